@@ -1,0 +1,9 @@
+"""Names for the arrays that travel through the package."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Floats = NDArray[Any]  # float64 and C-ordered, unless a comment says otherwise
+Indices = NDArray[Any]  # integers
+Flags = NDArray[Any]  # booleans

@@ -1,0 +1,101 @@
+"""The first step of HCI and AO: points go to shapes, by a hard cut (eq. 8) or by soft weights (eq. 10)."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.compiling import kernel
+from mmlvision.learning.cost import Tariff, pair_costs, tariff
+from mmlvision.learning.model import CLUTTER, Assignment, Model, Rule, Sample
+from mmlvision.sets.pairs import Pairs
+from mmlvision.threads import share
+
+BLOCK_PAIRS = 1 << 17  # pairs costed at once when all meet all: their arrays stay in a core's cache
+NEGLIGIBLE = 30.0  # nats over a point's cheapest set: the membership is below 1e-13, and is taken as zero
+
+
+def assign(sample: Sample, model: Model, rule: Rule) -> Assignment:
+    """Gives every point to the shapes that it may join, or to the clutter."""
+    rates = tariff(sample, model, rule)
+    if model.pairs is not None:
+        return assign_pairs(sample, model, model.pairs, rule, rates)
+    return assign_all(sample, model, rule, rates)
+
+
+def assign_pairs(sample: Sample, model: Model, pairs: Pairs, rule: Rule, rates: Tariff) -> Assignment:
+    costs = pair_costs(sample.points, model, pairs, rates)
+    clutter = sample.clutter + rates.clutter
+    labels, least = cheapest(*pairs, costs, clutter)
+    if rule.method == "hci":
+        return Assignment(pairs, hard_weights(*pairs, labels, sample.weights), labels, least)
+    weights, free = soft_weights(pairs.points, costs, clutter, least, sample.weights, float(rule.temperature))
+    return Assignment(pairs, weights, labels, free)
+
+
+def assign_all(sample: Sample, model: Model, rule: Rule, rates: Tariff) -> Assignment:
+    """Every point meets every shape, a block at a time. Only the pairs that hold weight are kept."""
+    size, count = max(BLOCK_PAIRS // max(len(model), 1), 1), len(sample.points)
+    labels, costs = np.empty(count, np.int32), np.empty(count)
+    whole_block = Pairs.every(min(size, count), len(model))
+
+    def assign_block(first: int) -> tuple[Indices, Indices, Floats] | None:
+        rows = slice(first, first + size)
+        block = Sample(sample.points[rows], sample.weights[rows], sample.clutter[rows], sample.span)
+        pairs = whole_block if len(block.points) == min(size, count) else Pairs.every(len(block.points), len(model))
+        _, weights, labels[rows], costs[rows] = assign_pairs(block, model, pairs, rule, rates)
+        if rule.method == "hci":
+            return None
+        held = np.flatnonzero(weights)
+        return held // len(block.points), pairs.points[held] + first, weights[held]
+
+    blocks = [block for block in share(assign_block, range(0, count, size), rule.threads) if block]
+    if not blocks:
+        members = Pairs.from_labels(labels, len(model))
+        return Assignment(members, sample.weights[members.points], labels, costs)
+    shapes, points, weights = map(np.concatenate, zip(*blocks, strict=True))
+    starts, order = Pairs.from_labels(shapes, len(model))
+    return Assignment(Pairs(starts, points[order]), weights[order], labels, costs)
+
+
+@kernel
+def cheapest(starts: Indices, members: Indices, costs: Floats, clutter: Floats) -> tuple[Indices, Floats]:
+    """Each point's cheapest set, and its cost there."""
+    labels, least = np.empty(len(clutter), np.int32), np.empty(len(clutter), np.float64)
+    for point in range(len(clutter)):
+        labels[point], least[point] = CLUTTER, clutter[point]
+    for shape in range(len(starts) - 1):
+        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
+            point = np.uint32(members[pair])
+            if costs[pair] < least[point]:
+                labels[point], least[point] = shape, costs[pair]
+    return labels, least
+
+
+@kernel
+def hard_weights(starts: Indices, members: Indices, labels: Indices, point_weights: Floats) -> Floats:
+    weights = np.empty(len(members), np.float64)
+    for shape in range(len(starts) - 1):
+        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
+            point = np.uint32(members[pair])
+            weights[pair] = point_weights[point] * (labels[point] == shape)
+    return weights
+
+
+@kernel
+def soft_weights(
+    members: Indices, costs: Floats, clutter: Floats, least: Floats, point_weights: Floats, temperature: float
+) -> tuple[Floats, Floats]:
+    """Eq. 10 times the points' weights, and each point's term of eq. 9."""
+    weights, sums = np.empty(len(members), np.float64), np.empty(len(least), np.float64)
+    for point in range(len(least)):
+        sums[point] = math.exp((least[point] - clutter[point]) / temperature) if least[point] < np.inf else 1.0
+    for pair in range(len(members)):
+        excess = (costs[pair] - least[members[pair]]) / temperature
+        weights[pair] = math.exp(-excess) if excess < NEGLIGIBLE else 0.0
+        sums[members[pair]] += weights[pair]
+    for pair in range(len(members)):
+        weights[pair] *= point_weights[members[pair]] / sums[members[pair]]
+    for point in range(len(least)):
+        sums[point] = least[point] - temperature * math.log(sums[point])
+    return weights, sums

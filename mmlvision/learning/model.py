@@ -1,0 +1,94 @@
+"""What the engine works on: the sample, the rule, the model and an assignment. Costs are in nats."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.sets.family import Family
+from mmlvision.sets.pairs import Pairs
+
+Method = Literal["hci", "ao"]
+CLUTTER = -1  # the label of a point that no shape takes
+
+
+class Sample(NamedTuple):
+    """The data, and what a point costs when no shape takes it."""
+
+    points: Floats  # (n, d)
+    weights: Floats  # how much evidence each point is
+    clutter: Floats  # minus the logarithm of the clutter's density at each point; infinite where there is no clutter
+    span: float  # the size of the data, which is the range of a parameter
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Which terms of the cost are learned, and how points are assigned.
+
+    Equal shares and a fixed noise variance of beta / 2 give the paper's eq. 8 and 9.
+    """
+
+    method: Method = "hci"
+    temperature: float = 1.0  # of AO; at 1 it is the EM algorithm
+    noise: Literal["own", "shared", "fixed"] = "own"  # a variance per shape, one for all, or the model's as they are
+    # "learned" shares add up to one with the clutter's. "counts" weighs shapes by their points, against a clutter
+    # whose cost is already that of an intensity.
+    shares: Literal["learned", "equal", "counts"] = "learned"
+    variance_floor: float = 1e-300  # resolution^2 / 12, so that exact points do not save infinitely many bits
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        if self.method not in ("hci", "ao"):
+            raise ValueError(f'method must be "hci" or "ao"; got {self.method!r}')
+
+
+@dataclass(frozen=True)
+class Model:
+    """Shapes of one or more families. They are numbered through, family after family."""
+
+    families: tuple[Family, ...]
+    shapes: tuple[Floats, ...]  # one array per family
+    variances: Floats  # each shape's noise, per direction off it
+    masses: Floats  # each shape's summed weight
+    clutter_mass: float = 0.0
+    pairs: Pairs | None = None  # the candidates; None lets every point join every shape
+    errors: Floats | None = None  # the candidates' errors, where known; reset it when shapes or pairs change
+
+    def __len__(self) -> int:
+        return len(self.masses)
+
+    def groups(self) -> Iterator[tuple[Family, Floats, slice]]:
+        """Each family, its shapes, and their stretch of the per-shape arrays."""
+        first = 0
+        for family, shapes in zip(self.families, self.shapes, strict=True):
+            yield family, shapes, slice(first, first + len(shapes))
+            first += len(shapes)
+
+    def keeping(self, kept: Flags) -> "Model":
+        """The model with only the flagged shapes."""
+        pairs, errors = self.pairs, None
+        if pairs is not None:
+            pairs, places = pairs.of_shapes(kept.nonzero()[0])
+            errors = None if self.errors is None else self.errors.take(places)
+        shapes = tuple(shapes[kept[rows]] for _, shapes, rows in self.groups())
+        return Model(self.families, shapes, self.variances[kept], self.masses[kept], self.clutter_mass, pairs, errors)
+
+    def with_pairs(self, pairs: Pairs | None) -> "Model":
+        """The same shapes with other candidates."""
+        return replace(self, pairs=pairs, errors=None)
+
+
+class Assignment(NamedTuple):
+    """Who holds which point."""
+
+    pairs: Pairs  # the model's candidates or, where it has none, the pairs that hold some weight
+    weights: Floats  # per pair: the membership (eq. 10) times the point's weight
+    labels: Indices  # per point: its cheapest shape, or CLUTTER
+    costs: Floats  # per point: what it adds to eq. 8 or 9, before its weight
+
+
+def total_cost(sample: Sample, assignment: Assignment) -> float:
+    """The cost of the points (eq. 8 or 9), without that of the parameters."""
+    return float(np.einsum("i,i", sample.weights, assignment.costs))
