@@ -1,3 +1,4 @@
+from .io.images import read_image as read_image
 from .results.circles import Circles as Circles
 from .results.detection import Detection as Detection
 from .results.ellipses import Ellipses as Ellipses

@@ -1,0 +1,1 @@
+"""Reads pictures, videos and point files from local paths."""
