@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
@@ -20,10 +20,15 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+CONFIG: Any = numba.config
 PACKAGE = Path(__file__).parent
 PACKAGE_IMPORT = re.compile(rb"^from mmlvision\.([\w.]+) import", re.MULTILINE)
 # Sums may be reordered so that loops vectorise. NaN and infinity keep their meaning.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+OPTIONS: dict[str, Any] = {
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+}
 
 
 @functools.cache
@@ -47,10 +52,10 @@ def source_stamp(file: Path) -> str:
 @functools.cache
 def cache_folder() -> Path:
     """NUMBA_CACHE_DIR; else the package, if it is writable or was warmed up; else the user's cache."""
-    name = "kernels-checked" if numba.config.BOUNDSCHECK else "kernels"
+    name = "kernels-checked" if CONFIG.BOUNDSCHECK else "kernels"
     beside = PACKAGE / "__pycache__" / name
-    if numba.config.CACHE_DIR:
-        return Path(numba.config.CACHE_DIR) / "mmlvision" / name
+    if CONFIG.CACHE_DIR:
+        return Path(CONFIG.CACHE_DIR) / "mmlvision" / name
     if beside.is_dir() or os.access(PACKAGE, os.W_OK):
         return beside
     return platformdirs.user_cache_path("mmlvision") / name
@@ -71,7 +76,7 @@ class Locator(caching.InTreeCacheLocator):
 
 
 class Storage(caching.CompileResultCacheImpl):
-    _locator_classes: ClassVar = [Locator]
+    _locator_classes = [Locator]  # noqa: RUF012
 
 
 class Cache(caching.FunctionCache):
@@ -91,8 +96,8 @@ class Cache(caching.FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compiles a function that Python calls: on first use, cached on disk, and free of the GIL."""
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-    if not numba.config.DISABLE_JIT:
+    compiled: Any = numba.njit(nogil=True, **OPTIONS)(function)
+    if not CONFIG.DISABLE_JIT:
         compiled._cache = Cache(function)
     return cast(Function, compiled)
 
@@ -102,12 +107,12 @@ def part(function: Function) -> Function:
 
     It compiles faster than a kernel and counts no references, so it may use arrays but not make or return them.
     """
-    return cast(Function, register_jitable(_nrt=False, no_cfunc_wrapper=True, forceinline=False, **OPTIONS)(function))
+    return cast(Function, register_jitable(_nrt=False, **OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """A `part` that is pasted into its callers: for the body of a hot loop."""
-    return cast(Function, register_jitable(_nrt=False, no_cfunc_wrapper=True, forceinline=True, **OPTIONS)(function))
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **OPTIONS)(function))
 
 
 def template(function: Function) -> Function:

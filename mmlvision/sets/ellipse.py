@@ -64,6 +64,10 @@ def foot(u: float, v: float, a: float, b: float) -> tuple[float, float]:
     norm = 1 / math.sqrt((x * b) ** 2 + (y * a) ** 2)
     cos, sin = x * b * norm, y * a * norm
     bend_x, bend_y = (a * a - b * b) / a, (b * b - a * a) / b
+    if x < bend_x * cos:  # deep inside, past the vertex's centre of curvature: the foot is on the flank
+        cos, sin = x / bend_x, math.sqrt(1 - (x / bend_x) ** 2)
+    elif y < bend_y * sin:
+        cos, sin = math.sqrt(1 - (y / bend_y) ** 2), y / bend_y
     for _ in range(MAX_FOOT_STEPS):
         hub_x, hub_y = bend_x * cos * cos * cos, bend_y * sin * sin * sin
         radius_squared = (a * cos - hub_x) ** 2 + (b * sin - hub_y) ** 2
