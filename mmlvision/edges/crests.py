@@ -1,0 +1,127 @@
+"""Marks the pixels where the gradient peaks, and links them into chains."""
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.compiling import inlined, kernel, part
+
+# A pixel's mark is a byte. The three low bits give the octant of the gradient.
+LEFTWARD, UPWARD, STEEP = 1, 2, 4
+OCTANT = 7
+FREE = 8  # a crest that no chain has taken yet
+STRONG = 16  # and one that may start a chain
+STRONG_IN_WORD = np.uint64(0x1010101010101010)
+MARGIN = 2  # pixels along the border with no marks: a crest needs its neighbours' gradients
+MIN_CHAIN = 5  # points: fewer give no direction of their own
+
+
+def octant_tables() -> tuple[Indices, Indices]:
+    """For each octant: the (x, y) steps along the edge, likeliest first, and a bit for each octant that may follow."""
+    marks = np.arange(8)
+    gradients = np.where(marks & STEEP, 0.4 + 1j, 1 + 0.4j)
+    gradients = np.where(marks & LEFTWARD, -gradients.conj(), gradients)
+    gradients = np.where(marks & UPWARD, gradients.conj(), gradients)
+    neighbours = np.array([1, 1 + 1j, 1j, -1 + 1j, -1, -1 - 1j, -1j, 1 - 1j])
+    steps = neighbours[np.argsort(abs(np.angle(neighbours / (1j * gradients[:, None]))), axis=1)[:, :4]]
+    may_follow = abs(np.angle(gradients / gradients[:, None])) < np.pi / 3
+    return np.stack([steps.real, steps.imag], -1).astype(np.int64), (may_follow << marks).sum(1)
+
+
+STEPS, FOLLOWERS = octant_tables()
+
+
+@inlined
+def gradient_row(above: Floats, row: Floats, below: Floats, squares: Floats, octants: Indices) -> None:
+    for x in range(len(row) - 2):
+        gx, gy = row[x + 2] - row[x], below[x + 1] - above[x + 1]
+        squares[x + 1] = gx * gx + gy * gy
+        octants[x + 1] = np.uint8(gx < 0) * LEFTWARD | np.uint8(gy < 0) * UPWARD | np.uint8(abs(gy) > abs(gx)) * STEEP
+
+
+@inlined
+def crest_row(above: Floats, row: Floats, below: Floats, octants: Indices, low: float, high: float, marks: Indices) -> None:
+    for x in range(len(row) - 2 * MARGIN):
+        here, octant = row[x + 2], octants[x + 2]
+        steep = octant >= STEEP
+        across = (here > row[x + 1]) & (here >= row[x + 3])
+        down = (here > above[x + 2]) & (here >= below[x + 2])
+        crest = (here > low) & ((steep & down) | (across & ~steep))
+        marks[x + 2] = np.uint8(crest) * (octant | FREE | np.uint8(here > high) * STRONG)
+
+
+@kernel
+def mark_crests(smooth: Floats, first: int, stop: int, low: float, high: float, marks: Indices) -> int:
+    """Marks the crests steeper than `low` levels a pixel in some rows, and returns their number."""
+    width, count = smooth.shape[1], 0
+    squares, octants = np.empty((4, width), np.float32), np.empty((4, width), np.uint8)
+    weak, strong = np.float32(4 * low * low), np.float32(4 * high * high)
+    for y in range(first - 1, stop + 1):
+        gradient_row(smooth[y - 1], smooth[y], smooth[y + 1], squares[y & 3], octants[y & 3])
+        if y > first:
+            row, above, here = marks[y - 1], (y - 2) & 3, (y - 1) & 3
+            crest_row(squares[above], squares[here], squares[y & 3], octants[here], weak, strong, row)
+            found = np.uint32(0)
+            for x in range(width):
+                found = np.uint32(found + (row[x] & FREE))
+            count += found // FREE
+    return count
+
+
+@part
+def follow(marks: Indices, steps: Indices, pixel: int, octant: int, pixels: Indices, count: int) -> int:
+    """Appends the free crests that follow one another from a pixel, and returns the new count."""
+    while True:
+        followers, found = FOLLOWERS[octant], False
+        for choice in range(4):
+            ahead = np.uint64(pixel + steps[octant, choice])
+            mark = marks[ahead]
+            if (mark >> 3) & (followers >> (mark & OCTANT)) & 1:
+                found = True
+                break
+        if not found:
+            return count
+        pixel, octant = np.int64(ahead), mark & OCTANT
+        marks[ahead], pixels[count] = 0, pixel
+        count += 1
+
+
+@kernel
+def trace_chains(marks: Indices, words: Indices, width: int, crests: int) -> tuple[Indices, Indices]:
+    """Links crests into chains, with the brighter side on the left, and wipes them from the flat `marks`.
+
+    `words` are the marks eight at a time. Returns the chains' pixels, and where each chain starts.
+    """
+    pixels, starts = np.empty(crests + 1, np.int32), np.empty(crests // MIN_CHAIN + 1, np.int64)
+    steps = np.empty((2, 8, 4), np.int64)
+    for octant in range(8):
+        for choice in range(4):
+            steps[0, octant, choice] = STEPS[octant, choice, 0] + STEPS[octant, choice, 1] * width
+            steps[1, octant, choice] = -steps[0, octant, choice]
+    chains = starts[0] = 0
+    for word in range(len(words)):
+        if not words[word] & STRONG_IN_WORD:
+            continue
+        for pixel in range(8 * word, 8 * word + 8):
+            if marks[pixel] & STRONG:
+                first, octant = starts[chains], marks[pixel] & OCTANT
+                marks[pixel] = 0
+                seed = follow(marks, steps[1], pixel, octant, pixels, first)
+                for back in range((seed - first) // 2):
+                    pixels[first + back], pixels[seed - 1 - back] = pixels[seed - 1 - back], pixels[first + back]
+                pixels[seed] = pixel
+                stop = follow(marks, steps[0], pixel, octant, pixels, seed + 1)
+                if stop - first >= MIN_CHAIN:
+                    chains += 1
+                    starts[chains] = stop
+    return pixels[: starts[chains]], starts[: chains + 1]
+
+
+@kernel
+def wipe_near(marks: Indices, points: Floats, scale: float) -> None:
+    """Wipes the marks within a pixel of each point. A pixel of `marks` is `scale` units of the points wide."""
+    height, width = marks.shape
+    for point in range(len(points)):
+        x, y = int((points[point, 0] + 0.5) / scale), int((points[point, 1] + 0.5) / scale)
+        if 1 <= x < width - 1 and 1 <= y < height - 1:
+            for row in range(y - 1, y + 2):
+                marks[row, x - 1] = marks[row, x] = marks[row, x + 1] = 0

@@ -1,0 +1,86 @@
+"""The edges of one plane at one scale."""
+
+import functools
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats
+from mmlvision.edges.crests import MARGIN, mark_crests, trace_chains, wipe_near
+from mmlvision.edges.subpixel import Chains, locate
+from mmlvision.threads import share
+
+LOW_NOISE = 3.0  # sigmas of the gradient's noise: one pixel of pure noise in a hundred is steeper
+HIGH_NOISE = 4.5  # sigmas: one in 25,000 is, so noise seldom starts a chain
+LOW_SLOPE = 0.012  # share of the picture's range per pixel: fainter edges are shading and texture
+HIGH_SLOPE = 0.024  # the same, to start a chain
+KERNEL_REACH = 2.5  # sigmas at which the smoothing is cut off
+STRIP_PIXELS = 160_000  # a strip and its float32 copy stay in a core's cache, and outweigh a thread's hand-off
+BATCH_POINTS = 12_000  # edge points that outweigh a thread's hand-off
+
+
+class Plane(NamedTuple):
+    """A grey picture to look for edges in, and how to look."""
+
+    pixels: Floats
+    valid: Flags | None
+    scale: int  # the width of its pixels, in the picture's
+    noise: float  # levels
+    range: float  # levels: what counts as full contrast
+    smoothing: float  # the Gaussian's sigma, in its own pixels
+
+
+class Layer(NamedTuple):
+    """A plane's edges. Levels are shares of the plane's range."""
+
+    plane: Plane
+    smooth: Floats  # float32
+    chains: Chains
+    noise: float  # of the gradient, per pixel
+    threshold: float  # the weakest gradient that is an edge
+
+
+@functools.lru_cache(maxsize=256)
+def gaussian(sigma: float) -> tuple[Floats, float]:
+    """The smoothing kernel, and the noise that it leaves in the gradient of pixels with unit noise."""
+    taps = cv2.getGaussianKernel(2 * round(KERNEL_REACH * sigma) + 1, sigma, cv2.CV_32F).ravel()
+    return taps, float(np.linalg.norm(taps) * np.linalg.norm(np.convolve(taps, [0.5, 0, -0.5])))
+
+
+def cuts(first: int, stop: int, parts: float) -> list[tuple[int, int]]:
+    """A range in about `parts` equal pieces."""
+    count = max(min(math.ceil(parts), stop - first), 1)
+    return list(pairwise(first + (stop - first) * index // count for index in range(count + 1)))
+
+
+def find_edges(plane: Plane, threads: int, known: Floats | None = None) -> Layer:
+    """Smooths, marks the gradient's crests, links them and places them. Crests near `known` points are left out."""
+    height, width = plane.pixels.shape
+    taps, noise_gain = gaussian(plane.smoothing)
+    noise = noise_gain * plane.noise / plane.range
+    low, high = max(LOW_NOISE * noise, LOW_SLOPE), max(HIGH_NOISE * noise, HIGH_SLOPE)
+    smooth, words = np.empty((height, width), np.float32), np.zeros(height * width // 8 + 1, np.uint64)
+    flat_marks = words.view(np.uint8)
+    marks = flat_marks[: height * width].reshape(height, width)
+    reach, gained = len(taps) // 2 + MARGIN, taps / np.float32(plane.range)
+
+    def mark_strip(rows: tuple[int, int]) -> int:
+        top, bottom = max(rows[0] - reach, 0), min(rows[1] + reach, height)
+        strip = cv2.sepFilter2D(plane.pixels[top:bottom], cv2.CV_32F, taps, gained, borderType=cv2.BORDER_REPLICATE)
+        smooth[rows[0] : rows[1]] = strip[rows[0] - top : rows[1] - top]
+        first, stop = max(rows[0], MARGIN) - top, min(rows[1], height - MARGIN) - top
+        return mark_crests(strip, first, stop, low, high, marks[top:bottom]) if first < stop else 0
+
+    crests = sum(share(mark_strip, cuts(0, height, min(height * width / STRIP_PIXELS, height / 64)), threads))
+    if plane.valid is not None:
+        marks *= plane.valid
+    if known is not None:
+        wipe_near(marks, known, float(plane.scale))
+    pixels, starts = trace_chains(flat_marks, words, width, crests)
+    chains, flat = Chains.blank(starts), smooth.ravel()
+    batches = cuts(0, len(pixels), len(pixels) / BATCH_POINTS)
+    share(lambda batch: locate(flat, width, pixels, *batch, chains), batches, threads)
+    return Layer(plane, smooth, chains, noise, low)

@@ -1,0 +1,56 @@
+"""Measures a plane's noise and range, which set the smoothing and the thresholds."""
+
+import functools
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.compiling import kernel
+
+PROBES_PER_SIDE = 40  # blocks of two by two pixels: 1,600 of them give the noise within 3 %
+CLIP = 3.5  # mean absolute values, or 2.7 sigma: a larger difference comes from an edge
+CLIPPED_MEAN = 0.783  # the mean absolute value of unit Gaussian noise, clipped so
+CLIP_ROUNDS = 5  # enough to shed the edges of a busy photograph
+OUTLYING = 100  # one probe in this many, at each end, may be a glint or a dead pixel
+
+
+@functools.lru_cache(maxsize=32)
+def probes(height: int, width: int) -> Indices:
+    """The flat indices, (4, n), of blocks spread over the plane. The odd steps avoid locking onto JPEG's grid."""
+    count = min(PROBES_PER_SIDE**2, height * width // 2)
+    turns = np.arange(count) + 0.5
+    rows, columns = turns / count * (height - 1), turns * (math.sqrt(5) - 1) / 2 % 1 * (width - 1)
+    return rows.astype(np.int64) * width + columns.astype(np.int64) + np.array([[0], [1], [width], [width + 1]])
+
+
+def noise_and_range(plane: Floats, valid: Flags | None) -> tuple[float, float]:
+    """The standard deviation of the pixels' noise, and the range of nearly all of them."""
+    places = probes(*plane.shape)
+    if valid is not None:
+        counted = valid.take(places).all(0)
+        if counted.sum() < len(counted) // 4:  # a small region needs probes of its own
+            whole = np.flatnonzero(valid[:-1, :-1] & valid[1:, :-1] & valid[:-1, 1:] & valid[1:, 1:])
+            whole = whole[:: len(whole) // len(counted) + 1]
+            places = whole + whole // (plane.shape[1] - 1) + (places[:, :1] - places[0, 0])
+        else:
+            places = np.ascontiguousarray(places[:, counted])
+    if places.size == 0:
+        return 0.0, 0.0
+    blocks = plane.take(places).astype(np.float32)
+    values, spare = np.sort(blocks[0]), blocks.shape[1] // OUTLYING
+    return block_noise(blocks), float(values[-1 - spare] - values[spare])
+
+
+@kernel
+def block_noise(blocks: Floats) -> float:
+    """The difference between a block's diagonals is blind to slopes and to upright edges, and so is mostly noise."""
+    limit = np.inf
+    for _ in range(CLIP_ROUNDS):
+        total = count = 0.0
+        for block in range(blocks.shape[1]):
+            difference = abs(blocks[0, block] - blocks[1, block] - blocks[2, block] + blocks[3, block]) / 2
+            total += difference * (difference <= limit)
+            count += difference <= limit
+        limit = CLIP * total / count
+    return limit / CLIP / CLIPPED_MEAN

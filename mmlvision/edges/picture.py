@@ -1,0 +1,114 @@
+"""Checks a picture, and turns it into planes that OpenCV can filter."""
+
+import os
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mmlvision.arrays import Flags, Floats
+from mmlvision.io.pixels import check_size, flatten_alpha
+
+Source = ArrayLike | str | os.PathLike[str]
+# Red and blue weigh the same, so that RGB and BGR give one result.
+BRIGHTNESS = np.array([[0.25, 0.5, 0.25]], np.float32)
+FLOAT_RANGE = 255.0  # levels that pictures of other types than uint8 and uint16 are stretched to
+
+
+class Picture(NamedTuple):
+    grey: Floats  # uint8, uint16 or float32
+    colour: Floats | None  # (h, w, 3) of the same type
+    valid: Flags | None  # None if every pixel counts
+    unit: float  # one level of `grey`, in the levels of the user's picture
+
+
+def load(image: Source, mask: ArrayLike | None = None) -> Picture:
+    """Reads or checks a picture. Masked and non-finite pixels are painted over, so that their border is no edge."""
+    pixels = as_pixels(image)
+    valid = as_mask(mask, pixels.shape[:2])
+    if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
+        pixels = flatten_alpha(pixels)
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[:, :, 0]
+    unit = 1.0
+    if pixels.dtype not in (np.uint8, np.uint16):
+        pixels, valid, unit = stretched(pixels, valid)
+    pixels = np.ascontiguousarray(pixels)
+    if valid is not None:
+        pixels = painted_over(pixels, valid)
+    if pixels.ndim == 2:
+        return Picture(pixels, None, valid, unit)
+    return Picture(cv2.transform(pixels, BRIGHTNESS), pixels, valid, unit)
+
+
+def as_pixels(image: Source) -> Any:
+    if isinstance(image, str | os.PathLike):
+        from mmlvision.io.images import read_image  # the readers take long to import
+
+        return read_image(image)
+    pixels = np.asarray(image)
+    if pixels.dtype.kind not in "buif":
+        got = "None (a file that could not be read?)" if image is None else f"values of type {pixels.dtype}"
+        raise TypeError(f"image must be a path, or an array of real numbers or booleans; got {got}")
+    if pixels.size == 0 or not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)):
+        raise ValueError(
+            f"image must have shape (height, width) or (height, width, 1 to 4 channels), and not be empty; "
+            f"got {pixels.shape}"
+        )
+    check_size(pixels.shape[0], pixels.shape[1], "image")
+    if np.ma.is_masked(image):
+        return np.where(np.ma.getmaskarray(image), np.float32("nan"), pixels)
+    return pixels
+
+
+def as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Flags | None:
+    if mask is None:
+        return None
+    flags = np.asarray(mask)
+    if flags.shape != shape or flags.dtype.kind not in "buif":
+        raise ValueError(
+            f"mask must be an array of the image's shape {shape}, true where to look; "
+            f"got shape {flags.shape} and type {flags.dtype}"
+        )
+    return None if flags.all() else np.ascontiguousarray(flags != 0)
+
+
+def stretched(pixels: Any, valid: Flags | None) -> tuple[Floats, Flags | None, float]:
+    """Any real values as float32 from 0 to FLOAT_RANGE, which keeps their detail whatever their offset and size."""
+    low, high = float(pixels.min()), float(pixels.max())
+    if not np.isfinite(high - low) or valid is not None:
+        finite = np.isfinite(pixels) if pixels.ndim == 2 else np.isfinite(pixels).all(2)
+        valid = np.ascontiguousarray(finite if valid is None else finite & valid)
+        counted = pixels[valid]
+        low, high = (float(counted.min()), float(counted.max())) if counted.size else (0.0, 0.0)
+    unit = max(high / FLOAT_RANGE - low / FLOAT_RANGE, np.finfo(float).tiny)
+    result = np.empty(pixels.shape, np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):  # only in pixels that do not count
+        if pixels.dtype.itemsize <= 4 and 1e-30 < unit < 1e30 and abs(low) < 1e3 * unit:  # float32 is exact enough
+            np.subtract(pixels, low, out=result, dtype=np.float32)
+            result *= 1 / unit
+        else:
+            rows = max((1 << 15) // pixels[0].size, 1)  # keeps the float64 temporaries in cache
+            for first in range(0, len(pixels), rows):
+                result[first : first + rows] = (np.multiply(pixels[first : first + rows], 0.5, dtype=float) - low / 2) * (2 / unit)
+    return result, valid, unit
+
+
+def painted_over(pixels: Floats, valid: Flags) -> Floats:
+    """A copy whose invalid pixels continue the valid ones smoothly, from ever coarser averages of them."""
+    known = valid.view(np.uint8)
+    kept = cv2.copyTo(pixels, known, np.zeros_like(pixels))
+    if valid.all() or not valid.any():
+        return kept
+    height, width = valid.shape
+    sums, shares = cv2.pyrDown(kept.astype(np.float32, copy=False)), cv2.pyrDown(known.astype(np.float32))
+    sums /= np.maximum(shares if sums.ndim == 2 else shares[:, :, None], np.float32(1e-6))
+    coarse = painted_over(sums, shares > 0).astype(pixels.dtype, copy=False)
+    return cv2.copyTo(kept, known, cv2.pyrUp(coarse, dstsize=(width, height)))
+
+
+def halved(plane: Floats) -> Floats:
+    """The means of blocks of two by two pixels. An odd last row or column is left out."""
+    height, width = plane.shape[0] // 2, plane.shape[1] // 2
+    return cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)

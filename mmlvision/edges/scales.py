@@ -1,0 +1,93 @@
+"""Chooses the planes and scales at which a picture's edges are sought."""
+
+import functools
+
+import cv2
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats
+from mmlvision.edges.layer import Layer, Plane, find_edges
+from mmlvision.edges.levels import noise_and_range
+from mmlvision.edges.picture import Picture, halved
+
+MIN_SIDE = 5  # pixels: a narrower plane has no room for a crest
+LEAST_SMOOTHING = 0.9  # pixels: less leaves the pixel grid's steps in the normals
+MOST_SMOOTHING = 1.7  # pixels: more is done for a quarter of the price on a halved plane
+SMOOTHING_PER_NOISE = 6.0  # pixels per square root of noise over range: keeps a third of the range well above the noise
+GLINT = 30.0  # times the range of nearly all pixels: brighter spots do not raise the thresholds any further
+LARGE = 1_000_000  # pixels: a larger plane is used only if its halved copy shows sharp edges
+SHARP = 0.8  # pixels of blur in the halved copy: with less, the finer plane holds more detail
+SHARP_SHARE = 0.1  # of the edge points, which must be that sharp
+OWN_BLUR = 0.4  # square pixels that the pixels' area and the central difference add to an edge's variance
+COARSER = 2  # halvings between scales: each serves outlines over a fourfold range of blur
+MIN_COARSE_SIDE = 48  # pixels: a smaller coarse plane shows nothing that the finer one misses
+HUES = np.array([[-0.5, 1, -0.5], [1, 0, -1]], np.float32) / 2  # swapping red and blue changes only a sign
+
+
+class Pyramid:
+    """A picture and its halved copies, made as they are needed."""
+
+    def __init__(self, picture: Picture, noise: float | None) -> None:
+        self.picture = picture
+        self.greys, self.valids = [picture.grey], [picture.valid]
+        self.depth = max(min(picture.grey.shape) // MIN_SIDE, 1).bit_length() - 1
+        self.given_noise = None if noise is None else noise / picture.unit
+        self.noise, usual = noise_and_range(picture.grey, picture.valid)
+        if self.given_noise is not None:
+            self.noise = self.given_noise
+        self.calm = min(COARSER, max(min(picture.grey.shape) // MIN_COARSE_SIDE, 1).bit_length() - 1)
+        low, high = cv2.minMaxLoc(self.grey(self.calm))[:2]  # averaging keeps the noise out of the range
+        self.full_range = high - low
+        self.range = max(min(usual, self.full_range), self.full_range / GLINT) if usual else self.full_range
+        self.hues = self.hue_planes()
+
+    def grey(self, level: int) -> Floats:
+        while len(self.greys) <= level:
+            self.greys.append(halved(self.greys[-1]))
+        return self.greys[level]
+
+    def valid(self, level: int) -> Flags | None:
+        while len(self.valids) <= level:
+            finer = self.valids[-1]
+            self.valids.append(None if finer is None else halved(finer.view(np.uint8)).view(bool))
+        return self.valids[level]
+
+    def hue_planes(self) -> None:
+        return None
+
+    def plane(self, level: int, smoothing: float = LEAST_SMOOTHING, pixels: Floats | None = None) -> Plane:
+        pixels, valid = self.grey(level) if pixels is None else pixels, self.valid(level)
+        if self.given_noise is not None:
+            noise = self.given_noise / 2**level
+        else:
+            noise = self.noise if pixels is self.picture.grey else noise_and_range(pixels, valid)[0]
+        step = 0.0 if pixels.dtype == np.float32 else 12**-0.5  # rounding to whole levels is noise too
+        return Plane(pixels, valid, 2**level, max(noise, step), self.range or 1.0, smoothing)
+
+    def main_layer(self, threads: int) -> Layer:
+        """The edges at the finest scale that the noise and the blur make worth while."""
+        smoothing, finest = SMOOTHING_PER_NOISE * (self.noise / (self.full_range or np.inf)) ** 0.5, 0
+        while smoothing > MOST_SMOOTHING and finest < self.calm:
+            smoothing, finest = smoothing / 2, finest + 1
+        smoothing = round(min(max(smoothing, LEAST_SMOOTHING), MOST_SMOOTHING), 2)
+        level = finest
+        while self.picture.grey.size / 4**level > LARGE and level < self.depth:
+            level += 1
+        while True:
+            layer = find_edges(self.plane(level, smoothing if level == finest else LEAST_SMOOTHING), threads)
+            if level == finest or not is_sharp(layer):
+                return layer
+            level -= 1
+
+    def other_planes(self, main: Plane) -> list[Plane]:
+        """Where to look for what the main layer misses: coarser scales, and changes of hue alone."""
+        level = main.scale.bit_length() - 1
+        coarse = range(level + COARSER, self.depth, COARSER)
+        planes = [self.plane(up) for up in coarse if min(self.picture.grey.shape) >> up >= MIN_COARSE_SIDE]
+        return planes
+
+
+def is_sharp(layer: Layer) -> bool:
+    """Whether a finer plane could show more. With no edges here, it may hold ones too small for this scale."""
+    sharp = layer.chains.sharpness > 1 / (layer.plane.smoothing**2 + OWN_BLUR + SHARP**2)
+    return np.count_nonzero(sharp) >= SHARP_SHARE * len(sharp)
