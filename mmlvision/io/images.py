@@ -1,6 +1,7 @@
 """Reads a picture file as a viewer shows it."""
 
 import importlib
+import struct
 from typing import BinaryIO
 
 import numpy as np
@@ -37,11 +38,15 @@ def read_image(path: PathLike) -> Pixels:
         If it is no picture, is damaged or cut short, or has more than 300 million pixels.
     """
     with reading(path) as file:
-        if is_tiff(file):
-            from mmlvision.io.tiffs import tiff_pages
+        return first_picture(file)
 
-            return next(tiff_pages(file))
-        return decode(open_picture(file), file)
+
+def first_picture(file: BinaryIO) -> Pixels:
+    if is_tiff(file):
+        from mmlvision.io.tiffs import tiff_pages
+
+        return next(tiff_pages(file))[1]
+    return decode(open_picture(file), file)
 
 
 def is_tiff(file: BinaryIO) -> bool:
@@ -68,12 +73,20 @@ def decode(picture: Image.Image, file: BinaryIO) -> Pixels:
     pixels = levels(picture, file)
     if pixels.ndim == 3 and pixels.shape[2] != 3:
         pixels = flatten_alpha(pixels if pixels[..., -1].any() else np.zeros_like(pixels))
-    return upright(pixels, picture.getexif().get(ExifTags.Base.Orientation, 1))
+    return upright(pixels, orientation(picture))
+
+
+def orientation(picture: Image.Image) -> int:
+    """Viewers show a picture whose EXIF block is damaged as it is stored."""
+    try:
+        return Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)  # PNG's own would decode once more
+    except (SyntaxError, ValueError, struct.error):
+        return 1
 
 
 def levels(picture: Image.Image, file: BinaryIO) -> Pixels:
     """Grey or RGB levels, and alpha if there is any."""
-    if picture.format == "PNG":
+    if picture.format == "PNG" and not picture.tell():
         file.seek(PNG_DEPTH_AT)
         if file.read(1) == b"\x10":  # Pillow keeps only 8 bits of a 16-bit colour
             import imagecodecs
