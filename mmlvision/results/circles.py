@@ -1,20 +1,29 @@
-"""Circles."""
+"""Circles in the plane."""
+
+from typing import Any
 
 from mmlvision.arrays import Floats
-from mmlvision.results.shapes import Shapes
-from mmlvision.results.tables import by_axis
+from mmlvision.results.pixels import fixed_point
+from mmlvision.results.spheres import Spheres
+from mmlvision.sets.circle import Circle
 
 
-class Circles(Shapes):
+class Circles(Spheres):
+    """Circles: the spheres of the plane. A row of `np.asarray(circles)` is x, y, radius.
+
+    See `Shapes` for what all results share.
+    """
+
     kind = "circle"
+    _family = Circle()
 
-    @property
-    def centers(self) -> Floats:
-        return self.parameters[:, :-1]
+    def to_opencv(self, shift: int = 0) -> list[tuple[Any, ...]]:
+        """Each circle's `(center, radius)` in whole pixels, for `cv2.circle(image, *circle, color)`.
 
-    @property
-    def radii(self) -> Floats:
-        return self.parameters[:, -1]
+        With `shift`, lengths have that many fractional bits; pass the same `shift` to OpenCV.
+        """
+        return [((x, y), radius) for x, y, radius in fixed_point(self.parameters / self.scale, shift)]
 
-    def _columns(self) -> dict[str, Floats]:
-        return by_axis("{}", self.centers) | {"radius": self.radii}
+    def _information(self) -> Floats:
+        points, pairs, weights, _ = self._support
+        return Circle().information(points, self._fitted, pairs, weights)

@@ -1,18 +1,67 @@
 """What every kind of result shares: aligned arrays that slice like one array."""
 
+import json
+import operator
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from functools import cache, cached_property
+from numbers import Integral
+from typing import Any, ClassVar, Self, SupportsIndex, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.results import tables
+from mmlvision.results.checks import checked_factor, checked_points
 from mmlvision.results.support import Support
+from mmlvision.sets.pairs import Pairs
+
+GATE = 3.0  # times the rms: a point further off a shape is not its own
+ROUNDING = 1e-9  # share of a shape's size: the least gate, for exact data
+BLOCK = 1 << 16  # distances computed at once: they stay in the processor's cache
+MAX_DISTANCES = 500_000_000  # entries of one table of distances: 4 GB
+ALWAYS_PLURAL = [
+    "arcs",
+    "axes",
+    "axis_errors",
+    "bits",
+    "corners",
+    "errors",
+    "parameters",
+    "points",
+    "rms",
+    "roundness",
+    "sides",
+]
 
 
-class Shapes:
-    """Shapes of one kind, best first."""
+class Shapes(ABC):
+    """Shapes of one kind, best first, with one array per quantity.
 
-    kind: str
+    A slice, a mask or a list of rows gives a result of the same kind, and an integer gives one `Shape`.
+    `np.asarray` gives the parameters. Measurements are computed on first use.
+
+    Attributes
+    ----------
+    parameters : ndarray of shape (k, p)
+        One row per shape.
+    bits : ndarray of shape (k,)
+        How much shorter each shape makes the description of the data.
+    contrasts : ndarray of shape (k,), or None for point sets
+        In the picture's own levels. Round shapes: inside minus outside. Strokes: ink minus paper. Other lines: right
+        minus left, walking from start to end.
+    widths : ndarray of shape (k,), or None for point sets
+        Each stroke's width; 0 for a step between two levels.
+    memberships : sparse array of shape (n, k), or None
+        Each point's share in each shape, after a fit with `method="ao"`.
+    image_shape : (height, width), or None for point sets
+    scale : float
+        The product of the factors given to `scaled`: units per pixel.
+    """
+
+    kind: ClassVar[str]
+    _length_columns: ClassVar[slice] = slice(None)  # the parameters that change with the unit
 
     def __init__(
         self,
@@ -28,19 +77,185 @@ class Shapes:
         memberships: Any = None,
         labeller: Callable[[Floats], Indices] | None = None,
     ) -> None:
-        self.parameters, self.bits, self._given = parameters, bits, support
-        self.contrasts, self.widths, self._error_floors = contrasts, widths, error_floors
-        self.image_shape, self._labels, self.memberships, self._labeller = image_shape, labels, memberships, labeller
+        self.parameters = np.array(parameters, np.float64, order="C")
+        self.bits = np.asarray(bits, np.float64)
+        self.contrasts, self.widths, self.memberships = contrasts, widths, memberships
+        self.image_shape, self.scale = image_shape, 1.0
+        self._given, self._labels, self._labeller = support, labels, labeller
+        self._error_floors = np.zeros(len(bits)) if error_floors is None else error_floors
+        self._labeller_rows: Indices | None = None  # after a slice: the row that each of the labeller's labels now has
+
+    # What a kind supplies
+
+    @property
+    @abstractmethod
+    def centers(self) -> Floats:
+        """(k, d): the middle of each shape."""
+
+    @property
+    @abstractmethod
+    def errors(self) -> Floats:
+        """(k, p): the standard error of each entry of `parameters`; infinite where the points leave it open."""
+
+    @property
+    @abstractmethod
+    def coverage(self) -> Floats:
+        """(k,): the share of each shape that its points show, from 0 to 1."""
+
+    @property
+    @abstractmethod
+    def _names(self) -> list[str]:
+        """The names of the parameters."""
+
+    @property
+    @abstractmethod
+    def _reaches(self) -> Floats:
+        """The radius of a ball about each centre that holds the shape."""
+
+    @abstractmethod
+    def _squared_distances(self, points: Floats, pairs: Pairs, rows: slice = slice(None)) -> Floats:
+        """Each pair's squared distance, where `pairs` lists the shapes of `rows`."""
+
+    @abstractmethod
+    def _measurements(self) -> dict[str, Floats]:
+        """The columns of `to_dict` that only this kind has."""
+
+    @abstractmethod
+    def _outlines(self) -> Floats:
+        """(m, n, d): paths that show the shapes, equally many for each, in two or three dimensions."""
+
+    def _within(self, row: int, points: Floats, margin: float) -> Flags | bool:
+        """Whether points near a shape lie inside its extent."""
+        return True
+
+    def _require_plane(self, name: str) -> None:
+        if self.dimensions != 2:
+            raise AttributeError(f"{name} needs shapes in the plane; these have {self.dimensions} dimensions")
+
+    # Points
+
+    @property
+    def dimensions(self) -> int:
+        """The number of coordinates of a point."""
+        return int(self._given.points.shape[1])
 
     @property
     def labels(self) -> Any:
+        """(n,): each fitted point's row, or -1 for clutter and for shapes sliced away. None for pictures."""
         if self._labels is None and self._given.labelled:
-            self._labels = self._given.members().labels()
+            self._labels = self._support.labels()
         return self._labels
 
-    @property
+    @cached_property
+    def points(self) -> list[Floats]:
+        """Each shape's own points, as an (m, d) array: edge points, for a picture."""
+        own = self._support.points.take(self._support.pairs.points, axis=0)
+        return [own[span] for span in self._support.pairs.spans()]
+
+    @cached_property
     def counts(self) -> Indices:
-        return self._given.members().pairs.sizes
+        """(k,): the number of each shape's points."""
+        if self.memberships is not None and self.labels is not None:  # soft members would be counted many times
+            return np.bincount(self.labels + 1, minlength=len(self) + 1)[1:]
+        return self._support.pairs.sizes
+
+    @cached_property
+    def rms(self) -> Floats:
+        """(k,): the root mean square distance of each shape's points from it."""
+        points, pairs, weights, _ = self._support
+        squares = pairs.sums(weights * self._squared_distances(points, pairs))
+        return np.sqrt(np.divide(squares, self._masses, out=np.zeros(len(self)), where=self._masses > 0))
+
+    @cached_property
+    def _support(self) -> Support:
+        return self._given.members()
+
+    @cached_property
+    def _masses(self) -> Floats:
+        return self._support.pairs.sums(self._support.weights)
+
+    @property
+    def _from_picture(self) -> bool:
+        return self._labels is None and not self._given.labelled
+
+    @cached_property
+    def _gates(self) -> Floats:
+        """How far off each shape its points may lie: in a picture, at least a pixel."""
+        return np.maximum(GATE * self.rms, self.scale if self._from_picture else ROUNDING * self._reaches)
+
+    def distances(self, points: ArrayLike) -> Floats:
+        """The distance of every point from every shape, taken whole: the unbounded line or plane, the full circle.
+
+        Parameters
+        ----------
+        points : array-like of shape (n, d)
+            In the result's units.
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+            NaN in the rows of missing points.
+        """
+        queries = checked_points(points, self.dimensions)
+        if len(queries) * len(self) > MAX_DISTANCES:
+            raise ValueError(
+                f"points has {len(queries):,} rows, which with {len(self):,} shapes is over {MAX_DISTANCES:,} "
+                "distances; pass fewer points or slice the result, or use predict for each point's own shape"
+            )
+        table = np.empty((len(queries), len(self)))
+        step = max(BLOCK // max(len(self), 1), 1)
+        pairs = Pairs.every(min(step, len(queries)), len(self))
+        for first in range(0, len(queries), step):
+            block = queries[first : first + step]
+            if first and len(block) < step:
+                pairs = Pairs.every(len(block), len(self))
+            squares = self._squared_distances(block, pairs).reshape(len(self), len(block))
+            np.sqrt(squares.T, out=table[first : first + step])
+        return table
+
+    def predict(self, points: ArrayLike) -> Indices:
+        """Labels new points.
+
+        A fit labels them as it did its own. For a picture, a point goes to the nearest shape within three times that
+        shape's rms, or one pixel if that is more.
+
+        Parameters
+        ----------
+        points : array-like of shape (n, d)
+            In the result's units.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Each point's row, or -1 for clutter and for missing points.
+        """
+        queries = checked_points(points, self.dimensions)
+        labels = np.full(len(queries), -1, np.int32)
+        missing = np.isnan(queries)
+        present = np.flatnonzero(~missing.any(1)) if missing.any() else slice(None)
+        queries = queries[present]
+        if not len(self) or not len(queries):
+            return labels
+        if self._labeller is None:
+            labels[present] = self._nearest(queries)
+        else:
+            given = self._labeller(queries if self.scale == 1 else queries / self.scale)
+            labels[present] = given if self._labeller_rows is None else self._labeller_rows[given]
+        return labels
+
+    def _nearest(self, points: Floats) -> Indices:
+        from scipy.spatial import KDTree
+
+        tree = KDTree(points, balanced_tree=False)
+        labels, least = np.full(len(points), -1, np.int32), np.full(len(points), np.inf)
+        for row, (center, reach, gate) in enumerate(zip(self.centers, self._reaches, self._gates, strict=True)):
+            near = np.array(tree.query_ball_point(center, reach + 2 * gate), np.int32)
+            squares = self._squared_distances(points, Pairs(np.array([0, len(near)]), near), slice(row, row + 1))
+            won = (squares <= gate**2) & (squares < least[near]) & self._within(row, points[near], gate)
+            labels[near[won]], least[near[won]] = row, squares[won]
+        return labels
+
+    # Rows
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -51,32 +266,149 @@ class Shapes:
     def __iter__(self) -> Iterator["Shape"]:
         return (Shape(self, row) for row in range(len(self)))
 
-    def __getitem__(self, index: Any) -> Any:
-        rows = np.arange(len(self))[index]
-        return Shape(self, int(rows)) if rows.ndim == 0 else self._take(rows)
+    @overload
+    def __getitem__(self, index: int | np.integer) -> "Shape": ...
+    @overload
+    def __getitem__(self, index: slice | list[Any] | Indices) -> Self: ...
+    def __getitem__(self, index: Any) -> "Shape | Self":
+        if isinstance(index, Integral):
+            return Shape(self, self._row(index))
+        if isinstance(index, tuple | str) or (rows := np.arange(len(self))[index]).ndim != 1:
+            raise IndexError(
+                f"index must be a row, a slice, a mask or a list of rows; got {index!r}. "
+                "For columns, use np.asarray(result) or result.to_dict()"
+            )
+        return self._take(rows)
+
+    def _row(self, index: SupportsIndex) -> int:
+        row = operator.index(index)
+        if not -len(self) <= row < len(self):
+            raise IndexError(f"index {row} is out of range for {self._title()}")
+        return row % len(self)
 
     def _take(self, rows: Indices) -> Self:
-        renamed = np.full(len(self) + 1, -1, np.int32)
-        renamed[rows] = np.arange(len(rows))
-        labels = None if self.labels is None else renamed[self.labels]
-        return type(self)(self.parameters[rows], self.bits[rows], self._given.members().of_shapes(rows), labels=labels)
+        renamed = np.full(len(self) + 1, -1, np.int32)  # the last entry serves clutter
+        renamed[rows[::-1]] = np.arange(len(rows))[::-1]
+        taken = type(self)(
+            self.parameters[rows],
+            self.bits[rows],
+            self._support.of_shapes(rows),
+            contrasts=None if self.contrasts is None else self.contrasts[rows],
+            widths=None if self.widths is None else self.widths[rows],
+            error_floors=self._error_floors[rows],
+            image_shape=self.image_shape,
+            labels=None if self.labels is None else renamed[self.labels],
+            memberships=None if self.memberships is None else self.memberships[:, rows],
+            labeller=self._labeller,
+        )
+        taken.scale = self.scale
+        if self._labeller is not None:
+            taken._labeller_rows = renamed if self._labeller_rows is None else renamed[self._labeller_rows]
+        return taken
 
-    def _columns(self) -> dict[str, Floats]:
-        raise NotImplementedError
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out what has been measured, and the points that no shape holds."""
+        return vars(self[:])
+
+    def scaled(self, factor: float) -> Self:
+        """The same shapes in other units.
+
+        Parameters
+        ----------
+        factor : float
+            New units per present unit, such as millimetres per pixel.
+
+        Returns
+        -------
+        Shapes
+            Every length is multiplied, errors and points too. It still draws on the original picture.
+        """
+        factor = checked_factor(factor)
+        scaled = self[:]
+        scaled.scale *= factor
+        scaled.parameters[:, self._length_columns] *= factor
+        scaled._error_floors = scaled._error_floors * factor
+        scaled._given = scaled._given._replace(points=scaled._given.points * factor)
+        if scaled.widths is not None:
+            scaled.widths = scaled.widths * factor
+        return scaled
+
+    # Export
 
     def to_dict(self) -> dict[str, list[Any]]:
-        columns = self._columns() | {"bits": self.bits, "count": self.counts}
+        """Every scalar quantity as a column of plain numbers: `pandas.DataFrame(result.to_dict())`."""
+        columns = tables.named("{}", self._names, self.parameters) | tables.named("{}_error", self._names, self.errors)
+        columns |= self._measurements()
+        columns |= {"bits": self.bits, "rms": self.rms, "coverage": self.coverage, "count": self.counts}
+        optional = {"contrast": self.contrasts, "width": self.widths}
+        columns |= {name: column for name, column in optional.items() if column is not None}
         return {name: column.tolist() for name, column in columns.items()}
+
+    def to_json(self, indent: int | None = None) -> str:
+        """A JSON list with one object per shape and the keys of `to_dict`. An infinite error is `null`."""
+        return json.dumps(tables.records(self.to_dict()), indent=indent)
+
+    def _title(self) -> str:
+        return f"{len(self)} {self.kind}{'' if len(self) == 1 else 's'}"
+
+    def _summary(self) -> dict[str, Floats]:
+        quality = {"bits": self.bits, "rms": self.rms, "count": self.counts}
+        return tables.named("{}", self._names, self.parameters) | quality
+
+    def __repr__(self) -> str:
+        return tables.as_text(self._title(), self._summary())
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self._title(), self._summary())
 
 
 class Shape:
-    """One row of a result."""
+    """One row of a result, with its quantities in the singular: `circle.radius`, `circle.center_error`.
+
+    It unpacks into its parameters: `x, y, radius = circles[0]`.
+    """
 
     def __init__(self, shapes: Shapes, row: int) -> None:
         self._shapes, self._row = shapes, row
 
+    def _quantities(self) -> dict[str, str]:
+        """The result's name for each quantity of one shape."""
+        return singular_names(type(self._shapes))
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        plural = {"radius": "radii", "bits": "bits", "axes": "axes"}.get(name, name + "s")
-        return getattr(self._shapes, plural)[self._row]
+        if name in ("kind", "dimensions", "scale"):
+            return getattr(self._shapes, name)
+        if name not in self._quantities():
+            raise AttributeError(f"one {self.kind} has no {name!r}; it has {', '.join(self._quantities())}")
+        column = getattr(self._shapes, self._quantities()[name])
+        value = None if column is None else column[self._row]
+        return value.item() if isinstance(value, np.generic) else value
+
+    def __dir__(self) -> list[str]:
+        return [*self._quantities(), "kind", "dimensions", "scale"]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.parameters, dtype, copy=copy is not False)
+
+    def __iter__(self) -> Iterator[float]:
+        return iter(self.parameters.tolist())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shape, (self._shapes[[self._row]], 0)
+
+    def __repr__(self) -> str:
+        values = (
+            f"{name}={value:.10g}" for name, value in zip(self._shapes._names, self.parameters.round(9), strict=True)
+        )
+        return f"{self.kind.capitalize()}({', '.join(values)}, bits={self.bits:.1f})"
+
+
+@cache
+def singular_names(kind: type[Shapes]) -> dict[str, str]:
+    """Singular and plural names of a kind's public arrays that have one entry per shape."""
+    measured = [name for name in dir(kind) if isinstance(getattr(kind, name, None), property | cached_property)]
+    plurals = {*measured, "parameters", "bits", "contrasts", "widths"} - {"labels", "dimensions"}
+    irregular = {"radii": "radius"} | {name: name for name in ALWAYS_PLURAL}
+    return {irregular.get(name, name.removesuffix("s")): name for name in sorted(plurals) if name[0] != "_"}

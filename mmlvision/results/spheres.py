@@ -1,20 +1,87 @@
-"""Spheres."""
+"""Spheres, in any dimension."""
 
-from mmlvision.arrays import Floats
-from mmlvision.results.shapes import Shapes
-from mmlvision.results.tables import by_axis
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.compiling import kernel
+from mmlvision.results.coverage import AREA_SAMPLE, log_occupied_area
+from mmlvision.results.curved import PATH_TURNS, Curved
+from mmlvision.results.nesting import outermost_balls
+from mmlvision.results.tables import axis_names
+from mmlvision.sets.descent import information
+from mmlvision.sets.family import Family
+from mmlvision.sets.sphere import Sphere, linearise, log_area
 
 
-class Spheres(Shapes):
+class Spheres(Curved):
+    """Spheres. A row of `np.asarray(spheres)` is the centre, then the radius.
+
+    See `Shapes` for what all results share.
+    """
+
     kind = "sphere"
-
-    @property
-    def centers(self) -> Floats:
-        return self.parameters[:, :-1]
+    _family: ClassVar[Family] = Sphere()
 
     @property
     def radii(self) -> Floats:
+        """(k,): the radii."""
         return self.parameters[:, -1]
 
-    def _columns(self) -> dict[str, Floats]:
-        return by_axis("{}", self.centers) | {"radius": self.radii}
+    @property
+    def radius_errors(self) -> Floats:
+        """(k,): the standard errors of `radii`."""
+        return self.errors[:, -1]
+
+    @cached_property
+    def coverage(self) -> Floats:
+        """(k,): the share of each outline or surface that its points show. Hidden parts lower it."""
+        if self.dimensions == 2:
+            return self._stretches.totals(len(self))
+        areas = []
+        for center, sample in zip(self.centers, self._support.samples(AREA_SAMPLE), strict=True):
+            rays = sample - center
+            lengths = np.linalg.norm(rays, axis=1)
+            areas.append(log_occupied_area(rays[lengths > 0] / lengths[lengths > 0, None], self.dimensions - 1))
+        return np.exp(np.minimum(areas - log_area(np.ones(len(self)), self.dimensions), 0))
+
+    def outermost(self) -> Self:
+        """The shapes that lie inside no other: coins without their inner rings. Shapes that only overlap stay."""
+        return self[outermost_balls(self.centers, self.radii)]
+
+    @property
+    def _names(self) -> list[str]:
+        return [*axis_names(self.dimensions), "radius"]
+
+    @property
+    def _reaches(self) -> Floats:
+        return self.radii
+
+    @property
+    def _ellipses(self) -> Floats:
+        return np.column_stack([self.parameters, self.radii, np.zeros(len(self))])
+
+    @cached_property
+    def _offsets(self) -> Floats:
+        points, pairs = self._support[:2]
+        centers = self._fitted.copy()
+        centers[:, -1] = 0
+        return np.sqrt(self._family.distances(points, centers, pairs)) - np.repeat(self._fitted[:, -1], pairs.sizes)
+
+    def _outlines(self) -> Floats:
+        if self.dimensions == 2:
+            return super()._outlines()
+        ring = np.column_stack([np.cos(PATH_TURNS), np.sin(PATH_TURNS), 0 * PATH_TURNS])
+        rings = np.array([np.roll(ring, axis, axis=1) for axis in range(3)])
+        return (self.centers[:, None, None] + self.radii[:, None, None, None] * rings).reshape(-1, len(ring), 3)
+
+    def _information(self) -> Floats:
+        points, pairs, weights, _ = self._support
+        return sphere_information(points, self._fitted, *pairs, weights)
+
+
+@kernel
+def sphere_information(points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats) -> Floats:
+    return information(linearise, shapes.shape[1], points, shapes, starts, members, weights)

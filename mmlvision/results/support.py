@@ -1,10 +1,13 @@
 """The points behind a result."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.compiling import kernel
+from mmlvision.sets.flat import moments
 from mmlvision.sets.pairs import Pairs
 
 
@@ -26,8 +29,10 @@ class Support(NamedTuple):
         return Support(np.require(self.points, np.float64, "CW"), pairs, weights, self.labelled)
 
     def of_shapes(self, rows: Indices) -> "Support":
-        """The support of some shapes, with a copy of their points and no others."""
+        """The support of some shapes, with a copy of their own points unless that is larger than all the points."""
         pairs, places = self.pairs.of_shapes(rows)
+        if len(places) > len(self.points):
+            return Support(self.points, pairs, self.weights[places])
         own = Pairs(pairs.starts, np.arange(len(places), dtype=np.int32))
         return Support(self.points.take(pairs.points, axis=0), own, self.weights[places])
 
@@ -39,3 +44,45 @@ class Support(NamedTuple):
         labels = np.full(len(self.points), -1, np.int32)
         labels[won.points[::-1]] = won.shapes[::-1]  # the better shape is written last
         return labels
+
+    def samples(self, limit: int) -> Iterator[Floats]:
+        """Up to `limit` points of each shape, drawn at random since scans come in rows, and the same each time."""
+        for span in self.pairs.spans():
+            own = self.pairs.points[span]
+            if len(own) > limit:
+                own = np.random.default_rng(0).choice(own, limit, replace=False)
+            yield self.points[own]
+
+    def moments(self, places: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each shape's mass, centroid and covariance. A shape without points has its row of `places` as centroid."""
+        origins, filled = places.copy(), self.pairs.sizes > 0
+        origins[filled] = self.points[
+            self.pairs.points[self.pairs.starts[:-1][filled]]
+        ]  # sums about it keep their digits
+        return moments(self.points, origins, self.pairs, self.weights)
+
+    def coordinates(self, origins: Floats, axes: Floats) -> Floats:
+        """Each pair's coordinates (m, pairs) from its shape's origin (k, d) along its shape's axes (k, m, d)."""
+        return project(self.points, np.array(origins, order="C"), np.array(axes, order="C"), *self.pairs)
+
+    def ranges(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each shape's least and greatest value, from one per pair. Both are 0 for a shape without points."""
+        filled = self.pairs.sizes > 0
+        lows, highs = np.zeros((2, len(filled)))
+        lows[filled] = np.minimum.reduceat(values, self.pairs.starts[:-1][filled])
+        highs[filled] = np.maximum.reduceat(values, self.pairs.starts[:-1][filled])
+        return lows, highs
+
+
+@kernel
+def project(points: Floats, origins: Floats, axes: Floats, starts: Indices, members: Indices) -> Floats:
+    coordinates = np.empty((axes.shape[1], len(members)), np.float64)
+    for shape in range(len(origins)):
+        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
+            point = np.uint32(members[pair])
+            for axis in range(axes.shape[1]):
+                along = 0.0
+                for column in range(points.shape[1]):
+                    along += (points[point, column] - origins[shape, column]) * axes[shape, axis, column]
+                coordinates[axis, pair] = along
+    return coordinates
