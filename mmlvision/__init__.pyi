@@ -1,3 +1,9 @@
+from .detection.detectors import detect as detect
+from .detection.detectors import detect_circles as detect_circles
+from .detection.detectors import detect_ellipses as detect_ellipses
+from .detection.detectors import detect_lines as detect_lines
+from .edges.points import EdgePoints as EdgePoints
+from .edges.points import edge_points as edge_points
 from .io.images import read_image as read_image
 from .io.points import read_points as read_points
 from .overlay import draw as draw

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -42,6 +43,11 @@ class Layer(NamedTuple):
     noise: float  # of the gradient, per pixel
     threshold: float  # the weakest gradient that is an edge
 
+    def in_picture(self, places: Floats) -> Floats:
+        """Coordinates in this layer's pixels, as coordinates in the picture's."""
+        scale = self.plane.scale
+        return places if scale == 1 else places * scale + (scale - 1) / 2
+
 
 @functools.lru_cache(maxsize=256)
 def gaussian(sigma: float) -> tuple[Floats, float]:
@@ -56,7 +62,7 @@ def cuts(first: int, stop: int, parts: float) -> list[tuple[int, int]]:
     return list(pairwise(first + (stop - first) * index // count for index in range(count + 1)))
 
 
-def find_edges(plane: Plane, threads: int, known: Floats | None = None) -> Layer:
+def find_edges(plane: Plane, threads: int, known: Sequence[Floats] = ()) -> Layer:
     """Smooths, marks the gradient's crests, links them and places them. Crests near `known` points are left out."""
     height, width = plane.pixels.shape
     taps, noise_gain = gaussian(plane.smoothing)
@@ -77,8 +83,8 @@ def find_edges(plane: Plane, threads: int, known: Floats | None = None) -> Layer
     crests = sum(share(mark_strip, cuts(0, height, min(height * width / STRIP_PIXELS, height / 64)), threads))
     if plane.valid is not None:
         marks *= plane.valid
-    if known is not None:
-        wipe_near(marks, known, float(plane.scale))
+    for places in known if crests else ():
+        wipe_near(marks, places, float(plane.scale))
     pixels, starts = trace_chains(flat_marks, words, width, crests)
     chains, flat = Chains.blank(starts), smooth.ravel()
     batches = cuts(0, len(pixels), len(pixels) / BATCH_POINTS)

@@ -1,6 +1,7 @@
 """Chooses the planes and scales at which a picture's edges are sought."""
 
-import functools
+import math
+from numbers import Real
 
 import cv2
 import numpy as np
@@ -21,7 +22,7 @@ SHARP_SHARE = 0.1  # of the edge points, which must be that sharp
 OWN_BLUR = 0.4  # square pixels that the pixels' area and the central difference add to an edge's variance
 COARSER = 2  # halvings between scales: each serves outlines over a fourfold range of blur
 MIN_COARSE_SIDE = 48  # pixels: a smaller coarse plane shows nothing that the finer one misses
-HUES = np.array([[-0.5, 1, -0.5], [1, 0, -1]], np.float32) / 2  # swapping red and blue changes only a sign
+FAINT_HUE = 0.1  # share of the range: a smaller spread of hue makes no edge
 
 
 class Pyramid:
@@ -38,8 +39,12 @@ class Pyramid:
         self.calm = min(COARSER, max(min(picture.grey.shape) // MIN_COARSE_SIDE, 1).bit_length() - 1)
         low, high = cv2.minMaxLoc(self.grey(self.calm))[:2]  # averaging keeps the noise out of the range
         self.full_range = high - low
+        self.hue_level = min(self.calm, 1)
+        hues = [] if picture.colour is None else hue_pair(halved(picture.colour) if self.hue_level else picture.colour)
+        hue_ranges = [np.subtract(*cv2.minMaxLoc(hue)[1::-1]) for hue in hues]
         self.range = max(min(usual, self.full_range), self.full_range / GLINT) if usual else self.full_range
-        self.hues = self.hue_planes()
+        self.range = max([self.range, *hue_ranges])
+        self.hues = [hue for hue, spread in zip(hues, hue_ranges, strict=True) if spread > FAINT_HUE * self.range]
 
     def grey(self, level: int) -> Floats:
         while len(self.greys) <= level:
@@ -51,9 +56,6 @@ class Pyramid:
             finer = self.valids[-1]
             self.valids.append(None if finer is None else halved(finer.view(np.uint8)).view(bool))
         return self.valids[level]
-
-    def hue_planes(self) -> None:
-        return None
 
     def plane(self, level: int, smoothing: float = LEAST_SMOOTHING, pixels: Floats | None = None) -> Plane:
         pixels, valid = self.grey(level) if pixels is None else pixels, self.valid(level)
@@ -84,7 +86,32 @@ class Pyramid:
         level = main.scale.bit_length() - 1
         coarse = range(level + COARSER, self.depth, COARSER)
         planes = [self.plane(up) for up in coarse if min(self.picture.grey.shape) >> up >= MIN_COARSE_SIDE]
+        return self.hue_planes(main) + planes
+
+    def hue_planes(self, main: Plane) -> list[Plane]:
+        """Cameras and JPEG keep hue at half the resolution of brightness, and so do we."""
+        if not self.hues:
+            return []
+        level = min(main.scale.bit_length() - 1 + self.hue_level, self.depth)
+        planes = []
+        for hue in self.hues:
+            for _ in range(level - self.hue_level):
+                hue = halved(hue)
+            planes.append(self.plane(max(level, self.hue_level), pixels=hue))
         return planes
+
+
+def hue_pair(colour: Floats) -> list[Floats]:
+    """Half of green against magenta, and half of red against blue. Swapping red and blue only inverts the second."""
+    first, green, last = cv2.split(colour)
+    middle = 0 if colour.dtype == np.float32 else np.iinfo(colour.dtype).max / 2
+    magenta = cv2.addWeighted(first, 0.5, last, 0.5, 0)
+    return [cv2.addWeighted(green, 0.5, magenta, -0.5, middle), cv2.addWeighted(first, 0.5, last, -0.5, middle)]
+
+
+def check_noise(noise: float | None) -> None:
+    if noise is not None and not (isinstance(noise, Real) and 0 <= noise < math.inf):
+        raise ValueError(f"noise must be a finite number from 0 up, in the picture's levels; got {noise!r}")
 
 
 def is_sharp(layer: Layer) -> bool:

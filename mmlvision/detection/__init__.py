@@ -1,0 +1,1 @@
+"""From edge points to lines, circles and ellipses: proposals along the chains, handed to the engine."""

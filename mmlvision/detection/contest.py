@@ -1,0 +1,90 @@
+"""Lets a layer's proposals compete for its edge points in the engine."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Floats
+from mmlvision.compiling import kernel
+from mmlvision.detection.options import Options
+from mmlvision.detection.proposals import Proposals
+from mmlvision.edges.layer import Layer
+from mmlvision.edges.subpixel import Chains, log_ratio
+from mmlvision.learning.assignment import assign
+from mmlvision.learning.cost import parameter_costs
+from mmlvision.learning.engine import propose, refit
+from mmlvision.learning.model import Assignment, Model, Rule, Sample
+from mmlvision.learning.selection import select
+from mmlvision.sets.circle import Circle
+from mmlvision.sets.ellipse import Ellipse
+from mmlvision.sets.line import Line
+from mmlvision.sets.oriented import Oriented
+
+CURVES = (Line(), Circle(), Ellipse())
+TIE = 2 * math.sqrt(math.pi)  # smoothings: the length of edge over which the noise is one draw
+LEVER = 2.0  # pixels per radian: noise turns a normal by about half as much as it moves the point
+ROUGHNESS = 0.55  # pixels: how well a free-form chain predicts its next point, when it is barely an edge
+CLARITY = 0.5  # nats per e-fold of strength: strong edges are less often clutter
+LEAST_NOISE = 0.15  # pixels: no outline in a picture is truer than this
+SPAN = 0.5  # pixels: a parameter's range, given the chain that clutter has to state as well
+MISSING = 0.5  # nats for each tied length of a round outline that is not seen
+ABSENCE = 10.0
+ROUND = 0.0
+GENEROSITY = 3.0  # nats added to the clutter's cost when the user asks for more shapes than save bits
+TOKEN_PRICE = 3.0  # nats that such a shape still pays, so that it is not found twice
+
+
+class Outcome(NamedTuple):
+    model: Model
+    assignment: Assignment
+    savings: Floats  # nats
+    lengths: Floats  # pixels of edge that each shape holds
+
+
+def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, generous: bool) -> Outcome:
+    """Keeps the proposals that save bits, refits them to the points that they win, and counts again."""
+    tie = TIE * layer.plane.smoothing
+    free_form = math.log(tie * 2 * math.pi * ROUGHNESS**2) + 1
+    weights, clutter = weigh_points(layer.chains, gaps, tie, free_form + GENEROSITY * generous, CLARITY, layer.threshold)
+    sample = Sample(layer.chains.points, weights, clutter, SPAN)
+    rule = Rule(options.method, shares="counts", variance_floor=LEAST_NOISE**2)
+    families = [Oriented(curves, layer.chains.normals, LEVER) for curves in CURVES]
+
+    model = propose(sample, families, proposals.shapes, proposals.pairs, rule)
+    model = model.keeping(select(sample, model, rule, prices(sample, model, tie, generous) / 2).kept)
+    assignment = assign(sample, model, rule)
+    model = refit(sample, model, assignment.pairs, assignment.weights, rule)
+    kept, savings = select(sample, model, rule, prices(sample, model, tie, generous))
+    model = model.keeping(kept)
+    assignment, savings = assign(sample, model, rule), savings[kept]
+    if generous:  # what they save at the true prices
+        savings = savings + TOKEN_PRICE - GENEROSITY * model.masses - prices(sample, model, tie, False)
+    return Outcome(model, assignment, savings, model.masses * tie)
+
+
+def prices(sample: Sample, model: Model, tie: float, generous: bool) -> Floats:
+    """What each shape pays for its parameters and, if it is round, for the part of it that is missing."""
+    if generous:
+        return np.full(len(model), TOKEN_PRICE)
+    costs = parameter_costs(sample, model)
+    for family, shapes, rows in list(model.groups())[1:]:
+        if len(shapes):
+            whole = np.exp(family.log_extents(shapes)) / tie
+            missing = np.maximum(whole - model.masses[rows], 0)
+            costs[rows] += MISSING * missing + ABSENCE * missing / whole + ROUND
+    return costs
+
+
+@kernel
+def weigh_points(
+    chains: Chains, gaps: Floats, tie: float, free_form: float, clarity: float, threshold: float
+) -> tuple[Floats, Floats]:
+    """How much evidence each point is, and what it costs as a step of a free-form chain."""
+    weights, clutter = np.empty(len(gaps), np.float64), np.empty(len(gaps), np.float64)
+    for point in range(len(gaps)):
+        nx, ny = abs(chains.normals[point, 0]), abs(chains.normals[point, 1])
+        sides = 2 if gaps[point] else 1
+        weights[point] = 1 / (tie * sides * (nx if nx > ny else ny if ny > 0 else np.float32(1)))
+        clutter[point] = free_form + clarity * log_ratio(chains.strengths[point], np.float32(threshold))
+    return weights, clutter

@@ -1,0 +1,96 @@
+"""The shapes that won a layer's contest, in the picture's pixels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.compiling import kernel
+from mmlvision.detection.contest import Outcome
+from mmlvision.detection.measures import BLUR, CONTRAST, WIDTH, line_ends, profiles
+from mmlvision.edges.layer import Layer
+from mmlvision.results.support import Support
+from mmlvision.sets.ellipse import Ellipse, perimeter
+from mmlvision.sets.pairs import Pairs
+
+END_REACH = 2.0  # pixels by which a line goes on past its last point: blur rounds the corner off
+ACROSS_ONLY = 0.2  # square pixels of the measured blur that the central difference adds across the edge but not along
+MOST_PULL = 0.25  # of a semi-axis: beyond it the first-order pull of the blur overshoots
+RESOLVED = 1.5  # blurs: any speck looks like a disc of radius one blur
+
+# The columns of a table of finds. The first five are a line's ends, or an ellipse's centre, axes and angle.
+X, Y, A, B, ANGLE, NATS, CONTRASTS, WIDTHS, BLURS, SCALES, COVERAGES = range(11)
+
+
+class Finds(NamedTuple):
+    """Lines, or round shapes, with their points."""
+
+    table: Floats
+    support: Support
+
+    def rows(self, rows: Indices) -> "Finds":
+        pairs, places = self.support.pairs.of_shapes(rows)
+        return Finds(self.table.take(rows, axis=0), Support(self.support.points, pairs, self.support.weights.take(places)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Finds"]) -> "Finds":
+        if len(parts) == 1:
+            return parts[0]
+        supports, offset, pairs = [part.support for part in parts], 0, [Pairs(np.zeros(1, np.int64), np.empty(0, np.int32))]
+        for support in supports:
+            pairs.append(Pairs(support.pairs.starts, support.pairs.points + np.int32(offset)))
+            offset += len(support.points)
+        points = np.concatenate([np.empty((0, 2)), *(support.points for support in supports)])
+        weights = np.concatenate([np.empty(0), *(support.weights for support in supports)])
+        table = np.concatenate([np.empty((0, COVERAGES + 1)), *(part.table for part in parts)])
+        return cls(table, Support(points, Pairs.joined(pairs), weights))
+
+
+def straight_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome) -> Finds:
+    lines, scale = outcome.model.shapes[0], layer.plane.scale
+    pairs, span = outcome.assignment.pairs.between(0, len(lines))
+    weights = outcome.assignment.weights[span]
+    ends = line_ends(layer.chains.points, lines, *pairs, weights, END_REACH)
+    table = np.zeros((len(lines), COVERAGES + 1))
+    table[:, :4] = layer.in_picture(ends[:, :4])
+    profile = profiles(grey, float(scale), layer.chains, gaps, ends[:, 4:].copy(), *pairs, weights)
+    table[:, NATS], table[:, SCALES] = outcome.savings[: len(lines)], scale
+    table[:, CONTRASTS], table[:, WIDTHS] = profile[:, CONTRAST], profile[:, WIDTH]
+    table[:, BLURS] = np.sqrt(profile[:, BLUR]) * scale
+    return Finds(table, Support(layer.in_picture(layer.chains.points), pairs, weights))
+
+
+def round_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome, free_axes: bool) -> Finds:
+    """With `free_axes`, the shapes that won as circles are measured as ellipses."""
+    lines, circles, ellipses = outcome.model.shapes
+    pairs, span = outcome.assignment.pairs.between(len(lines), len(outcome.model))
+    weights, scale = outcome.assignment.weights[span], float(layer.plane.scale)
+    table = np.zeros((len(circles) + len(ellipses), COVERAGES + 1))
+    table[: len(circles), :B], table[: len(circles), B], table[len(circles) :, :NATS] = circles, circles[:, A], ellipses
+    if free_axes and len(circles):
+        own, span = pairs.between(0, len(circles))
+        table[: len(circles), :NATS] = Ellipse().refit(layer.chains.points, table[: len(circles), :NATS].copy(), own, weights[span])
+    table[:, NATS], table[:, COVERAGES] = outcome.savings[len(lines) :], outcome.lengths[len(lines) :]
+    finish_round(table, profiles(grey, scale, layer.chains, gaps, table[:, :A].copy(), *pairs, weights), scale)
+    return Finds(table, Support(layer.in_picture(layer.chains.points), pairs, weights))
+
+
+@kernel
+def finish_round(table: Floats, profile: Floats, scale: float) -> None:
+    """Undoes the blur's pull, half its variance times the curvature, and turns a layer's pixels into the picture's.
+
+    The coverage column comes in as the length of outline seen. An outline too small to resolve covers nothing.
+    """
+    for index in range(len(table)):
+        row, blur = table[index], np.sqrt(profile[index, BLUR])
+        a, b, angle = (row[A], row[B], row[ANGLE]) if row[A] >= row[B] else (row[B], row[A], row[ANGLE] + np.pi / 2)
+        row[COVERAGES] *= (np.sqrt(a * b) > RESOLVED * blur) / perimeter(a, b)
+        # Averaged over the outline, as the fit averages it, the pull on each axis is about this.
+        pull = (blur * blur - ACROSS_ONLY) / 2
+        long, short = pull / b * (a / b) ** 0.25, pull / a * (b / a) ** 0.25
+        row[A] = scale * (a + (long if long < MOST_PULL * a else MOST_PULL * a))
+        row[B] = scale * (b + (short if short < MOST_PULL * b else MOST_PULL * b))
+        row[X], row[Y], row[ANGLE] = (row[X] + 0.5) * scale - 0.5, (row[Y] + 0.5) * scale - 0.5, angle % np.pi % np.pi
+        row[CONTRASTS], row[WIDTHS] = profile[index, CONTRAST], profile[index, WIDTH]
+        row[BLURS], row[SCALES] = blur * scale, scale

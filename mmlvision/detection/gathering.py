@@ -1,0 +1,152 @@
+"""Grows a circle or an ellipse: gather the edge points along it, fit them, and repeat."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.compiling import inlined, part
+from mmlvision.detection.grid import CELL, STRIDE, Grid, cell, stretch
+from mmlvision.edges.subpixel import Chains
+from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
+from mmlvision.sets.ellipse import perimeter
+
+BAND = 1.3  # pixels to each side of a small outline in which its points lie
+BAND_SHARE = 0.008  # of the semi-minor axis, besides: real outlines are not quite round
+MAX_SINE = 0.35  # of the angle between a point's normal and the outline's
+SMALL = 8.0  # pixels of semi-minor axis below which every point is needed, not every third
+LEAST_AXIS = 1.5  # pixels: blur leaves no smaller outline
+FLATTEST = 0.12  # axis ratio: a flatter ellipse is a bar with two straight sides
+MAX_GROWTHS = 6
+WHOLE = 0.85  # share of an outline, in worth, beyond which there is nothing left to find
+POINT_SPACING = 1.11  # pixels between edge points, averaged over all directions
+
+
+class Scene(NamedTuple):
+    """What outlines are grown on, with room to work."""
+
+    chains: Chains
+    grid: Grid
+    widest: float  # pixels: the longest semi-axis worth growing
+    members: Indices  # the points last gathered
+    system: Floats  # (6, 6)
+
+
+class Grown(NamedTuple):
+    oval: Oval
+    worth: float  # pixels of outline, each counted by how closely it fits
+    length: float  # pixels of outline near enough to count at all
+
+
+@inlined
+def band(oval: Oval) -> float:
+    return BAND + BAND_SHARE * oval.b
+
+
+@inlined
+def deviation(oval: Oval, x: float, y: float, nx: float, ny: float) -> tuple[float, float]:
+    """A point's squared distance from the outline, to first order, and the squared sine of its normal's turn."""
+    x, y = x - oval.x, y - oval.y
+    u, v = (x * oval.cos + y * oval.sin) / oval.a, (y * oval.cos - x * oval.sin) / oval.b
+    gu, gv, level = u / oval.a, v / oval.b, math.sqrt(u * u + v * v)
+    cross = (gu * oval.cos - gv * oval.sin) * ny - (gu * oval.sin + gv * oval.cos) * nx
+    inverse = 1 / (gu * gu + gv * gv)
+    return ((level - 1) * level) ** 2 * inverse, cross * cross * inverse
+
+
+@inlined
+def point_deviation(oval: Oval, chains: Chains, point: int) -> tuple[float, float]:
+    at = np.uint64(point)
+    return deviation(oval, chains.points[at, 0], chains.points[at, 1], chains.normals[at, 0], chains.normals[at, 1])
+
+
+@inlined
+def half_chord(oval: Oval, grown_by: float, y: float) -> float:
+    """Half the width, at a height over the centre, of the oval scaled so that its minor axis is longer by so much."""
+    tall_squared = (oval.a * oval.sin) ** 2 + (oval.b * oval.cos) ** 2
+    rest = (1 + grown_by / oval.b) ** 2 - y * y / tall_squared
+    return oval.a * oval.b * math.sqrt(rest / tall_squared) if rest > 0 and oval.b + grown_by > 0 else 0.0
+
+
+@part
+def gather(scene: Scene, oval: Oval, slack: float, every: bool) -> tuple[int, float]:
+    """Lists the points within `slack` bands of an outline in `scene.members`: the nodes, or every point.
+
+    Returns their number, and the outline's worth.
+    """
+    grid, reach, count, worth = scene.grid, slack * band(oval), 0, 0.0
+    per_off, per_turn = 1 / reach**2, 1 / (slack * MAX_SINE) ** 2
+    tall = math.sqrt((oval.a * oval.sin) ** 2 + (oval.b * oval.cos) ** 2)
+    shear = (oval.a**2 - oval.b**2) * oval.cos * oval.sin / tall**2
+    for row in range(cell(oval.y - tall - reach, grid.rows), cell(oval.y + tall + reach, grid.rows) + 1):
+        y = (row + 0.5) * CELL - oval.y
+        middle, slant = oval.x + shear * y, abs(shear) * CELL / 2
+        outer = half_chord(oval, reach, abs(y) - CELL / 2 if abs(y) > CELL / 2 else 0.0) + slant
+        inner = half_chord(oval, -reach, abs(y) + CELL / 2) - slant
+        left, right = cell(middle - outer, grid.columns), cell(middle + outer, grid.columns)
+        first, stop = stretch(grid, row, left, right)
+        skip, resume = stop, stop
+        if inner > CELL:
+            skip, resume = stretch(grid, row, cell(middle - inner, grid.columns) + 1, cell(middle + inner, grid.columns) - 1)
+            resume = resume if resume > skip else skip
+        for slot in range(first, stop - (resume - skip)):
+            node = np.uint64(slot if slot < skip else slot + resume - skip)
+            off, turn = deviation(oval, grid.nodes[node, 0], grid.nodes[node, 1], grid.nodes[node, 2], grid.nodes[node, 3])
+            near = (off * per_off < 1) & (turn * per_turn < 1)
+            scene.members[count] = grid.points[node]
+            worth += (1 - (off * per_off + turn * per_turn) / 2) ** 2 if near else 0.0
+            count += near
+    if every:
+        count = with_neighbours(scene, oval, count, per_off, per_turn)
+    return count, worth * STRIDE * POINT_SPACING
+
+
+@part
+def with_neighbours(scene: Scene, oval: Oval, nodes: int, per_off: float, per_turn: float) -> int:
+    """Replaces the nodes in `scene.members` by those of their points that are near the outline."""
+    count, spare, members = 0, len(scene.members) - nodes, scene.members
+    for node in range(nodes):
+        members[spare + node] = members[node]
+    for node in range(spare, len(members)):
+        first = members[node] - STRIDE // 2
+        for point in range(first, first + STRIDE if first + STRIDE <= len(scene.chains.points) else first + STRIDE - 1):
+            off, turn = point_deviation(oval, scene.chains, point)
+            members[count] = point
+            count += (off * per_off < 1) & (turn * per_turn < 1)
+    return count
+
+
+@part
+def fitted(scene: Scene, count: int, circular: bool) -> Oval:
+    """The circle or ellipse through the first members. Its axes are NaN if it is no outline worth growing."""
+    members = scene.members[:count]
+    if count < (4 if circular else 6):
+        return Oval(0.0, 0.0, np.nan, np.nan, 1.0, 0.0)
+    oval = fit_circle(scene.chains.points, members) if circular else fit_ellipse(scene.chains.points, members, scene.system)
+    if oval.b > LEAST_AXIS and FLATTEST * oval.a < oval.b and oval.a < scene.widest:
+        return oval
+    return Oval(0.0, 0.0, np.nan, np.nan, 1.0, 0.0)
+
+
+@inlined
+def coverage(grown: Grown) -> float:
+    return grown.worth / perimeter(grown.oval.a, grown.oval.b) if grown.worth else 0.0
+
+
+@part
+def grow(scene: Scene, oval: Oval, circular: bool) -> tuple[Grown, int]:
+    """Gathers and fits while the outline gains. Returns the best, and the number of members last gathered."""
+    best, count = Grown(oval, 0.0, 0.0), 0
+    for _ in range(MAX_GROWTHS):
+        if not oval.b > 0:
+            break
+        every = oval.b < SMALL
+        count, worth = gather(scene, oval, 1.0, every)
+        gain = worth - best.worth
+        if gain > 0:
+            best = Grown(oval, worth, count * POINT_SPACING * (1 if every else STRIDE))
+        if gain < 0.03 * worth or worth > 0.97 * best.length and coverage(best) > WHOLE:
+            break
+        oval = fitted(scene, count, circular)
+    return best, count

@@ -1,0 +1,105 @@
+"""Chooses which finds the user gets, and makes the results."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.compiling import inlined, kernel
+from mmlvision.detection.finds import ANGLE, BLURS, CONTRASTS, COVERAGES, NATS, SCALES, WIDTHS, A, B, Finds, X, Y
+from mmlvision.detection.options import Kind, Options
+from mmlvision.edges.picture import Picture
+from mmlvision.results.circles import Circles
+from mmlvision.results.ellipses import Ellipses
+from mmlvision.results.lines import Lines
+
+ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly off axis
+LEAST_COVERAGE = 0.3  # of an outline: less is a bend in some other shape
+SAME_RIM = 0.2  # of the radius: a partial outline this near to a better one is its shadow, glint or bevel
+WHOLE = 0.85  # coverage from which an outline stands for itself, unless it touches a better one
+APART = 1.5  # layer pixels between two whole outlines that are distinct
+BIAS = 0.004  # blurs: the error in place that no number of points averages away
+RESULTS = {"lines": Lines, "circles": Circles, "ellipses": Ellipses}
+
+
+def ranked(kind: Kind, table: Floats, options: Options, generous: bool) -> Indices:
+    """The rows that are of this kind and meet the options, best first."""
+    order = np.argsort(-table[:, NATS], kind="stable")
+    wanted = wanted_lines(table, options) if kind == "lines" else wanted_round(kind, table, order, options, generous)
+    return order[wanted[order]]
+
+
+def wanted_lines(table: Floats, options: Options) -> Flags:
+    wanted = np.ones(len(table), bool)
+    if options.min_length is not None:
+        wanted &= np.hypot(table[:, 2] - table[:, 0], table[:, 3] - table[:, 1]) >= options.min_length
+    if options.angle is not None:
+        low, high = options.angle
+        wanted &= (np.arctan2(table[:, 3] - table[:, 1], table[:, 2] - table[:, 0]) - low) % np.pi <= high - low
+    return wanted
+
+
+def wanted_round(kind: Kind, table: Floats, order: Indices, options: Options, generous: bool) -> Flags:
+    wanted = table[:, COVERAGES] > (0 if generous else LEAST_COVERAGE)
+    if options.radius is not None:
+        radii = np.sqrt(table[:, A] * table[:, B])
+        wanted &= (options.radius[0] <= radii) & (radii <= options.radius[1])
+    drop_repeats(table, order, np.argsort(table[:, X]), wanted)
+    if "circles" in options.kinds:
+        wanted &= (table[:, B] >= ROUND_ENOUGH * table[:, A]) == (kind == "circles")
+    return wanted
+
+
+@inlined
+def reach(row: Floats, direction: float) -> float:
+    """How far an ellipse extends from the origin in a direction."""
+    turn = direction - row[ANGLE]
+    across = math.sqrt((row[A] * math.cos(turn)) ** 2 + (row[B] * math.sin(turn)) ** 2)
+    return row[X] * math.cos(direction) + row[Y] * math.sin(direction) + across
+
+
+@inlined
+def repeats(row: Floats, better: Floats) -> bool:
+    if abs(row[Y] - better[Y]) > SAME_RIM * better[A] + better[SCALES]:
+        return False
+    least, most = np.inf, -np.inf
+    for step in range(12):
+        gap = reach(row, step * np.pi / 6) - reach(better, step * np.pi / 6)
+        least, most = gap if gap < least else least, gap if gap > most else most
+    pixel = row[SCALES] if row[SCALES] > better[SCALES] else better[SCALES]
+    limit = SAME_RIM * math.sqrt(better[A] * better[B]) + (pixel if row[SCALES] != better[SCALES] else 0.0)
+    distinct = row[COVERAGES] > WHOLE and (least > APART * pixel or most < -APART * pixel)
+    return -limit < least and most < limit and not distinct
+
+
+@kernel
+def drop_repeats(table: Floats, order: Indices, by_x: Indices, wanted: Flags) -> None:
+    """Clears the flags of outlines that repeat a better one."""
+    place, done = np.empty(len(order), np.int64), np.empty(len(order), np.bool_)
+    for index in range(len(order)):
+        place[by_x[index]], done[index] = index, False
+    for turn in range(len(order)):
+        better, done[order[turn]] = table[order[turn]], True
+        for way in range(-1, 2 if wanted[order[turn]] else -1, 2):
+            index = place[order[turn]] + way
+            while 0 <= index < len(order) and abs(table[by_x[index], X] - better[X]) < SAME_RIM * better[A] + better[SCALES]:
+                if not done[by_x[index]] and repeats(table[by_x[index]], better):
+                    wanted[by_x[index]] = False
+                index += way
+
+
+def result(kind: Kind, finds: Finds, picture: Picture) -> Any:
+    table = finds.table
+    parameters = table[:, : {"lines": 4, "circles": 3, "ellipses": 5}[kind]].copy()
+    if kind == "circles":
+        parameters[:, A] = np.sqrt(table[:, A] * table[:, B])  # the circle of equal area
+    return RESULTS[kind](
+        parameters,
+        table[:, NATS] / math.log(2),
+        finds.support,
+        contrasts=table[:, CONTRASTS] * picture.unit,
+        widths=table[:, WIDTHS],
+        error_floors=BIAS * table[:, BLURS],
+        image_shape=picture.grey.shape,
+    )

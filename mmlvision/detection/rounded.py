@@ -1,0 +1,161 @@
+"""Proposes circles and ellipses, from closed chains, from arcs and from pairs of arcs."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.detection.gathering import WHOLE, Grown, Scene, coverage, fitted, gather, grow, point_deviation
+from mmlvision.detection.grid import Grid
+from mmlvision.edges.subpixel import Chains
+from mmlvision.sets.algebraic import Oval
+
+CLOSED_GAP = 0.15  # of a chain's points: if its ends are nearer than so many pixels, it is a loop
+MIN_LOOP = 10  # points
+SAMPLES = 16  # points that stand for an arc in a first fit
+LOOP_STRAY = 0.06  # of the semi-minor axis, rms: a loop that strays more is no ellipse
+PAIR_STRAY = 0.45  # pixels rms: two arcs that stray more from their ellipse do not belong together
+MAX_PARTNERS = 4  # pairs grown for each arc
+PARTNER_REACH = 2.5  # times an arc's points: the pixels within which its partners lie
+MIN_COVERAGE = 0.22  # of an outline: with less, a shape cannot pay for what is missing
+CLAIMING = 0.4  # coverage from which a proposal's arcs need not propose again
+CLAIMED = 0.8  # share of an arc that must be claimed for that
+ELLIPSE_GAIN = 1.01  # times the circle's worth, from which the ellipse is proposed beside it
+CIRCLE_LOSS = 0.85  # times the ellipse's worth, below which the circle is not
+SLACK = 1.2  # bands in which the engine is offered points
+
+# A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y).
+SEED = np.dtype(
+    [("first", np.int32), ("stop", np.int32), ("loop", np.int32), *((name, np.float32) for name in ("x", "y", "nx", "ny"))]
+)
+
+
+@kernel
+def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_points: int) -> Floats:
+    seeds, count, points = np.empty(len(runs) + len(chains.starts), SEED), 0, chains.points
+    for index in range(len(chains.starts) - 1 + len(runs)):
+        loop, run = index >= len(runs), index
+        first = chains.starts[index - len(runs)] if loop else runs[run].first
+        stop = chains.starts[index - len(runs) + 1] if loop else runs[run].stop
+        dx, dy = points[stop - 1, 0] - points[first, 0], points[stop - 1, 1] - points[first, 1]
+        chord, size = math.sqrt(dx * dx + dy * dy), stop - first
+        if (size >= MIN_LOOP and chord < 1 + CLOSED_GAP * size) if loop else (size >= least_points and runs[run].turn > least_turn):
+            seed, middle = seeds[count], (first + stop) // 2
+            seed.first, seed.stop, seed.loop = first, stop, loop
+            seed.x, seed.y = points[first, 0] + dx / 2, points[first, 1] + dy / 2
+            bulge = math.copysign(1 / chord, (points[middle, 0] - seed.x) * dy - (points[middle, 1] - seed.y) * dx)
+            seed.nx, seed.ny = dy * bulge, -dx * bulge
+            count += 1
+    return seeds[:count]
+
+
+@inlined
+def sample(scene: Scene, seed: np.record, count: int) -> int:
+    """Appends some points of a seed to the members, and returns their new number."""
+    for point in range(seed.first, seed.stop, (seed.stop - seed.first) // (SAMPLES * (1 + seed.loop)) + 1):
+        scene.members[count], count = point, count + 1
+    return count
+
+
+@part
+def stray(scene: Scene, oval: Oval, count: int) -> float:
+    """The rms distance of the first members from an outline."""
+    total = 0.0
+    for index in range(count):
+        total += point_deviation(oval, scene.chains, scene.members[index])[0]
+    return math.sqrt(total / count)
+
+
+@part
+def is_claimed(seed: np.record, claimed: Flags) -> bool:
+    count = 0
+    for point in range(np.uint64(seed.first), np.uint64(seed.stop)):
+        count += claimed[point]
+    return count > CLAIMED * (seed.stop - seed.first)
+
+
+@inlined
+def faces(arc: np.record, other: np.record) -> bool:
+    """Whether another arc lies on the hollow side of an arc's chord."""
+    return (other.x - arc.x) * arc.nx + (other.y - arc.y) * arc.ny < 1
+
+
+@part
+def with_partner(scene: Scene, seeds: Floats, index: int, claimed: Flags, best: Grown) -> Grown:
+    """The best ellipse through an arc and one of the arcs that face it. `seeds` are in order of their y."""
+    seed = seeds[index]
+    reach, tries = PARTNER_REACH * (seed.stop - seed.first), 0
+    for way in range(-1, 2, 2):
+        other = index + way
+        while 0 <= other < len(seeds) and abs(seeds[other].y - seed.y) < reach and tries < MAX_PARTNERS:
+            partner, other = seeds[other], other + way
+            if partner.loop or abs(partner.x - seed.x) > reach or not (faces(seed, partner) and faces(partner, seed)):
+                continue
+            if claimed[(partner.first + partner.stop) // 2]:
+                continue
+            count = sample(scene, partner, sample(scene, seed, np.int64(0)))
+            oval = fitted(scene, count, np.bool_(False))
+            if oval.b > 0 and stray(scene, oval, count) < PAIR_STRAY:
+                grown, tries = grow(scene, oval, np.bool_(False))[0], tries + 1
+                if grown.worth * coverage(grown) > best.worth * coverage(best):
+                    best = grown
+                if coverage(best) > WHOLE:
+                    return best
+    return best
+
+
+@part
+def grow_seed(scene: Scene, seeds: Floats, index: int, claimed: Flags, pairing: bool, generous: bool) -> tuple[Grown, Grown]:
+    """The circle and the ellipse that grow from a seed. Either may be worth nothing."""
+    seed, as_circle, as_ellipse = seeds[index], np.bool_(True), np.bool_(False)
+    count = sample(scene, seed, np.int64(0))
+    start = fitted(scene, count, as_circle)
+    nothing = Grown(start, 0.0, 0.0)
+    if seed.loop and not generous:
+        oval = fitted(scene, count, as_ellipse)
+        if not (oval.b > 0 and stray(scene, oval, count) < 0.1 + LOOP_STRAY * oval.b):
+            return nothing, nothing
+        circle = grow(scene, start, as_circle)[0] if oval.a - oval.b < 2 else nothing
+        return circle, grow(scene, oval, as_ellipse)[0]
+    circle, count = grow(scene, start, as_circle)
+    ellipse = nothing
+    if pairing or coverage(circle) > MIN_COVERAGE:
+        ellipse = grow(scene, fitted(scene, count, as_ellipse), as_ellipse)[0]
+    if pairing and coverage(circle) < WHOLE and coverage(ellipse) < WHOLE:
+        ellipse = with_partner(scene, seeds, index, claimed, ellipse)
+    return circle, ellipse
+
+
+@kernel
+def grow_seeds(
+    chains: Chains, grid: Grid, seeds: Floats, order: Indices, widest: float, pairing: bool, generous: bool, room: int
+) -> tuple[Floats, Indices, Indices]:
+    """Grows the seeds in order. Returns ellipses, of which circles have a == b, and the pairs of their points."""
+    size = len(chains.points)
+    scene = Scene(chains, grid, widest, np.empty(2 * size + 4 * SAMPLES, np.int32), np.empty((6, 6), np.float64))
+    ovals, starts = np.empty((2 * len(order), 5), np.float64), np.empty(2 * len(order) + 1, np.int64)
+    members, claimed = np.empty(room, np.int32), np.empty(size, np.bool_)
+    for point in range(size):
+        claimed[point] = False
+    count = starts[0] = 0
+    for turn in range(len(order)):
+        if is_claimed(seeds[order[turn]], claimed):
+            continue
+        circle, ellipse = grow_seed(scene, seeds, order[turn], claimed, pairing, generous)
+        for circular in range(2):
+            grown = circle if circular else ellipse
+            rival = CIRCLE_LOSS * ellipse.worth if circular else ELLIPSE_GAIN * circle.worth
+            if not coverage(grown) > (0 if generous else MIN_COVERAGE) or (grown.worth < rival and coverage(ellipse if circular else circle) > CIRCLE_LOSS * coverage(grown)):
+                continue
+            oval = grown.oval
+            found = gather(scene, oval, np.float64(SLACK), np.bool_(True))[0]
+            if starts[count] + found > room:
+                continue
+            for index in range(found):
+                members[starts[count] + index] = scene.members[index]
+                claimed[scene.members[index]] |= coverage(grown) > CLAIMING
+            ovals[count, 0], ovals[count, 1], ovals[count, 2], ovals[count, 3] = oval.x, oval.y, oval.a, oval.b
+            ovals[count, 4], starts[count + 1] = math.atan2(oval.sin, oval.cos), starts[count] + found
+            count += 1
+    return ovals[:count], starts[: count + 1], members[: starts[count]]

@@ -1,0 +1,148 @@
+"""Cuts chains into runs that are each one straight line or one circular arc."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.edges.subpixel import Chains
+from mmlvision.sets.algebraic import Moments, no_moments, scatter, taubin_circle, with_point
+from mmlvision.sets.line import across_error, main_direction
+
+BEND = 0.5  # pixels off the chord at which a clear chain is cut; pieces that belong together are joined again
+WOBBLE = 1.3  # pixels that an edge point strays, per unit of the gradient's noise over its strength
+LEAST_STRAY = 0.13  # pixels: the grid and the lens leave this much in the clearest edge
+MOST_STRAY = 0.55  # pixels rms: a run that strays more is neither line nor arc
+POINTS_PER_FACT = 3.0  # blur ties this many neighbouring points together
+LINE_PRICE = 5.0  # nats to state a run that begins where the last one ended
+ARC_PRICE = 7.0  # and its curvature too
+MIN_RUN = 4  # points
+MIN_ARC = 7  # points: a circle fits any fewer
+
+# A run holds the points from `first` up to `stop`. Its scatter and direction are those of its best line.
+RUN = np.dtype(
+    [
+        *((name, np.int32) for name in ("first", "stop")),
+        *((name, np.float64) for name in ("x", "y", "xx", "xy", "yy", "dx", "dy", "length")),
+        ("turn", np.float32),  # radians from end to end if an arc is the shorter description, else 0
+        ("gap", np.float32),  # for the side of a stroke, the way along the normal to the other side; else 0
+    ]
+)
+
+
+@inlined
+def moments(points: Floats, first: int, stop: int, origin: int) -> Moments:
+    m, x, y = no_moments(), points[origin, 0], points[origin, 1]
+    for point in range(np.uint64(first), np.uint64(stop)):
+        m = with_point(m, points[point, 0] - x, points[point, 1] - y)
+    return m
+
+
+@inlined
+def added(a: Moments, b: Moments) -> Moments:
+    return Moments(
+        a.n + b.n, a.x + b.x, a.y + b.y, a.xx + b.xx, a.xy + b.xy, a.yy + b.yy, a.xz + b.xz, a.yz + b.yz, a.zz + b.zz
+    )
+
+
+@part
+def describe(m: Moments, stray: float, widest: float) -> tuple[float, float]:
+    """The nats that the points take as a line or as an arc, whichever is less, and the arc's radius or else 0."""
+    per_variance, floor = m.n / (2 * POINTS_PER_FACT), stray * stray
+    variance = across_error(scatter(m)) / m.n
+    price, radius = LINE_PRICE, 0.0
+    nats = per_variance * math.log(1 + variance / floor)
+    if m.n >= MIN_ARC and nats > ARC_PRICE - LINE_PRICE:
+        _, _, arc_radius, error = taubin_circle(m)
+        arc_nats = per_variance * math.log(1 + error / m.n / floor)
+        if arc_radius < widest and arc_nats + ARC_PRICE < nats + LINE_PRICE:
+            nats, price, radius, variance = arc_nats, ARC_PRICE, arc_radius, error / m.n
+    return (nats + price if variance < MOST_STRAY**2 + floor else np.inf), radius
+
+
+@part
+def set_line(run: np.record, points: Floats, m: Moments) -> None:
+    """Records the best line of a run, from its moments about its first point."""
+    s, first, last = scatter(m), run.first, run.stop - 1
+    dx, dy = main_direction(s)
+    along = (points[last, 0] - points[first, 0]) * dx + (points[last, 1] - points[first, 1]) * dy
+    run.x, run.y, run.xx, run.xy, run.yy = points[first, 0] + s.x, points[first, 1] + s.y, s.xx, s.xy, s.yy
+    run.dx, run.dy, run.length = (dx if along > 0 else -dx), (dy if along > 0 else -dy), abs(along)
+
+
+@inlined
+def farthest(points: Floats, first: int, last: int) -> tuple[int, float]:
+    """The point that lies farthest from a chord, and its distance. On a loop, that farthest from the start."""
+    x, y = points[first, 0], points[first, 1]
+    dx, dy = points[last, 0] - x, points[last, 1] - y
+    chord, most, where = math.sqrt(dx * dx + dy * dy), 0.0, np.uint64(first)
+    if 4 * chord < last - first:
+        return (first + last) // 2, np.inf
+    for point in range(np.uint64(first + 1), np.uint64(last)):
+        off = abs((points[point, 0] - x) * dy - (points[point, 1] - y) * dx)
+        where = point if off > most else where
+        most = off if off > most else most
+    return np.int64(where), most / chord
+
+
+@part
+def cut_chain(points: Floats, start: int, end: int, stray: float, widest: float, corners: Indices, runs: Floats) -> int:
+    """Cuts one chain at its corners, and joins each piece to the run before it if that shortens the description."""
+    count, first, begin, depth, corners[0] = 0, start, start, 1, end - 1
+    run, nats, radius = no_moments(), 0.0, 0.0
+    while True:
+        piece, own, own_radius, stop = no_moments(), 0.0, 0.0, end
+        if depth:
+            corner, off = farthest(points, begin - (begin > start), corners[depth - 1])
+            if off > BEND + 2 * (stray - LEAST_STRAY) and corner < corners[depth - 1] - 1:
+                corners[depth], depth = corner, depth + 1
+                continue
+            depth -= 1
+            stop = corners[depth] + 1
+            piece = moments(points, begin, stop, first)
+            own, own_radius = describe(piece, stray, widest)
+            both = added(run, piece)
+            joined, joined_radius = describe(both, stray, widest) if run.n else (own, own_radius)
+            if joined <= nats + own:
+                run, nats, radius, begin = both, joined, joined_radius, stop
+                continue
+        if run.n >= MIN_RUN:
+            record = runs[count]
+            record.first, record.stop, record.gap, record.turn = first, begin, 0.0, 0.0
+            set_line(record, points, run)
+            if radius:
+                sine = record.length / (2 * radius)
+                record.turn = 2 * math.asin(sine) if run.n < 2.2 * radius and sine < 1 else 1.1 * run.n / radius
+            count += 1
+        if not piece.n:
+            return count
+        run, nats, radius, first, begin = moments(points, begin, stop, begin), own, own_radius, begin, stop
+
+
+@kernel
+def cut_chains(chains: Chains, first: int, stop: int, noise: float, widest: float) -> Floats:
+    """The runs of some chains, in order. Arcs have radii below `widest`."""
+    size = chains.starts[stop] - chains.starts[first]
+    runs, corners, count = np.empty(size // MIN_RUN + 1, RUN), np.empty(size + 1, np.int32), 0
+    for chain in range(first, stop):
+        start, end, strength = chains.starts[chain], chains.starts[chain + 1], 0.0
+        for point in range(np.uint64(start), np.uint64(end)):
+            strength += chains.strengths[point]
+        stray = math.sqrt(LEAST_STRAY**2 + (WOBBLE * noise * (end - start) / strength) ** 2)
+        count += cut_chain(chains.points, start, end, stray, widest, corners, runs[count:])
+    return runs[:count]
+
+
+@kernel
+def flag_settled(points: Floats, runs: Floats, settled: Flags, least: int) -> Floats:
+    """Flags the straight runs of at least so many points too, and returns every second flagged point."""
+    for index in range(len(runs)):
+        run = runs[index]
+        for point in range(run.first, run.stop if run.turn == 0 and run.stop - run.first >= least else 0):
+            settled[point] = True
+    known, count = np.empty((len(points) // 2 + 1, 2), np.float64), 0
+    for point in range(0, len(points), 2):
+        known[count, 0], known[count, 1] = points[point, 0], points[point, 1]
+        count += settled[point]
+    return known[:count]

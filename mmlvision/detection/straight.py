@@ -1,0 +1,163 @@
+"""Proposes lines: straight runs, joined across the gaps between them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.detection.grid import Grid, cell, stretch
+from mmlvision.sets.line import Scatter, main_direction
+
+MAX_GAP = 5.0  # pixels without an edge that a line crosses: a junction spoils about this many
+GAP_SHARE = 0.0  # of the shorter part's length, which a gap may have besides
+MAX_INK_GAP = 60  # pixels that a stroke is followed through other ink, as at a shallow crossing
+MAX_OFFSET = 1.0  # pixels between the ends of two runs and the line through both
+MIN_AGREEMENT = 0.96  # the cosine between the directions of runs that join
+CORRIDOR = 2.0  # pixels to each side of a line in which runs are sought
+BOX = 24.0  # pixels of corridor searched at a time: the box around a longer slanted piece is mostly off the line
+MIN_POINTS = 7  # a shorter line cannot pay for itself
+
+
+class Segment(NamedTuple):
+    """A line through the centroid of a scatter, with its ends as distances from there."""
+
+    scatter: Scatter
+    dx: float
+    dy: float
+    low: float
+    high: float
+
+
+@inlined
+def of_run(run: np.record) -> Segment:
+    s = Scatter(float(run.stop - run.first), run.x, run.y, run.xx, run.xy, run.yy)
+    return Segment(s, run.dx, run.dy, -run.length / 2, run.length / 2)
+
+
+@inlined
+def ends_on(line: Segment, x: float, y: float, dx: float, dy: float) -> tuple[float, float, float]:
+    """Where a segment's ends lie along another line, in order, and how far off it the farther one is."""
+    ox, oy, along, across = line.scatter.x - x, line.scatter.y - y, line.dx * dx + line.dy * dy, line.dx * dy - line.dy * dx
+    first, last = ox * dx + oy * dy + line.low * along, ox * dx + oy * dy + line.high * along
+    off_first, off_last = abs(ox * dy - oy * dx + line.low * across), abs(ox * dy - oy * dx + line.high * across)
+    off = off_first if off_first > off_last else off_last
+    return (first, last, off) if first < last else (last, first, off)
+
+
+@part
+def joined(one: Segment, other: Segment) -> tuple[Segment, bool]:
+    """The segment over both, and whether both lie on it."""
+    a, b = one.scatter, other.scatter
+    mass, x, y = a.mass + b.mass, b.x - a.x, b.y - a.y
+    share, lever = b.mass / mass, a.mass * b.mass / mass
+    xx, xy, yy = a.xx + b.xx + lever * x * x, a.xy + b.xy + lever * x * y, a.yy + b.yy + lever * y * y
+    s = Scatter(mass, a.x + share * x, a.y + share * y, xx, xy, yy)
+    dx, dy = main_direction(s)
+    if dx * one.dx + dy * one.dy < 0:
+        dx, dy = -dx, -dy
+    low, high, off = ends_on(one, s.x, s.y, dx, dy)
+    other_low, other_high, other_off = ends_on(other, s.x, s.y, dx, dy)
+    both = Segment(s, dx, dy, low if low < other_low else other_low, high if high > other_high else other_high)
+    return both, off < MAX_OFFSET and other_off < MAX_OFFSET
+
+
+@inlined
+def level_at(smooth: Floats, x: float, y: float) -> float:
+    height, width = smooth.shape
+    return smooth[int(y + 0.5), int(x + 0.5)] if 0 <= x < width - 1 and 0 <= y < height - 1 else np.nan
+
+
+@part
+def inked(smooth: Floats, line: Segment, end: float, way: float, seed: np.record) -> float:
+    """How far the ink of a stroke goes on past one of its ends."""
+    ink = level_at(smooth, seed.x, seed.y)
+    paper = level_at(smooth, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
+    paper = (paper + level_at(smooth, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2
+    for step in range(1, MAX_INK_GAP):
+        along = end + way * step
+        level = level_at(smooth, line.scatter.x + along * line.dx, line.scatter.y + along * line.dy)
+        if not (level - paper) / (ink - paper) > 0.5:
+            return float(step)
+    return float(MAX_INK_GAP)
+
+
+class Pool(NamedTuple):
+    """The runs that lines may take, and those that they have taken, in order."""
+
+    runs: Floats
+    free: Flags
+    run_of: Indices  # each edge point's run, or -1
+    taken: Indices
+
+
+@part
+def sweep(
+    grid: Grid, pool: Pool, count: int, line: Segment, seed: np.record, low: float, high: float
+) -> tuple[Segment, int]:
+    """Joins to a line the free runs that lie along it between two places. Returns it, and the new count taken."""
+    x, y, dx, dy = line.scatter.x, line.scatter.y, line.dx, line.dy
+    boxes = int((high - low) / BOX) + 1
+    half = (high - low) / (2 * boxes)
+    wide, tall = half * abs(dx) + CORRIDOR, half * abs(dy) + CORRIDOR
+    for box in range(boxes):
+        mid_x, mid_y = x + (low + (2 * box + 1) * half) * dx, y + (low + (2 * box + 1) * half) * dy
+        left, right = cell(mid_x - wide, grid.columns), cell(mid_x + wide, grid.columns)
+        for row in range(cell(mid_y - tall, grid.rows), cell(mid_y + tall, grid.rows) + 1):
+            first, stop = stretch(grid, row, left, right)
+            for node in range(np.uint64(first), np.uint64(stop)):
+                index = pool.run_of[grid.points[node]]
+                if not ((abs((grid.nodes[node, 0] - x) * dy - (grid.nodes[node, 1] - y) * dx) < CORRIDOR) & (index >= 0) & pool.free[index]):
+                    continue
+                run = pool.runs[index]
+                agreement = run.dx * dx + run.dy * dy
+                if seed.gap * run.gap > 0:  # the sides of a stroke run opposite ways
+                    agreement = abs(agreement)
+                elif seed.gap * run.gap < 0:
+                    continue
+                start, end, _ = ends_on(of_run(run), x, y, dx, dy)
+                if agreement > MIN_AGREEMENT and start < high - 1 and end > low + 1:
+                    both, fits = joined(line, of_run(run))
+                    if fits:
+                        line, pool.free[index], pool.taken[count] = both, False, index
+                        count += 1
+    return line, count
+
+
+@kernel
+def join_runs(
+    smooth: Floats, grid: Grid, runs: Floats, order: Indices, free: Flags, points: int
+) -> tuple[Floats, Indices, Indices]:
+    """Grows a line from each free run in `order`. Returns the lines, and the pairs of their points."""
+    pool = Pool(runs, free, np.empty(points, np.int32), np.empty(len(runs), np.int32))
+    for point in range(points):
+        pool.run_of[point] = -1
+    for index in range(len(runs)):
+        for point in range(runs[index].first, runs[index].stop):
+            pool.run_of[point] = index
+    lines, starts, members = np.empty((len(runs), 5), np.float64), np.empty(len(runs) + 1, np.int64), np.empty(points, np.int32)
+    count = starts[0] = 0
+    for turn in range(len(order)):
+        seed = runs[order[turn]]
+        if not free[order[turn]] or seed.stop - seed.first < MIN_POINTS:
+            continue
+        free[order[turn]], pool.taken[0] = False, order[turn]
+        line, taken = of_run(seed), np.int64(1)
+        for way in range(-1, 2, 2):
+            before = 0
+            while taken > before:
+                end = line.high if way > 0 else line.low
+                reach = 1 + MAX_GAP + (inked(smooth, line, end, float(way), seed) if seed.gap else 0.0)
+                back = (line.high - line.low) / 2 if seed.gap and not before else BOX / 2 if seed.gap else 0.0
+                low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
+                before = taken
+                line, taken = sweep(grid, pool, taken, line, seed, low, high)
+        size = starts[count]
+        for index in range(taken):
+            for point in range(runs[pool.taken[index]].first, runs[pool.taken[index]].stop):
+                members[size], size = point, size + 1
+        lines[count, 0], lines[count, 1], lines[count, 2], lines[count, 3] = line.scatter.x, line.scatter.y, line.dx, line.dy
+        lines[count, 4], starts[count + 1] = math.fabs(line.high - line.low) + 1, size
+        count += 1
+    return lines[:count], starts[: count + 1], members[: starts[count]]
