@@ -1,0 +1,1 @@
+"""Bare points to shapes: proposals from neighbourhoods, handed to the engine."""

@@ -1,0 +1,148 @@
+"""Checks the user's points, and brings them to one origin and unit."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.fitting.workspace import Scene
+
+MOST_POINTS = 200_000_000
+MOST_DIMENSIONS = 1000
+LARGEST = 1e100  # of a coordinate: sums of squares must not overflow
+POOL = 1 << 16  # points on which shapes are sought and counted; the rest are labelled afterwards
+GAUGE = 2048  # points from which the cloud's centre, size and resolution are read
+FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact points do not save infinitely many bits
+FEWEST_LEVELS = 16  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
+TIES = 0.3  # a coordinate was rounded if this share of its values are repeats
+
+
+class Cloud(NamedTuple):
+    """Checked input. Nothing here is written to: it may be the user's own memory."""
+
+    points: Floats  # (n, d) of any number type; a row with a NaN is missing
+    normals: Floats | None
+    weights: Floats | None
+
+
+class Units(NamedTuple):
+    """The origin and unit in which the search works. Survey coordinates have seven digits before the point."""
+
+    origin: Floats
+    size: float
+
+    def inward(self, points: Floats) -> Floats:
+        moved = np.subtract(points, self.origin, dtype=np.float64, order="C")
+        moved /= self.size
+        return moved
+
+
+def numbers(values: Any, name: str) -> Floats:
+    """An array of real numbers, in which what was masked is NaN."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "iufO":
+            raise TypeError(f"its type is {array.dtype}")
+        if np.ma.is_masked(values):
+            return np.ma.filled(values.astype(np.float64), np.nan)
+        return array.astype(np.float64) if array.dtype.kind == "O" else array
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of real numbers, but {error}") from error
+
+
+def checked_points(points: Any, dimensions: int | None = None) -> Floats:
+    array = numbers(points, "points")
+    if array.ndim == 3 and array.shape[1] == 1:  # a contour from OpenCV
+        array = array[:, 0]
+    if array.ndim != 2 or array.shape[1] < 2 or dimensions not in (None, array.shape[1]):
+        wanted = f"(n, {dimensions})" if dimensions else "(n, d) with d from 2 up"
+        hint = "; reshape a grid of points with points.reshape(-1, d)" if array.ndim == 3 else ""
+        raise ValueError(f"points must have one row per point and the shape {wanted}; got {array.shape}{hint}")
+    if len(array) > MOST_POINTS or array.shape[1] > MOST_DIMENSIONS:
+        limit = f"{MOST_POINTS:,} rows and {MOST_DIMENSIONS:,} columns"
+        raise ValueError(f"points may have up to {limit}, one row per point; got {array.shape}")
+    if array.size and max(-float(np.fmin.reduce(array, None)), float(np.fmax.reduce(array, None))) > LARGEST:
+        row = (abs(array) > np.float64(LARGEST)).any(1).argmax()
+        raise ValueError(f"points must be finite and below {LARGEST:g}, or NaN if missing; row {row} is {array[row]}")
+    return array
+
+
+def checked_cloud(points: Any, normals: Any, weights: Any, dimensions: int | None) -> Cloud:
+    if normals is None and hasattr(points, "strengths"):  # edge points bring their own
+        normals = getattr(points, "normals", None)
+    array = checked_points(points, dimensions)
+    if normals is not None:
+        normals = numbers(normals, "normals")
+        if normals.shape != array.shape or np.isinf(normals).any():
+            raise ValueError(f"normals must be finite and have the points' shape {array.shape}; got {normals.shape}")
+    if weights is not None:
+        weights = numbers(weights, "weights").astype(np.float64)
+        if weights.shape != (len(array),):
+            raise ValueError(f"weights must have one value per point, {len(array)} in all; got shape {weights.shape}")
+        if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+            raise ValueError("weights must be finite and not negative, and at least one must be positive")
+        weights /= weights.max()
+        weights /= weights[weights > 0].mean()
+    return Cloud(array, normals, weights)
+
+
+def pool_rows(cloud: Cloud, seed: int) -> Indices:
+    """Up to POOL rows that are not missing and have some weight."""
+    points, usable = cloud.points, None if cloud.weights is None else cloud.weights > 0
+    if np.isnan(points.min(initial=0)):
+        present = ~np.isnan(points).any(1)
+        usable = present if usable is None else usable & present
+    rows = None if usable is None else np.flatnonzero(usable)
+    count = len(points) if rows is None else len(rows)
+    picks = np.arange(count)
+    if count > POOL:  # one from each stretch: memory is read in order, and no row comes twice
+        edges = np.arange(POOL + 1) * count // POOL
+        picks = np.random.default_rng(seed).integers(edges[:-1], edges[1:])
+    return picks if rows is None else rows[picks]
+
+
+def evenly(count: int, most: int) -> Indices:
+    """Up to `most` evenly spaced indices below `count`."""
+    return np.arange(count) if count <= most else np.arange(most) * count // most
+
+
+def gauge(points: Floats) -> tuple[Units, Floats]:
+    """The units that suit some points, which far ones do not sway, and the least noise that their digits allow."""
+    epsilon = np.finfo(points.dtype if points.dtype.kind == "f" else np.float64).eps
+    values = np.sort(points[evenly(len(points), GAUGE)].T.astype(np.float64, order="C"), axis=1)
+    count = values.shape[1]
+    origin = values[:, count // 2].copy()
+    size = float((values[:, -1 - count // 10] / 2 - values[:, count // 10] / 2).max())
+    size = size or float(abs(points - origin).max()) or 1.0
+    gaps = values[:, 1:] - values[:, :-1]
+    levels, steps = np.count_nonzero(gaps, axis=1) + 1, np.zeros(len(values))
+    for axis in np.flatnonzero((levels >= FEWEST_LEVELS) & (levels <= (1 - TIES) * count)):
+        steps[axis] = np.quantile(gaps[axis][gaps[axis] > 0], 0.25)
+    least = max(FINEST * size, epsilon * max(size, abs(origin).max()) / 2, steps.min() / np.sqrt(12))
+    return Units(origin, size), np.append(steps / 2, least) / size
+
+
+def distinct(points: Floats) -> Indices:
+    """One row for each point, however often it is repeated, in an order that does not depend on theirs."""
+    keys = np.einsum("ij,j", points, 1 / (np.arange(points.shape[1]) + np.pi) ** 0.5)
+    order = keys.argsort()
+    keys = keys[order]
+    return order[np.append(True, keys[1:] != keys[:-1])]
+
+
+def unit_vectors(normals: Floats | None, rows: Indices | slice, dimensions: int) -> Floats:
+    """Some rows' normals as a scene takes them."""
+    if normals is None:
+        return np.empty((0, dimensions))
+    vectors = np.array(normals[rows], np.float64, order="C")
+    with np.errstate(invalid="ignore", divide="ignore"):
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors
+
+
+def with_points(scene: Scene, points: Floats, normals: Floats) -> Scene:
+    return Scene(points, points.T.copy(), normals, scene.floors, scene.noise, scene.kind)
+
+
+def part_of(scene: Scene, rows: Indices) -> Scene:
+    return with_points(scene, scene.points.take(rows, 0), scene.normals[rows] if len(scene.normals) else scene.normals)

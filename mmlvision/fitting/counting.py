@@ -1,0 +1,81 @@
+"""Hands proposals to the engine, and drops and merges them until the count settles."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.fitting.candidates import candidates
+from mmlvision.fitting.contrast import SPAN
+from mmlvision.fitting.merging import merge
+from mmlvision.fitting.search import regrow
+from mmlvision.fitting.workspace import FREE, Scene
+from mmlvision.learning.engine import learn
+from mmlvision.learning.model import Model, Rule, Sample
+from mmlvision.learning.selection import select
+from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.patch import KIND, MASS, SIGMA, Patch
+
+MOST_ROUNDS = 6  # of learning, dropping and merging; most clouds take one or two
+STEPS = 3  # of HCI or AO in a round
+SETTLED = 0.01  # nats per point: a step that gains less is a round's last
+REGROWTH = 2  # steps by which extents follow the points between rounds
+
+
+class Patches(NamedTuple):
+    rows: Floats
+    owners: Indices  # per point
+    savings: Floats  # nats
+
+
+def reordered(rows: Floats, owners: Indices, order: Indices) -> tuple[Floats, Indices]:
+    """The rows that `order` lists. The points of the others become free."""
+    names = np.full(len(rows) + 1, FREE, np.int32)
+    names[order] = np.arange(len(order))
+    return rows[order], names[owners]
+
+
+def engine_input(scene: Scene, weights: Floats, rows: Floats) -> tuple[Sample, Model]:
+    """What the engine needs to know of patches that are sorted by kind."""
+    starts, members, clutter = candidates(scene, rows)
+    kinds = range(int(rows[0, KIND]), int(rows[-1, KIND]) + 1)
+    families = tuple(Patch(kind, len(scene.columns)) for kind in kinds)
+    shapes = tuple(rows[rows[:, KIND] == kind] for kind in kinds)
+    model = Model(families, shapes, rows[:, SIGMA] ** 2, rows[:, MASS].copy(), pairs=Pairs(starts, members))
+    return Sample(scene.points, weights, clutter, SPAN), model
+
+
+def rows_of(model: Model) -> Floats:
+    rows = np.concatenate(model.shapes)
+    rows[:, SIGMA], rows[:, MASS] = np.sqrt(model.variances), model.masses
+    return rows
+
+
+def compete(scene: Scene, weights: Floats, rows: Floats, rule: Rule) -> Patches:
+    """Learns the patches together, and works out what each saves beside the others."""
+    sample, model = engine_input(scene, weights, rows[np.argsort(rows[:, KIND], kind="stable")])
+    model, assignment = learn(sample, model, rule, STEPS, SETTLED)
+    return Patches(rows_of(model), assignment.labels, select(sample, model, rule).savings)
+
+
+def merged(scene: Scene, rows: Floats, owners: Indices) -> tuple[Floats, Indices]:
+    order = np.argsort(-rows[:, MASS], kind="stable")
+    heirs = merge(scene, rows, order, *Pairs.from_labels(owners, len(rows)))
+    return reordered(rows, np.append(heirs, FREE)[owners], order[heirs[order] == order])
+
+
+def settle(scene: Scene, weights: Floats, rows: Floats, owners: Indices, rule: Rule, least_worth: float) -> Patches:
+    """The patches that stand out from their surroundings and that the others cannot replace."""
+    patches = Patches(rows, owners, np.empty(0))
+    for turn in range(MOST_ROUNDS):
+        before = len(patches.rows)
+        rows, owners = merged(scene, patches.rows, patches.owners)
+        rows = regrow(scene, rows, owners, REGROWTH, least_worth)
+        if not len(rows):
+            return Patches(rows, owners, np.empty(0))
+        learned = compete(scene, weights, rows, rule)
+        kept = np.flatnonzero(learned.savings > 0)
+        patches = Patches(*reordered(learned.rows, learned.owners, kept), learned.savings[kept])
+        if turn and len(kept) == before:
+            break
+    return patches

@@ -1,0 +1,56 @@
+"""More shapes than save bits, for a user who has said how many there are."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Floats
+from mmlvision.compiling import kernel
+from mmlvision.fitting.cloud import part_of
+from mmlvision.fitting.counting import Patches, compete
+from mmlvision.fitting.growth import noise_floor, shape_members
+from mmlvision.fitting.options import Options
+from mmlvision.fitting.search import search
+from mmlvision.fitting.seeds import sample_size
+from mmlvision.fitting.workspace import FREE, Scene, new_workspace
+from mmlvision.learning.model import Rule
+from mmlvision.sets.patch import CLUTTER_COST, KIND, LOG_AREA, SIGMA, SPHERE, SPREAD, codimension
+
+FAINT = 0.4  # the share of its price that a shape must save when the user vouches for it
+FEW = 4  # minimal samples: so few points are fitted whole, since chance would line some of them up
+WIDE = 100.0  # spreads: a fit to all points has no flanks, and is given one stray point in this width
+
+
+@kernel
+def fit_all(scene: Scene, row: Floats) -> bool:
+    """Fits one patch to every point. Returns whether they fix one."""
+    n, d = scene.points.shape
+    work = new_workspace(n, d)
+    for point in range(n):
+        work.members[point] = point
+    rms = shape_members(scene, work, n, row)
+    row[SIGMA] = max(rms, scene.noise, noise_floor(scene, row))
+    row[CLUTTER_COST] = row[LOG_AREA] + codimension(row[KIND], d) * math.log(WIDE * max(row[SPREAD], row[SIGMA]))
+    return rms < np.inf and row[SPREAD] > scene.floors[d]
+
+
+def sought(scene: Scene, rows: Floats) -> int:
+    """How many of the patches are of the kind that was asked for, and not its simpler rivals."""
+    return int(np.count_nonzero(rows[:, KIND] >= min(scene.kind, SPHERE)))
+
+
+def insist(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options: Options) -> Patches:
+    """Adds the best faint shapes while there are too few, and as a last resort the fit to all points that are left."""
+    missing = options.n - sought(scene, patches.rows)
+    rows, free = patches.rows, np.flatnonzero(patches.owners == FREE)
+    fewest = sample_size(scene.kind, len(scene.columns))
+    if missing <= 0 or len(free) < fewest:
+        return patches
+    if len(free) > FEW * fewest:
+        faint, owners = search(part_of(scene, free), FAINT, options.seed, options.threads)
+        rows, free, missing = np.concatenate([rows, faint]), free[owners == FREE], missing - sought(scene, faint)
+    if missing > 0 and len(free) >= fewest:
+        rest = np.zeros((1, rows.shape[1]))
+        if fit_all(part_of(scene, free), rest[0]):
+            rows = np.concatenate([rows, rest])
+    return compete(scene, weights, rows, rule) if len(rows) else patches
