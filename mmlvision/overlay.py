@@ -22,8 +22,8 @@ def draw(image: Source, found: Any, *, color: Color | None = None, thickness: in
     Parameters
     ----------
     image : array-like or path
-        Grey, colour or with alpha, of any real type. Colour channels keep their order. Bytes, and floats from 0 to 1
-        or to 255, keep their brightness; other levels are stretched from black to white.
+        Grey, colour or with alpha, of any real type. Colour channels keep their order. Bytes, and pictures that
+        span 0 to 1 or 0 to 255, keep their brightness; other levels are stretched from black to white.
     found : Detection, Shapes, Shape, or a list of these
         Shapes in the plane. A scaled result is drawn where it was found.
     color : (red, green, blue), optional

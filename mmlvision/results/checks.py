@@ -16,7 +16,7 @@ def checked_points(points: Any, dimensions: int) -> Floats:
         array = np.asarray(points)
         if array.dtype.kind not in "iufO":
             raise TypeError(f"their type is {array.dtype}")
-        array = np.require(np.atleast_2d(array), np.float64, "CW")
+        array = np.require(np.atleast_2d(array), np.float64, ["C", "W"])
     except (TypeError, ValueError) as error:
         raise ValueError(f"{expected}: {error}") from None
     if array.ndim != 2 or array.shape[1] != dimensions:

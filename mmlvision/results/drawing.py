@@ -1,5 +1,6 @@
 """Paints shapes on a picture. Outlines become short chords, and only where the picture shows them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
@@ -17,8 +18,9 @@ Color = tuple[int, int, int]
 COLORS: dict[str, Color] = {"line": (255, 176, 0), "circle": (255, 32, 96), "ellipse": (0, 200, 255)}
 SHIFT = 4  # fractional bits of the coordinates given to OpenCV
 SAG = 0.15  # pixels: how far a chord may stray from its arc
-FIRST_ARCS = 8  # each outline starts as this many, which are halved until they are flat
-MAX_HALVINGS = 24  # enough for a radius of 1e15 pixels, where a float64 cannot place a pixel any more
+CHORDS = 20  # per arc: one arc then draws a whole circle up to a radius of 12 pixels
+LONGEST_ARC = 4096  # pixels: an arc that touches the picture then fits OpenCV's integers
+MAX_HALVINGS = 42  # enough for a radius of 1e15 pixels, where a float64 cannot place a pixel any more
 BLOCK = 1024  # outlines whose chords are held at once
 
 
@@ -28,37 +30,34 @@ def paint(canvas: Any, found: Any, color: Color | None, thickness: int) -> None:
     for shapes in parts_of(found, "found"):
         if shapes.dimensions != 2:
             raise ValueError(f"found must hold shapes in the plane; got {shapes.dimensions} dimensions. Use plot")
-        for first in range(0, len(shapes), BLOCK):
-            visible = clipped(segments(shapes, slice(first, first + BLOCK), window), window)
-            fixed = list(np.rint(visible * 2**SHIFT).astype(np.int32, order="C"))
-            ink = color or COLORS.get(shapes.kind, COLORS["circle" if isinstance(shapes, Curved) else "line"])
-            cv2.polylines(canvas, fixed, False, ink, thickness, cv2.LINE_AA, SHIFT)
+        ink = color or COLORS.get(shapes.kind, COLORS["circle" if isinstance(shapes, Curved) else "line"])
+        for block in paths(shapes, window):
+            fixed = np.rint(block * 2**SHIFT).astype(np.int32, order="C")
+            cv2.polylines(canvas, list(fixed), False, ink, thickness, cv2.LINE_AA, SHIFT)
 
 
-def segments(shapes: Shapes, rows: slice, window: Floats) -> Floats:
-    """(m, 2, 2): straight pieces, in pixels."""
+def paths(shapes: Shapes, window: Floats) -> Iterator[Floats]:
+    """Blocks (m, n, 2) of paths, in pixels."""
     if isinstance(shapes, Curved):
-        return chords(shapes._pixel_ellipses[rows], window)
-    return shapes._outlines()[rows] / shapes.scale
+        for ellipses in np.array_split(shapes._pixel_ellipses, len(shapes) // BLOCK + 1):
+            yield from arcs(ellipses, window)
+    else:
+        yield clipped(shapes._outlines() / shapes.scale, window)
 
 
-def chords(ellipses: Floats, window: Floats) -> Floats:
-    """Halves arcs until they are flat, and drops those that miss the window, so any radius costs little."""
-    step = 2 * np.pi / FIRST_ARCS
-    rows = np.repeat(np.arange(len(ellipses)), FIRST_ARCS)
-    turns = np.tile(np.arange(FIRST_ARCS) * step, len(ellipses))
-    flat = []
+def arcs(ellipses: Floats, window: Floats) -> Iterator[Floats]:
+    """Halves arcs until their chords follow them, and drops those that miss the window, so any radius costs little."""
+    starts, step = np.zeros(len(ellipses)), 2 * np.pi
     for _ in range(MAX_HALVINGS):
-        ends = outline_points(ellipses[rows], turns[:, None] + [0, step])
-        sags = ellipses[rows, 2:3] * (step**2 / 8)
-        lows, highs = np.minimum(ends[:, 0], ends[:, 1]) - sags, np.maximum(ends[:, 0], ends[:, 1]) + sags
-        seen, bent = ((lows <= window[1]) & (highs >= window[0])).all(1), sags[:, 0] > SAG
-        flat.append(ends[seen & ~bent])
+        ends, sags = outline_points(ellipses, starts[:, None] + [0, step]), ellipses[:, 2:3] * (step**2 / 8)
+        seen = ((ends.min(1) - sags <= window[1]) & (ends.max(1) + sags >= window[0])).all(1)
+        fine = (sags[:, 0] <= SAG * CHORDS**2) & (ellipses[:, 2] * step <= LONGEST_ARC)
+        if (ready := seen & fine).any():
+            yield outline_points(ellipses[ready], starts[ready, None] + np.linspace(0, step, CHORDS + 1))
+        if not (coarse := seen & ~fine).any():
+            return
         step /= 2
-        rows, turns = np.repeat(rows[seen & bent], 2), np.add.outer(turns[seen & bent], [0, step]).ravel()
-        if not len(rows):
-            break
-    return np.concatenate(flat)
+        ellipses, starts = np.repeat(ellipses[coarse], 2, axis=0), np.add.outer(starts[coarse], [0, step]).ravel()
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")

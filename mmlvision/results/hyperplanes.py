@@ -70,7 +70,7 @@ class Hyperplanes(Shapes):
         if self.dimensions > 3:
             raise AttributeError("corners needs 2 or 3 dimensions; use centers, axes and sides")
         signs = [[-1], [1]] if self.dimensions == 2 else [[-1, -1], [1, -1], [1, 1], [-1, 1]]
-        return self.centers[:, None] + (signs * self.sides[:, None] / 2) @ self.axes
+        return self.centers[:, None] + (np.array(signs) * self.sides[:, None] / 2) @ self.axes
 
     @cached_property
     def coverage(self) -> Floats:

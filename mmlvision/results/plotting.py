@@ -1,5 +1,6 @@
 """Shows points and their shapes with Matplotlib."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ INK_AREA = 20_000.0  # square points, shared between the dots
 DOT_AREAS = (1.0, 12.0)  # square points
 CLUTTER = (0.75, 0.75, 0.75, 0.6)
 SHADE = 0.6  # outlines are darker than their dots, to show on them
+TICKS = 6  # along the longest side of a 3-D box, and fewer on the others
 THINNEST = 0.1  # share of the longest side: a flat cloud's box keeps room for its ticks
 
 
@@ -122,6 +124,8 @@ def equalise(ax: Any, upside_down: bool) -> None:
         x, y, z = limits.mean(1)[:, None] + np.outer(sides, [-0.5, 0.5])
         ax.set(xlim=x, ylim=y, zlim=z)
         ax.set_box_aspect(sides, zoom=0.9)
+        for name, side in zip("xyz", sides, strict=True):
+            ax.locator_params(name, nbins=math.ceil(TICKS * side / sides.max()))
     else:
         ax.autoscale_view()
         ax.set_aspect("equal", adjustable="box" if ax.images else "datalim")

@@ -21,12 +21,14 @@ class Support(NamedTuple):
 
     def members(self) -> "Support":
         """The same support without pairs of zero weight, in the layout that kernels take."""
-        pairs = Pairs(np.require(self.pairs.starts, np.int64, "CW"), np.require(self.pairs.points, np.int32, "CW"))
-        weights = np.require(self.weights, np.float64, "CW")
+        pairs = Pairs(
+            np.require(self.pairs.starts, np.int64, ["C", "W"]), np.require(self.pairs.points, np.int32, ["C", "W"])
+        )
+        weights = np.require(self.weights, np.float64, ["C", "W"])
         kept = weights > 0
         if not kept.all():
             pairs, weights = pairs.where(kept), weights[kept]
-        return Support(np.require(self.points, np.float64, "CW"), pairs, weights, self.labelled)
+        return Support(np.require(self.points, np.float64, ["C", "W"]), pairs, weights, self.labelled)
 
     def of_shapes(self, rows: Indices) -> "Support":
         """The support of some shapes, with a copy of their own points unless that is larger than all the points."""
@@ -55,10 +57,9 @@ class Support(NamedTuple):
 
     def moments(self, places: Floats) -> tuple[Floats, Floats, Floats]:
         """Each shape's mass, centroid and covariance. A shape without points has its row of `places` as centroid."""
+        # Sums about one of the points keep their digits, wherever the points lie.
         origins, filled = places.copy(), self.pairs.sizes > 0
-        origins[filled] = self.points[
-            self.pairs.points[self.pairs.starts[:-1][filled]]
-        ]  # sums about it keep their digits
+        origins[filled] = self.points[self.pairs.points[self.pairs.starts[:-1][filled]]]
         return moments(self.points, origins, self.pairs, self.weights)
 
     def coordinates(self, origins: Floats, axes: Floats) -> Floats:
