@@ -45,7 +45,7 @@ class Curved(Shapes):
     @cached_property
     def roundness(self) -> Floats:
         """(k,): peak to valley of the points' distances from their least-squares shape; 0 is perfect. Noise adds."""
-        valleys, peaks = self._support.ranges(self._offsets)
+        valleys, peaks = self._own.ranges(self._offsets if self._held is None else self._offsets[self._held])
         return peaks - valleys
 
     @cached_property
@@ -109,8 +109,8 @@ class Curved(Shapes):
         return self._error_floors[:, None]
 
     def _places(self) -> Floats:
-        """Each pair's position along the outline, from 0 to 1."""
-        x, y = self._support.coordinates(self.centers, np.broadcast_to(np.eye(2), (len(self), 2, 2)))
+        """Each own point's position along the outline, from 0 to 1."""
+        x, y = self._own.coordinates(self.centers, np.broadcast_to(np.eye(2), (len(self), 2, 2)))
         return np.arctan2(-y, -x) / (2 * np.pi) + 0.5
 
     def _turns(self, shapes: Indices, places: Floats) -> Floats:
@@ -119,7 +119,7 @@ class Curved(Shapes):
 
     @cached_property
     def _stretches(self) -> Stretches:
-        return visible_stretches(self._places(), self._support.pairs, self._from_picture)
+        return visible_stretches(self._places(), self._own.pairs, self._from_picture)
 
     def _squared_distances(self, points: Floats, pairs: Pairs, rows: slice = slice(None)) -> Floats:
         return self._family.distances(points, self.parameters[rows], pairs)

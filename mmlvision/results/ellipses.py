@@ -90,9 +90,9 @@ class Ellipses(Curved):
         return np.append(0.0, lengths / lengths[:, -1:] + np.arange(len(self))[:, None])
 
     def _places(self) -> Floats:
-        cos, sin, shapes = np.cos(self.angles), np.sin(self.angles), self._support.pairs.shapes
+        cos, sin, shapes = np.cos(self.angles), np.sin(self.angles), self._own.pairs.shapes
         frames = np.array([[cos, sin], [-sin, cos]]).transpose(2, 0, 1) / self.axes[:, :, None]
-        u, v = self._support.coordinates(self.centers, frames)
+        u, v = self._own.coordinates(self.centers, frames)
         knots = (np.arctan2(-v, -u) / (2 * np.pi) + 0.5 + shapes) * KNOTS
         return np.interp(knots, np.arange(len(self._arc_lengths)), self._arc_lengths) - shapes
 

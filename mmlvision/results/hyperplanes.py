@@ -76,7 +76,7 @@ class Hyperplanes(Shapes):
     def coverage(self) -> Floats:
         """(k,): the share of each bounding rectangle that its points occupy: about 0.5 for a triangle."""
         shares = np.zeros(len(self))
-        for row, sample in enumerate(self._support.samples(AREA_SAMPLE)):
+        for row, sample in enumerate(self._own.samples(AREA_SAMPLE)):
             if self.sides[row].all():
                 area = log_occupied_area((sample - self.centers[row]) @ self.axes[row].T, self.dimensions - 1)
                 shares[row] = np.exp(min(area - np.log(self.sides[row]).sum(), 0))
@@ -86,11 +86,9 @@ class Hyperplanes(Shapes):
     def _box(self) -> Box:
         origins, axes = self._flats[:, : self.dimensions], self._inner_axes()
         if self.dimensions == 3:
-            for row, sample in enumerate(self._support.samples(TURNING_SAMPLE)):
+            for row, sample in enumerate(self._own.samples(TURNING_SAMPLE)):
                 axes[row] = tightest_turn((sample - origins[row]) @ axes[row].T) @ axes[row]
-        ranges = [
-            self._support.ranges(self._support.coordinates(origins, axis[:, None])[0]) for axis in axes.swapaxes(0, 1)
-        ]
+        ranges = [self._own.ranges(self._own.coordinates(origins, axis[:, None])[0]) for axis in axes.swapaxes(0, 1)]
         lows, highs = np.transpose(ranges, (1, 2, 0))
         centers = origins + np.einsum("km,kmd->kd", (lows + highs) / 2, axes)
         order = np.argsort(lows - highs, axis=1, kind="stable")

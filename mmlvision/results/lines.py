@@ -83,7 +83,7 @@ class Lines(Shapes):
     @cached_property
     def coverage(self) -> Floats:
         """(k,): the share of each segment that its points show. Gaps lower it."""
-        support = self._support
+        support = self._own
         steps = self.directions / np.where(self.lengths > 0, self.lengths, 1.0)[:, None]
         places = support.coordinates(self.starts, steps[:, None])[0].clip(0, 1)
         stretches = visible_stretches(places * OPEN_SHARE, support.pairs, self._from_picture)

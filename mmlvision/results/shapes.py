@@ -18,6 +18,7 @@ from mmlvision.results.support import Support
 from mmlvision.sets.pairs import Pairs
 
 GATE = 3.0  # times the rms: a point further off a shape is not its own
+FAINT = 0.25  # share of a shape's greatest weight: an edge point with less is not its own
 ROUNDING = 1e-9  # share of a shape's size: the least gate, for exact data
 BLOCK = 1 << 16  # distances computed at once: they stay in the processor's cache
 MAX_DISTANCES = 500_000_000  # entries of one table of distances: 4 GB
@@ -149,15 +150,13 @@ class Shapes(ABC):
     @cached_property
     def points(self) -> list[Floats]:
         """Each shape's own points, as an (m, d) array: edge points, for a picture."""
-        own = self._support.points.take(self._support.pairs.points, axis=0)
-        return [own[span] for span in self._support.pairs.spans()]
+        own = self._own.points.take(self._own.pairs.points, axis=0)
+        return [own[span] for span in self._own.pairs.spans()]
 
     @cached_property
     def counts(self) -> Indices:
         """(k,): the number of each shape's points."""
-        if self.memberships is not None and self.labels is not None:  # soft members would be counted many times
-            return np.bincount(self.labels + 1, minlength=len(self) + 1)[1:]
-        return self._support.pairs.sizes
+        return self._own.pairs.sizes
 
     @cached_property
     def rms(self) -> Floats:
@@ -169,6 +168,25 @@ class Shapes(ABC):
     @cached_property
     def _support(self) -> Support:
         return self._given.members()
+
+    @cached_property
+    def _held(self) -> Flags | None:
+        """Flags the pairs whose point is the shape's own; None means all.
+
+        Soft weights give a shape a trace of far points too. That suits a mean, but would set an extent.
+        """
+        pairs, weights = self._support.pairs, self._support.weights
+        if self._from_picture:
+            held = weights >= FAINT * np.repeat(self._support.ranges(weights)[1], pairs.sizes)
+        elif self.memberships is not None and self._given.labelled:
+            held = self.labels[pairs.points] == pairs.shapes
+        else:
+            return None
+        return None if held.all() else held
+
+    @cached_property
+    def _own(self) -> Support:
+        return self._support if self._held is None else self._support.where(self._held)
 
     @cached_property
     def _masses(self) -> Floats:
@@ -302,6 +320,8 @@ class Shapes(ABC):
             labeller=self._labeller,
         )
         taken.scale = self.scale
+        if self.memberships is not None and self._held is not None:  # a slice's points no longer match the labels
+            taken._held = self._held[self._support.pairs.of_shapes(rows)[1]]
         if self._labeller is not None:
             taken._labeller_rows = renamed if self._labeller_rows is None else renamed[self._labeller_rows]
         return taken

@@ -41,7 +41,7 @@ class Spheres(Curved):
         if self.dimensions == 2:
             return self._stretches.totals(len(self))
         areas = []
-        for center, sample in zip(self.centers, self._support.samples(AREA_SAMPLE), strict=True):
+        for center, sample in zip(self.centers, self._own.samples(AREA_SAMPLE), strict=True):
             rays = sample - center
             lengths = np.linalg.norm(rays, axis=1)
             areas.append(log_occupied_area(rays[lengths > 0] / lengths[lengths > 0, None], self.dimensions - 1))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.sets.flat import moments
 from mmlvision.sets.pairs import Pairs
@@ -21,14 +21,14 @@ class Support(NamedTuple):
 
     def members(self) -> "Support":
         """The same support without pairs of zero weight, in the layout that kernels take."""
-        pairs = Pairs(
-            np.require(self.pairs.starts, np.int64, ["C", "W"]), np.require(self.pairs.points, np.int32, ["C", "W"])
-        )
-        weights = np.require(self.weights, np.float64, ["C", "W"])
-        kept = weights > 0
-        if not kept.all():
-            pairs, weights = pairs.where(kept), weights[kept]
-        return Support(np.require(self.points, np.float64, ["C", "W"]), pairs, weights, self.labelled)
+        starts = np.require(self.pairs.starts, np.int64, ["C", "W"])
+        pairs = Pairs(starts, np.require(self.pairs.points, np.int32, ["C", "W"]))
+        points, weights = (np.require(array, np.float64, ["C", "W"]) for array in (self.points, self.weights))
+        return Support(points, pairs, weights, self.labelled).where(weights > 0)
+
+    def where(self, kept: Flags) -> "Support":
+        """The same shapes, with only the pairs that are flagged."""
+        return self if kept.all() else self._replace(pairs=self.pairs.where(kept), weights=self.weights[kept])
 
     def of_shapes(self, rows: Indices) -> "Support":
         """The support of some shapes, with a copy of their own points unless that is larger than all the points."""

@@ -89,7 +89,7 @@ def test_one_row_has_its_quantities_in_the_singular():
 
 def test_slices_and_pickles_leave_unused_points_behind():
     points = np.random.default_rng(0).normal(size=(100_000, 2))
-    support = Support(points, Pairs(np.array([0, 10, 20]), np.arange(20, dtype=np.int32)), np.arange(20.0))
+    support = Support(points, Pairs(np.array([0, 10, 20]), np.arange(20, dtype=np.int32)), np.arange(20.0).clip(0, 1))
     circles = mv.Circles(np.ones((2, 3)), np.ones(2), support)
     assert circles.counts.tolist() == [9, 10]
     assert len(pickle.dumps(circles)) < 3000
@@ -108,6 +108,18 @@ def test_memberships_and_the_labeller_follow_slices_and_scaling():
     assert np.array_equal(part.memberships.toarray(), shares[:, 1:])
     assert part.counts.tolist() == [1]
     assert part.predict([[-10, 0], [10, 0], [60, 0], [np.nan, 0]]).tolist() == [-1, 0, -1, -1]
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_trace_of_a_far_point_sets_no_extent(labelled):
+    points = np.vstack([scenes.on_ellipse((0, 0, 9, 9, 0), np.linspace(0, np.pi, 50)), [0, -20]])
+    weights = np.append(np.ones(50), 1e-12)
+    extras = {"labels": np.repeat([0, -1], [50, 1]), "memberships": sparse.csr_array(weights[:, None])}
+    support = Support(points, Pairs.every(51, 1), weights, labelled)
+    circles = mv.Circles(np.array([[0, 0, 9]]), np.ones(1), support, **(extras if labelled else {}))
+    for circle in (circles[0], pickle.loads(pickle.dumps(circles[:].scaled(1)[0]))):
+        assert (circle.count, len(circle.points), circle.roundness) == pytest.approx((50, 50, 0), abs=1e-9)
+        np.testing.assert_allclose(circle.arcs, [[0, np.pi]], atol=1e-9)
 
 
 def test_a_shared_point_is_labelled_with_its_heavier_shape():
