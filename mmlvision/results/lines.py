@@ -82,10 +82,12 @@ class Lines(Shapes):
 
     @cached_property
     def coverage(self) -> Floats:
-        """(k,): the share of each segment that its points show. Gaps lower it."""
+        """(k,): the share of each segment, from its first point to its last, that is no gap."""
         support = self._own
-        steps = self.directions / np.where(self.lengths > 0, self.lengths, 1.0)[:, None]
-        places = support.coordinates(self.starts, steps[:, None])[0].clip(0, 1)
+        along = support.coordinates(self.centers, self.directions[:, None])[0]
+        firsts, lasts = support.ranges(along)
+        spans = np.where(lasts > firsts, lasts - firsts, 1.0)
+        places = (along - np.repeat(firsts, support.pairs.sizes)) / np.repeat(spans, support.pairs.sizes)
         stretches = visible_stretches(places * OPEN_SHARE, support.pairs, self._from_picture)
         return np.minimum(stretches.totals(len(self)) / OPEN_SHARE, 1.0)
 

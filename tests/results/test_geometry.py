@@ -20,7 +20,7 @@ def test_the_forms_of_a_line():
 
 def test_a_gap_lowers_a_lines_coverage():
     along = [np.arange(101.0), np.r_[0:41, 60:101], np.repeat(np.arange(101), 9)]
-    lines = scenes.seen(mv.Lines, [(0, 0, 100, 0)] * 3, [np.outer(x, [1, 0]) for x in along])
+    lines = scenes.seen(mv.Lines, [(-2, 0, 102, 0)] * 3, [np.outer(x, [1, 0]) for x in along])
     assert lines.coverage == pytest.approx([1, 0.8, 1])
 
 
