@@ -1,9 +1,12 @@
+from .batch import Found as Found
+from .batch import detect_many as detect_many
 from .detection.detectors import detect as detect
 from .detection.detectors import detect_circles as detect_circles
 from .detection.detectors import detect_ellipses as detect_ellipses
 from .detection.detectors import detect_lines as detect_lines
 from .edges.points import EdgePoints as EdgePoints
 from .edges.points import edge_points as edge_points
+from .estimators.clustering import Clustering as Clustering
 from .fitting.functions import fit_circles as fit_circles
 from .fitting.functions import fit_ellipses as fit_ellipses
 from .fitting.functions import fit_hyperplanes as fit_hyperplanes

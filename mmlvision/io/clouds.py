@@ -1,11 +1,9 @@
 """Reads points from NPY, PLY and LAS files. Each has its count checked before and after it is decoded."""
 
-import importlib
 import math
 import os
 import re
 import struct
-from types import ModuleType
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,6 +11,7 @@ import numpy as np
 from mmlvision.arrays import Floats
 from mmlvision.io.columns import ADVICE, Columns, chosen_columns, named_columns
 from mmlvision.io.counts import check_complete, check_count
+from mmlvision.io.extras import import_extra
 from mmlvision.io.numerals import looks_cut
 
 PLY_HEADER = 1 << 16  # bytes searched for a PLY header, and for the last rows of a text PLY
@@ -21,13 +20,6 @@ LAS_CHUNK = 1_000_000  # points decoded at a time
 LAS_RECORDS = struct.Struct("<96xII")  # from the file's start: where the points begin, and the records before them
 LAZ_CHUNK_BYTES = 20  # the least that a compressed chunk takes: its first point is stored whole
 LAS_RECORD_BYTES = 54  # the least that one such record takes
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ImportError(f"this needs {module.partition('.')[0]}: install mmlvision[{extra}] ({error})") from error
 
 
 def file_size(file: BinaryIO) -> int:

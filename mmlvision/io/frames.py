@@ -15,14 +15,15 @@ class Frame(NamedTuple):
     source: PathLike | int  # a file, or an array's place among the sources
     number: int | None  # within a stack or video, from 0; None for a lone picture
     content: Pixels | bytes | Exception | None  # pixels, a file's bytes, why there are none, or None if still on disk
-    size: int = 0  # pixels
+    size: int = 0  # pixels; bytes, if it is another machine that will decode them
 
     def portable(self) -> "Frame":
         """The frame for a machine that does not see our disk."""
         if self.content is not None or isinstance(self.source, int):
             return self
         try:
-            return self._replace(content=Path(self.source).expanduser().read_bytes())
+            content = Path(self.source).expanduser().read_bytes()
+            return self._replace(content=content, size=len(content))
         except OSError as error:
             return self._replace(content=error)
 

@@ -1,0 +1,171 @@
+"""Runs many pictures in order and in bounded memory, on threads or on a Dask cluster."""
+
+import functools
+import inspect
+import itertools
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from mmlvision.detection.detectors import detect, detect_circles, detect_ellipses, detect_lines
+from mmlvision.edges.picture import Source
+from mmlvision.io.files import PathLike
+from mmlvision.io.folders import list_folder
+from mmlvision.io.frames import Frame, frames_of
+from mmlvision.io.pixels import MAX_PIXELS
+from mmlvision.results.circles import Circles
+from mmlvision.results.detection import Detection
+from mmlvision.results.ellipses import Ellipses
+from mmlvision.results.lines import Lines
+from mmlvision.results.support import Support
+from mmlvision.sets.pairs import Pairs
+from mmlvision.threads import thread_count
+
+Outcome = TypeVar("Outcome")
+
+DETECTORS: dict[str, Callable[..., Any]] = {
+    "all": detect,
+    "lines": detect_lines,
+    "circles": detect_circles,
+    "ellipses": detect_ellipses,
+}
+AHEAD = 4  # frames handed out per worker, so that one slow frame does not idle the others
+CLUSTER_AHEAD = 64  # frames handed to a cluster at least: its workers may not have joined yet
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Found(Detection):
+    """A `Detection` that knows where it came from.
+
+    Attributes
+    ----------
+    source : str, Path or int
+        The file, or an array's place among the sources.
+    frame : int
+        The page or frame within the file, from 0.
+    """
+
+    source: PathLike | int
+    frame: int
+
+
+class Workers(NamedTuple):
+    executor: Executor
+    window: int  # frames handed out and not yet taken back
+    remote: bool = False  # whether they may be unable to see our disk
+
+    @classmethod
+    def of_cluster(cls, client: Any) -> "Workers":
+        if not hasattr(client, "get_executor"):
+            raise TypeError(f"client must be a distributed.Client; got {type(client).__name__}")
+        return cls(client.get_executor(pure=False), max(AHEAD * sum(client.nthreads().values()), CLUSTER_AHEAD), True)
+
+
+def detect_many(
+    sources: Iterable[Source] | PathLike,
+    *,
+    kind: str = "all",
+    client: Any = None,
+    threads: int | None = None,
+    on_error: Callable[[PathLike | int, Exception], object] | None = None,
+    **options: Any,
+) -> Iterator[Found]:
+    """Finds the shapes in many pictures, several at a time, and yields the results in order.
+
+    Only a few pictures are held at once, so `sources` may be endless.
+
+    Parameters
+    ----------
+    sources : iterable of paths or arrays, or one path
+        A folder stands for the pictures and videos in it and below it. A multi-page TIFF, an animation or a video
+        gives one result per frame. Arrays are copied as they are taken, so a camera may reuse its buffer.
+    kind : {"all", "lines", "circles", "ellipses"}
+        Whether to run `detect`, `detect_lines`, `detect_circles` or `detect_ellipses`. Other kinds are left empty.
+    client : distributed.Client, optional
+        A Dask cluster to run on. Files are read here and sent to it, so its workers need no shared disk.
+    threads : int, optional
+        Without a cluster, how many pictures are worked on at once; by default one per core.
+    on_error : callable, optional
+        Called with the source and the exception when a picture cannot be read or used. That picture then gives no
+        result, and the others go on. By default the exception is raised when its turn comes.
+    **options
+        Those of the detector, such as `radius`.
+
+    Yields
+    ------
+    Found
+        `lines`, `circles` and `ellipses`, with `source` and `frame`.
+    """
+    if kind not in DETECTORS:
+        raise ValueError(f"kind must be one of {', '.join(map(repr, DETECTORS))}; got {kind!r}")
+    if unknown := set(options) - set(inspect.signature(DETECTORS[kind]).parameters):
+        raise TypeError(f"{DETECTORS[kind].__name__} has no option {min(unknown)!r}")
+    if isinstance(sources, np.ndarray) and (sources.ndim == 2 or (sources.ndim == 3 and sources.shape[2] <= 4)):
+        raise ValueError(f"sources must hold several pictures; got one of shape {sources.shape}. Use detect")
+    frames = all_frames([sources] if isinstance(sources, str | os.PathLike) else iter(sources))
+    count, cluster = thread_count(threads), None if client is None else Workers.of_cluster(client)
+
+    def results() -> Iterator[Found]:
+        with ThreadPoolExecutor(count, thread_name_prefix="mmlvision-batch") as pool:
+            work = functools.partial(find, kind, options)
+            for frame, future in in_order(work, frames, cluster or Workers(pool, AHEAD * count)):
+                if on_error and isinstance(error := future.exception(), OSError | ValueError | MemoryError):
+                    on_error(frame.source, error)
+                else:
+                    yield future.result()
+
+    return results()
+
+
+def all_frames(sources: Iterable[Any]) -> Iterator[Frame]:
+    for place, source in enumerate(sources):
+        if not isinstance(source, str | os.PathLike):
+            pixels = np.array(source, subok=True)
+            yield Frame(place, None, pixels, int(np.prod(pixels.shape[:2])))
+        elif str(source) and (folder := Path(source).expanduser()).is_dir():
+            yield from itertools.chain.from_iterable(map(frames_of, list_folder(str(folder))))
+        else:
+            yield from frames_of(source)
+
+
+def find(kind: str, options: dict[str, Any], frame: Frame) -> Found:
+    found = DETECTORS[kind](frame.pixels(), threads=1, **options)
+    if kind == "all":
+        return Found(found.lines, found.circles, found.ellipses, frame.source, frame.number or 0)
+    nothing = Support(np.empty((0, 2)), Pairs(np.zeros(1, np.int64), np.empty(0, np.int32)), np.empty(0))
+    parts: list[Any] = [
+        found if isinstance(found, it) else it(np.empty((0, size)), np.empty(0), nothing, image_shape=found.image_shape)
+        for it, size in ((Lines, 4), (Circles, 3), (Ellipses, 5))
+    ]
+    return Found(parts[0], parts[1], parts[2], frame.source, frame.number or 0)
+
+
+def in_order(
+    work: Callable[[Frame], Outcome], frames: Iterable[Frame], workers: Workers
+) -> Generator[tuple[Frame, Future[Outcome]], None, None]:
+    """Each frame with its future, to be waited for before the next is asked for.
+
+    The frames that are out together have no more pixels than the largest picture allowed.
+    """
+    pending: deque[tuple[Frame, Future[Outcome]]] = deque()
+    pixels = 0
+    try:
+        for frame in frames:
+            frame = frame.portable() if workers.remote else frame
+            pixels += frame.size
+            while pending and (pixels > MAX_PIXELS or len(pending) >= workers.window or pending[0][1].done()):
+                pixels -= pending[0][0].size
+                yield pending.popleft()
+            # Dask would search plain arguments for its own keys.
+            pending.append((frame._replace(content=None), workers.executor.submit(functools.partial(work, frame))))
+        while pending:
+            yield pending.popleft()
+    finally:
+        for _, future in pending:
+            future.cancel()

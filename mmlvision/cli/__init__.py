@@ -1,0 +1,21 @@
+"""The command. The modules that declare its options import nothing heavy, so that help and usage errors are quick."""
+
+import click
+
+from mmlvision import __version__
+from mmlvision.cli.detect import detect
+from mmlvision.cli.fit import fit
+from mmlvision.cli.warm_up import warm_up
+
+EXAMPLES = """\b
+Examples:
+  mmlvision detect coins.png --kind circles --overlay found.png
+  mmlvision detect photos/ --output shapes.csv
+  mmlvision fit scan.ply --kind planes --labels labelled.csv
+"""
+
+
+@click.group(commands=[detect, fit, warm_up], epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="mmlvision")
+def main() -> None:
+    """Finds lines, circles and ellipses in pictures, and lines, planes and spheres in point files."""

@@ -1,0 +1,177 @@
+"""Runs `mmlvision detect`: from its inputs, through the workers, to the table, the overlays and the summary."""
+
+import contextlib
+import itertools
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmlvision import __version__
+from mmlvision.cli.journal import Entry, journal_path, open_journal
+from mmlvision.cli.messages import counted, explain, progress_bar, say
+from mmlvision.cli.outputs import Guard, check_distinct, encoded, is_stream, naming, print_data, whole_file
+from mmlvision.cli.overlays import Overlays
+from mmlvision.cli.summary import Record, file_key, say_summary, summary_table
+from mmlvision.cli.work import Report, Reports, Task, on_cluster, on_this_machine
+from mmlvision.io.folders import list_folder
+from mmlvision.io.frames import Frame, frames_of
+from mmlvision.io.images import read_image
+from mmlvision.threads import thread_count
+
+Write = Callable[[bytes, Entry], None]  # takes a frame's rows, and what the journal keeps of it
+
+
+class Request(NamedTuple):
+    """The command's arguments."""
+
+    sources: Sequence[str]
+    kind: str
+    options: dict[str, Any]
+    mask: str | None
+    pixel_size: float | None
+    style: str
+    output: Path | None
+    overlay: Path | None
+    summary: Path | None
+    resume: bool
+    overwrite: bool
+    quiet: bool
+    threads: int | None
+    scheduler: str | None
+
+
+class Job:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.records = list_inputs(request.sources, request.quiet)
+        self.guard = Guard([*self.records, *filter(None, [request.mask])], request.overwrite)
+        self.overlays = request.overlay and Overlays(request.overlay, request.sources, len(self.records), self.guard)
+        options = request.options | ({"mask": read_mask(request.mask)} if request.mask else {})
+        suffix = self.overlays.suffix if self.overlays else None
+        self.task = Task(request.kind, options, request.pixel_size, request.style, suffix)
+        self.started = False  # whether the table has its header
+        # Excel takes a CSV file for UTF-8 only if it has this mark, and other readers are happier without.
+        self.mark = "\ufeff" if request.output and not all(map(str.isascii, self.records)) else ""
+
+    def run(self) -> bool:
+        """Whether every file was read."""
+        request = self.request
+        self.check_outputs()
+        places = {file: place for place, file in enumerate(self.records)}
+        # Rows on a terminal show the progress themselves.
+        wanted = not request.quiet and (request.output is not None or not sys.stdout.isatty())
+        with (
+            self.table() as write,
+            contextlib.closing(self.reports()) as reports,
+            progress_bar(len(places), wanted) as advance,
+        ):
+            for frame, wait in reports:
+                if report := self.collect(frame, wait):
+                    self.store(frame, report, write)
+                advance(places[str(frame.source)] + (frame.number is None))
+        if request.summary:
+            with whole_file(request.summary) as file:
+                file.write(encoded(self.mark + summary_table(self.records)))
+        if not request.quiet:
+            say_summary(self.records)
+        return not any(record.error for record in self.records.values())
+
+    def check_outputs(self) -> None:
+        request = self.request
+        check_distinct(
+            [request.output, request.output and journal_path(request.output), request.overlay, request.summary]
+        )
+        continuing = bool(request.resume and request.output and journal_path(request.output).exists())
+        if request.output:
+            resumable = ", or --resume to finish it" if journal_path(request.output).exists() else ""
+            self.guard.check(request.output, may_exist=continuing, other_way=resumable)
+            self.guard.check(journal_path(request.output), may_exist=True)
+        if request.summary:
+            self.guard.check(request.summary, may_exist=continuing)
+        if self.overlays and not continuing:
+            for file in self.records:
+                self.overlays.check(file)
+
+    def settings(self) -> Entry:
+        """All that decides what is written. A job is resumed only with the same."""
+        task, overlays, summary = self.task, self.overlays, self.request.summary
+        settings = task.options | {"kind": task.kind, "pixel size": task.pixel_size, "format": task.style}
+        if "mask" in settings:
+            settings["mask"] = zlib.crc32(task.options["mask"])
+        settings["overlay"] = overlays and [str(overlays.target.resolve()), str(overlays.root)]
+        return settings | {"summary": summary and str(summary.resolve()), "version": __version__}
+
+    @contextlib.contextmanager
+    def table(self) -> Iterator[Write]:
+        request = self.request
+        if request.output is None:
+            yield lambda rows, _: print_data(rows)
+        elif is_stream(request.output):
+            with naming(request.output), request.output.open("wb") as stream:
+                yield lambda rows, _: stream.writelines([rows])
+        else:
+            with open_journal(request.output) as journal:
+                if request.resume:
+                    by_key = {record.key: record for record in self.records.values()}
+                    for entry in journal.resume(self.settings(), request.overwrite):
+                        if record := by_key.get(entry["file"]):
+                            record.add(entry["frame"], entry["shapes"])
+                    self.started = not journal.empty
+                    self.guard.overwrite |= journal.overwrite
+                else:
+                    journal.start(self.settings(), request.overwrite)
+                yield journal.add
+
+    def reports(self) -> Reports:
+        frames = itertools.chain.from_iterable(frames_of(file, record.frames) for file, record in self.records.items())
+        if self.request.scheduler:
+            return on_cluster(self.task, frames, self.request.scheduler)
+        return on_this_machine(self.task, frames, thread_count(self.request.threads))
+
+    def collect(self, frame: Frame, wait: Callable[[], Report]) -> Report | None:
+        """A frame's report. If it failed, it is named and skipped; if the workers are gone, the job ends."""
+        file = str(frame.source)
+        try:
+            return wait()
+        except (BrokenExecutor, CancelledError) as error:
+            raise OSError(f"the workers were lost at or soon after {file}") from error
+        except Exception as error:
+            reason = explain(error).removeprefix(f"{file}: ").removeprefix(f"{Path(file)}: ")
+            self.records[file].error = reason
+            say(f"Error: {file}{'' if frame.number is None else f', frame {frame.number}'}: {reason}")
+            return None
+
+    def store(self, frame: Frame, report: Report, write: Write) -> None:
+        record, number = self.records[str(frame.source)], frame.number or 0
+        if self.overlays and report.overlay:
+            self.overlays.save(str(frame.source), frame.number, report.overlay)
+        header = self.mark + report.text.header if report.text.header and not self.started else ""
+        write(encoded(header + report.text.rows), {"file": record.key, "frame": number, "shapes": report.shapes})
+        self.started = True
+        record.add(number, report.shapes)
+
+
+def list_inputs(sources: Sequence[str], quiet: bool) -> dict[str, Record]:
+    """An empty record for each file, in order. A file that is named twice counts once."""
+    ignored: list[str] = []
+    by_key: dict[str, str] = {}
+    for source in sources:
+        for file in list_folder(source, ignored.append) if source and Path(source).is_dir() else [source]:
+            by_key.setdefault(file_key(file), file)
+    if ignored and not quiet:
+        suffixes = sorted({Path(file).suffix.lower() or "no suffix" for file in ignored})
+        say(f"Left out {counted(len(ignored), 'file')} of other types: {', '.join(suffixes)}")
+    if not by_key:
+        raise ValueError(f"found no pictures or videos in {', '.join(sources)}")
+    return {file: Record(key) for key, file in by_key.items()}
+
+
+def read_mask(path: str) -> Any:
+    """Light is where to look. Half way is the cut, since a JPEG's black is never quite 0."""
+    levels = np.atleast_3d(read_image(path)).max(axis=2)
+    return levels > levels.max() / 2

@@ -1,0 +1,73 @@
+"""Small jobs that between them call every kernel."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+import mmlvision as mv
+from mmlvision.learning.model import Method
+
+METHODS: tuple[Method, ...] = ("hci", "ao")
+
+
+def scene() -> Any:
+    """Sharp, soft, faint, broken and drawn outlines of every kind, in colour and with noise."""
+    picture = np.full((480, 640, 3), 120, np.uint8)
+    cv2.circle(picture, (480, 330), 90, (170, 170, 170), -1)
+    picture = np.asarray(cv2.GaussianBlur(picture, (0, 0), 6))
+    cv2.circle(picture, (80, 80), 40, (250, 250, 250), -1, cv2.LINE_AA)
+    cv2.circle(picture, (200, 80), 40, (10, 10, 10), 2, cv2.LINE_AA)
+    cv2.circle(picture, (320, 80), 40, (200, 40, 200), -1, cv2.LINE_AA)
+    cv2.circle(picture, (440, 80), 40, (124, 124, 124), -1, cv2.LINE_AA)
+    cv2.ellipse(picture, (130, 220), (90, 40), 20, 0, 360, (30, 30, 30), -1, cv2.LINE_AA)
+    cv2.rectangle(picture, (60, 340), (260, 440), (220, 220, 220), -1)
+    cv2.line(picture, (130, 140), (170, 460), (0, 0, 0), 2, cv2.LINE_AA)
+    return np.clip(picture + np.random.default_rng(0).normal(0, 3, picture.shape), 0, 255).astype(np.uint8)
+
+
+def pictures() -> None:
+    colour = scene()
+    mask = np.tri(colour.shape[0], colour.shape[1], 400, bool)
+    for picture in colour, colour[..., 0], colour * np.uint16(16), colour[..., 0] * np.uint16(16), colour / 255:
+        for method in METHODS:
+            found = mv.detect(picture, method=method)
+            found.scaled(2).to_dict()
+        for detect in mv.detect_lines, mv.detect_circles, mv.detect_ellipses:
+            detect(picture, n=1000, mask=mask).to_dict()
+        mv.edge_points(picture)
+    mv.draw(colour, found.outermost())
+    found.label_mask()
+    for shapes in found.parts:
+        shapes.predict(shapes.centers)
+
+
+def points() -> None:
+    random = np.random.default_rng(0)
+    for fits, dimensions in (
+        ((mv.fit_lines, mv.fit_circles, mv.fit_ellipses), 2),
+        ((mv.fit_lines, mv.fit_hyperplanes, mv.fit_spheres), 3),
+    ):
+        ball, flat, rod, clutter = random.normal(size=(4, 600, dimensions))
+        ball /= np.linalg.norm(ball, axis=1, keepdims=True)
+        flat[:, -1], rod[:, 1:] = -2, 2
+        cloud = np.vstack([ball, flat, rod, clutter[:100]])
+        cloud += random.normal(0, 0.01, cloud.shape)
+        for fit in fits:
+            for method in METHODS:
+                shapes = fit(cloud, method=method)
+                shapes.to_dict()
+                shapes.predict(cloud)
+            fit(cloud, n=8, weights=np.ones(len(cloud)), normals=cloud)
+
+
+def estimators() -> None:
+    random = np.random.default_rng(0)
+    classes = np.arange(300) % 3
+    samples = random.normal(size=(300, 3)) + 8 * np.eye(3)[classes]
+    for name in "Clustering", "LocalPCA":
+        for method in METHODS:
+            getattr(mv, name)(method=method).fit(samples).predict(samples)
+
+
+REHEARSALS = {"pictures": pictures, "points": points, "estimators": estimators}

@@ -1,0 +1,100 @@
+"""What is done to one frame, and the processes or the cluster that do it."""
+
+import contextlib
+import functools
+import itertools
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
+
+import cv2
+
+from mmlvision.batch import AHEAD, DETECTORS, Workers, in_order
+from mmlvision.cli.formats import Text, as_text
+from mmlvision.io.extras import import_extra
+from mmlvision.io.frames import Frame
+from mmlvision.overlay import draw
+from mmlvision.results.detection import parts_of
+
+CONNECT_SECONDS = 10  # a scheduler that is up answers at once
+
+
+class Report(NamedTuple):
+    text: Text
+    shapes: dict[str, int]  # how many of each kind
+    overlay: bytes | None
+
+
+class Task(NamedTuple):
+    kind: str
+    options: dict[str, Any]
+    pixel_size: float | None
+    style: str
+    overlay_suffix: str | None
+
+    def run(self, frame: Frame, threads: int = 1) -> Report:
+        pixels = frame.pixels()
+        found = DETECTORS[self.kind](pixels, threads=threads, **self.options)
+        parts = parts_of(found.scaled(self.pixel_size) if self.pixel_size else found, "found")
+        text = as_text(parts, self.style, str(frame.source), frame.number, picture=True)
+        overlay = None
+        if self.overlay_suffix:
+            done, data = cv2.imencode(self.overlay_suffix, cv2.cvtColor(draw(pixels, found), cv2.COLOR_RGB2BGR))
+            if not done:
+                raise ValueError(f"the overlay cannot be stored as {self.overlay_suffix}")
+            overlay = data.tobytes()
+        return Report(text, {shapes.kind: len(shapes) for shapes in parts}, overlay)
+
+
+Reports = Generator[
+    tuple[Frame, Callable[[], Report]], None, None
+]  # calling one waits for it, or raises what went wrong
+
+
+def on_this_machine(task: Task, frames: Iterator[Frame], cores: int) -> Reports:
+    """A lone picture gets every core. Of many, each gets a process, since measuring and printing hold the GIL."""
+    first = list(itertools.islice(frames, 2))
+    if len(first) < 2:
+        cv2.setNumThreads(cores)
+        yield from ((frame, functools.partial(task.run, frame, cores)) for frame in first)
+        return
+    cv2.setNumThreads(1)
+    frames = itertools.chain(first, frames)
+    # The first picture runs here, so that the kernels are compiled or loaded once and the workers inherit them.
+    for frame in frames:
+        yield frame, functools.partial(task.run, frame)
+        if cores > 1 and not isinstance(frame.content, Exception):
+            break
+    if cores > 1:
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        following = list(itertools.islice(frames, cores))
+        with ProcessPoolExecutor(max(len(following), 1), context, start_worker) as pool:
+            yield from on_workers(task, itertools.chain(following, frames), Workers(pool, AHEAD * cores))
+
+
+def on_cluster(task: Task, frames: Iterator[Frame], address: str) -> Reports:
+    with import_extra("distributed", "dask").Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+        yield from on_workers(task, frames, Workers.of_cluster(client))
+
+
+def on_workers(task: Task, frames: Iterator[Frame], workers: Workers) -> Reports:
+    with contextlib.closing(in_order(task.run, frames, workers)) as futures:
+        yield from ((frame, future.result) for frame, future in futures)
+
+
+def start_worker() -> None:
+    """Ctrl-C is the parent's to handle, and a worker does not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    cv2.setNumThreads(1)
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()

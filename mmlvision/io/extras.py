@@ -1,0 +1,11 @@
+"""Imports optional libraries."""
+
+import importlib
+from types import ModuleType
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(f"this needs {module.partition('.')[0]}: install mmlvision[{extra}] ({error})") from error
