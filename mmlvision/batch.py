@@ -128,8 +128,8 @@ def all_frames(sources: Iterable[Any]) -> Iterator[Frame]:
         if not isinstance(source, str | os.PathLike):
             pixels = np.array(source, subok=True)
             yield Frame(place, None, pixels, int(np.prod(pixels.shape[:2])))
-        elif str(source) and (folder := Path(source).expanduser()).is_dir():
-            yield from itertools.chain.from_iterable(map(frames_of, list_folder(str(folder))))
+        elif str(source) and Path(source).is_dir():
+            yield from itertools.chain.from_iterable(map(frames_of, list_folder(os.fspath(source))))
         else:
             yield from frames_of(source)
 

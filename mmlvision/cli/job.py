@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision import __version__
-from mmlvision.cli.journal import Entry, journal_path, open_journal
+from mmlvision.cli.journal import Entry, Journal, journal_path, open_journal
 from mmlvision.cli.messages import counted, explain, progress_bar, say
 from mmlvision.cli.outputs import Guard, check_distinct, encoded, is_stream, naming, print_data, whole_file
 from mmlvision.cli.overlays import Overlays
@@ -79,6 +79,8 @@ class Job:
                 file.write(encoded(self.mark + summary_table(self.records)))
         if not request.quiet:
             say_summary(self.records)
+            if self.overlays and not self.overlays.named:
+                say(f"The overlays are in {self.overlays.target}")
         return not any(record.error for record in self.records.values())
 
     def check_outputs(self) -> None:
@@ -117,15 +119,22 @@ class Job:
         else:
             with open_journal(request.output) as journal:
                 if request.resume:
-                    by_key = {record.key: record for record in self.records.values()}
-                    for entry in journal.resume(self.settings(), request.overwrite):
-                        if record := by_key.get(entry["file"]):
-                            record.add(entry["frame"], entry["shapes"])
-                    self.started = not journal.empty
-                    self.guard.overwrite |= journal.overwrite
+                    self.recall(journal)
                 else:
                     journal.start(self.settings(), request.overwrite)
                 yield journal.add
+
+    def recall(self, journal: Journal) -> None:
+        """Marks the finished frames. A file that has moved with the job's folder is known by its name."""
+        by_key = {record.key: record for record in self.records.values()}
+        for entry in journal.resume(self.settings(), self.request.overwrite):
+            record = by_key.get(entry["key"])
+            if record is None and not Path(entry["key"]).exists():
+                record = self.records.get(entry["file"])
+            if record:
+                record.add(entry["frame"], entry["shapes"])
+        self.started = not journal.empty
+        self.guard.overwrite |= journal.overwrite
 
     def reports(self) -> Reports:
         frames = itertools.chain.from_iterable(frames_of(file, record.frames) for file, record in self.records.items())
@@ -151,7 +160,8 @@ class Job:
         if self.overlays and report.overlay:
             self.overlays.save(str(frame.source), frame.number, report.overlay)
         header = self.mark + report.text.header if report.text.header and not self.started else ""
-        write(encoded(header + report.text.rows), {"file": record.key, "frame": number, "shapes": report.shapes})
+        entry = {"file": frame.source, "key": record.key, "frame": number, "shapes": report.shapes}
+        write(encoded(header + report.text.rows), entry)
         self.started = True
         record.add(number, report.shapes)
 

@@ -65,9 +65,9 @@ def estimators() -> None:
     random = np.random.default_rng(0)
     classes = np.arange(300) % 3
     samples = random.normal(size=(300, 3)) + 8 * np.eye(3)[classes]
-    for name in "Clustering", "LocalPCA":
-        for method in METHODS:
-            getattr(mv, name)(method=method).fit(samples).predict(samples)
+    for method in METHODS:
+        for count in None, 3:
+            mv.Clustering(count, method=method).fit(samples).predict(samples)
 
 
 REHEARSALS = {"pictures": pictures, "points": points, "estimators": estimators}

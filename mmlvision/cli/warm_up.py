@@ -1,5 +1,6 @@
 """`mmlvision warm-up`."""
 
+import contextlib
 import os
 import time
 
@@ -25,7 +26,8 @@ def warm_up(parts: tuple[str, ...]) -> None:
         from mmlvision.compiling import cache_folder
 
         folder = cache_folder()
-        folder.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
             raise ValueError(f"{folder} cannot be written. Set NUMBA_CACHE_DIR to a folder that can")
         for part in parts or REHEARSALS:

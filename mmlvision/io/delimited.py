@@ -83,6 +83,8 @@ def parse_row(cells: list[str], line: int, layout: Layout) -> list[float]:
     # Spreadsheets leave out empty cells at a row's end, but between spaces nothing shows which cell is missing.
     least = layout.width if layout.delimiter == SPACES else max(layout.columns) + 1
     if len(cells) < least or any(cells[layout.width :]) or (len(cells) < layout.width and layout.delimiter == ","):
+        if sum(cell.count('"') for cell in cells) % 2:
+            raise ValueError(f"line {line} ends a quoted cell that has a line break in it. Keep each row on one line")
         raise ValueError(
             f"line {line} has {len(cells)} fields where other rows have {layout.width}: "
             f"{layout.delimiter.join(cells)[:QUOTED]!r}. The file is cut short, or the line is no point and needs a #"

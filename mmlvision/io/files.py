@@ -16,7 +16,7 @@ def reading(path: PathLike) -> Iterator[BufferedReader]:
         raise TypeError(f"path must be a file's name, as a str or a Path; got {type(path).__name__}")
     if "://" in str(path) and not Path(path).exists():
         raise FileNotFoundError(f"{path}: no such file. Only local files are read, and a URL is not fetched")
-    with Path(path).expanduser().open("rb") as file, decoding(str(path)):
+    with Path(path).open("rb") as file, decoding(str(path)):
         if not file.peek(1):
             raise ValueError("the file is empty")
         yield file

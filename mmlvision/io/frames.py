@@ -22,7 +22,7 @@ class Frame(NamedTuple):
         if self.content is not None or isinstance(self.source, int):
             return self
         try:
-            content = Path(self.source).expanduser().read_bytes()
+            content = Path(self.source).read_bytes()
             return self._replace(content=content, size=len(content))
         except OSError as error:
             return self._replace(content=error)

@@ -104,12 +104,12 @@ def colours(page: Any, samples: Pixels) -> Pixels:
             return samples if samples.shape[2] == 3 and not any(page.extrasamples) else samples[..., :1]
         case PHOTOMETRIC.PALETTE:
             return page.colormap.T[samples[..., 0].astype(np.uint16, copy=False)]
-        case PHOTOMETRIC.SEPARATED:
+        case PHOTOMETRIC.SEPARATED if samples.shape[2] >= 4:
             return ((white - samples[..., :3]) * (1 - samples[..., 3:4] / np.float32(white))).astype(samples.dtype)
         case PHOTOMETRIC.YCBCR if page.compression not in JPEG:
             import cv2
 
             return cv2.cvtColor(samples[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
-        case PHOTOMETRIC.RGB | PHOTOMETRIC.YCBCR:
+        case PHOTOMETRIC.RGB | PHOTOMETRIC.YCBCR if samples.shape[2] >= 3:
             return samples[..., :3]
     raise ValueError(f"expected a grey, RGB, palette, CMYK or YCbCr TIFF; got {page.photometric!r}")

@@ -130,8 +130,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, opti
         (rows("p,{x},{y},{z}") + "Total,1,2,3\n", "Total"),
         (rows("{x} mm,{y},{z}"), "column 1 holds text"),
         (PLAIN + "\0" * 99, "expected lines of text"),
+        (rows("{x},{y},{z},a") + '1,2,3,"a\nb"\n', "line 32.*line break"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_faulty_file_names_the_cause(tmp_path, text, cause):
     with pytest.raises(ValueError, match=rf"points\.csv: .*{cause}"):
