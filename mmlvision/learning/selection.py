@@ -55,35 +55,41 @@ def add_and_drop(
 ) -> tuple[Flags, Floats]:
     """Toggles each shape in turn if that pays. `gains` are the pairs' savings against the clutter."""
     kept, savings = np.empty(len(prices), np.bool_), np.empty(len(prices), np.float64)
-    stale = np.empty(len(prices), np.bool_)
-    # Each point has a linked list of the pairs that would gain by it.
+    stale, shared = np.empty(len(prices), np.bool_), np.empty(len(prices), np.bool_)
+    # Each point has a linked list of its pairs with shapes that could pay.
     latest, earlier = np.empty(points, np.int32), np.empty(len(members), np.int32)
     owners = np.empty(len(members), np.int32)
     for point in range(points):
         latest[point] = -1
     for shape in range(len(prices)):
         kept[shape], savings[shape], stale[shape] = False, alone[shape], alone[shape] > 0
-        for pair in range(starts[shape], starts[shape + 1] if stale[shape] else 0):
-            if gains[pair] > 0:
-                earlier[pair], owners[pair] = latest[members[pair]], shape
-                latest[members[pair]] = pair
-    for turn in range(MAX_SWEEPS * len(order)):
-        shape = order[turn % len(order)]
+        shared[shape] = False
+        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1] if stale[shape] else 0)):
+            point = np.uint32(members[pair])
+            earlier[pair], owners[pair], latest[point] = latest[point], shape, pair
+            if earlier[pair] >= 0:
+                shared[shape] = shared[owners[earlier[pair]]] = True
+    turn = idle = 0
+    for _ in range(MAX_SWEEPS * len(order)):
+        shape, turn, idle = order[turn], turn + 1 if turn + 1 < len(order) else 0, idle + 1
         if not stale[shape]:
+            if idle > len(order):
+                break
             continue
-        saving, contested = -prices[shape], False
+        if not shared[shape]:
+            kept[shape], stale[shape] = True, False
+            continue
+        saving, idle = -prices[shape], 0
         for pair in range(starts[shape], starts[shape + 1]):
             rival, other = 0.0, latest[members[pair]]
             while other >= 0:
-                if other != pair:
-                    contested = True
-                    if kept[owners[other]] and gains[other] > rival:
-                        rival = gains[other]
+                if other != pair and kept[owners[other]] and gains[other] > rival:
+                    rival = gains[other]
                 other = earlier[other]
             saving += gains[pair] - rival if gains[pair] > rival else 0.0
         if kept[shape] != (saving > 0):
             kept[shape] = saving > 0
-            for pair in range(starts[shape], starts[shape + 1] if contested else 0):
+            for pair in range(starts[shape], starts[shape + 1]):
                 other = latest[members[pair]]
                 while other >= 0:
                     stale[owners[other]], other = True, earlier[other]
