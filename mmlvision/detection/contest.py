@@ -9,7 +9,7 @@ from mmlvision.arrays import Floats
 from mmlvision.compiling import kernel
 from mmlvision.detection.options import Options
 from mmlvision.detection.proposals import Proposals
-from mmlvision.edges.layer import Layer
+from mmlvision.edges.layer import LOW_SLOPE, Layer
 from mmlvision.edges.subpixel import Chains, log_ratio
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.cost import parameter_costs
@@ -30,7 +30,7 @@ LEAST_NOISE = 0.15  # pixels: no outline in a picture is truer than this
 SPAN = 0.5  # pixels: a parameter's range, given the chain that clutter has to state as well
 MISSING = 0.5  # nats for each tied length of a round outline that is not seen
 ABSENCE = 10.0
-ROUND = 0.0
+ROUND = 8.0
 GENEROSITY = 3.0  # nats added to the clutter's cost when the user asks for more shapes than save bits
 TOKEN_PRICE = 3.0  # nats that such a shape still pays, so that it is not found twice
 
@@ -46,7 +46,7 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
     """Keeps the proposals that save bits, refits them to the points that they win, and counts again."""
     tie = TIE * layer.plane.smoothing
     free_form = math.log(tie * 2 * math.pi * ROUGHNESS**2) + 1
-    weights, clutter = weigh_points(layer.chains, gaps, tie, free_form + GENEROSITY * generous, CLARITY, layer.threshold)
+    weights, clutter = weigh_points(layer.chains, gaps, tie, free_form + GENEROSITY * generous, CLARITY, LOW_SLOPE)
     sample = Sample(layer.chains.points, weights, clutter, SPAN)
     rule = Rule(options.method, shares="counts", variance_floor=LEAST_NOISE**2)
     families = [Oriented(curves, layer.chains.normals, LEVER) for curves in CURVES]
@@ -84,7 +84,7 @@ def weigh_points(
     weights, clutter = np.empty(len(gaps), np.float64), np.empty(len(gaps), np.float64)
     for point in range(len(gaps)):
         nx, ny = abs(chains.normals[point, 0]), abs(chains.normals[point, 1])
-        sides = 2 if gaps[point] else 1
-        weights[point] = 1 / (tie * sides * (nx if nx > ny else ny if ny > 0 else np.float32(1)))
+        sides = np.float32(1) + np.float32(gaps[point] != 0)
+        weights[point] = np.float32(chains.strides[point]) / (np.float32(tie) * sides * max(nx, ny, np.float32(0.5)))
         clutter[point] = free_form + clarity * log_ratio(chains.strengths[point], np.float32(threshold))
     return weights, clutter

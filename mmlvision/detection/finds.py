@@ -8,13 +8,13 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.detection.contest import Outcome
-from mmlvision.detection.measures import BLUR, CONTRAST, WIDTH, line_ends, profiles
+from mmlvision.detection.ends import line_ends
+from mmlvision.detection.measures import BLUR, CONTRAST, WIDTH, profiles
 from mmlvision.edges.layer import Layer
 from mmlvision.results.support import Support
 from mmlvision.sets.ellipse import Ellipse, perimeter
 from mmlvision.sets.pairs import Pairs
 
-END_REACH = 2.0  # pixels by which a line goes on past its last point: blur rounds the corner off
 ACROSS_ONLY = 0.2  # square pixels of the measured blur that the central difference adds across the edge but not along
 MOST_PULL = 0.25  # of a semi-axis: beyond it the first-order pull of the blur overshoots
 RESOLVED = 1.5  # blurs: any speck looks like a disc of radius one blur
@@ -51,10 +51,10 @@ def straight_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome) -
     lines, scale = outcome.model.shapes[0], layer.plane.scale
     pairs, span = outcome.assignment.pairs.between(0, len(lines))
     weights = outcome.assignment.weights[span]
-    ends = line_ends(layer.chains.points, lines, *pairs, weights, END_REACH)
+    ends, rights = line_ends(layer.smooth, layer.chains, gaps, lines, *pairs, weights)
     table = np.zeros((len(lines), COVERAGES + 1))
-    table[:, :4] = layer.in_picture(ends[:, :4])
-    profile = profiles(grey, float(scale), layer.chains, gaps, ends[:, 4:].copy(), *pairs, weights)
+    table[:, :4] = layer.in_picture(ends)
+    profile = profiles(grey, float(scale), layer.chains, gaps, rights, *pairs, weights)
     table[:, NATS], table[:, SCALES] = outcome.savings[: len(lines)], scale
     table[:, CONTRASTS], table[:, WIDTHS] = profile[:, CONTRAST], profile[:, WIDTH]
     table[:, BLURS] = np.sqrt(profile[:, BLUR]) * scale

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.grid import CELL, STRIDE, Grid, cell, stretch
+from mmlvision.detection.grid import CELL, Grid, cell, stretch
 from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.ellipse import perimeter
@@ -15,12 +15,13 @@ from mmlvision.sets.ellipse import perimeter
 BAND = 1.3  # pixels to each side of a small outline in which its points lie
 BAND_SHARE = 0.008  # of the semi-minor axis, besides: real outlines are not quite round
 MAX_SINE = 0.35  # of the angle between a point's normal and the outline's
-SMALL = 8.0  # pixels of semi-minor axis below which every point is needed, not every third
 LEAST_AXIS = 1.5  # pixels: blur leaves no smaller outline
 FLATTEST = 0.12  # axis ratio: a flatter ellipse is a bar with two straight sides
 MAX_GROWTHS = 6
 WHOLE = 0.85  # share of an outline, in worth, beyond which there is nothing left to find
-POINT_SPACING = 1.11  # pixels between edge points, averaged over all directions
+LEAST_GAIN = 0.05  # share of its worth that an outline must gain to be grown again
+SNUG = 0.95  # worth per length at which another fit could gain nothing
+PIXEL_STEP = 1.11  # the distance between the pixels of a chain, averaged over all directions
 
 
 class Scene(NamedTuple):
@@ -37,6 +38,7 @@ class Grown(NamedTuple):
     oval: Oval
     worth: float  # pixels of outline, each counted by how closely it fits
     length: float  # pixels of outline near enough to count at all
+    count: int  # points
 
 
 @inlined
@@ -70,12 +72,9 @@ def half_chord(oval: Oval, grown_by: float, y: float) -> float:
 
 
 @part
-def gather(scene: Scene, oval: Oval, slack: float, every: bool) -> tuple[int, float]:
-    """Lists the points within `slack` bands of an outline in `scene.members`: the nodes, or every point.
-
-    Returns their number, and the outline's worth.
-    """
-    grid, reach, count, worth = scene.grid, slack * band(oval), 0, 0.0
+def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
+    """Lists the points within `slack` bands of an outline in `scene.members`."""
+    grid, reach, count, worth, length = scene.grid, slack * band(oval), 0, 0.0, 0
     per_off, per_turn = 1 / reach**2, 1 / (slack * MAX_SINE) ** 2
     tall = math.sqrt((oval.a * oval.sin) ** 2 + (oval.b * oval.cos) ** 2)
     shear = (oval.a**2 - oval.b**2) * oval.cos * oval.sin / tall**2
@@ -84,8 +83,7 @@ def gather(scene: Scene, oval: Oval, slack: float, every: bool) -> tuple[int, fl
         middle, slant = oval.x + shear * y, abs(shear) * CELL / 2
         outer = half_chord(oval, reach, abs(y) - CELL / 2 if abs(y) > CELL / 2 else 0.0) + slant
         inner = half_chord(oval, -reach, abs(y) + CELL / 2) - slant
-        left, right = cell(middle - outer, grid.columns), cell(middle + outer, grid.columns)
-        first, stop = stretch(grid, row, left, right)
+        first, stop = stretch(grid, row, cell(middle - outer, grid.columns), cell(middle + outer, grid.columns))
         skip, resume = stop, stop
         if inner > CELL:
             skip, resume = stretch(grid, row, cell(middle - inner, grid.columns) + 1, cell(middle + inner, grid.columns) - 1)
@@ -93,28 +91,12 @@ def gather(scene: Scene, oval: Oval, slack: float, every: bool) -> tuple[int, fl
         for slot in range(first, stop - (resume - skip)):
             node = np.uint64(slot if slot < skip else slot + resume - skip)
             off, turn = deviation(oval, grid.nodes[node, 0], grid.nodes[node, 1], grid.nodes[node, 2], grid.nodes[node, 3])
+            scene.members[count] = point = np.uint32(grid.sources[node])
             near = (off * per_off < 1) & (turn * per_turn < 1)
-            scene.members[count] = grid.points[node]
-            worth += (1 - (off * per_off + turn * per_turn) / 2) ** 2 if near else 0.0
-            count += near
-    if every:
-        count = with_neighbours(scene, oval, count, per_off, per_turn)
-    return count, worth * STRIDE * POINT_SPACING
-
-
-@part
-def with_neighbours(scene: Scene, oval: Oval, nodes: int, per_off: float, per_turn: float) -> int:
-    """Replaces the nodes in `scene.members` by those of their points that are near the outline."""
-    count, spare, members = 0, len(scene.members) - nodes, scene.members
-    for node in range(nodes):
-        members[spare + node] = members[node]
-    for node in range(spare, len(members)):
-        first = members[node] - STRIDE // 2
-        for point in range(first, first + STRIDE if first + STRIDE <= len(scene.chains.points) else first + STRIDE - 1):
-            off, turn = point_deviation(oval, scene.chains, point)
-            members[count] = point
-            count += (off * per_off < 1) & (turn * per_turn < 1)
-    return count
+            pixels = near * scene.chains.strides[point]
+            worth += pixels * (1 - (off * per_off + turn * per_turn) / 2) ** 2 if near else 0.0
+            count, length = count + near, length + pixels
+    return Grown(oval, worth * PIXEL_STEP, length * PIXEL_STEP, count)
 
 
 @part
@@ -137,16 +119,15 @@ def coverage(grown: Grown) -> float:
 @part
 def grow(scene: Scene, oval: Oval, circular: bool) -> tuple[Grown, int]:
     """Gathers and fits while the outline gains. Returns the best, and the number of members last gathered."""
-    best, count = Grown(oval, 0.0, 0.0), 0
+    best, count = Grown(oval, 0.0, 0.0, 0), 0
     for _ in range(MAX_GROWTHS):
         if not oval.b > 0:
             break
-        every = oval.b < SMALL
-        count, worth = gather(scene, oval, 1.0, every)
-        gain = worth - best.worth
+        grown = gather(scene, oval, np.float64(1))
+        gain, count = grown.worth - best.worth, grown.count
         if gain > 0:
-            best = Grown(oval, worth, count * POINT_SPACING * (1 if every else STRIDE))
-        if gain < 0.03 * worth or worth > 0.97 * best.length and coverage(best) > WHOLE:
+            best = grown
+        if gain <= LEAST_GAIN * grown.worth or (grown.worth > SNUG * grown.length and coverage(best) > WHOLE):
             break
         oval = fitted(scene, count, circular)
     return best, count

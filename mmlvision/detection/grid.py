@@ -1,4 +1,4 @@
-"""Finds the edge points near a place quickly: every third point, sorted into square cells."""
+"""Finds what lies near a place quickly: nodes, each a place and a direction, sorted into square cells."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, kernel
-from mmlvision.edges.subpixel import Chains
 
-STRIDE = 3  # a node stands for itself and its two neighbours, which blur ties to it
 CELL = 8.0  # pixels: a few nodes in each on an edge
 
 
@@ -16,8 +14,8 @@ class Grid(NamedTuple):
     """Nodes by cell, row after row, so that a stretch of one row of cells is a stretch of nodes."""
 
     starts: Indices  # where each cell's nodes begin
-    points: Indices  # each node's edge point
-    nodes: Floats  # (n, 4) float32: x y nx ny
+    sources: Indices  # each node's row in the arrays that the grid was made from
+    nodes: Floats  # (n, 4) float32: x, y and the direction
     rows: int
     columns: int
 
@@ -36,12 +34,11 @@ def stretch(grid: Grid, row: int, first: int, last: int) -> tuple[int, int]:
 
 
 @kernel
-def sort_nodes(chains: Chains, rows: int, columns: int, starts: Indices) -> tuple[Indices, Floats]:
-    count = (len(chains.points) + STRIDE // 2) // STRIDE
-    cells, points, nodes = np.empty(count, np.int32), np.empty(count, np.int32), np.empty((count, 4), np.float32)
+def sort_nodes(places: Floats, directions: Floats, rows: int, columns: int, starts: Indices) -> tuple[Indices, Floats]:
+    count = len(places)
+    cells, sources, nodes = np.empty(count, np.uint32), np.empty(count, np.int32), np.empty((count, 4), np.float32)
     for node in range(count):
-        point = node * STRIDE + STRIDE // 2
-        cells[node] = cell(chains.points[point, 1], rows) * columns + cell(chains.points[point, 0], columns)
+        cells[node] = cell(places[node, 1], rows) * columns + cell(places[node, 0], columns)
         starts[cells[node]] += 1
     total = 0
     for index in range(len(starts)):
@@ -49,13 +46,14 @@ def sort_nodes(chains: Chains, rows: int, columns: int, starts: Indices) -> tupl
         starts[index] = total
     for node in range(count):
         starts[cells[node]] -= 1
-        slot, point = starts[cells[node]], node * STRIDE + STRIDE // 2
-        points[slot], nodes[slot, 0], nodes[slot, 1] = point, chains.points[point, 0], chains.points[point, 1]
-        nodes[slot, 2], nodes[slot, 3] = chains.normals[point, 0], chains.normals[point, 1]
-    return points, nodes
+        slot = np.uint32(starts[cells[node]])
+        sources[slot], nodes[slot, 0], nodes[slot, 1] = node, places[node, 0], places[node, 1]
+        nodes[slot, 2], nodes[slot, 3] = directions[node, 0], directions[node, 1]
+    return sources, nodes
 
 
-def index_nodes(chains: Chains, shape: tuple[int, ...]) -> Grid:
+def index_nodes(places: Floats, directions: Floats, shape: tuple[int, ...]) -> Grid:
+    """`directions` are float32, and `shape` is that of the plane."""
     rows, columns = int(shape[0] / CELL) + 1, int(shape[1] / CELL) + 1
     starts = np.zeros(rows * columns + 1, np.int32)
-    return Grid(starts, *sort_nodes(chains, rows, columns, starts), rows, columns)
+    return Grid(starts, *sort_nodes(places, directions, rows, columns, starts), rows, columns)

@@ -1,4 +1,4 @@
-"""Reads a shape's ends, blur, contrast and stroke width off the points that it holds."""
+"""Reads a shape's blur, contrast and stroke width off the points that it holds."""
 
 import numpy as np
 
@@ -6,27 +6,9 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.edges.subpixel import Chains
 
-PROBES = 12  # points of a shape at which the picture is read
+PROBES = 8  # points of a shape at which the picture is read
 CLEAR = 2.5  # blurs from an edge, where the picture has its own level again
-FAR = 1e6  # pixels: a point this far to the right of a line is to the right of each of its points
-HELD = 0.04  # the least weight, a tenth to a third of a point's own, with which it can be a line's end
 BLUR, CONTRAST, WIDTH = range(3)  # the columns of a profile
-
-
-@kernel
-def line_ends(points: Floats, lines: Floats, starts: Indices, members: Indices, weights: Floats, reach: float) -> Floats:
-    """Each line's ends, `reach` past its outermost points, and a point far to its right: (x1, y1, x2, y2, x, y)."""
-    ends = np.empty((len(lines), 6), np.float64)
-    for line in range(len(lines)):
-        x, y, dx, dy, low, high = lines[line, 0], lines[line, 1], lines[line, 2], lines[line, 3], 0.0, 0.0
-        for pair in range(np.uint64(starts[line]), np.uint64(starts[line + 1])):
-            point = np.uint32(members[pair])
-            along = ((points[point, 0] - x) * dx + (points[point, 1] - y) * dy) * (weights[pair] > HELD)
-            low, high = along if along < low else low, along if along > high else high
-        ends[line, 0], ends[line, 1] = x + (low - reach) * dx, y + (low - reach) * dy
-        ends[line, 2], ends[line, 3] = x + (high + reach) * dx, y + (high + reach) * dy
-        ends[line, 4], ends[line, 5] = x - FAR * dy, y + FAR * dx
-    return ends
 
 
 @inlined

@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats
-from mmlvision.detection.grid import Grid, index_nodes
+from mmlvision.arrays import Flags, Floats
+from mmlvision.detection.grid import index_nodes
 from mmlvision.detection.options import STROKE_WIDTH, Options
 from mmlvision.detection.rounded import grow_seeds, list_seeds
 from mmlvision.detection.runs import cut_chains
-from mmlvision.detection.straight import join_runs
+from mmlvision.detection.straight import join_runs, run_ends
 from mmlvision.detection.strokes import centre_strokes
 from mmlvision.edges.layer import BATCH_POINTS, Layer, cuts
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import share
 
-THIN_GAP = 2.9  # smoothings: how far apart the sides of the thinnest stroke seem
+THIN_GAP = 2.4  # smoothings: how far apart the sides of the thinnest stroke seem
 GENTLE_SAG = 1.3  # pixels between an arc and its chord, up to which it may be a line too
 GENTLE_TURN = 0.6  # radians, likewise
-# The least turn in radians, and the fewest points, of an arc that proposes. For lines only the clear ones matter.
-SEEDS = {"lines": (0.5, 24), "circles": (0.45, 10), "ellipses": (0.3, 8)}
+# The least turn in radians, and the fewest pixels, of an arc that proposes. For lines only the clear ones matter.
+SEEDS = {"lines": (0.6, 24), "circles": (0.5, 14), "ellipses": (0.3, 10)}
 PAIRS_PER_POINT = 8  # room for round proposals; photographs use about one
 
 
@@ -31,23 +31,35 @@ class Proposals(NamedTuple):
 
 def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool) -> Proposals | None:
     """Grows shapes from the runs. Generous proposals are only of the kinds wanted, and may fit badly."""
-    count = len(layer.chains.points)
-    grid = index_nodes(layer.chains, layer.smooth.shape)
-    ovals, round_pairs = propose_round(layer, grid, runs, options, generous)
-    straight = (runs["turn"] < GENTLE_TURN) & (runs["turn"] * runs["length"] < 8 * GENTLE_SAG)
-    if "lines" not in options.kinds:  # then they matter only as rivals
+    count, straight = len(layer.chains.points), runs_straight(runs)
+    if "lines" in options.kinds:
+        jobs = [lambda: propose_round(layer, runs, options, generous), lambda: propose_lines(layer, runs, straight)]
+        (ovals, round_pairs), (lines, line_pairs) = share(lambda job: job(), jobs[::-1], options.threads if count > BATCH_POINTS / 2 else 1)[::-1]
+    else:  # lines matter only as rivals
+        ovals, round_pairs = propose_round(layer, runs, options, generous)
         if not len(ovals):
             return None
         contested = np.zeros(count, bool)
-        contested[round_pairs.points] = True
-        straight &= contested[(runs["first"] + runs["stop"]) // 2] & (not generous)
-    order = np.argsort(-runs["length"])
-    lines, *line_pairs = join_runs(layer.smooth, grid, runs, order, straight, count)
+        contested[round_pairs.points] = not generous
+        lines, line_pairs = propose_lines(layer, runs, straight & contested[(runs["first"] + runs["stop"]) // 2])
     if not len(ovals):
-        return Proposals((lines, ovals[:, :3], ovals), Pairs(*line_pairs)) if len(lines) else None
+        return Proposals((lines, ovals[:, :3], ovals), line_pairs) if len(lines) else None
     circular = ovals[:, 2] == ovals[:, 3]
-    pairs = Pairs.joined([Pairs(*line_pairs), round_pairs.of_shapes(np.argsort(~circular, kind="stable"))[0]])
+    pairs = Pairs.joined([line_pairs, round_pairs.of_shapes(np.argsort(~circular, kind="stable"))[0]])
     return Proposals((lines, ovals[circular, :3], ovals[~circular]), pairs)
+
+
+def runs_straight(runs: Floats) -> Flags:
+    return (runs["turn"] < GENTLE_TURN) & (runs["turn"] * runs["length"] < 8 * GENTLE_SAG)
+
+
+def propose_lines(layer: Layer, runs: Floats, straight: Flags) -> tuple[Floats, Pairs]:
+    runs = runs.take(straight.nonzero()[0])
+    if not len(runs):
+        return np.empty((0, 5)), Pairs.every(0, 0)
+    grid, order = index_nodes(*run_ends(runs), layer.smooth.shape), np.argsort(-runs["length"])
+    lines, *pairs = join_runs(layer.smooth, grid, runs, order, np.ones(len(runs), bool), len(layer.chains.points))
+    return lines, Pairs(*pairs)
 
 
 def find_runs(layer: Layer, options: Options) -> tuple[Floats, Floats]:
@@ -69,8 +81,11 @@ def find_runs(layer: Layer, options: Options) -> tuple[Floats, Floats]:
     return np.concatenate([runs.view(np.uint8) for runs in batches]).view(batches[0].dtype), gaps
 
 
-def propose_round(layer: Layer, grid: Grid, runs: Floats, options: Options, generous: bool) -> tuple[Floats, Pairs]:
+def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) -> tuple[Floats, Pairs]:
     seeds = list_seeds(layer.chains, runs, *SEEDS[options.kinds[-1]])
+    if not len(seeds):
+        return np.empty((0, 5)), Pairs.every(0, 0)
+    grid = index_nodes(layer.chains.points, layer.chains.normals, layer.smooth.shape)
     pairing = "ellipses" in options.kinds
     if pairing:
         seeds = seeds.take(np.argsort(seeds["y"]))

@@ -11,13 +11,13 @@ from mmlvision.detection.grid import Grid
 from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.algebraic import Oval
 
-CLOSED_GAP = 0.15  # of a chain's points: if its ends are nearer than so many pixels, it is a loop
-MIN_LOOP = 10  # points
+CLOSED_GAP = 0.15  # of a chain's length: if its ends are nearer, it is a loop
+MIN_LOOP = 12  # pixels
 SAMPLES = 16  # points that stand for an arc in a first fit
 LOOP_STRAY = 0.06  # of the semi-minor axis, rms: a loop that strays more is no ellipse
 PAIR_STRAY = 0.45  # pixels rms: two arcs that stray more from their ellipse do not belong together
 MAX_PARTNERS = 4  # pairs grown for each arc
-PARTNER_REACH = 2.5  # times an arc's points: the pixels within which its partners lie
+PARTNER_REACH = 5.0  # times an arc's points: the pixels within which its partners lie
 MIN_COVERAGE = 0.22  # of an outline: with less, a shape cannot pay for what is missing
 CLAIMING = 0.4  # coverage from which a proposal's arcs need not propose again
 CLAIMED = 0.8  # share of an arc that must be claimed for that
@@ -32,15 +32,15 @@ SEED = np.dtype(
 
 
 @kernel
-def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_points: int) -> Floats:
+def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int) -> Floats:
     seeds, count, points = np.empty(len(runs) + len(chains.starts), SEED), 0, chains.points
     for index in range(len(chains.starts) - 1 + len(runs)):
         loop, run = index >= len(runs), index
         first = chains.starts[index - len(runs)] if loop else runs[run].first
         stop = chains.starts[index - len(runs) + 1] if loop else runs[run].stop
         dx, dy = points[stop - 1, 0] - points[first, 0], points[stop - 1, 1] - points[first, 1]
-        chord, size = math.sqrt(dx * dx + dy * dy), stop - first
-        if (size >= MIN_LOOP and chord < 1 + CLOSED_GAP * size) if loop else (size >= least_points and runs[run].turn > least_turn):
+        chord, size = math.sqrt(dx * dx + dy * dy), (stop - first) * chains.strides[first]
+        if (size >= MIN_LOOP and chord < 2 + CLOSED_GAP * size) if loop else (size >= least_size and runs[run].turn > least_turn):
             seed, middle = seeds[count], (first + stop) // 2
             seed.first, seed.stop, seed.loop = first, stop, loop
             seed.x, seed.y = points[first, 0] + dx / 2, points[first, 1] + dy / 2
@@ -111,7 +111,7 @@ def grow_seed(scene: Scene, seeds: Floats, index: int, claimed: Flags, pairing: 
     seed, as_circle, as_ellipse = seeds[index], np.bool_(True), np.bool_(False)
     count = sample(scene, seed, np.int64(0))
     start = fitted(scene, count, as_circle)
-    nothing = Grown(start, 0.0, 0.0)
+    nothing = Grown(start, 0.0, 0.0, 0)
     if seed.loop and not generous:
         oval = fitted(scene, count, as_ellipse)
         if not (oval.b > 0 and stray(scene, oval, count) < 0.1 + LOOP_STRAY * oval.b):
@@ -133,7 +133,7 @@ def grow_seeds(
 ) -> tuple[Floats, Indices, Indices]:
     """Grows the seeds in order. Returns ellipses, of which circles have a == b, and the pairs of their points."""
     size = len(chains.points)
-    scene = Scene(chains, grid, widest, np.empty(2 * size + 4 * SAMPLES, np.int32), np.empty((6, 6), np.float64))
+    scene = Scene(chains, grid, widest, np.empty(size + 4 * SAMPLES, np.int32), np.empty((6, 6), np.float64))
     ovals, starts = np.empty((2 * len(order), 5), np.float64), np.empty(2 * len(order) + 1, np.int64)
     members, claimed = np.empty(room, np.int32), np.empty(size, np.bool_)
     for point in range(size):
@@ -149,7 +149,7 @@ def grow_seeds(
             if not coverage(grown) > (0 if generous else MIN_COVERAGE) or (grown.worth < rival and coverage(ellipse if circular else circle) > CIRCLE_LOSS * coverage(grown)):
                 continue
             oval = grown.oval
-            found = gather(scene, oval, np.float64(SLACK), np.bool_(True))[0]
+            found = gather(scene, oval, np.float64(SLACK)).count
             if starts[count] + found > room:
                 continue
             for index in range(found):

@@ -1,6 +1,7 @@
 """Cuts chains into runs that are each one straight line or one circular arc."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +15,33 @@ BEND = 0.5  # pixels off the chord at which a clear chain is cut; pieces that be
 WOBBLE = 1.3  # pixels that an edge point strays, per unit of the gradient's noise over its strength
 LEAST_STRAY = 0.13  # pixels: the grid and the lens leave this much in the clearest edge
 MOST_STRAY = 0.55  # pixels rms: a run that strays more is neither line nor arc
-POINTS_PER_FACT = 3.0  # blur ties this many neighbouring points together
+TIED = 3.0  # pixels of a chain that blur ties together
 LINE_PRICE = 5.0  # nats to state a run that begins where the last one ended
 ARC_PRICE = 7.0  # and its curvature too
-MIN_RUN = 4  # points
-MIN_ARC = 7  # points: a circle fits any fewer
+MIN_RUN = 3  # points
+MIN_SIDE = 9.0  # pixels of a straight run that can be the side of a corner
+CORNER = 0.88  # the cosine of the least turn at a corner: that of a polygon with 13 sides
+LONG_SIDE = 60  # pixels: a straight run this long is part of no round outline
+MIN_ARC = 5  # points: a circle fits any fewer
 
-# A run holds the points from `first` up to `stop`. Its scatter and direction are those of its best line.
+# A run holds the points from `first` up to `stop`, which stand for `size` pixels.
+# Its scatter and direction are those of its best line.
 RUN = np.dtype(
     [
-        *((name, np.int32) for name in ("first", "stop")),
+        *((name, np.int32) for name in ("first", "stop", "size")),
         *((name, np.float64) for name in ("x", "y", "xx", "xy", "yy", "dx", "dy", "length")),
         ("turn", np.float32),  # radians from end to end if an arc is the shorter description, else 0
         ("gap", np.float32),  # for the side of a stroke, the way along the normal to the other side; else 0
     ]
 )
+
+
+class Terms(NamedTuple):
+    """What a chain's runs are judged by."""
+
+    stray: float  # pixels rms that its points are off by noise alone
+    widest: float  # pixels: the largest radius of an arc
+    stride: int
 
 
 @inlined
@@ -47,16 +60,16 @@ def added(a: Moments, b: Moments) -> Moments:
 
 
 @part
-def describe(m: Moments, stray: float, widest: float) -> tuple[float, float]:
+def describe(m: Moments, terms: Terms) -> tuple[float, float]:
     """The nats that the points take as a line or as an arc, whichever is less, and the arc's radius or else 0."""
-    per_variance, floor = m.n / (2 * POINTS_PER_FACT), stray * stray
+    per_variance, floor = m.n * terms.stride / (2 * TIED), terms.stray**2
     variance = across_error(scatter(m)) / m.n
     price, radius = LINE_PRICE, 0.0
     nats = per_variance * math.log(1 + variance / floor)
     if m.n >= MIN_ARC and nats > ARC_PRICE - LINE_PRICE:
         _, _, arc_radius, error = taubin_circle(m)
         arc_nats = per_variance * math.log(1 + error / m.n / floor)
-        if arc_radius < widest and arc_nats + ARC_PRICE < nats + LINE_PRICE:
+        if arc_radius < terms.widest and arc_nats + ARC_PRICE < nats + LINE_PRICE:
             nats, price, radius, variance = arc_nats, ARC_PRICE, arc_radius, error / m.n
     return (nats + price if variance < MOST_STRAY**2 + floor else np.inf), radius
 
@@ -77,7 +90,7 @@ def farthest(points: Floats, first: int, last: int) -> tuple[int, float]:
     x, y = points[first, 0], points[first, 1]
     dx, dy = points[last, 0] - x, points[last, 1] - y
     chord, most, where = math.sqrt(dx * dx + dy * dy), 0.0, np.uint64(first)
-    if 4 * chord < last - first:
+    if 2 * chord < last - first and last - first > 1:
         return (first + last) // 2, np.inf
     for point in range(np.uint64(first + 1), np.uint64(last)):
         off = abs((points[point, 0] - x) * dy - (points[point, 1] - y) * dx)
@@ -87,7 +100,7 @@ def farthest(points: Floats, first: int, last: int) -> tuple[int, float]:
 
 
 @part
-def cut_chain(points: Floats, start: int, end: int, stray: float, widest: float, corners: Indices, runs: Floats) -> int:
+def cut_chain(points: Floats, start: int, end: int, terms: Terms, corners: Indices, runs: Floats) -> int:
     """Cuts one chain at its corners, and joins each piece to the run before it if that shortens the description."""
     count, first, begin, depth, corners[0] = 0, start, start, 1, end - 1
     run, nats, radius = no_moments(), 0.0, 0.0
@@ -95,25 +108,26 @@ def cut_chain(points: Floats, start: int, end: int, stray: float, widest: float,
         piece, own, own_radius, stop = no_moments(), 0.0, 0.0, end
         if depth:
             corner, off = farthest(points, begin - (begin > start), corners[depth - 1])
-            if off > BEND + 2 * (stray - LEAST_STRAY) and corner < corners[depth - 1] - 1:
+            if off > BEND + 2 * (terms.stray - LEAST_STRAY):
                 corners[depth], depth = corner, depth + 1
                 continue
             depth -= 1
             stop = corners[depth] + 1
             piece = moments(points, begin, stop, first)
-            own, own_radius = describe(piece, stray, widest)
+            own, own_radius = describe(piece, terms)
             both = added(run, piece)
-            joined, joined_radius = describe(both, stray, widest) if run.n else (own, own_radius)
+            joined, joined_radius = describe(both, terms) if run.n else (own, own_radius)
             if joined <= nats + own:
                 run, nats, radius, begin = both, joined, joined_radius, stop
                 continue
         if run.n >= MIN_RUN:
             record = runs[count]
             record.first, record.stop, record.gap, record.turn = first, begin, 0.0, 0.0
+            record.size = (begin - first) * terms.stride
             set_line(record, points, run)
             if radius:
                 sine = record.length / (2 * radius)
-                record.turn = 2 * math.asin(sine) if run.n < 2.2 * radius and sine < 1 else 1.1 * run.n / radius
+                record.turn = 2 * math.asin(sine) if record.size < 2.2 * radius and sine < 1 else 1.1 * record.size / radius
             count += 1
         if not piece.n:
             return count
@@ -130,19 +144,28 @@ def cut_chains(chains: Chains, first: int, stop: int, noise: float, widest: floa
         for point in range(np.uint64(start), np.uint64(end)):
             strength += chains.strengths[point]
         stray = math.sqrt(LEAST_STRAY**2 + (WOBBLE * noise * (end - start) / strength) ** 2)
-        count += cut_chain(chains.points, start, end, stray, widest, corners, runs[count:])
+        count += cut_chain(chains.points, start, end, Terms(stray, widest, np.int64(chains.strides[start])), corners, runs[count:])
     return runs[:count]
 
 
 @kernel
-def flag_settled(points: Floats, runs: Floats, settled: Flags, least: int) -> Floats:
-    """Flags the straight runs of at least so many points too, and returns every second flagged point."""
+def flag_settled(points: Floats, runs: Floats, settled: Flags) -> Floats:
+    """Flags the sides of corners and the long straight runs too, and returns the flagged points.
+
+    A coarser look would only round their corners off.
+    """
+    before = -1
     for index in range(len(runs)):
         run = runs[index]
-        for point in range(run.first, run.stop if run.turn == 0 and run.stop - run.first >= least else 0):
+        if run.turn * run.length > 8 * BEND or run.length < MIN_SIDE:
+            continue
+        last = runs[before if before >= 0 else index]
+        corner = before >= 0 and 2 * (run.first - last.stop) < MIN_SIDE and run.dx * last.dx + run.dy * last.dy < CORNER
+        for point in range(last.first if corner else run.first, run.stop if corner or run.length > LONG_SIDE else 0):
             settled[point] = True
-    known, count = np.empty((len(points) // 2 + 1, 2), np.float64), 0
-    for point in range(0, len(points), 2):
+        before = index
+    known, count = np.empty((len(points) + 1, 2), np.float64), 0
+    for point in range(len(points)):
         known[count, 0], known[count, 1] = points[point, 0], points[point, 1]
         count += settled[point]
     return known[:count]

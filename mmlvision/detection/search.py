@@ -15,8 +15,7 @@ from mmlvision.edges.layer import Layer, find_edges
 from mmlvision.edges.picture import Picture
 from mmlvision.edges.scales import Pyramid
 
-SETTLED_RUN = 12  # points: a straight run this long is what it seems, and a coarser look would only round it off
-MIN_POINTS = 10  # edge points: fewer make no shape
+MIN_POINTS = 5  # edge points: fewer make no shape
 CLEAR = 2.0
 
 def search(picture: Picture, options: Options) -> dict[Kind, Any]:
@@ -61,7 +60,7 @@ class Search:
                 self.round.append(round_finds(grey, layer, gaps, outcome, options.kinds == ("ellipses",)))
         if options.kinds == ("lines",):
             settled |= layer.chains.strengths > CLEAR * layer.threshold
-        self.known.append(layer.in_picture(flag_settled(layer.chains.points, runs, settled, SETTLED_RUN)))
+        self.known.append(layer.in_picture(flag_settled(layer.chains.points, runs, settled)))
 
     def choose(self, generous: bool = False) -> dict[Kind, tuple[Finds, Indices]]:
         """For each kind, all the finds and the rows to report."""

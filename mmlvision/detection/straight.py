@@ -7,17 +7,18 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import inlined, kernel, part
+from mmlvision.detection.ends import level
 from mmlvision.detection.grid import Grid, cell, stretch
 from mmlvision.sets.line import Scatter, main_direction
 
-MAX_GAP = 5.0  # pixels without an edge that a line crosses: a junction spoils about this many
+MAX_GAP = 7.0  # pixels without an edge that a line crosses: a junction spoils about this many
 GAP_SHARE = 0.0  # of the shorter part's length, which a gap may have besides
 MAX_INK_GAP = 60  # pixels that a stroke is followed through other ink, as at a shallow crossing
 MAX_OFFSET = 1.0  # pixels between the ends of two runs and the line through both
 MIN_AGREEMENT = 0.96  # the cosine between the directions of runs that join
 CORRIDOR = 2.0  # pixels to each side of a line in which runs are sought
 BOX = 24.0  # pixels of corridor searched at a time: the box around a longer slanted piece is mostly off the line
-MIN_POINTS = 7  # a shorter line cannot pay for itself
+MIN_SEED = 7  # pixels: a shorter line cannot pay for itself
 
 
 class Segment(NamedTuple):
@@ -63,22 +64,16 @@ def joined(one: Segment, other: Segment) -> tuple[Segment, bool]:
     return both, off < MAX_OFFSET and other_off < MAX_OFFSET
 
 
-@inlined
-def level_at(smooth: Floats, x: float, y: float) -> float:
-    height, width = smooth.shape
-    return smooth[int(y + 0.5), int(x + 0.5)] if 0 <= x < width - 1 and 0 <= y < height - 1 else np.nan
-
-
 @part
 def inked(smooth: Floats, line: Segment, end: float, way: float, seed: np.record) -> float:
     """How far the ink of a stroke goes on past one of its ends."""
-    ink = level_at(smooth, seed.x, seed.y)
-    paper = level_at(smooth, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
-    paper = (paper + level_at(smooth, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2
+    ink = level(smooth, seed.x, seed.y)
+    paper = level(smooth, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
+    paper = (paper + level(smooth, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2
     for step in range(1, MAX_INK_GAP):
         along = end + way * step
-        level = level_at(smooth, line.scatter.x + along * line.dx, line.scatter.y + along * line.dy)
-        if not (level - paper) / (ink - paper) > 0.5:
+        here = level(smooth, line.scatter.x + along * line.dx, line.scatter.y + along * line.dy)
+        if not (here - paper) / (ink - paper) > 0.5:
             return float(step)
     return float(MAX_INK_GAP)
 
@@ -88,8 +83,19 @@ class Pool(NamedTuple):
 
     runs: Floats
     free: Flags
-    run_of: Indices  # each edge point's run, or -1
     taken: Indices
+
+
+@kernel
+def run_ends(runs: Floats) -> tuple[Floats, Floats]:
+    """The two ends of each run, and its direction at both."""
+    places, directions = np.empty((2 * len(runs), 2), np.float64), np.empty((2 * len(runs), 2), np.float32)
+    for end in range(len(places)):
+        run = runs[end // 2]
+        along = run.length * (end % 2 - 0.5)
+        places[end, 0], places[end, 1] = run.x + along * run.dx, run.y + along * run.dy
+        directions[end, 0], directions[end, 1] = run.dx, run.dy
+    return places, directions
 
 
 @part
@@ -107,17 +113,14 @@ def sweep(
         for row in range(cell(mid_y - tall, grid.rows), cell(mid_y + tall, grid.rows) + 1):
             first, stop = stretch(grid, row, left, right)
             for node in range(np.uint64(first), np.uint64(stop)):
-                index = pool.run_of[grid.points[node]]
-                if not ((abs((grid.nodes[node, 0] - x) * dy - (grid.nodes[node, 1] - y) * dx) < CORRIDOR) & (index >= 0) & pool.free[index]):
+                index, ox, oy = grid.sources[node] >> 1, grid.nodes[node, 0] - x, grid.nodes[node, 1] - y
+                along, agreement = ox * dx + oy * dy, grid.nodes[node, 2] * dx + grid.nodes[node, 3] * dy
+                near = (abs(ox * dy - oy * dx) < CORRIDOR) & (low < along) & (along < high)
+                if not (near & (abs(agreement) > MIN_AGREEMENT) & pool.free[index]):
                     continue
                 run = pool.runs[index]
-                agreement = run.dx * dx + run.dy * dy
-                if seed.gap * run.gap > 0:  # the sides of a stroke run opposite ways
-                    agreement = abs(agreement)
-                elif seed.gap * run.gap < 0:
-                    continue
-                start, end, _ = ends_on(of_run(run), x, y, dx, dy)
-                if agreement > MIN_AGREEMENT and start < high - 1 and end > low + 1:
+                # The two sides of a stroke run opposite ways.
+                if seed.gap * run.gap > 0 or (agreement > 0 and seed.gap * run.gap == 0):
                     both, fits = joined(line, of_run(run))
                     if fits:
                         line, pool.free[index], pool.taken[count] = both, False, index
@@ -129,18 +132,13 @@ def sweep(
 def join_runs(
     smooth: Floats, grid: Grid, runs: Floats, order: Indices, free: Flags, points: int
 ) -> tuple[Floats, Indices, Indices]:
-    """Grows a line from each free run in `order`. Returns the lines, and the pairs of their points."""
-    pool = Pool(runs, free, np.empty(points, np.int32), np.empty(len(runs), np.int32))
-    for point in range(points):
-        pool.run_of[point] = -1
-    for index in range(len(runs)):
-        for point in range(runs[index].first, runs[index].stop):
-            pool.run_of[point] = index
+    """Grows a line from each free run in `order`, over a grid of their ends. Returns the lines, and the pairs of their points."""
+    pool = Pool(runs, free, np.empty(len(runs), np.int32))
     lines, starts, members = np.empty((len(runs), 5), np.float64), np.empty(len(runs) + 1, np.int64), np.empty(points, np.int32)
     count = starts[0] = 0
     for turn in range(len(order)):
         seed = runs[order[turn]]
-        if not free[order[turn]] or seed.stop - seed.first < MIN_POINTS:
+        if not free[order[turn]] or seed.size < MIN_SEED:
             continue
         free[order[turn]], pool.taken[0] = False, order[turn]
         line, taken = of_run(seed), np.int64(1)
@@ -148,8 +146,9 @@ def join_runs(
             before = 0
             while taken > before:
                 end = line.high if way > 0 else line.low
-                reach = 1 + MAX_GAP + (inked(smooth, line, end, float(way), seed) if seed.gap else 0.0)
-                back = (line.high - line.low) / 2 if seed.gap and not before else BOX / 2 if seed.gap else 0.0
+                reach = MAX_GAP + GAP_SHARE * (line.high - line.low) if line.high - line.low < 100 else MAX_GAP + 100 * GAP_SHARE
+                reach = reach + (inked(smooth, line, end, float(way), seed) if seed.gap else 0.0)
+                back = (line.high - line.low) / 2 if seed.gap and not before else BOX / 2 if seed.gap else 2.0
                 low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
                 before = taken
                 line, taken = sweep(grid, pool, taken, line, seed, low, high)
@@ -158,6 +157,6 @@ def join_runs(
             for point in range(runs[pool.taken[index]].first, runs[pool.taken[index]].stop):
                 members[size], size = point, size + 1
         lines[count, 0], lines[count, 1], lines[count, 2], lines[count, 3] = line.scatter.x, line.scatter.y, line.dx, line.dy
-        lines[count, 4], starts[count + 1] = math.fabs(line.high - line.low) + 1, size
+        lines[count, 4], starts[count + 1] = math.fabs(line.high - line.low) + 2, size
         count += 1
     return lines[:count], starts[: count + 1], members[: starts[count]]

@@ -1,7 +1,5 @@
 """Moves the two sides of a thin stroke onto its middle, so that they make one shape."""
 
-import math
-
 import numpy as np
 
 from mmlvision.arrays import Floats
@@ -9,10 +7,8 @@ from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.runs import moments, set_line
 from mmlvision.edges.subpixel import Chains
 
-PROBES = 5  # points of a run that vote on whether it is a stroke's side
-QUORUM = 3
+LONG_RUN = 30  # pixels from which seven points of a run, not three, vote on whether it is a stroke's side
 LIKE_CONTRAST = 0.5  # the weaker side of a stroke is at least this share of the stronger
-WIDTH_SLACK = 0.7  # pixels by which a point's gap may differ from its run's; more means a crossing or a blot
 THINNEST_RING = 0.6  # a stroke's gap over its radius: a fatter one is a small disc, or a ring with two outlines
 
 
@@ -48,12 +44,13 @@ def other_side(smooth: Floats, chains: Chains, point: int, side: int, widest: fl
 @part
 def stroke_gap(smooth: Floats, chains: Chains, run: np.record, side: int, widest: float) -> float:
     """The mean distance to the other side, if most probes along the run find one."""
-    votes, total = 0, 0.0
-    for probe in range(PROBES):
-        gap = other_side(smooth, chains, run.first + (run.stop - run.first) * (2 * probe + 1) // (2 * PROBES), side, widest)
+    probes, votes, total = 3 if run.size < LONG_RUN else 7, 0, 0.0
+    step = (run.stop - run.first) / probes
+    for probe in range(probes):
+        gap = other_side(smooth, chains, run.first + int((probe + 0.5) * step), side, widest)
         if gap <= widest:
             votes, total = votes + 1, total + gap
-        elif probe - votes >= PROBES - QUORUM:
+        elif 2 * (probe + 1 - votes) > probes:
             return np.inf
     return total / votes
 
@@ -67,12 +64,11 @@ def centre_strokes(smooth: Floats, chains: Chains, runs: Floats, widest: float, 
             found = stroke_gap(smooth, chains, run, way, widest)
             if found < gap:
                 gap, side = found, way
-        if not gap * run.turn < THINNEST_RING * (run.stop - run.first):
+        if not gap * run.turn < THINNEST_RING * run.size:
             continue
-        for point in range(run.first, run.stop):
-            own = other_side(smooth, chains, point, side, widest)
-            gaps[point] = side * (own if math.fabs(own - gap) < WIDTH_SLACK else gap)
-            chains.points[point, 0] += gaps[point] / 2 * chains.normals[point, 0]
-            chains.points[point, 1] += gaps[point] / 2 * chains.normals[point, 1]
         run.gap = side * gap
+        for point in range(np.uint64(run.first), np.uint64(run.stop)):
+            gaps[point] = run.gap
+            chains.points[point, 0] += run.gap / 2 * chains.normals[point, 0]
+            chains.points[point, 1] += run.gap / 2 * chains.normals[point, 1]
         set_line(run, chains.points, moments(chains.points, run.first, run.stop, run.first))

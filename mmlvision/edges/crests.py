@@ -12,7 +12,8 @@ FREE = 8  # a crest that no chain has taken yet
 STRONG = 16  # and one that may start a chain
 STRONG_IN_WORD = np.uint64(0x1010101010101010)
 MARGIN = 2  # pixels along the border with no marks: a crest needs its neighbours' gradients
-MIN_CHAIN = 5  # points: fewer give no direction of their own
+SMALL_LOOP = 40  # pixels: a closed chain up to this long needs all its points
+STRIDE = 2  # other chains keep every second: smoothing ties neighbours so closely that the rest add nothing
 
 
 def octant_tables() -> tuple[Indices, Indices]:
@@ -85,13 +86,27 @@ def follow(marks: Indices, steps: Indices, pixel: int, octant: int, pixels: Indi
         count += 1
 
 
+@inlined
+def thin(pixels: Indices, strides: Indices, width: int, stride: int) -> int:
+    """Moves the pixels that a chain keeps to its front, and returns their number."""
+    gap = abs(pixels[-1] - pixels[0])
+    if len(pixels) <= SMALL_LOOP and (gap <= 2 or abs(gap - width) <= 2 or abs(gap - 2 * width) <= 2):
+        stride = 1
+    count = (len(pixels) + stride - 1) >> (stride - 1)
+    for kept in range(count):
+        pixels[kept], strides[kept] = pixels[kept * stride], stride
+    return count
+
+
 @kernel
-def trace_chains(marks: Indices, words: Indices, width: int, crests: int) -> tuple[Indices, Indices]:
+def trace_chains(marks: Indices, words: Indices, width: int, crests: int, shortest: int, stride: int) -> tuple[Indices, Indices, Indices]:
     """Links crests into chains, with the brighter side on the left, and wipes them from the flat `marks`.
 
-    `words` are the marks eight at a time. Returns the chains' pixels, and where each chain starts.
+    `words` are the marks eight at a time. Returns every `stride`-th pixel of the chains that are not too short,
+    the number of pixels that each stands for, and where each chain starts.
     """
-    pixels, starts = np.empty(crests + 1, np.int32), np.empty(crests // MIN_CHAIN + 1, np.int64)
+    pixels, starts = np.empty(crests + 1, np.int32), np.empty(crests // shortest + 1, np.int64)
+    strides = np.empty(crests + 1, np.uint8)
     steps = np.empty((2, 8, 4), np.int64)
     for octant in range(8):
         for choice in range(4):
@@ -110,10 +125,10 @@ def trace_chains(marks: Indices, words: Indices, width: int, crests: int) -> tup
                     pixels[first + back], pixels[seed - 1 - back] = pixels[seed - 1 - back], pixels[first + back]
                 pixels[seed] = pixel
                 stop = follow(marks, steps[0], pixel, octant, pixels, seed + 1)
-                if stop - first >= MIN_CHAIN:
+                if stop - first >= shortest:
                     chains += 1
-                    starts[chains] = stop
-    return pixels[: starts[chains]], starts[: chains + 1]
+                    starts[chains] = first + thin(pixels[first:stop], strides[first:stop], width, stride)
+    return pixels[: starts[chains]], strides[: starts[chains]], starts[: chains + 1]
 
 
 @kernel

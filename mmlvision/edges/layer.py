@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats
-from mmlvision.edges.crests import MARGIN, mark_crests, trace_chains, wipe_near
+from mmlvision.edges.crests import MARGIN, STRIDE, mark_crests, trace_chains, wipe_near
 from mmlvision.edges.subpixel import Chains, locate
 from mmlvision.threads import share
 
@@ -20,7 +20,11 @@ LOW_SLOPE = 0.012  # share of the picture's range per pixel: fainter edges are s
 HIGH_SLOPE = 0.024  # the same, to start a chain
 KERNEL_REACH = 2.5  # sigmas at which the smoothing is cut off
 STRIP_PIXELS = 160_000  # a strip and its float32 copy stay in a core's cache, and outweigh a thread's hand-off
-BATCH_POINTS = 12_000  # edge points that outweigh a thread's hand-off
+BATCH_POINTS = 10_000  # edge points that outweigh a thread's hand-off
+
+# glibc hands freed memory back to the system until it has seen one large block freed. Until then, every call
+# would spend a fifth of its time on page faults for arrays that it has just given up.
+np.empty(1 << 24, np.uint8)
 
 
 class Plane(NamedTuple):
@@ -32,6 +36,8 @@ class Plane(NamedTuple):
     noise: float  # levels
     range: float  # levels: what counts as full contrast
     smoothing: float  # the Gaussian's sigma, in its own pixels
+    shortest: int  # pixels in a chain
+    steepness: float  # times the usual slopes that an edge needs
 
 
 class Layer(NamedTuple):
@@ -62,12 +68,12 @@ def cuts(first: int, stop: int, parts: float) -> list[tuple[int, int]]:
     return list(pairwise(first + (stop - first) * index // count for index in range(count + 1)))
 
 
-def find_edges(plane: Plane, threads: int, known: Sequence[Floats] = ()) -> Layer:
+def find_edges(plane: Plane, threads: int, known: Sequence[Floats] = (), stride: int = STRIDE) -> Layer:
     """Smooths, marks the gradient's crests, links them and places them. Crests near `known` points are left out."""
     height, width = plane.pixels.shape
     taps, noise_gain = gaussian(plane.smoothing)
     noise = noise_gain * plane.noise / plane.range
-    low, high = max(LOW_NOISE * noise, LOW_SLOPE), max(HIGH_NOISE * noise, HIGH_SLOPE)
+    low, high = max(LOW_NOISE * noise, LOW_SLOPE * plane.steepness), max(HIGH_NOISE * noise, HIGH_SLOPE * plane.steepness)
     smooth, words = np.empty((height, width), np.float32), np.zeros(height * width // 8 + 1, np.uint64)
     flat_marks = words.view(np.uint8)
     marks = flat_marks[: height * width].reshape(height, width)
@@ -85,8 +91,8 @@ def find_edges(plane: Plane, threads: int, known: Sequence[Floats] = ()) -> Laye
         marks *= plane.valid
     for places in known if crests else ():
         wipe_near(marks, places, float(plane.scale))
-    pixels, starts = trace_chains(flat_marks, words, width, crests)
-    chains, flat = Chains.blank(starts), smooth.ravel()
+    pixels, strides, starts = trace_chains(flat_marks, words, width, crests, plane.shortest, stride)
+    chains, flat = Chains.blank(strides, starts), smooth.ravel()
     batches = cuts(0, len(pixels), len(pixels) / BATCH_POINTS)
     share(lambda batch: locate(flat, width, pixels, *batch, chains), batches, threads)
     return Layer(plane, smooth, chains, noise, low)

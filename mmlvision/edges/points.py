@@ -56,9 +56,9 @@ def edge_points(
     check_noise(noise)
     picture, threads = load(image, mask), thread_count(threads)
     pyramid = Pyramid(picture, noise)
-    layers = [pyramid.main_layer(threads)]
+    layers = [pyramid.main_layer(threads, stride=1)]
     for plane in pyramid.other_planes(layers[0].plane):
-        layers.append(find_edges(plane, threads, [layer.in_picture(layer.chains.points) for layer in layers]))
+        layers.append(find_edges(plane, threads, [layer.in_picture(layer.chains.points) for layer in layers], stride=1))
     columns = []
     for layer in layers:
         chains, plane = layer.chains, layer.plane

@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats
+from mmlvision.edges.crests import STRIDE
 from mmlvision.edges.layer import Layer, Plane, find_edges
 from mmlvision.edges.levels import noise_and_range
 from mmlvision.edges.picture import Picture, halved
 
 MIN_SIDE = 5  # pixels: a narrower plane has no room for a crest
-LEAST_SMOOTHING = 0.9  # pixels: less leaves the pixel grid's steps in the normals
+LEAST_SMOOTHING = 0.8  # pixels: less leaves the pixel grid's steps in the normals
 MOST_SMOOTHING = 1.7  # pixels: more is done for a quarter of the price on a halved plane
-SMOOTHING_PER_NOISE = 6.0  # pixels per square root of noise over range: keeps a third of the range well above the noise
+SMOOTHING_PER_NOISE = 6.5  # pixels per square root of noise over range: keeps a third of the range well above the noise
 GLINT = 30.0  # times the range of nearly all pixels: brighter spots do not raise the thresholds any further
 LARGE = 1_000_000  # pixels: a larger plane is used only if its halved copy shows sharp edges
 SHARP = 0.8  # pixels of blur in the halved copy: with less, the finer plane holds more detail
@@ -22,6 +23,11 @@ SHARP_SHARE = 0.1  # of the edge points, which must be that sharp
 OWN_BLUR = 0.4  # square pixels that the pixels' area and the central difference add to an edge's variance
 COARSER = 2  # halvings between scales: each serves outlines over a fourfold range of blur
 MIN_COARSE_SIDE = 48  # pixels: a smaller coarse plane shows nothing that the finer one misses
+SHORTEST = 7  # pixels in a chain: fewer give no direction of their own
+SHORTEST_EXTRA = 14  # the same in the other layers, where shorter chains are scraps of what the main one has seen
+LARGE_STEEPNESS = 2.0  # a large plane yields only clear edges: its faint ones are grain, or show at a coarser scale
+BANDING = 0.5  # levels: the least noise assumed of whole numbers, so that a step of one level in a slope is no edge
+BANDING_SHARE = 0.05  # of the range, at most: in a picture of zeros and ones, that step is the edge
 FAINT_HUE = 0.1  # share of the range: a smaller spread of hue makes no edge
 
 
@@ -63,10 +69,12 @@ class Pyramid:
             noise = self.given_noise / 2**level
         else:
             noise = self.noise if pixels is self.picture.grey else noise_and_range(pixels, valid)[0]
-        step = 0.0 if pixels.dtype == np.float32 else 12**-0.5  # rounding to whole levels is noise too
-        return Plane(pixels, valid, 2**level, max(noise, step), self.range or 1.0, smoothing)
+        if pixels.dtype != np.float32:
+            noise = max(noise, min(BANDING, self.range * BANDING_SHARE))
+        steepness = LARGE_STEEPNESS if pixels.size > LARGE else 1.0
+        return Plane(pixels, valid, 2**level, noise, self.range or 1.0, smoothing, SHORTEST, steepness)
 
-    def main_layer(self, threads: int) -> Layer:
+    def main_layer(self, threads: int, stride: int = STRIDE) -> Layer:
         """The edges at the finest scale that the noise and the blur make worth while."""
         smoothing, finest = SMOOTHING_PER_NOISE * (self.noise / (self.full_range or np.inf)) ** 0.5, 0
         while smoothing > MOST_SMOOTHING and finest < self.calm:
@@ -76,7 +84,7 @@ class Pyramid:
         while self.picture.grey.size / 4**level > LARGE and level < self.depth:
             level += 1
         while True:
-            layer = find_edges(self.plane(level, smoothing if level == finest else LEAST_SMOOTHING), threads)
+            layer = find_edges(self.plane(level, smoothing if level == finest else LEAST_SMOOTHING), threads, stride=stride)
             if level == finest or not is_sharp(layer):
                 return layer
             level -= 1
@@ -86,7 +94,7 @@ class Pyramid:
         level = main.scale.bit_length() - 1
         coarse = range(level + COARSER, self.depth, COARSER)
         planes = [self.plane(up) for up in coarse if min(self.picture.grey.shape) >> up >= MIN_COARSE_SIDE]
-        return self.hue_planes(main) + planes
+        return [plane._replace(shortest=SHORTEST_EXTRA) for plane in self.hue_planes(main) + planes]
 
     def hue_planes(self, main: Plane) -> list[Plane]:
         """Cameras and JPEG keep hue at half the resolution of brightness, and so do we."""

@@ -20,12 +20,13 @@ class Chains(NamedTuple):
     normals: Floats  # (n, 2) float32: unit vectors toward the brighter side
     strengths: Floats  # float32: the gradient, in shares of the picture's range per pixel
     sharpness: Floats  # float32: one over the variance of the gradient's profile across the edge
+    strides: Indices  # uint8: how many of the chain's pixels each point stands for
     starts: Indices  # where each chain begins, and where the last one ends
 
     @classmethod
-    def blank(cls, starts: Indices) -> "Chains":
+    def blank(cls, strides: Indices, starts: Indices) -> "Chains":
         count = starts[-1]
-        return cls(np.empty((count, 2)), np.empty((count, 2), F32), np.empty(count, F32), np.empty(count, F32), starts)
+        return cls(np.empty((count, 2)), np.empty((count, 2), F32), np.empty(count, F32), np.empty(count, F32), strides, starts)
 
 
 @inlined
