@@ -1,5 +1,6 @@
 """Hands proposals to the engine, and drops and merges them until the count settles."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from mmlvision.learning.engine import learn
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.learning.selection import select
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.patch import KIND, MASS, SIGMA, Patch
+from mmlvision.sets.patch import FLOOR, KIND, MASS, SIGMA, Patch
 
 MOST_ROUNDS = 6  # of learning, dropping and merging; most clouds take one or two
 STEPS = 3  # of HCI or AO in a round
@@ -53,7 +54,9 @@ def rows_of(model: Model) -> Floats:
 
 def compete(scene: Scene, weights: Floats, rows: Floats, rule: Rule) -> Patches:
     """Learns the patches together, and works out what each saves beside the others."""
-    sample, model = engine_input(scene, weights, rows[np.argsort(rows[:, KIND], kind="stable")])
+    rows = rows[np.argsort(rows[:, KIND], kind="stable")]
+    sample, model = engine_input(scene, weights, rows)
+    rule = replace(rule, variance_floor=rows[:, FLOOR] ** 2)
     model, assignment = learn(sample, model, rule, STEPS, SETTLED)
     return Patches(rows_of(model), assignment.labels, select(sample, model, rule).savings)
 

@@ -9,10 +9,12 @@ import numpy as np
 from mmlvision.arrays import Floats
 from mmlvision.fitting.cloud import Cloud, Units, distinct, gauge, pool_rows, unit_vectors, with_points
 from mmlvision.fitting.counting import settle
+from mmlvision.fitting.faces import finish_faces
 from mmlvision.fitting.insisting import insist
 from mmlvision.fitting.labelling import Labeller
 from mmlvision.fitting.options import Options
 from mmlvision.fitting.reporting import report
+from mmlvision.fitting.revision import revise
 from mmlvision.fitting.search import LENIENT, search
 from mmlvision.fitting.seeds import sample_size
 from mmlvision.fitting.workspace import Scene
@@ -39,8 +41,10 @@ def pooled(cloud: Cloud, kind: int, options: Options) -> tuple[Scene, Floats, Un
 def fit(cloud: Cloud, kind: int, result: type[Shapes], options: Options) -> Any:
     scene, weights, units = pooled(cloud, kind, options)
     noise = "fixed" if scene.noise else "own"
-    rule = Rule(options.method, noise=noise, shares="counts", variance_floor=scene.floors[-1] ** 2)
+    rule = Rule(options.method, noise=noise, shares="counts")
     patches = settle(scene, weights, *search(scene, LENIENT, options.seed, options.threads), rule, 1.0)
+    patches = revise(scene, weights, patches, rule, options)
+    patches = finish_faces(scene, weights, patches, rule)
     if options.n:
         patches = insist(scene, weights, patches, rule, options)
     order = np.argsort(patches.rows[:, KIND], kind="stable")

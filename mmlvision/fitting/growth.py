@@ -6,12 +6,13 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import part
-from mmlvision.fitting.contrast import MOST_CODIMENSION, core_width, fill_band
+from mmlvision.fitting.contrast import core_share, core_width, fill_band
 from mmlvision.fitting.extents import frame, trim
 from mmlvision.fitting.forms import fit_simplest
 from mmlvision.fitting.workspace import Scene, Workspace
 from mmlvision.sets.patch import (
     CLUTTER_COST,
+    FLOOR,
     HYPERPLANE,
     KIND,
     LINE,
@@ -52,7 +53,7 @@ def shape_members(scene: Scene, work: Workspace, count: int, row: Floats) -> flo
     if not error < np.inf:
         return np.nan
     frame(scene.points, work, count, row)
-    row[MASS] = count
+    row[MASS], row[FLOOR] = count, noise_floor(scene, row)
     return math.sqrt(error / codimension(row[KIND], d))
 
 
@@ -60,7 +61,7 @@ def shape_members(scene: Scene, work: Workspace, count: int, row: Floats) -> flo
 def recruit(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Floats, reach: float) -> tuple[int, float]:
     """Makes members of the points in the patch's core. Returns their number, and how many of them are clutter."""
     d, core = len(scene.columns), core_width(row, len(scene.columns))
-    flank_volume = BAND ** min(codimension(row[KIND], d), MOST_CODIMENSION) - 1
+    flank_volume = 1 / core_share(BAND, codimension(row[KIND], d)) - 1
     measure_offsets(scene.columns, len(owners), row, work.offsets, work.spare)
     size = fill_band(scene, work, owners, owner, row, BAND * core, reach)
     for axis in range(2 if row[KIND] == HYPERPLANE and d > 2 else 1):
@@ -87,7 +88,7 @@ def grow(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Floats
         clutter = min(clutter, count / OUTNUMBER)
         squares = max(count * rms * rms - clutter * core * core / (off + 2), count * rms * rms / 4)
         variance = squares / max(count - clutter - freedoms(row[KIND], d) / off, 1.0) / CORE_VARIANCE
-        row[SIGMA] = scene.noise or max(math.sqrt(variance), noise_floor(scene, row))
+        row[SIGMA] = scene.noise or max(math.sqrt(variance), row[FLOOR])
         if abs(count - mass) <= SETTLED * mass and abs(row[SIGMA] - sigma) <= 2 * SETTLED * sigma:
             break
     return True

@@ -8,13 +8,13 @@ from mmlvision.arrays import Floats
 from mmlvision.compiling import kernel
 from mmlvision.fitting.cloud import part_of
 from mmlvision.fitting.counting import Patches, compete
-from mmlvision.fitting.growth import noise_floor, shape_members
+from mmlvision.fitting.growth import shape_members
 from mmlvision.fitting.options import Options
 from mmlvision.fitting.search import search
 from mmlvision.fitting.seeds import sample_size
 from mmlvision.fitting.workspace import FREE, Scene, new_workspace
 from mmlvision.learning.model import Rule
-from mmlvision.sets.patch import CLUTTER_COST, KIND, LOG_AREA, SIGMA, SPHERE, SPREAD, codimension
+from mmlvision.sets.patch import CLUTTER_COST, FLOOR, KIND, LOG_AREA, SIGMA, SPHERE, SPREAD, codimension
 
 FAINT = 0.4  # the share of its price that a shape must save when the user vouches for it
 FEW = 4  # minimal samples: so few points are fitted whole, since chance would line some of them up
@@ -29,7 +29,7 @@ def fit_all(scene: Scene, row: Floats) -> bool:
     for point in range(n):
         work.members[point] = point
     rms = shape_members(scene, work, n, row)
-    row[SIGMA] = max(rms, scene.noise, noise_floor(scene, row))
+    row[SIGMA] = max(rms, scene.noise, row[FLOOR])
     row[CLUTTER_COST] = row[LOG_AREA] + codimension(row[KIND], d) * math.log(WIDE * max(row[SPREAD], row[SIGMA]))
     return rms < np.inf and row[SPREAD] > scene.floors[d]
 

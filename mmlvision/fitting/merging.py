@@ -9,15 +9,29 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel, part
-from mmlvision.fitting.contrast import SPAN
+from mmlvision.fitting.contrast import SPAN, core_width
 from mmlvision.fitting.forms import MOST_EVIDENCE
 from mmlvision.fitting.growth import REACH, shape_members
 from mmlvision.fitting.seeds import SAMPLE_MULTIPLE, sample_size
-from mmlvision.fitting.workspace import Scene, Workspace, copy_row, new_workspace
-from mmlvision.sets.patch import KIND, MASS, SIGMA, codimension, measure_offsets, overshoot, places, price
+from mmlvision.fitting.workspace import FREE, Scene, Workspace, copy_row, new_workspace
+from mmlvision.sets.patch import (
+    KIND,
+    LOG_AREA,
+    MASS,
+    RIM,
+    SIGMA,
+    codimension,
+    measure_offsets,
+    overshoot,
+    places,
+    price,
+)
 
-FRINGE = 6.0  # sigmas: real noise has longer tails than a Gaussian, and a patch this near a greater one is its tail,
-FRINGE_MASS = 0.25  # if it has at most this share of the points
+# Real noise has longer tails than a Gaussian, and real faces have rounded rims. A patch is only such a fringe if
+FRINGE_SHARE = 0.7  # this share of its points lie on greater patches,
+FRINGE_MASS = 0.4  # of whose points it has at most this share,
+FRINGE = 2.5, 12.0  # within so many sigmas: the first times the root of how much denser those are, up to the second
+FRINGE_MARGIN = 0.05  # lengths outside their extents
 
 
 @part
@@ -55,43 +69,62 @@ def share_within(scene: Scene, members: Indices, row: Floats, out: float) -> flo
 @part
 def absorbs(scene: Scene, work: Workspace, middle: int, stop: int, great: Floats, small: Floats, both: Floats) -> bool:
     """Whether one patch takes in a smaller one, and if so becomes their union. The members are some of each."""
-    d, theirs = len(scene.columns), work.members[middle:stop]
-    if not share_within(scene, theirs, great, REACH):
-        return False
-    if (
-        small[MASS] <= FRINGE_MASS * great[MASS]
-        and variance_about(scene, work, middle, stop, great) < (FRINGE * great[SIGMA]) ** 2
-        and share_within(scene, theirs, great, 0.1) > 0.5
-    ):
-        return True
     if not shape_members(scene, work, stop, both) < np.inf:
         return False
     loss = 0.0
-    for first, last, row in ((0, middle, great), (middle, stop, small)):
+    for first, last, row in ((0, middle, small), (middle, stop, great)):
         own = max(variance_about(scene, work, first, last, row), row[SIGMA] ** 2)
         ratio = max(variance_about(scene, work, first, last, both) / own, 1.0)
         loss += min(last - first, MOST_EVIDENCE) / 2 * math.log(ratio)
-    if not loss < price(small[KIND], d, min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN):
+    if not 2 * loss < price(small[KIND], len(scene.columns), min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN):
         return False
     both[MASS], both[SIGMA] = great[MASS] + small[MASS], max(great[SIGMA], small[SIGMA])
+    both[RIM] = max(great[RIM], small[RIM])
     copy_row(both, great)
     return True
 
 
+@part
+def mark_fringe(scene: Scene, work: Workspace, count: int, great: Floats, small: Floats) -> int:
+    """Marks in the band which of a small patch's members lie on a great one. Returns how many are marked by now."""
+    d, marked = len(scene.columns), 0
+    denser = great[MASS] / small[MASS] * math.exp(small[LOG_AREA] - great[LOG_AREA])
+    reach = min(FRINGE[0] * math.sqrt(max(denser, 2.0)), FRINGE[1]) + math.sqrt(codimension(great[KIND], d)) - 1
+    reach *= min(great[SIGMA], 3 * small[SIGMA])
+    if small[SIGMA] > 2 * great[SIGMA]:  # too blurred to be a layer of its own
+        reach = max(reach, core_width(small, d) + small[SIGMA])
+    variance = variance_about(scene, work, np.int64(0), count, great)
+    for index in range(count):
+        if abs(work.offsets[index]) < reach:
+            first, second = places(scene.points, np.uint32(work.members[index]), great)
+            work.band[index] |= overshoot(great, first, second) <= FRINGE_MARGIN
+        marked += work.band[index]
+    if variance < reach * reach:
+        great[RIM] = max(great[RIM], math.sqrt(variance))
+    return marked
+
+
 @kernel
 def merge(scene: Scene, rows: Floats, order: Indices, starts: Indices, members: Indices) -> Indices:
-    """For each patch, the one that takes it in, or itself. `order` lists the greatest first. Rows become unions."""
+    """For each patch, the one that takes it in, itself, or FREE. `order` lists the greatest first. Rows become unions."""
     d = scene.points.shape[1]
     most = max(2 * int(MOST_EVIDENCE), SAMPLE_MULTIPLE * sample_size(scene.kind, d))
     work, both, heirs = new_workspace(2 * most, d), np.empty(rows.shape[1]), np.empty(len(rows), np.int32)
     for rank in range(len(order)):
         small = order[rank]
         heirs[small] = small
-        for great in order[: rank if starts[small + 1] > starts[small] else 0]:
-            if heirs[great] == great and starts[great + 1] > starts[great]:
-                middle = pick(members[starts[great] : starts[great + 1]], most, work.members, 0)
-                stop = pick(members[starts[small] : starts[small + 1]], most, work.members, middle)
-                if absorbs(scene, work, middle, stop, rows[great], rows[small], both):
-                    heirs[small] = great
-                    break
+        count = pick(members[starts[small] : starts[small + 1]], most, work.members, np.int64(0))
+        for index in range(count):
+            work.band[index] = 0
+        for great in order[: rank if count else 0]:
+            if heirs[great] != great or not share_within(scene, work.members[:count], rows[great], REACH):
+                continue
+            stop = pick(members[starts[great] : starts[great + 1]], most, work.members, count)
+            if stop > count and absorbs(scene, work, count, stop, rows[great], rows[small], both):
+                heirs[small] = great
+                break
+            outnumbered = rows[small, MASS] <= FRINGE_MASS * rows[great, MASS]
+            if outnumbered and mark_fringe(scene, work, count, rows[great], rows[small]) >= FRINGE_SHARE * count:
+                heirs[small] = FREE
+                break
     return heirs

@@ -8,7 +8,7 @@ from mmlvision.fitting.growth import MOST_STEPS
 from mmlvision.fitting.proposals import FEWEST_SPARE, propose
 from mmlvision.fitting.seeds import SAMPLE_MULTIPLE, sample_size
 from mmlvision.fitting.workspace import FREE, Scene
-from mmlvision.sets.patch import MASS, no_patches
+from mmlvision.sets.patch import SIGMA, SPREAD, no_patches
 from mmlvision.threads import share
 
 TILE = 2048  # points searched at once: they and the workspace stay in a core's cache
@@ -55,7 +55,13 @@ def search(scene: Scene, least_worth: float, seed: int, threads: int) -> tuple[F
         found = np.concatenate(share(seek_in, tiles(scene.points, free, max(size, most)), threads))
         if len(found):
             taken = np.full(len(free), FREE, np.int32)
-            found = regrow(part_of(scene, free), found[np.argsort(-found[:, MASS])], taken, MOST_STEPS, least_worth)
+            found = regrow(
+                part_of(scene, free),
+                found[np.argsort(found[:, SIGMA] / found[:, SPREAD])],
+                taken,
+                MOST_STEPS,
+                least_worth,
+            )
             owners[free] = np.where(taken == FREE, FREE, taken + len(rows))
             rows = np.concatenate([rows, found])
         if min(size, len(free)) <= most:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, part, template
-from mmlvision.fitting.contrast import MOST_CODIMENSION
+from mmlvision.fitting.contrast import core_share
 from mmlvision.fitting.forms import fit_form, gather, prepare
 from mmlvision.fitting.workspace import BINS, Scene, Workspace, copy_row, rung, rung_top
 from mmlvision.sets.patch import (
@@ -33,6 +33,7 @@ HALVINGS = 4  # refits of the whole neighbourhood's shape to the points nearest 
 class Neighbourhood(NamedTuple):
     points: Indices
     columns: Floats  # (d, size): their coordinates
+    anchors: Indices  # the members of a patch that is being challenged or stretched
     trial: Floats  # a patch's row
     logs: Floats  # of the whole numbers
     state: Indices  # of the random numbers
@@ -45,7 +46,8 @@ def new_neighbourhood(n: int, d: int, kind: int, seed: int) -> Neighbourhood:
     state[0] = seed
     for count in range(size + 1):
         logs[count] = math.log(max(count, 1))
-    return Neighbourhood(np.empty(size, np.int32), np.empty((d, size)), np.zeros(row_length(d)), logs, state)
+    points, anchors = np.empty(size, np.int32), np.empty(n, np.int32)
+    return Neighbourhood(points, np.empty((d, size)), anchors, np.zeros(row_length(d)), logs, state)
 
 
 @inlined
@@ -62,9 +64,9 @@ def draw(state: Indices, count: int) -> int:
 
 
 @part
-def surround(scene: Scene, work: Workspace, near: Neighbourhood, choices: Indices, count: int, wanted: int) -> int:
-    """Gathers about the `wanted` nearest of the first `count` choices around a random one. Returns their number."""
-    squares, centre = work.offsets, choices[draw(near.state, count)]
+def surround(scene: Scene, work: Workspace, near: Neighbourhood, choices: Indices, centre: int, wanted: int) -> int:
+    """Gathers about the `wanted` choices that are nearest to the point `centre`. Returns their number."""
+    squares, count = work.offsets, len(choices)
     stride = (wanted - 1) // len(near.points) + 1
     first = draw(near.state, stride)
     count = (count - first + stride - 1) // stride
@@ -107,14 +109,14 @@ def best_width(work: Workspace, near: Neighbourhood, size: int, radius: float, f
         tally[step] = 0.0
     for index in range(size):
         tally[np.uint64(min(max(rung(work.offsets[index] / radius) + WIDTHS + 1, 0), WIDTHS))] += 1
-    off, inside, best, width = min(codimension(kind, d), MOST_CODIMENSION), -sample_size(int(kind), d), 0.0, 0.0
+    off, inside, best, width = codimension(kind, d), -sample_size(int(kind), d), 0.0, 0.0
+    log_step = math.log(core_share(math.sqrt(2), off))
     for step in range(WIDTHS):
         inside += int(tally[step])
         ratio = rung_top(step - WIDTHS - 1)
-        expected = size * (ratio if off == 1 else ratio**off)
+        expected = size / core_share(ratio, off)
         if inside > expected and ratio * radius >= floor:
-            log_share = off * (step - WIDTHS) * (math.log(2) / 2)
-            saving = inside * (near.logs[inside] - near.logs[size] - log_share - 1) + expected
+            saving = inside * (near.logs[inside] - near.logs[size] - (WIDTHS - step) * log_step - 1) + expected
             if saving > best:
                 best, width = saving, ratio * radius
     return best, width
@@ -132,30 +134,39 @@ def enlist(work: Workspace, near: Neighbourhood, size: int, row: Floats, width: 
 
 
 @part
+def choose_members(work: Workspace, near: Neighbourhood, size: int, anchors: int, kind: int, trial: int) -> int:
+    """Draws a trial's few members, and returns their number. With anchors, all but one or two are spread over them."""
+    count = 2 * sample_size(kind, len(near.columns)) if anchors else sample_size(kind, len(near.columns))
+    for index in range(count):
+        if anchors and index > trial % 2:
+            work.members[index] = near.anchors[draw(near.state, anchors)]
+        else:
+            work.members[index] = near.points[draw(near.state, size)]
+    return count
+
+
+@part
 def best_trial(
-    scene: Scene, work: Workspace, near: Neighbourhood, size: int, radius: float, row: Floats
+    scene: Scene, work: Workspace, near: Neighbourhood, size: int, anchors: int, radius: float, row: Floats
 ) -> tuple[float, float]:
     """Puts the neighbourhood's best shape in `row`, and returns its saving and width.
 
     The first trials fit the whole neighbourhood and then its nearer points, which works in any dimension. The others
-    pass through minimal samples. A `radius` of zero stands for the neighbourhood's own.
+    pass through a few points. A `radius` of zero stands for the neighbourhood's own.
     """
     d, best, width, count = len(scene.columns), 0.0, 0.0, size
     for index in range(size):
         work.members[index] = near.points[index]
     if not radius:
-        gather(scene.points, work, size, False)
+        gather(scene.points, work, size, scene.kind >= SPHERE)
         radius = math.sqrt(work.vectors[0, d] * (4 if scene.kind == LINE else 6 / d))
     sample = sample_size(scene.kind, d)
     for trial in range(HALVINGS + (TRIALS_PER_POINT * sample if sample <= LARGEST_SAMPLE else HALVINGS)):
         kind = scene.kind
         if trial >= HALVINGS and sample <= LARGEST_SAMPLE:
-            kind = (
-                HYPERPLANE if kind >= SPHERE and trial % 8 == 0 else SPHERE if kind == ELLIPSE and trial % 2 else kind
-            )
-            count = sample_size(kind, d)
-            for index in range(count):
-                work.members[index] = near.points[draw(near.state, size)]
+            if kind >= SPHERE and not anchors:  # the simpler rivals have their turns
+                kind = HYPERPLANE if trial % 8 == 0 else SPHERE if trial % 2 else kind
+            count = choose_members(work, near, size, anchors, kind, trial)
         elif trial:
             total = 0.0
             for index in range(size):

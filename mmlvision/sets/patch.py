@@ -29,8 +29,10 @@ SPREAD = -4  # the points' standard deviation in their narrowest direction along
 LOG_AREA = -5
 CLUTTER_COST = -6  # minus the logarithm of the density of the points around the patch
 SOFTNESS = -7  # the share of a range by which a point lies outside it for each nat that it pays
-LOW, HIGH = -9, -11  # each is followed by the second place's
-FIELDS = 11
+FLOOR = -8  # the least noise that the points' digits allow
+RIM = -9  # the rms distance of points that were found to be its fringe, or zero
+LOW, HIGH = -11, -13  # each is followed by the second place's
+FIELDS = 13
 
 
 def no_patches(dimensions: int) -> Floats:
