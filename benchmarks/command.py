@@ -1,9 +1,11 @@
 """The command on a folder of JPEGs, on one core, on all, and through Dask; and the readers beside their peers."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -35,19 +37,19 @@ def photographs(folder, count):
 
 def command(*arguments):
     """Seconds from start to exit, and the peak resident megabytes of the command and its workers together."""
-    start, peak = time.perf_counter(), 0
+    start, peaks, ended = time.perf_counter(), [0], threading.Event()
     process = psutil.Popen([sys.executable, "-m", "mmlvision", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while True:
-        try:
-            status = process.wait(0.2)
-            break
-        except psutil.TimeoutExpired:
-            try:
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children()]))
-            except psutil.NoSuchProcess:
-                continue
+
+    def watch():
+        while not ended.wait(0.3):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                peaks.append(sum(each.memory_info().rss for each in [process, *process.children()]))
+
+    threading.Thread(target=watch).start()
+    status = process.wait()
+    ended.set()
     assert status == 0
-    return time.perf_counter() - start, peak / 1e6
+    return time.perf_counter() - start, max(peaks) / 1e6
 
 
 def batch(folder, *options):

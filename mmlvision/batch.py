@@ -28,6 +28,7 @@ from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import thread_count
 
 Outcome = TypeVar("Outcome")
+Outcomes = Generator[tuple[Frame, Callable[[], Outcome]], None, None]  # a call waits, and raises what went wrong
 
 DETECTORS: dict[str, Callable[..., Any]] = {
     "all": detect,
@@ -35,8 +36,10 @@ DETECTORS: dict[str, Callable[..., Any]] = {
     "circles": detect_circles,
     "ellipses": detect_ellipses,
 }
-AHEAD = 4  # frames handed out per worker, so that one slow frame does not idle the others
-CLUSTER_AHEAD = 64  # frames handed to a cluster at least: its workers may not have joined yet
+AHEAD = 3  # tasks handed out per worker, so that one slow task does not idle the others
+CLUSTER_AHEAD = 8  # tasks handed to a cluster at least: its workers may not have joined yet
+BUNDLE = 16  # small frames in one task for another process: Dask takes as long over a task as we over a small picture
+BUNDLE_SIZE = 1_500_000  # pixels, or bytes of files, at which a task takes no more frames
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,14 +60,16 @@ class Found(Detection):
 
 class Workers(NamedTuple):
     executor: Executor
-    window: int  # frames handed out and not yet taken back
+    window: int  # tasks handed out and not yet taken back
+    bundle: int = 1  # the most frames in a task
     remote: bool = False  # whether they may be unable to see our disk
 
     @classmethod
-    def of_cluster(cls, client: Any) -> "Workers":
+    def of_cluster(cls, client: Any, bundle: int = BUNDLE) -> "Workers":
         if not hasattr(client, "get_executor"):
             raise TypeError(f"client must be a distributed.Client; got {type(client).__name__}")
-        return cls(client.get_executor(pure=False), max(AHEAD * sum(client.nthreads().values()), CLUSTER_AHEAD), True)
+        window = max(AHEAD * sum(client.nthreads().values()), CLUSTER_AHEAD)
+        return cls(client.get_executor(pure=False), window, bundle, remote=True)
 
 
 def detect_many(
@@ -109,16 +114,24 @@ def detect_many(
     if isinstance(sources, np.ndarray) and (sources.ndim == 2 or (sources.ndim == 3 and sources.shape[2] <= 4)):
         raise ValueError(f"sources must hold several pictures; got one of shape {sources.shape}. Use detect")
     frames = all_frames([sources] if isinstance(sources, str | os.PathLike) else iter(sources))
-    count, cluster = thread_count(threads), None if client is None else Workers.of_cluster(client)
+    live = isinstance(sources, Iterator)  # its frames must not wait for a bundle to fill
+    count, cluster = (
+        thread_count(threads),
+        None if client is None else Workers.of_cluster(client, 1 if live else BUNDLE),
+    )
 
     def results() -> Iterator[Found]:
         with ThreadPoolExecutor(count, thread_name_prefix="mmlvision-batch") as pool:
             work = functools.partial(find, kind, options)
-            for frame, future in in_order(work, frames, cluster or Workers(pool, AHEAD * count)):
-                if on_error and isinstance(error := future.exception(), OSError | ValueError | MemoryError):
+            for frame, wait in in_order(work, frames, cluster or Workers(pool, AHEAD * count)):
+                try:
+                    found = wait()
+                except (OSError, ValueError, MemoryError) as error:
+                    if on_error is None:
+                        raise
                     on_error(frame.source, error)
                 else:
-                    yield future.result()
+                    yield found
 
     return results()
 
@@ -146,26 +159,63 @@ def find(kind: str, options: dict[str, Any], frame: Frame) -> Found:
     return Found(parts[0], parts[1], parts[2], frame.source, frame.number or 0)
 
 
-def in_order(
-    work: Callable[[Frame], Outcome], frames: Iterable[Frame], workers: Workers
-) -> Generator[tuple[Frame, Future[Outcome]], None, None]:
-    """Each frame with its future, to be waited for before the next is asked for.
+def in_order(work: Callable[[Frame], Outcome], frames: Iterable[Frame], workers: Workers) -> Outcomes[Outcome]:
+    """Each frame's outcome, to be waited for before the next is asked for.
 
     The frames that are out together have no more pixels than the largest picture allowed.
     """
-    pending: deque[tuple[Frame, Future[Outcome]]] = deque()
+    pending: deque[tuple[list[Frame], Future[list[Any]]]] = deque()
+
+    def size(bundle: list[Frame]) -> int:
+        return sum(frame.size for frame in bundle)
+
+    def oldest() -> Outcomes[Outcome]:
+        bundle, future = pending.popleft()
+        for place, frame in enumerate(bundle):
+            yield frame, functools.partial(take, future, place)
+
     pixels = 0
     try:
-        for frame in frames:
-            frame = frame.portable() if workers.remote else frame
-            pixels += frame.size
+        for bundle in bundles(map(Frame.portable, frames) if workers.remote else frames, workers.bundle):
+            pixels += size(bundle)
             while pending and (pixels > MAX_PIXELS or len(pending) >= workers.window or pending[0][1].done()):
-                pixels -= pending[0][0].size
-                yield pending.popleft()
-            # Dask would search plain arguments for its own keys.
-            pending.append((frame._replace(content=None), workers.executor.submit(functools.partial(work, frame))))
+                pixels -= size(pending[0][0])
+                yield from oldest()
+            future = workers.executor.submit(functools.partial(attempt, work, bundle))  # Dask would search arguments
+            pending.append(([frame._replace(content=None) for frame in bundle], future))
         while pending:
-            yield pending.popleft()
+            yield from oldest()
     finally:
         for _, future in pending:
             future.cancel()
+
+
+def bundles(frames: Iterable[Frame], most: int) -> Iterator[list[Frame]]:
+    bundle: list[Frame] = []
+    for frame in frames:
+        bundle.append(frame)
+        if len(bundle) == most or sum(it.size for it in bundle) >= BUNDLE_SIZE:
+            yield bundle
+            bundle = []
+    if bundle:
+        yield bundle
+
+
+def attempt(work: Callable[[Frame], Outcome], bundle: list[Frame]) -> list[Outcome | Exception]:
+    """One frame's error does not cost the others their outcomes."""
+    outcomes: list[Outcome | Exception] = []
+    for frame in bundle:
+        try:
+            outcomes.append(work(frame))
+        except Exception as error:
+            outcomes.append(error)
+    return outcomes
+
+
+def take(future: Future[list[Any]], place: int) -> Any:
+    """Removes the outcome as well: Dask's futures live on until the next full garbage collection."""
+    outcomes = future.result()
+    outcome, outcomes[place] = outcomes[place], None
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome

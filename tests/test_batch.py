@@ -82,7 +82,7 @@ def test_wrong_arguments_are_named_at_the_call(wrong):
 
 
 def test_killing_a_dask_worker_loses_nothing(tmp_path, monkeypatch):
-    expected = [10 + index % 40 for index in range(150)]
+    expected = [10 + index % 40 for index in range(300)]
     for index, radius in enumerate(expected):
         Image.fromarray(disc(radius)).save(tmp_path / f"{index}.png")
     mv.detect(disc(20))

@@ -5,6 +5,7 @@ import click
 from mmlvision import __version__
 from mmlvision.cli.detect import detect
 from mmlvision.cli.fit import fit
+from mmlvision.cli.startup import begin_loading, end_loading
 from mmlvision.cli.warm_up import warm_up
 
 EXAMPLES = """\b
@@ -17,5 +18,8 @@ Examples:
 
 @click.group(commands=[detect, fit, warm_up], epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="mmlvision")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Finds lines, circles and ellipses in pictures, and lines, planes and spheres in point files."""
+    begin_loading()
+    context.call_on_close(end_loading)

@@ -16,6 +16,7 @@ from mmlvision.cli.journal import Entry, Journal, journal_path, open_journal
 from mmlvision.cli.messages import counted, explain, progress_bar, say
 from mmlvision.cli.outputs import Guard, check_distinct, encoded, is_stream, naming, print_data, whole_file
 from mmlvision.cli.overlays import Overlays
+from mmlvision.cli.startup import end_loading
 from mmlvision.cli.summary import Record, file_key, say_summary, summary_table
 from mmlvision.cli.work import Report, Reports, Task, on_cluster, on_this_machine
 from mmlvision.io.folders import list_folder
@@ -73,6 +74,7 @@ class Job:
             for frame, wait in reports:
                 if report := self.collect(frame, wait):
                     self.store(frame, report, write)
+                end_loading()
                 advance(places[str(frame.source)] + (frame.number is None))
         if request.summary:
             with whole_file(request.summary) as file:
@@ -148,7 +150,7 @@ class Job:
         try:
             return wait()
         except (BrokenExecutor, CancelledError) as error:
-            raise OSError(f"the workers were lost at or soon after {file}") from error
+            raise OSError(f"a worker was lost at or soon after {file}") from error
         except Exception as error:
             reason = explain(error).removeprefix(f"{file}: ").removeprefix(f"{Path(file)}: ")
             self.records[file].error = reason

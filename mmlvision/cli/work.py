@@ -1,6 +1,5 @@
 """What is done to one frame, and the processes or the cluster that do it."""
 
-import contextlib
 import functools
 import itertools
 import multiprocessing
@@ -8,13 +7,13 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import cv2
 
-from mmlvision.batch import AHEAD, DETECTORS, Workers, in_order
+from mmlvision.batch import AHEAD, BUNDLE, DETECTORS, Outcomes, Workers, in_order
 from mmlvision.cli.formats import Text, as_text
 from mmlvision.io.extras import import_extra
 from mmlvision.io.frames import Frame
@@ -38,6 +37,8 @@ class Task(NamedTuple):
     overlay_suffix: str | None
 
     def run(self, frame: Frame, threads: int = 1) -> Report:
+        if cv2.getNumThreads() != threads:
+            cv2.setNumThreads(threads)
         pixels = frame.pixels()
         found = DETECTORS[self.kind](pixels, threads=threads, **self.options)
         parts = parts_of(found.scaled(self.pixel_size) if self.pixel_size else found, "found")
@@ -51,19 +52,15 @@ class Task(NamedTuple):
         return Report(text, {shapes.kind: len(shapes) for shapes in parts}, overlay)
 
 
-Reports = Generator[
-    tuple[Frame, Callable[[], Report]], None, None
-]  # calling one waits for it, or raises what went wrong
+Reports = Outcomes[Report]
 
 
 def on_this_machine(task: Task, frames: Iterator[Frame], cores: int) -> Reports:
     """A lone picture gets every core. Of many, each gets a process, since measuring and printing hold the GIL."""
     first = list(itertools.islice(frames, 2))
     if len(first) < 2:
-        cv2.setNumThreads(cores)
         yield from ((frame, functools.partial(task.run, frame, cores)) for frame in first)
         return
-    cv2.setNumThreads(1)
     frames = itertools.chain(first, frames)
     # The first picture runs here, so that the kernels are compiled or loaded once and the workers inherit them.
     for frame in frames:
@@ -72,25 +69,21 @@ def on_this_machine(task: Task, frames: Iterator[Frame], cores: int) -> Reports:
             break
     if cores > 1:
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        following = list(itertools.islice(frames, cores))
-        with ProcessPoolExecutor(max(len(following), 1), context, start_worker) as pool:
-            yield from on_workers(task, itertools.chain(following, frames), Workers(pool, AHEAD * cores))
+        with ProcessPoolExecutor(cores, context, start_worker) as pool:
+            try:
+                yield from in_order(task.run, frames, Workers(pool, AHEAD * cores, BUNDLE))
+            except BrokenExecutor as error:
+                raise OSError("a worker was lost") from error
 
 
 def on_cluster(task: Task, frames: Iterator[Frame], address: str) -> Reports:
     with import_extra("distributed", "dask").Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
-        yield from on_workers(task, frames, Workers.of_cluster(client))
-
-
-def on_workers(task: Task, frames: Iterator[Frame], workers: Workers) -> Reports:
-    with contextlib.closing(in_order(task.run, frames, workers)) as futures:
-        yield from ((frame, future.result) for frame, future in futures)
+        yield from in_order(task.run, frames, Workers.of_cluster(client))
 
 
 def start_worker() -> None:
     """Ctrl-C is the parent's to handle, and a worker does not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    cv2.setNumThreads(1)
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():

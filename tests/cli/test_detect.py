@@ -206,15 +206,20 @@ def small_disk():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 def test_resuming_after_a_full_disk_an_interrupt_and_a_kill(run):
-    for index in range(300):
-        save(f"in/{index}.png", disc(10 + index / 10))
+    for index in range(600):
+        save(f"in/{index}.png", disc(10 + index / 20))
     run("detect", "in", "-o", "whole.csv", "--threads", 1)
     arguments = ["detect", "in", "-o", "out.csv", "--threads", "2", "--resume"]
     settings = {"env": os.environ | {"PYTHONPATH": str(ROOT)}, "stderr": subprocess.PIPE, "text": True}
     full = subprocess.run(COMMAND + arguments, preexec_fn=small_disk, **settings)
     assert full.returncode == 1
     assert "--resume" in full.stderr
-    for send, number, status in (os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -9):
+
+    def kill_worker(parent, number):
+        psutil.Process(parent).children()[0].send_signal(number)
+
+    stops = (os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -9), (kill_worker, signal.SIGKILL, 1)
+    for send, number, status in stops:
         size = Path("out.csv").stat().st_size
         process = subprocess.Popen(COMMAND + arguments, start_new_session=True, **settings)
         while Path("out.csv").stat().st_size < size + 2000 and process.poll() is None:
@@ -239,7 +244,7 @@ def test_a_cluster_writes_the_same_files(run):
     with LocalCluster(n_workers=1, processes=False, **settings) as cluster:
         address = cluster.scheduler_address
         result = run("detect", "in", "-o", "there.csv", "--overlay", "there", "--scheduler", address, status=1)
-        assert cluster.scheduler.n_tasks == 6
+        assert cluster.scheduler.n_tasks > 0
     assert "3.png" in result.stderr
     assert Path("here.csv").read_bytes() == Path("there.csv").read_bytes()
     assert Path("here/5.png.overlay.png").read_bytes() == Path("there/5.png.overlay.png").read_bytes()
