@@ -8,10 +8,9 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.learning.cost import Tariff, pair_costs, tariff
 from mmlvision.learning.model import CLUTTER, Assignment, Model, Rule, Sample
+from mmlvision.learning.tables import Ranking, near_pairs, rank
 from mmlvision.sets.pairs import Pairs
-from mmlvision.threads import share
 
-BLOCK_PAIRS = 1 << 17  # pairs costed at once when all meet all: their arrays stay in a core's cache
 NEGLIGIBLE = 30.0  # nats over a point's cheapest set: the membership is below 1e-13, and is taken as zero
 
 
@@ -34,28 +33,31 @@ def assign_pairs(sample: Sample, model: Model, pairs: Pairs, rule: Rule, rates: 
 
 
 def assign_all(sample: Sample, model: Model, rule: Rule, rates: Tariff) -> Assignment:
-    """Every point meets every shape, a block at a time. Only the pairs that hold weight are kept."""
-    size, count = max(BLOCK_PAIRS // max(len(model), 1), 1), len(sample.points)
-    labels, costs = np.empty(count, np.int32), np.empty(count)
-    whole_block = Pairs.every(min(size, count), len(model))
+    """Every point meets every shape. Only the pairs that hold weight are kept."""
+    costs, temperature = np.empty(len(sample.points)), float(rule.temperature)
+    if rule.method == "hci" or not len(costs):
+        return hard_cut(sample, rank(sample, model, rule, rates)[0], len(model))
 
-    def assign_block(first: int) -> tuple[Indices, Indices, Floats] | None:
-        rows = slice(first, first + size)
-        block = Sample(sample.points[rows], sample.weights[rows], sample.clutter[rows], sample.span)
-        pairs = whole_block if len(block.points) == min(size, count) else Pairs.every(len(block.points), len(model))
-        _, weights, labels[rows], costs[rows] = assign_pairs(block, model, pairs, rule, rates)
-        if rule.method == "hci":
-            return None
-        held = np.flatnonzero(weights)
-        return held // len(block.points), pairs.points[held] + first, weights[held]
+    def soften(rows: slice, table: Floats, least: Floats) -> tuple[Pairs, Floats]:
+        starts, members, near = near_pairs(table, least, NEGLIGIBLE * temperature)
+        clutter = sample.clutter[rows] + rates.clutter
+        weights, costs[rows] = soft_weights(members, near, clutter, least, sample.weights[rows], temperature)
+        return Pairs(starts, members + rows.start), weights
 
-    blocks = [block for block in share(assign_block, range(0, count, size), rule.threads) if block]
-    if not blocks:
-        members = Pairs.from_labels(labels, len(model))
-        return Assignment(members, sample.weights[members.points], labels, costs)
-    shapes, points, weights = map(np.concatenate, zip(*blocks, strict=True))
-    starts, order = Pairs.from_labels(shapes, len(model))
-    return Assignment(Pairs(starts, points[order]), weights[order], labels, costs)
+    ranking, blocks = rank(sample, model, rule, rates, soften)
+    parts, weights = zip(*filter(None, blocks), strict=True)
+    # The blocks list each shape once each: bring a shape's stretches together.
+    by_shape = np.arange(len(parts) * len(model)).reshape(len(parts), len(model)).T.ravel()
+    (starts, points), places = Pairs.joined(parts).of_shapes(by_shape)
+    return Assignment(
+        Pairs(starts[:: len(parts)].copy(), points), np.concatenate(weights)[places], ranking.labels, costs
+    )
+
+
+def hard_cut(sample: Sample, ranking: Ranking, shapes: int) -> Assignment:
+    """Each point with its cheapest set."""
+    members = Pairs.from_labels(ranking.labels, shapes)
+    return Assignment(members, sample.weights.take(members.points), ranking.labels, ranking.costs)
 
 
 @kernel

@@ -1,13 +1,14 @@
 """Multisets modeling learning: assign the points, refit the shapes, and repeat."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.learning.assignment import assign
-from mmlvision.learning.cost import pair_errors, parameter_costs
+from mmlvision.learning.cost import pair_costs, pair_errors, parameter_costs, tariff
 from mmlvision.learning.model import Assignment, Model, Rule, Sample, total_cost
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
@@ -40,7 +41,22 @@ def refit(sample: Sample, model: Model, pairs: Pairs, weights: Floats, rule: Rul
             shapes = family.refit(sample.points, shapes, own, weights[span])
         fitted.append(shapes)
     moved = Model(model.families, tuple(fitted), model.variances, model.masses, model.clutter_mass, model.pairs)
+    if rule.guarded:
+        moved = cheaper_of(sample, model, moved, pairs, weights, rule)
     return reweigh(sample, moved, pairs, weights, rule)
+
+
+def cheaper_of(sample: Sample, old: Model, new: Model, pairs: Pairs, weights: Floats, rule: Rule) -> Model:
+    """The new model, with the old shape wherever that costs its points less."""
+    better = shape_costs(sample, new, pairs, weights, rule) <= shape_costs(sample, old, pairs, weights, rule)
+    shapes = zip(new.groups(), old.shapes, strict=True)
+    return replace(new, shapes=tuple(np.where(better[rows, None], now, before) for (_, now, rows), before in shapes))
+
+
+def shape_costs(sample: Sample, model: Model, pairs: Pairs, weights: Floats, rule: Rule) -> Floats:
+    """What each shape's points cost under it (eq. 11)."""
+    costs = pair_costs(sample.points, model, pairs, tariff(sample, model, rule))
+    return weighted_sums(pairs.starts, weights, costs)[1]
 
 
 def reweigh(sample: Sample, model: Model, pairs: Pairs, weights: Floats, rule: Rule) -> Model:

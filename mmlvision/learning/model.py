@@ -38,6 +38,7 @@ class Rule:
     shares: Literal["learned", "equal", "counts"] = "learned"
     variance_floor: float = 1e-300  # resolution^2 / 12, so that exact points do not save infinitely many bits
     threads: int = 1
+    guarded: bool = False  # undo a shape's refit if its extent or surcharges cost more than its error gains
 
     def __post_init__(self) -> None:
         if self.method not in ("hci", "ao"):

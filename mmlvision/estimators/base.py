@@ -1,0 +1,39 @@
+"""What the estimators share: a fitted model of sets, and the assignment of new points to it."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+
+from mmlvision.arrays import Floats
+from mmlvision.learning.assignment import assign
+from mmlvision.learning.model import Assignment, Method, Model, Rule, Sample
+from mmlvision.threads import thread_count
+
+
+class SetsEstimator(BaseEstimator):
+    """Keeps `model_`, the engine's sets, and `rule_`, the terms of the cost under which they were learned."""
+
+    threads: int | None
+    model_: Model
+    rule_: Rule
+    _clutter_cost = np.inf
+
+    def _assign(self, points: Floats, method: Method = "hci") -> Assignment:
+        sample = Sample(points, np.ones(len(points)), np.full(len(points), self._clutter_cost), 1.0)
+        return assign(sample, self.model_, replace(self.rule_, method=method, threads=thread_count(self.threads)))
+
+    def _memberships(self, points: Floats) -> Floats:
+        """(n, sets): eq. 10."""
+        pairs, weights = self._assign(points, "ao")[:2]
+        table = np.zeros((len(points), len(self.model_)))
+        table[pairs.points, pairs.shapes] = weights
+        return table
+
+
+def warn_if_fewer(name: str, asked: int | None, found: int) -> None:
+    if asked is not None and found < asked:
+        message = f"{name}={asked}, but only {found} could be given points; the data may have too few distinct ones"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -1,0 +1,239 @@
+"""Clustering: the sets are points (eq. 13-15, 32 and 33)."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import check_array
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.estimators import options
+from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
+from mmlvision.estimators.kmeans import annealed, k_means, with_transfers
+from mmlvision.estimators.modes import clusters_of, with_even_borders
+from mmlvision.estimators.sampling import bits_by_count, clutter_cost, evidence, sample_of, scale_of, searched
+from mmlvision.learning.assignment import assign
+from mmlvision.learning.engine import learn
+from mmlvision.learning.model import CLUTTER, Assignment, Method, Model, Rule, Sample, total_cost
+from mmlvision.learning.search import Search
+from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.point import Point
+from mmlvision.threads import thread_count
+
+SEARCH_POINTS = 20_000  # the count is chosen on so many points, and then all of them refine the clusters
+START = 1.5  # times the square root of the number of points: the groups that the search starts from
+LEAST_GROUP = 4  # points in such a group, on average
+CHEAP_TRANSFERS = 2e6  # points times clusters times dimensions: a sweep of transfers takes about a millisecond
+MAX_STEPS = 300  # of HCI or AO from a given start or at a given temperature
+EVEN_STEPS = 10  # of AO that place the borders, which have all but stopped by then
+REFINING = 3  # steps over all the points, after a search of some
+
+
+class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, SetsEstimator):
+    """Clusters, by k-means or soft k-means, and their number, by description length.
+
+    Parameters
+    ----------
+    n_clusters : int or None
+        With a number this is k-means. None lets `criterion` choose.
+    method : {"hci", "ao"}
+        Hard assignment, or soft (eq. 15).
+    temperature : float, "anneal" or None
+        The beta of soft k-means: twice the variance. None estimates it, and "anneal" cools down to the estimate.
+        Giving one implies ``method="ao"``.
+    criterion : {"mdl", "eq32", "eq33"}
+        "mdl" gives each cluster its own spread and share, and lets it be a union of round sets. "eq32" is the
+        paper's, and needs `noise`. "eq33" is the paper's soft one, with shares and parameters paid for.
+    noise : float or None
+        The clusters' standard deviation in each direction, if you know it.
+    clutter : bool
+        Whether points may belong to no cluster. They are labelled -1.
+    transfers : bool or None
+        Whether single-point transfers finish k-means. None does so where it is cheap and `init` is not given.
+    init : array of shape (n_clusters, n_features) or None
+        Centres to start from, in place of the search.
+    threads : int or None
+        None uses every core. The result is the same.
+    random_state : int, Generator, RandomState or None
+        None is a fixed seed.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    n_clusters_ : int
+    labels_ : ndarray of shape (n_samples,)
+    inertia_ : float
+        The summed squared distance from the points to their clusters' centres.
+    temperature_ : float
+        The beta of `predict_proba`; the mean, where spreads differ.
+    description_lengths_ : dict
+        Bits, for each number of round sets tried. Empty where the count was given.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        method: Method = "hci",
+        temperature: float | str | None = None,
+        criterion: str = "mdl",
+        noise: float | None = None,
+        clutter: bool = False,
+        transfers: bool | None = None,
+        init: Any = None,
+        threads: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters, self.method, self.temperature, self.criterion = n_clusters, method, temperature, criterion
+        self.noise, self.clutter, self.transfers, self.init = noise, clutter, transfers, init
+        self.threads, self.random_state = threads, random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Clustering":
+        """Finds the clusters. A point of weight 2 counts as two points."""
+        self._check_options()
+        everyone = options.training_points(self, X)
+        points, weights = options.weighted(everyone, sample_weight)
+        options.enough("n_clusters", self.n_clusters, everyone)
+        scale, rng = scale_of(points, weights), options.generator(self.random_state)
+        sample = sample_of(points, evidence(weights), scale, self.clutter)
+        self._clutter_cost = clutter_cost(scale) if self.clutter else np.inf
+        rule = Rule(shares="learned" if self.clutter else "equal", variance_floor=scale.floor)
+        rule = replace(rule, noise="fixed" if self.noise else "shared", threads=thread_count(self.threads))
+        self.description_lengths_: dict[int, float] = {}
+        if self.n_clusters is None and self.init is None:
+            rule, model, assignment, clusters = self._count(sample, rule, rng)
+        else:
+            model, assignment = self._k_means(sample, rule, rng)
+            clusters = np.arange(len(model))
+        if self.temperature is not None or (self.method == "ao" and rule.method == "hci"):
+            if self.temperature is not None:
+                model, clusters = united(model, clusters), np.arange(clusters.max() + 1)
+            rule, model, assignment = self._soften(sample, model, rule, rng)
+        self.model_, self.rule_, self._clusters = model, rule, np.r_[clusters, CLUTTER].astype(np.int32)
+        self.cluster_centers_ = united(model, clusters).shapes[0]
+        self.n_clusters_ = self._n_features_out = len(self.cluster_centers_)
+        self.temperature_ = 2 * float(np.average(model.variances, weights=model.masses + 1e-300))
+        labels = self._clusters.take(assignment.labels)
+        self.labels_ = labels if points is everyone else self._clusters.take(self._assign(everyone).labels)
+        self.inertia_ = self._inertia(points, weights, labels)
+        warn_if_fewer("n_clusters", self.n_clusters, self.n_clusters_)
+        return self
+
+    def predict(self, X: Any) -> Indices:
+        """Each point's cluster, or -1 for clutter."""
+        labels = self._assign(options.new_points(self, X)).labels
+        return self._clusters.take(labels)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each point's membership of each cluster (eq. 15). What a row lacks of 1 is the clutter's."""
+        memberships = self._memberships(options.new_points(self, X))
+        return memberships @ np.eye(self.n_clusters_)[self._clusters[:-1]]
+
+    def transform(self, X: Any) -> Floats:
+        """Each point's distance to each centre."""
+        return cdist(options.new_points(self, X), self.cluster_centers_)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of `X`."""
+        points, weights = options.weighted(options.new_points(self, X), sample_weight)
+        return -self._inertia(points, weights, self._clusters.take(self._assign(points).labels))
+
+    def _check_options(self) -> None:
+        options.whole("n_clusters", self.n_clusters, optional=True)
+        options.one_of("method", self.method, "hci", "ao")
+        options.one_of("criterion", self.criterion, "mdl", "eq32", "eq33")
+        options.one_of("clutter", self.clutter, False, True)
+        options.one_of("transfers", self.transfers, None, False, True)
+        options.number("noise", self.noise, optional=True)
+        if self.temperature != "anneal":
+            options.number('temperature, unless it is "anneal",', self.temperature, optional=True)
+        if self.criterion == "eq32" and self.noise is None and self.n_clusters is None:
+            raise ValueError('criterion="eq32" needs noise: with a noise estimated, it always picks the largest count')
+        if self.transfers and (self.clutter or (self.n_clusters is None and self.init is None)):
+            raise ValueError("transfers=True is for plain k-means: give n_clusters, and no clutter")
+
+    def _inertia(self, points: Floats, weights: Floats, labels: Indices) -> float:
+        members = Pairs.from_labels(labels, self.n_clusters_)
+        errors = Point().distances(points, self.cluster_centers_, members)
+        return float(np.einsum("i,i", errors, weights.take(members.points)))
+
+    def _count(self, sample: Sample, rule: Rule, rng: np.random.Generator) -> tuple[Rule, Model, Assignment, Indices]:
+        """Chooses the number of round sets, and the cluster of each."""
+        if self.criterion == "eq33":
+            rule = replace(rule, method="ao", shares="learned")
+        elif self.criterion == "mdl":
+            rule = replace(rule, noise="fixed" if self.noise else "own", shares="learned")
+        judge = equation_32 if self.criterion == "eq32" and not self.clutter else None
+        whole = len(sample.points) <= SEARCH_POINTS
+
+        def search(part: Sample) -> Search:
+            found, size = (
+                Search(part, [Point()], rule, variance=(self.noise or 1.0) ** 2, judge=judge),
+                len(part.points),
+            )
+            most = max(round(part.weights.sum() / LEAST_GROUP), 2)
+            found.run(min(math.ceil(START * math.sqrt(size)), most), min(most, size // LEAST_GROUP), rng)
+            return found
+
+        found, model, assignment = searched(sample, SEARCH_POINTS, search, rng)
+        self.description_lengths_, clusters = bits_by_count(found.tried), np.arange(len(model))
+        if self.criterion == "mdl" and not self.noise:
+            clusters = clusters_of(found.sample, model)
+            model = with_even_borders(sample, model, clusters, rule, EVEN_STEPS if whole else REFINING)
+            assignment = assign(sample, model, rule)
+        elif not whole:
+            model, assignment = learn(sample, model, rule, REFINING)
+        held = np.isin(clusters, clusters[np.flatnonzero(np.bincount(assignment.labels + 1)[1:])])
+        if held.any() and not held.all():
+            model, clusters = model.keeping(held), np.unique(clusters[held], return_inverse=True)[1]
+            assignment = assign(sample, model, rule)
+        return rule, model, assignment, clusters
+
+    def _k_means(self, sample: Sample, rule: Rule, rng: np.random.Generator) -> tuple[Model, Assignment]:
+        variance = (self.noise or sample.span) ** 2
+        if self.init is None:
+            model, assignment = k_means(sample, self.n_clusters or 1, variance, rule, rng)
+        else:
+            centres = options.for_kernels(check_array(self.init, input_name="init"))
+            if centres.shape != (expected := (self.n_clusters or len(centres), sample.points.shape[1])):
+                raise ValueError(f"init must have one centre a row, in shape {expected}; got {centres.shape}")
+            variance = (self.noise or sample.span / len(centres)) ** 2
+            start = Model((Point(),), (centres,), np.full(len(centres), variance), np.ones(len(centres)), 1.0)
+            model, assignment = learn(sample, start, rule, MAX_STEPS, 0.0)
+        cheap = self.init is None and not self.clutter and sample.points.size * len(model) <= CHEAP_TRANSFERS
+        if cheap if self.transfers is None else self.transfers:
+            return with_transfers(sample, model, assignment, rule)
+        return model, assignment
+
+    def _soften(
+        self, sample: Sample, model: Model, rule: Rule, rng: np.random.Generator
+    ) -> tuple[Rule, Model, Assignment]:
+        """AO from the hard solution or, where the user gave a start, from that."""
+        rule = replace(rule, method="ao")
+        if self.init is not None:
+            model = replace(model, shapes=(options.for_kernels(self.init),))
+        if self.temperature is not None:
+            rule = replace(rule, noise="shared", shares="learned" if self.clutter else "equal")
+        if self.temperature == "anneal":
+            return rule, *annealed(sample, model, rule, rng)
+        if self.temperature is not None:
+            rule = replace(rule, noise="fixed")
+            model = replace(model, variances=np.full(len(model), float(self.temperature) / 2))
+        return rule, *learn(sample, model, rule, MAX_STEPS)
+
+
+def equation_32(sample: Sample, model: Model, assignment: Assignment) -> float:
+    """The paper's eq. 32, in nats for all the points."""
+    return total_cost(sample, assignment) + sample.weights.sum() * math.log(len(model))
+
+
+def united(model: Model, clusters: Indices) -> Model:
+    """One round set for each cluster."""
+    groups = Pairs.from_labels(clusters, clusters.max() + 1)
+    masses = model.masses[groups.points] + 1e-300
+    centres = Point().propose(model.shapes[0], groups, masses)
+    variances = groups.sums(masses * model.variances[groups.points]) / groups.sums(masses)
+    return Model(model.families, (centres,), variances, groups.sums(masses), model.clutter_mass)

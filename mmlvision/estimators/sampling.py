@@ -1,0 +1,104 @@
+"""From an array to the engine's sample: its scale, its clutter, and the smaller sample that is searched."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.estimators.options import LARGEST
+from mmlvision.learning.assignment import assign
+from mmlvision.learning.model import Assignment, Model, Sample
+from mmlvision.learning.search import Fit, Search
+from mmlvision.sets.learnable import Scale
+from mmlvision.sets.line import UNIFORM_SPREAD
+
+SCALE_POINTS = 4096  # enough to tell the data's size and resolution
+FINEST = 1e-7  # share of the data's size: a smaller noise would drown in the rounding of squared distances
+MISSED = 15.0  # nats above the dearest searched point: the search has seen nothing like such a point
+MISSED_SHARE = 0.2  # the most that the missed points may add to a searched sample
+
+
+def scale_of(points: Floats, weights: Floats) -> Scale:
+    """The size of the data, from evenly spaced rows. Its resolution is the finest step between two of their values."""
+    stride = len(points) // SCALE_POINTS + 1
+    some, shares = points[::stride], weights[::stride] / weights[::stride].sum()
+    columns = np.sort(np.ascontiguousarray(some.T))
+    low, high = columns[:, 0].copy(), columns[:, -1].copy()
+    if max(-low.min(), high.max()) > LARGEST or 0 < (high - low).max() < 1 / LARGEST:
+        raise ValueError(f"X must have values within ±{LARGEST:g}, spread over more than {1 / LARGEST:g}; rescale it")
+    mean = np.clip(shares @ some, low, high)
+    variances = shares @ (some - mean) ** 2
+    span = math.sqrt(UNIFORM_SPREAD * variances.mean()) or 1.0
+    steps = np.diff(columns)
+    step = steps.min(initial=span, where=steps > 0)
+    # The quartiles, so that one far outlier does not coarsen everything else.
+    bulk = (columns[:, 3 * len(some) // 4] - columns[:, len(some) // 4]).max() or span
+    # Values that are few and far apart are levels rather than roundings.
+    floor = min(max(step, FINEST * bulk), span / UNIFORM_SPREAD) ** 2 / UNIFORM_SPREAD
+    return Scale(mean, np.sqrt(variances), low, high, span, floor)
+
+
+def sample_of(points: Floats, weights: Floats, scale: Scale, clutter: bool = False) -> Sample:
+    """The engine's sample. Its clutter, if any, is uniform in the bounding box."""
+    return Sample(points, weights, np.full(len(points), clutter_cost(scale) if clutter else np.inf), scale.span)
+
+
+def clutter_cost(scale: Scale) -> float:
+    return float(np.log(np.maximum(scale.high - scale.low, math.sqrt(2 * math.pi * scale.floor))).sum())
+
+
+def rows_of(sample: Sample, rows: Indices) -> Sample:
+    return Sample(sample.points.take(rows, axis=0), sample.weights.take(rows), sample.clutter.take(rows), sample.span)
+
+
+def distinct(sample: Sample) -> Sample:
+    """Each point once, with the weight of all its copies, in an order that does not depend on the rows'."""
+    points = sample.points
+    # Copies share their shadow on a direction with no rational relation to the axes.
+    order = np.argsort(np.einsum("ij,j->i", points - points.min(0), np.cos(np.arange(points.shape[1]))))
+    sample = rows_of(sample, order)
+    firsts = np.flatnonzero(np.r_[True, (sample.points[1:] != sample.points[:-1]).any(1)])
+    return rows_of(sample, firsts)._replace(weights=np.add.reduceat(sample.weights, firsts))
+
+
+def evidence(weights: Floats) -> Floats:
+    """Weights count observations. Where they average less than one they are only proportions, and are scaled up."""
+    return weights if (mean := weights.mean()) >= 1 else weights / mean
+
+
+def some_of(sample: Sample, size: int, rng: np.random.Generator) -> Sample:
+    """At most `size` of the points."""
+    if len(sample.points) <= size:
+        return sample
+    return rows_of(sample, rng.choice(len(sample.points), size, replace=False, shuffle=False))
+
+
+def searched(
+    sample: Sample, size: int, search: Callable[[Sample], Search], rng: np.random.Generator
+) -> tuple[Search, Model, Assignment]:
+    """Searches about `size` of the points, and assigns them all."""
+    found = search(distinct(some_of(sample, size, rng)))
+    assignment = assign(sample, found.best().model, found.rule)
+    if wider := with_missed(sample, assignment.costs, found, size, rng):
+        found = search(wider)
+        assignment = assign(sample, found.best().model, found.rule)
+    return found, found.best().model, assignment
+
+
+def with_missed(sample: Sample, costs: Floats, found: Search, size: int, rng: np.random.Generator) -> Sample | None:
+    """The searched points and those of a rare group that they lack, if the costs of all points show one."""
+    missed = np.flatnonzero(costs > found.best().assignment.costs.max() + MISSED)
+    if not len(missed):
+        return None
+    extra = some_of(rows_of(sample, missed), math.ceil(MISSED_SHARE * size), rng)
+    # They keep their proportion in a sum of errors, and their evidence in a description.
+    part = found.sample
+    boost = 1.0 if found.priced else len(missed) / len(extra.points) * part.weights.sum() / sample.weights.sum()
+    weights = np.r_[part.weights, extra.weights * boost]
+    return Sample(np.r_[part.points, extra.points], weights, np.r_[part.clutter, extra.clutter], part.span)
+
+
+def bits_by_count(tried: dict[int, Fit]) -> dict[int, Any]:
+    return {count: tried[count].length / math.log(2) for count in sorted(tried)}

@@ -1,0 +1,161 @@
+"""Flats with a bell-shaped extent: the sets of PCA, MCA and their local forms (eq. 12 and 16-19).
+
+A row is the dimension r, the centre, r variances along the flat, and r unit axes. Zeros pad the last two.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mmlvision.arrays import Floats
+from mmlvision.sets.flat import moments, principal_axes
+from mmlvision.sets.learnable import Scale, SimpleFamily
+from mmlvision.sets.pairs import Pairs
+
+
+class Manifold(SimpleFamily):
+    """Linear manifolds: shifted subspaces.
+
+    Parameters
+    ----------
+    dimension : int or None
+        The number of axes. A negative number counts back from the data's: -1 is a hyperplane. None lets
+        description length choose it for each shape.
+    bounded : bool
+        Whether points pay for lying far out along the manifold. Without that it has no density (section 4.3).
+    """
+
+    def __init__(self, dimension: int | None = None, bounded: bool = True) -> None:
+        self.dimension, self.bounded = dimension, bounded
+
+    def prepared(self, scale: Scale) -> "Manifold":
+        ready, d = super().prepared(scale), scale.dimensions
+        if self.dimension is not None:
+            if not (isinstance(self.dimension, int | np.integer) and -d <= self.dimension <= d):
+                raise ValueError(
+                    f"a manifold's dimension must be a whole number up to n_features={d}; got {self.dimension!r}"
+                )
+            ready.dimension = self.dimension + d * (self.dimension < 0)
+        return ready
+
+    @property
+    def room(self) -> int:
+        """The most axes that a row holds."""
+        return self.scale.dimensions - 1 if self.dimension is None else self.dimension
+
+    def parts(self, shape: Floats) -> tuple[Floats, Floats, Floats]:
+        """A row's centre, its variances (r,) and its axes (r, d), as views."""
+        d, r = self.scale.dimensions, int(shape[0])
+        axes = 1 + d + self.room
+        return shape[1 : 1 + d], shape[1 + d : 1 + d + r], shape[axes : axes + r * d].reshape(r, d)
+
+    def measures(self, points: Floats, shape: Floats) -> tuple[Floats, Floats]:
+        """Each point's squared distance off the flat, and half its squared standard score along it."""
+        centre, variances, axes = self.parts(shape)
+        offsets = points - centre
+        along = np.square(offsets @ axes.T)
+        off = np.einsum("ij,ij->i", offsets, offsets) - along @ np.ones(len(axes))
+        return np.maximum(off, 0) * (len(axes) < len(centre)), along @ (0.5 * self.bounded / variances)
+
+    def errors(self, points: Floats, shape: Floats) -> Floats:
+        return self.measures(points, shape)[0]
+
+    def extras(self, points: Floats, shape: Floats) -> Floats:
+        centre, variances, axes = self.parts(shape)
+        return np.square((points - centre) @ axes.T) @ (0.5 * self.bounded / variances)
+
+    def costs(self, points: Floats, shape: Floats, slope: float) -> Floats:
+        off, along = self.measures(points, shape)
+        return slope * off + along
+
+    def fit(self, points: Floats, weights: Floats, shape: Floats | None) -> Floats:
+        everyone = Pairs.every(len(points), 1)
+        return (
+            self.propose(points, everyone, weights)[0]
+            if shape is None
+            else self.refit(points, shape[None], everyone, weights)[0]
+        )
+
+    def propose(self, points: Floats, pairs: Pairs, weights: Floats) -> Floats:
+        masses, centres, covariances = moments(points, points[pairs.points[pairs.starts[:-1]]], pairs, weights)
+        variances, axes = principal_axes(covariances)
+        if self.dimension is None:
+            return self.rows(self.best_dimensions(variances, masses, pairs.sizes), centres, variances, axes)
+        return self.rows(np.full(len(masses), self.dimension), centres, variances, axes)
+
+    def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
+        masses, centres, covariances = moments(points, shapes[:, 1 : 1 + points.shape[1]].copy(), pairs, weights)
+        return np.where(masses[:, None] > 0, self.rows(shapes[:, 0], centres, *principal_axes(covariances)), shapes)
+
+    def rows(self, dimensions: Floats, centres: Floats, variances: Floats, axes: Floats) -> Floats:
+        used = np.arange(self.room) < dimensions[:, None]
+        variances = np.maximum(variances[:, : self.room], self.scale.floor) * used
+        axes = (axes[:, : self.room] * used[:, :, None]).reshape(len(centres), -1)
+        return np.concatenate([dimensions[:, None], centres, variances, axes], axis=1)
+
+    def best_dimensions(self, variances: Floats, masses: Floats, sizes: Floats) -> Floats:
+        """For each group, the dimension of the shortest description, from its covariance's eigenvalues."""
+        d, masses = variances.shape[1], masses[:, None]
+        off = d - np.arange(d)
+        residuals = np.cumsum(variances[:, ::-1], axis=1)[:, ::-1] / off
+        noises, variances = np.maximum(residuals, self.scale.floor), np.maximum(variances, self.scale.floor)
+        along = np.cumsum(np.log(variances) + 1, axis=1) - np.log(variances) - 1
+        lengths = masses / 2 * (along + off * (np.log(noises) + residuals / noises))
+        for r in range(min(d, sizes.max() // 2 + 1)):
+            lengths[:, r] += self.price(variances[:, :r], off[r], masses[:, 0], noises[:, r], self.scale.span)
+        # With more axes than half its points, a flat would mostly thread the noise.
+        return np.where(np.arange(d) <= (sizes[:, None] - 1) // 2, lengths, np.inf).argmin(1)
+
+    def price(self, variances: Floats, off: Any, masses: Floats, noises: Floats, span: float) -> Floats:
+        """ln(range / standard error) for the centre, and for each axis's tilts and length."""
+        precisions = (masses / noises)[:, None]
+        tilts = off * np.log1p(variances * precisions).sum(1)
+        lengths = np.log1p(span**2 * masses[:, None] ** 2 / np.where(variances > 0, variances, np.inf)).sum(1)
+        return (off * np.log1p(span**2 * precisions[:, 0]) + tilts + lengths) / 2
+
+    def lengthwise(self, shapes: Floats) -> Floats:
+        """(k, room): the variances along each flat, padded with zeros."""
+        return shapes[:, 1 + self.scale.dimensions :][:, : self.room]
+
+    def parameter_costs(self, shapes: Floats, masses: Floats, variances: Floats, span: float) -> Floats:
+        return self.price(self.lengthwise(shapes), self.scale.dimensions - shapes[:, 0], masses, variances, span)
+
+    def codimensions(self, points: Floats, shapes: Floats) -> Floats:
+        return points.shape[1] - shapes[:, 0]
+
+    def log_extents(self, shapes: Floats) -> Floats | float:
+        variances = self.lengthwise(shapes)
+        return np.log(np.where(variances > 0, 2 * math.pi * variances, 1)).sum(1) / 2 if self.bounded else 0.0
+
+    def least_points(self) -> int:
+        return 1 + (min(self.room, 4) if self.dimension is None else self.dimension)
+
+    def adjustable(self, shape: Floats) -> slice:
+        return slice(1, 1 + self.scale.dimensions)
+
+    def describe(self, shape: Floats) -> dict[str, Any]:
+        return dict(zip(("center", "variances", "axes"), self.parts(shape), strict=True))
+
+    def draw(self, shape: Floats, variance: float, count: int, rng: np.random.Generator) -> Floats:
+        centre, variances, axes = self.parts(shape)
+        noise = rng.normal(0, math.sqrt(variance), (count, len(centre)))
+        return centre + noise + (rng.normal(0, np.sqrt(variances), (count, len(axes))) - noise @ axes.T) @ axes
+
+
+class Line(Manifold):
+    """Straight lines in any dimension: manifolds with one axis."""
+
+    def __init__(self, bounded: bool = True) -> None:
+        super().__init__(1, bounded)
+
+
+class Hyperplane(Manifold):
+    """Manifolds with one direction off them."""
+
+    def __init__(self, bounded: bool = True) -> None:
+        super().__init__(-1, bounded)
+
+    def describe(self, shape: Floats) -> dict[str, Any]:
+        axes = self.parts(shape)[2]
+        return super().describe(shape) | {"normal": principal_axes((axes.T @ axes)[None])[1][0, -1]}
