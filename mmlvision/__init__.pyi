@@ -1,3 +1,4 @@
+from . import sets as sets
 from .batch import Found as Found
 from .batch import detect_many as detect_many
 from .detection.detectors import detect as detect
@@ -7,6 +8,12 @@ from .detection.detectors import detect_lines as detect_lines
 from .edges.points import EdgePoints as EdgePoints
 from .edges.points import edge_points as edge_points
 from .estimators.clustering import Clustering as Clustering
+from .estimators.feedforward_net import FeedforwardNet as FeedforwardNet
+from .estimators.local_pca import LocalPCA as LocalPCA
+from .estimators.mixture_of_experts import MixtureOfExperts as MixtureOfExperts
+from .estimators.multiset_model import MultisetModel as MultisetModel
+from .estimators.subspace_classifier import SubspaceClassifier as SubspaceClassifier
+from .estimators.topological_map import TopologicalMap as TopologicalMap
 from .fitting.functions import fit_circles as fit_circles
 from .fitting.functions import fit_ellipses as fit_ellipses
 from .fitting.functions import fit_hyperplanes as fit_hyperplanes

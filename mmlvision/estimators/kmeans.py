@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel, part
-from mmlvision.estimators.sampling import distinct, rows_of, searched, some_of, with_missed
+from mmlvision.estimators.sampling import rows_of, searched, some_distinct, some_of, with_missed
 from mmlvision.learning.assignment import hard_cut
 from mmlvision.learning.cost import tariff
 from mmlvision.learning.engine import learn, refit
@@ -78,7 +78,7 @@ def summary(sample: Sample, size: int, rng: np.random.Generator) -> Sample:
     """About `size` points that stand for all. In few dimensions they are the means of small boxes, which have none
     of a random sample's noise."""
     if sample.points.shape[1] > BOX_DIMENSIONS or len(sample.points) < BOX_POINTS * size:
-        return distinct(some_of(sample, size, rng))
+        return some_distinct(sample, size, rng)
     depth = round(np.log2(size))
     guides = some_of(sample, BOX_POINTS * size, rng).points
     boxes = Pairs.from_labels(boxes_of(sample.points, *box_cuts(guides, depth)), 2**depth)

@@ -5,12 +5,13 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mmlvision.arrays import Floats
 
 LARGEST = 1e100  # of a coordinate, and the inverse for the data's size: squares and their sums must stay in range
+LARGEST_EXPONENT = 16  # by then the largest error decides the fit alone
 
 
 def whole(name: str, value: Any, least: int = 1, optional: bool = False) -> None:
@@ -37,12 +38,22 @@ def enough(name: str, count: int | None, points: Floats) -> None:
         raise ValueError(f"{name}={count} needs as many points; got n_samples={len(points)}")
 
 
+def at_most_features(name: str, value: int, features: int) -> None:
+    if value > features:
+        raise ValueError(f"{name}={value} needs as many columns; got n_features={features}")
+
+
+def exponent(q: Any) -> None:
+    if not (isinstance(q, Real) and 1 <= float(q) <= LARGEST_EXPONENT):
+        raise ValueError(f"q must be a number from 1 to {LARGEST_EXPONENT}; got {q!r}")
+
+
 def generator(random_state: Any) -> np.random.Generator:
     """None is a fixed seed: the same input gives the same output."""
     if isinstance(random_state, np.random.Generator):
         return random_state
     if isinstance(random_state, np.random.RandomState):
-        return np.random.default_rng(check_random_state(random_state).randint(2**31))
+        return np.random.default_rng(random_state.randint(2**31))
     whole("random_state", random_state, 0, optional=True)
     return np.random.default_rng(random_state or 0)
 

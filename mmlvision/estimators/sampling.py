@@ -16,6 +16,8 @@ from mmlvision.sets.line import UNIFORM_SPREAD
 
 SCALE_POINTS = 4096  # enough to tell the data's size and resolution
 FINEST = 1e-7  # share of the data's size: a smaller noise would drown in the rounding of squared distances
+FIRST_GROUPS, MOST_GROUPS = 24, 216  # that a search starts from, and starts again from while they prove too few
+GROUP_SURPLUS = 4  # times the points that leave a shape no freedom: enough to tell its noise
 MISSED = 15.0  # nats above the dearest searched point: the search has seen nothing like such a point
 MISSED_SHARE = 0.2  # the most that the missed points may add to a searched sample
 
@@ -53,14 +55,19 @@ def rows_of(sample: Sample, rows: Indices) -> Sample:
     return Sample(sample.points.take(rows, axis=0), sample.weights.take(rows), sample.clutter.take(rows), sample.span)
 
 
-def distinct(sample: Sample) -> Sample:
+def distinct(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each point once, with the weight of all its copies, in an order that does not depend on the rows'."""
-    points = sample.points
     # Copies share their shadow on a direction with no rational relation to the axes.
     order = np.argsort(np.einsum("ij,j->i", points - points.min(0), np.cos(np.arange(points.shape[1]))))
-    sample = rows_of(sample, order)
-    firsts = np.flatnonzero(np.r_[True, (sample.points[1:] != sample.points[:-1]).any(1)])
-    return rows_of(sample, firsts)._replace(weights=np.add.reduceat(sample.weights, firsts))
+    points = points.take(order, axis=0)
+    firsts = np.flatnonzero(np.r_[True, (points[1:] != points[:-1]).any(1)])
+    return points.take(firsts, axis=0), np.add.reduceat(weights.take(order), firsts)
+
+
+def some_distinct(sample: Sample, size: int, rng: np.random.Generator) -> Sample:
+    """At most `size` of the points, each once. The clutter must be uniform."""
+    points, weights = distinct(*some_of(sample, size, rng)[:2])
+    return Sample(points, weights, sample.clutter[: len(points)], sample.span)
 
 
 def evidence(weights: Floats) -> Floats:
@@ -75,11 +82,28 @@ def some_of(sample: Sample, size: int, rng: np.random.Generator) -> Sample:
     return rows_of(sample, rng.choice(len(sample.points), size, replace=False, shuffle=False))
 
 
+def search_from_groups(search: Search, rng: np.random.Generator) -> Search:
+    """Runs a search from as many groups as its families can be fitted to, up to a few dozen at first."""
+    size = len(search.sample.points)
+    most = max(size // (GROUP_SURPLUS * max(family.least_points() for family in search.families)), 1)
+    if search.count:
+        search.run(
+            1
+            if search.count == 1 and np.isinf(search.sample.clutter[0])
+            else max(min(max(FIRST_GROUPS, 3 * search.count), most), search.count),
+            0,
+            rng,
+        )
+    else:
+        search.run(min(FIRST_GROUPS, most), min(most, MOST_GROUPS), rng)
+    return search
+
+
 def searched(
     sample: Sample, size: int, search: Callable[[Sample], Search], rng: np.random.Generator
 ) -> tuple[Search, Model, Assignment]:
     """Searches about `size` of the points, and assigns them all."""
-    found = search(distinct(some_of(sample, size, rng)))
+    found = search(some_distinct(sample, size, rng))
     assignment = assign(sample, found.best().model, found.rule)
     if wider := with_missed(sample, assignment.costs, found, size, rng):
         found = search(wider)

@@ -1,6 +1,7 @@
 """Families that can start from nothing, so that a search can propose them."""
 
 import copy
+import inspect
 from abc import abstractmethod
 from typing import Any, NamedTuple, Self
 
@@ -58,7 +59,8 @@ class Learnable(Family):
         return None
 
     def __repr__(self) -> str:
-        options = (f"{name}={value!r}" for name, value in vars(self).items() if name != "scale")
+        names = inspect.signature(type(self)).parameters
+        options = (f"{name}={value!r}" for name, value in vars(self).items() if name in names)
         return f"{type(self).__name__}({', '.join(options)})"
 
 

@@ -12,6 +12,10 @@ from mmlvision.arrays import Floats
 from mmlvision.sets.flat import moments, principal_axes
 from mmlvision.sets.learnable import Scale, SimpleFamily
 from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.point import Point
+
+MAX_AXES = 255  # that description length may choose: every row has room for them
+WIDE = 64  # dimensions beyond which a group of few points is cheaper to decompose than its covariance
 
 
 class Manifold(SimpleFamily):
@@ -42,7 +46,7 @@ class Manifold(SimpleFamily):
     @property
     def room(self) -> int:
         """The most axes that a row holds."""
-        return self.scale.dimensions - 1 if self.dimension is None else self.dimension
+        return min(self.scale.dimensions - 1, MAX_AXES) if self.dimension is None else self.dimension
 
     def parts(self, shape: Floats) -> tuple[Floats, Floats, Floats]:
         """A row's centre, its variances (r,) and its axes (r, d), as views."""
@@ -78,34 +82,41 @@ class Manifold(SimpleFamily):
         )
 
     def propose(self, points: Floats, pairs: Pairs, weights: Floats) -> Floats:
-        masses, centres, covariances = moments(points, points[pairs.points[pairs.starts[:-1]]], pairs, weights)
-        variances, axes = principal_axes(covariances)
-        if self.dimension is None:
-            return self.rows(self.best_dimensions(variances, masses, pairs.sizes), centres, variances, axes)
-        return self.rows(np.full(len(masses), self.dimension), centres, variances, axes)
+        masses, centres, variances, axes = spectra(points, pairs, weights, self.room, self.dimension or 0)
+        return self.rows(self.dimensions_for(variances, masses, pairs.sizes), centres, variances, axes)
 
     def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
-        masses, centres, covariances = moments(points, shapes[:, 1 : 1 + points.shape[1]].copy(), pairs, weights)
-        return np.where(masses[:, None] > 0, self.rows(shapes[:, 0], centres, *principal_axes(covariances)), shapes)
+        masses, *rest = spectra(points, pairs, weights, self.room, int(shapes[:, 0].max()))
+        return np.where(masses[:, None] > 0, self.rows(shapes[:, 0], *rest), shapes)
 
     def rows(self, dimensions: Floats, centres: Floats, variances: Floats, axes: Floats) -> Floats:
-        used = np.arange(self.room) < dimensions[:, None]
-        variances = np.maximum(variances[:, : self.room], self.scale.floor) * used
-        axes = (axes[:, : self.room] * used[:, :, None]).reshape(len(centres), -1)
-        return np.concatenate([dimensions[:, None], centres, variances, axes], axis=1)
+        parts = zip(dimensions.astype(int), centres, variances, axes, strict=True)
+        return np.array([self.row(centre, along[:r], own[:r]) for r, centre, along, own in parts])
 
-    def best_dimensions(self, variances: Floats, masses: Floats, sizes: Floats) -> Floats:
-        """For each group, the dimension of the shortest description, from its covariance's eigenvalues."""
+    def row(self, centre: Floats, variances: Floats, axes: Floats) -> Floats:
+        """The inverse of `parts`."""
+        shape = np.zeros((1 + self.room) * (1 + len(centre)))
+        shape[0] = len(axes)
+        for part, values in zip(
+            self.parts(shape), (centre, np.maximum(variances, self.scale.floor), axes), strict=True
+        ):
+            part[:] = values
+        return shape
+
+    def dimensions_for(self, variances: Floats, masses: Floats, sizes: Floats) -> Floats:
+        """Each group's dimension: the one given, or that of the shortest description, from its variances."""
+        if self.dimension is not None:
+            return np.full(len(masses), self.dimension)
         d, masses = variances.shape[1], masses[:, None]
         off = d - np.arange(d)
         residuals = np.cumsum(variances[:, ::-1], axis=1)[:, ::-1] / off
         noises, variances = np.maximum(residuals, self.scale.floor), np.maximum(variances, self.scale.floor)
         along = np.cumsum(np.log(variances) + 1, axis=1) - np.log(variances) - 1
         lengths = masses / 2 * (along + off * (np.log(noises) + residuals / noises))
-        for r in range(min(d, sizes.max() // 2 + 1)):
+        for r in range(min(self.room, sizes.max() // 2) + 1):
             lengths[:, r] += self.price(variances[:, :r], off[r], masses[:, 0], noises[:, r], self.scale.span)
         # With more axes than half its points, a flat would mostly thread the noise.
-        return np.where(np.arange(d) <= (sizes[:, None] - 1) // 2, lengths, np.inf).argmin(1)
+        return np.where(np.arange(d) <= np.minimum((sizes[:, None] - 1) // 2, self.room), lengths, np.inf).argmin(1)
 
     def price(self, variances: Floats, off: Any, masses: Floats, noises: Floats, span: float) -> Floats:
         """ln(range / standard error) for the centre, and for each axis's tilts and length."""
@@ -141,6 +152,29 @@ class Manifold(SimpleFamily):
         centre, variances, axes = self.parts(shape)
         noise = rng.normal(0, math.sqrt(variance), (count, len(centre)))
         return centre + noise + (rng.normal(0, np.sqrt(variances), (count, len(axes))) - noise @ axes.T) @ axes
+
+
+def spectra(points: Floats, pairs: Pairs, weights: Floats, room: int, needed: int) -> tuple[Floats, ...]:
+    """Each group's mass, centre, (d,) variances and first `room` axes, of which those past `needed` may be zero."""
+    d, count = points.shape[1], len(pairs.sizes)
+    origins = points[np.append(pairs.points, 0)[pairs.starts[:-1]]]
+    if d <= WIDE or pairs.sizes.max() >= d or pairs.sizes.min() < needed:
+        masses, centres, covariances = moments(points, origins, pairs, weights)
+        variances, axes = principal_axes(covariances)
+        return masses, centres, variances, axes[:, :room]
+    masses, centres = pairs.sums(weights), Point().refit(points, origins, pairs, weights)
+    variances, axes = np.zeros((count, d)), np.zeros((count, room, d))
+    for group, span in enumerate(pairs.spans()):
+        if masses[group] > 0:
+            offsets = (points[pairs.points[span]] - centres[group]) * np.sqrt(weights[span, None] / masses[group])
+            columns, sizes, _ = np.linalg.svd(offsets.T, full_matrices=False)
+            variances[group, : len(sizes)], axes[group, : len(sizes)] = sizes**2, signed(columns.T[:room])
+    return masses, centres, variances, axes
+
+
+def signed(axes: Floats) -> Floats:
+    """Each axis with its largest entry positive."""
+    return axes * np.sign(np.take_along_axis(axes, abs(axes).argmax(1)[:, None], 1))
 
 
 class Line(Manifold):

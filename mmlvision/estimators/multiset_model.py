@@ -1,0 +1,245 @@
+"""The general form: any families of sets in one fit, read as a mixture density (eq. 2-11 and section 4.3)."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import DensityMixin
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.estimators import options
+from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
+from mmlvision.estimators.drawing import drawn, witnesses
+from mmlvision.estimators.sampling import bits_by_count, clutter_cost, sample_of, scale_of, search_from_groups, some_of
+from mmlvision.learning.engine import learn
+from mmlvision.learning.model import Method, Rule
+from mmlvision.learning.search import Search
+from mmlvision.sets.graph import Graph, Polynomial
+from mmlvision.sets.learnable import Learnable, Scale
+from mmlvision.sets.manifold import Manifold
+from mmlvision.sets.modified import Powered, Regularised, ridge
+from mmlvision.sets.point import Point
+from mmlvision.sets.solids import Region
+from mmlvision.threads import thread_count
+
+SEARCH_POINTS = 3000  # the sets are found on so many points, and then all of them refine them
+SETTLED = 1e-5  # nats per point
+
+
+class MultisetModel(DensityMixin, SetsEstimator):
+    """Sets of any families that share the data.
+
+    Parameters
+    ----------
+    families : family or sequence of families, optional
+        From `mmlvision.sets`, or your own subclasses of its `SimpleFamily` or `Learnable`. None is ``Point()``.
+    n_sets : int, sequence of int or None
+        The number of sets in all, or of each family. None lets description length choose.
+    method : {"hci", "ao"}
+        Hard assignment, or soft.
+    q : float
+        The exponent of the error, from 1 up. For points and graphs it applies to each coordinate, as in eq. 2, and
+        for other sets to the Euclidean distance.
+    metric : array of shape (n_features, n_features) or None
+        The T of eq. 2. The sets are fitted, and reported, in the coordinates ``X @ T.T``.
+    inputs : int or None
+        The constraint R of eq. 3: the first `inputs` columns are exact, and errors lie along the others. It turns
+        points into constants, and manifolds into linear functions.
+    regulariser : "ridge", callable or None
+        The r of eq. 6: a function of one set's parameters, from 0 up.
+    strength : float
+        The beta_r of eq. 6. Each point pays it, so ridge shrinks a centre by ``1 / (1 + strength)``.
+    noise : "own", "shared" or float
+        A noise level for each set, one for all, or the known one.
+    shares : {"learned", "equal"}
+        Equal shares and a known noise give the paper's eq. 8 and 9.
+    clutter : bool
+        Whether points may belong to no set. They are labelled -1.
+    threads : int or None
+        None uses every core. The result is the same.
+    random_state : int, Generator, RandomState or None
+        None is a fixed seed.
+
+    Attributes
+    ----------
+    n_sets_ : int
+    sets_ : list of dict
+        For each set its "family", "share" and "noise", its row of "parameters", and those by name.
+    labels_ : ndarray of shape (n_samples,)
+    description_lengths_ : dict
+        Bits, for each number of sets tried.
+    """
+
+    def __init__(
+        self,
+        families: Learnable | Sequence[Learnable] | None = None,
+        n_sets: int | Sequence[int] | None = None,
+        *,
+        method: Method = "hci",
+        q: float = 2.0,
+        metric: Any = None,
+        inputs: int | None = None,
+        regulariser: str | Callable[[Floats], float] | None = None,
+        strength: float = 1.0,
+        noise: str | float = "own",
+        shares: str = "learned",
+        clutter: bool = False,
+        threads: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.families, self.n_sets, self.method, self.q, self.metric = families, n_sets, method, q, metric
+        self.inputs, self.regulariser, self.strength, self.noise = inputs, regulariser, strength, noise
+        self.shares, self.clutter, self.threads, self.random_state = shares, clutter, threads, random_state
+
+    def fit(self, X: Any, y: Any = None) -> "MultisetModel":
+        """Finds the sets."""
+        given, count, quotas = self._checked_options()
+        points = options.training_points(self, X)
+        options.enough("n_sets", count, points)
+        self._metric = checked_metric(self.metric, points.shape[1])
+        points, weights, rng = self._measured(points), np.ones(len(points)), options.generator(self.random_state)
+        self._scale = scale = scale_of(points, weights)
+        bases = [self._constrained(family, scale) for family in given]
+        known = not isinstance(self.noise, str)
+        terms: dict[str, Any] = {"noise": "fixed" if known else self.noise, "shares": self.shares, "guarded": True}
+        rule = Rule(variance_floor=scale.floor ** (self.q / 2), threads=thread_count(self.threads), **terms)
+        sample = sample_of(points, weights, scale, self.clutter)
+        part = some_of(sample, max(SEARCH_POINTS, 100 * (count or 1)), rng)
+        variance = float(self.noise) ** self.q if known else scale.span**self.q
+        search = Search(part, [self._modified(base) for base in bases], rule, count, variance, quotas=quotas)
+        self.rule_, self._clutter_cost = (
+            replace(rule, method=self.method),
+            clutter_cost(scale) if self.clutter else np.inf,
+        )
+        self.model_, assignment = learn(
+            sample, search_from_groups(search, rng).best().model, self.rule_, tolerance=SETTLED
+        )
+        self.n_sets_, self.labels_ = len(self.model_), assignment.labels
+        self.description_lengths_ = bits_by_count(search.tried)
+        self._witnesses = witnesses(points, assignment.pairs, assignment.weights, rng)
+        self._report(given, bases)
+        warn_if_fewer("n_sets", count, self.n_sets_)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> Indices:
+        """Finds the sets, and returns `labels_`."""
+        return self.fit(X).labels_
+
+    def predict(self, X: Any) -> Indices:
+        """Each point's set, or -1 for clutter."""
+        return self._assign(self._measured(options.new_points(self, X))).labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each point's membership of each set (eq. 10). What a row lacks of 1 is the clutter's."""
+        return self._memberships(self._measured(options.new_points(self, X)))
+
+    def score_samples(self, X: Any) -> Floats:
+        """The logarithm of the mixture's density at each point."""
+        costs = self._assign(self._measured(options.new_points(self, X)), "ao").costs
+        stretch = 0.0 if self._metric is None else np.linalg.slogdet(self._metric)[1]
+        return stretch - costs - (math.log(self.n_sets_) if self.rule_.shares == "equal" else 0.0)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Floats, Indices]:
+        """Random points from the mixture, and the set of each. None for `random_state` is the estimator's."""
+        check_is_fitted(self)
+        options.whole("n_samples", n_samples)
+        rng = options.generator(self.random_state if random_state is None else random_state)
+        shares = np.array([own["share"] for own in self.sets_])
+        chances = np.r_[max(1 - shares.sum(), 0.0) * self.clutter, shares]
+        labels = rng.choice(len(chances), n_samples, p=chances / chances.sum()) - 1
+        points = rng.uniform(self._scale.low, self._scale.high, (n_samples, self._scale.dimensions))
+        for index in np.unique(labels[labels >= 0]):
+            alone = self.model_.keeping(np.arange(self.n_sets_) == index)
+            points[labels == index] = drawn(
+                alone, int(np.sum(labels == index)), self._witnesses[index], self._scale, rng
+            )
+        return points if self._metric is None else np.linalg.solve(self._metric, points.T).T, labels
+
+    def _measured(self, points: Floats) -> Floats:
+        return points if self._metric is None else points @ self._metric.T
+
+    def _checked_options(self) -> tuple[list[Learnable], int | None, Any]:
+        """The families, the number of sets in all, and that of each family."""
+        given = self.families if isinstance(self.families, list | tuple) else [self.families or Point()]
+        if not given or not all(isinstance(family, Learnable) for family in given):
+            expected = "instances of mmlvision.sets.Learnable or SimpleFamily, such as [Line(), Sphere()]"
+            raise ValueError(f"families must be {expected}; got {self.families!r}")
+        options.one_of("method", self.method, "hci", "ao")
+        options.one_of("shares", self.shares, "learned", "equal")
+        options.one_of("clutter", self.clutter, False, True)
+        options.whole("inputs", self.inputs, optional=True)
+        options.number("strength", self.strength, 0)
+        options.exponent(self.q)
+        if self.noise not in ("own", "shared"):
+            options.number('noise, unless it is "own" or "shared",', self.noise)
+        if not callable(self.regulariser):
+            options.one_of("regulariser, unless it is a function,", self.regulariser, None, "ridge")
+        if self.clutter and self.shares == "equal":
+            raise ValueError('clutter=True needs shares="learned"')
+        counts: Any = self.n_sets
+        if np.ndim(counts) == 0:
+            options.whole("n_sets", counts, optional=True)
+            return list(given), counts, None
+        if len(counts) != len(given):
+            raise ValueError(f"n_sets must have one number for each of the {len(given)} families; got {counts!r}")
+        for count in counts:
+            options.whole("each number in n_sets", count)
+        return list(given), sum(counts), counts
+
+    def _constrained(self, family: Learnable, scale: Scale) -> Learnable:
+        """The family under R and, where it has an exponent of its own, with q."""
+        if self.inputs is not None and not (isinstance(family, Graph) and family.inputs == self.inputs):
+            dimension = family.prepared(scale).dimension if isinstance(family, Manifold) else -1
+            if not isinstance(family, Point) and dimension not in (None, self.inputs):
+                raise ValueError(
+                    f"inputs={self.inputs} needs sets that are functions of so many columns; got {family!r}"
+                )
+            family = Polynomial(
+                self.inputs, int(isinstance(family, Manifold)), bounded=getattr(family, "bounded", True)
+            )
+        elif isinstance(family, Point) and self.q != 2:
+            family = Polynomial(0, 0)
+        ready = family.prepared(scale)
+        if isinstance(ready, Graph | Region) and self.q != 2:
+            ready.exponent = self.q
+        return ready
+
+    def _modified(self, family: Learnable) -> Learnable:
+        regulariser: Any = ridge if self.regulariser == "ridge" else self.regulariser
+        if self.q != 2 and family.exponent == 2:
+            family = Powered(family, self.q)
+        if regulariser and isinstance(family, Region):
+            family.charge = functools.partial(charged, regulariser, self.strength)
+        elif regulariser:
+            family = Regularised(family, regulariser, self.strength)
+        return family
+
+    def _report(self, given: list[Learnable], bases: list[Learnable]) -> None:
+        model, self.sets_ = self.model_, []
+        shares = model.masses / len(self.labels_) if self.shares == "learned" else np.full(len(model), 1 / len(model))
+        for own, base, (family, shapes, rows) in zip(given, bases, model.groups(), strict=True):
+            for shape, share, variance in zip(shapes, shares[rows], model.variances[rows], strict=True):
+                named = {"center": shape} if isinstance(own, Point) and self.inputs is None else base.describe(shape)
+                noise = float(variance ** (1 / family.exponent))
+                self.sets_.append({"family": own, "share": float(share), "noise": noise, "parameters": shape} | named)
+
+
+def charged(regulariser: Callable[[Floats], float], strength: float, parameters: Floats) -> float:
+    return strength * regulariser(parameters)
+
+
+def checked_metric(metric: Any, d: int) -> Floats | None:
+    if metric is None:
+        return None
+    if np.shape(metric) != (d, d) or np.linalg.matrix_rank(matrix := check_array(metric, input_name="metric")) < d:
+        raise ValueError(f"metric must be a nonsingular matrix of shape {(d, d)}; got one of shape {np.shape(metric)}")
+    return matrix.astype(np.float64)

@@ -1,0 +1,17 @@
+from .combined import Complement as Complement
+from .combined import Intersection as Intersection
+from .combined import Union as Union
+from .family import Family as Family
+from .graph import Polynomial as Polynomial
+from .learnable import Learnable as Learnable
+from .learnable import SimpleFamily as SimpleFamily
+from .manifold import Hyperplane as Hyperplane
+from .manifold import Line as Line
+from .manifold import Manifold as Manifold
+from .network import Network as Network
+from .outlines import Ellipse as Ellipse
+from .outlines import Sphere as Sphere
+from .pairs import Pairs as Pairs
+from .point import Point as Point
+from .solids import Ball as Ball
+from .solids import Box as Box
