@@ -1,5 +1,6 @@
 """Checks the user's points, and brings them to one origin and unit."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,9 @@ LARGEST = 1e100  # of a coordinate: sums of squares must not overflow
 POOL = 1 << 16  # points on which shapes are sought and counted; the rest are labelled afterwards
 GAUGE = 2048  # points from which the cloud's centre, size and resolution are read
 FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact points do not save infinitely many bits
-FEWEST_LEVELS = 16  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
+LATTICE_SLACK = 0.05  # steps by which a gap may miss a whole number of them
+COARSEST = 0.01  # share of the cloud's size: the largest step of a coordinate that was rounded alone
+FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
 TIES = 0.3  # a coordinate was rounded if this share of its values are repeats
 
 
@@ -106,6 +109,23 @@ def evenly(count: int, most: int) -> Indices:
     return np.arange(count) if count <= most else np.arange(most) * count // most
 
 
+def rounding_steps(gaps: Floats, size: float) -> Floats:
+    """The step to which each coordinate was rounded, or zero, from the gaps between its sorted values.
+
+    Pixels share one step. A depth camera rounds one coordinate alone, finely: coarse layers are exact shapes.
+    """
+    apart = gaps > FINEST * size
+    levels, smallest = apart.sum(1) + 1, gaps.min(1, where=apart, initial=np.inf)
+    if levels.max() < FEWEST_LEVELS:
+        return np.zeros(len(gaps))
+    step = smallest.min()
+    multiples = gaps / step
+    if abs(multiples - multiples.round()).max() < LATTICE_SLACK:
+        return np.where(smallest < 1.5 * step, step, 0.0)
+    repeated = (levels >= FEWEST_LEVELS) & (levels <= (1 - TIES) * gaps.shape[1])
+    return np.where(repeated & (smallest < COARSEST * size), smallest, 0.0)
+
+
 def gauge(points: Floats) -> tuple[Units, Floats]:
     """The units that suit some points, which far ones do not sway, and the least noise that their digits allow."""
     epsilon = np.finfo(points.dtype if points.dtype.kind == "f" else np.float64).eps
@@ -114,12 +134,9 @@ def gauge(points: Floats) -> tuple[Units, Floats]:
     origin = values[:, count // 2].copy()
     size = float((values[:, -1 - count // 10] / 2 - values[:, count // 10] / 2).max())
     size = size or float(abs(points - origin).max()) or 1.0
-    gaps = values[:, 1:] - values[:, :-1]
-    levels, steps = np.count_nonzero(gaps, axis=1) + 1, np.zeros(len(values))
-    for axis in np.flatnonzero((levels >= FEWEST_LEVELS) & (levels <= (1 - TIES) * count)):
-        steps[axis] = np.quantile(gaps[axis][gaps[axis] > 0], 0.25)
-    least = max(FINEST * size, epsilon * max(size, abs(origin).max()) / 2, steps.min() / np.sqrt(12))
-    return Units(origin, size), np.append(steps / 2, least) / size
+    steps = rounding_steps(values[:, 1:] - values[:, :-1], size)
+    least = max(FINEST * size, epsilon * max(size, abs(origin).max()) / 2)
+    return Units(origin, size), np.append(steps / 2, max(least, steps.min() / math.sqrt(12))) / size
 
 
 def distinct(points: Floats) -> Indices:

@@ -20,7 +20,6 @@ from mmlvision.sets.patch import (
     SIGMA,
     SPREAD,
     codimension,
-    freedoms,
     measure_offsets,
     misalignment,
     overshoot,
@@ -139,9 +138,9 @@ def appraise(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Fl
     for step in range(1, last + 1):
         above, below = above + tallies[0, step], below + tallies[1, step]
         flank, share = max(above, below) * (2 if off == 1 else 1), core_share(rung_top(step - 1), off)
-        saving = max(saving, split_saving(mass - freedoms(row[KIND], d) / off, flank, share))
+        saving = max(saving, split_saving(mass, flank, share))
         if step == TAIL_RUNGS and flank * share / (1 - share) > NEAR_FLANK * mass:
             return 0.0
     if not is_thin(row, d) or is_backdrop(scene, work, owners, owner, row):
         return 0.0
-    return saving / price(row[KIND], d, mass, row[SIGMA], SPAN)
+    return saving / price(row[KIND], min(d, 4) if off > 1 else d, mass, row[SIGMA], SPAN)

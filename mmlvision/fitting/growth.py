@@ -28,8 +28,9 @@ BAND = 4.0  # core widths: the core and the flanks that guide growth
 REACH = 1.0  # lengths of the extent: how far a step looks past each end
 OUTNUMBER = 2.0  # a stretch belongs to a patch where its core is this many times as dense as its flanks
 CORE_VARIANCE = 0.91  # the share of a Gaussian's variance that is left in its core
+CAUTION = 5.0  # widens the core of a few points as Student's t does, or it would close in on the luckiest
 SETTLED = 0.03  # a step that changes the number of members and the noise by a smaller share is the last
-MOST_STEPS = 12
+MOST_STEPS = np.int64(12)
 TAIL = 4.0  # sigmas beyond a typical point's distance: as far as a proposal holds points, however clean the data
 
 
@@ -87,7 +88,8 @@ def grow(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Floats
             return False
         clutter = min(clutter, count / OUTNUMBER)
         squares = max(count * rms * rms - clutter * core * core / (off + 2), count * rms * rms / 4)
-        variance = squares / max(count - clutter - freedoms(row[KIND], d) / off, 1.0) / CORE_VARIANCE
+        spare = max(count - clutter - freedoms(row[KIND], d) / off, 1.0)
+        variance = squares / spare / CORE_VARIANCE * (1 + CAUTION / (spare * off))
         row[SIGMA] = scene.noise or max(math.sqrt(variance), row[FLOOR])
         if abs(count - mass) <= SETTLED * mass and abs(row[SIGMA] - sigma) <= 2 * SETTLED * sigma:
             break

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats
 from mmlvision.compiling import kernel
-from mmlvision.fitting.cloud import part_of
+from mmlvision.fitting.cloud import FINEST, part_of
 from mmlvision.fitting.counting import Patches, compete
 from mmlvision.fitting.growth import shape_members
 from mmlvision.fitting.options import Options
@@ -16,7 +16,7 @@ from mmlvision.fitting.workspace import FREE, Scene, new_workspace
 from mmlvision.learning.model import Rule
 from mmlvision.sets.patch import CLUTTER_COST, FLOOR, KIND, LOG_AREA, SIGMA, SPHERE, SPREAD, codimension
 
-FAINT = 0.4  # the share of its price that a shape must save when the user vouches for it
+FAINT = 0.7  # the share of its price that a shape must save when the user vouches for it
 FEW = 4  # minimal samples: so few points are fitted whole, since chance would line some of them up
 WIDE = 100.0  # spreads: a fit to all points has no flanks, and is given one stray point in this width
 
@@ -51,6 +51,7 @@ def insist(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options:
         rows, free, missing = np.concatenate([rows, faint]), free[owners == FREE], missing - sought(scene, faint)
     if missing > 0 and len(free) >= fewest:
         rest = np.zeros((1, rows.shape[1]))
-        if fit_all(part_of(scene, free), rest[0]):
+        exact = np.append(np.zeros(len(scene.columns)), FINEST)
+        if fit_all(part_of(scene, free)._replace(floors=exact), rest[0]):
             rows = np.concatenate([rows, rest])
     return compete(scene, weights, rows, rule) if len(rows) else patches

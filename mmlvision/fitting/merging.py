@@ -15,6 +15,7 @@ from mmlvision.fitting.growth import REACH, shape_members
 from mmlvision.fitting.seeds import SAMPLE_MULTIPLE, sample_size
 from mmlvision.fitting.workspace import FREE, Scene, Workspace, copy_row, new_workspace
 from mmlvision.sets.patch import (
+    HYPERPLANE,
     KIND,
     LOG_AREA,
     MASS,
@@ -32,6 +33,8 @@ FRINGE_SHARE = 0.7  # this share of its points lie on greater patches,
 FRINGE_MASS = 0.4  # of whose points it has at most this share,
 FRINGE = 2.5, 12.0  # within so many sigmas: the first times the root of how much denser those are, up to the second
 FRINGE_MARGIN = 0.05  # lengths outside their extents
+WARP = math.radians(2.5)  # floors and flat roofs bend by less, and ramps by more
+TOUCHING = 0.02  # share of a plane's points that lie on another, if there is no step between them
 
 
 @part
@@ -67,18 +70,35 @@ def share_within(scene: Scene, members: Indices, row: Floats, out: float) -> flo
 
 
 @part
+def is_warp(scene: Scene, work: Workspace, count: int, great: Floats, small: Floats) -> bool:
+    """Whether two planes in space run into each other at so slight an angle that they are one warped face."""
+    if len(scene.columns) != 3 or great[KIND] != HYPERPLANE or small[KIND] != HYPERPLANE or scene.noise:
+        return False
+    if abs(great[3] * small[3] + great[4] * small[4] + great[5] * small[5]) < math.cos(WARP):
+        return False
+    variance_about(scene, work, np.int64(0), count, great)
+    touching = 0
+    for index in range(count):
+        first, second = places(scene.points, np.uint32(work.members[index]), great)
+        near = abs(work.offsets[index]) < core_width(great, 3) + small[SIGMA]
+        touching += near and overshoot(great, first, second) <= FRINGE_MARGIN
+    return touching > TOUCHING * count
+
+
+@part
 def absorbs(scene: Scene, work: Workspace, middle: int, stop: int, great: Floats, small: Floats, both: Floats) -> bool:
     """Whether one patch takes in a smaller one, and if so becomes their union. The members are some of each."""
+    d, warped = len(scene.columns), is_warp(scene, work, middle, great, small)
     if not shape_members(scene, work, stop, both) < np.inf:
         return False
-    loss = 0.0
+    loss, widest = 0.0, 0.0
     for first, last, row in ((0, middle, small), (middle, stop, great)):
         own = max(variance_about(scene, work, first, last, row), row[SIGMA] ** 2)
-        ratio = max(variance_about(scene, work, first, last, both) / own, 1.0)
-        loss += min(last - first, MOST_EVIDENCE) / 2 * math.log(ratio)
-    if not 2 * loss < price(small[KIND], len(scene.columns), min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN):
+        variance = max(variance_about(scene, work, first, last, both), own)
+        loss, widest = loss + min(last - first, MOST_EVIDENCE) / 2 * math.log(variance / own), max(widest, variance)
+    if not (warped or 2 * loss < price(small[KIND], d, min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN)):
         return False
-    both[MASS], both[SIGMA] = great[MASS] + small[MASS], max(great[SIGMA], small[SIGMA])
+    both[MASS], both[SIGMA] = great[MASS] + small[MASS], math.sqrt(widest)
     both[RIM] = max(great[RIM], small[RIM])
     copy_row(both, great)
     return True

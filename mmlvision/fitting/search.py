@@ -5,7 +5,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.fitting.cloud import evenly, part_of
 from mmlvision.fitting.growth import MOST_STEPS
-from mmlvision.fitting.proposals import FEWEST_SPARE, propose
+from mmlvision.fitting.proposals import FEWEST_SPARE, Plan, propose
 from mmlvision.fitting.seeds import SAMPLE_MULTIPLE, sample_size
 from mmlvision.fitting.workspace import FREE, Scene
 from mmlvision.sets.patch import SIGMA, SPREAD, no_patches
@@ -21,13 +21,18 @@ def seek(scene: Scene, least_worth: float, seed: int) -> tuple[Floats, Indices]:
     n, d = scene.points.shape
     rows = np.zeros((n // (sample_size(scene.kind, d) + FEWEST_SPARE) + 2, no_patches(d).shape[1]))
     owners = np.full(n, FREE, np.int32)
-    return rows[: propose(scene, owners, rows, 0, 0, 1.0, least_worth, seed)].copy(), owners
+    return rows[: propose(scene, owners, rows, Plan(0, 0, False, True, least_worth, seed))].copy(), owners
 
 
-def regrow(scene: Scene, rows: Floats, owners: Indices, steps: int, least_worth: float) -> Floats:
+def regrow(
+    scene: Scene, rows: Floats, owners: Indices, steps: int, least_worth: float, challenge: bool = False
+) -> Floats:
     """The patches that are still worth their price after growing over their own and free points. Updates `owners`."""
-    rows = rows.copy()
-    return rows[: propose(scene, owners, rows, len(rows), steps, 0.0, least_worth, 0)]
+    plan, rows = (
+        Plan(len(rows), int(steps), challenge, False, least_worth, 0),
+        np.concatenate([rows, np.zeros((1, rows.shape[1]))]),
+    )
+    return rows[: propose(scene, owners, rows, plan)]
 
 
 def tiles(points: Floats, rows: Indices, size: int) -> list[Indices]:
@@ -55,13 +60,8 @@ def search(scene: Scene, least_worth: float, seed: int, threads: int) -> tuple[F
         found = np.concatenate(share(seek_in, tiles(scene.points, free, max(size, most)), threads))
         if len(found):
             taken = np.full(len(free), FREE, np.int32)
-            found = regrow(
-                part_of(scene, free),
-                found[np.argsort(found[:, SIGMA] / found[:, SPREAD])],
-                taken,
-                MOST_STEPS,
-                least_worth,
-            )
+            slender_first = found[np.argsort(found[:, SIGMA] / found[:, SPREAD])]
+            found = regrow(part_of(scene, free), slender_first, taken, MOST_STEPS, least_worth, len(free) > 2 * most)
             owners[free] = np.where(taken == FREE, FREE, taken + len(rows))
             rows = np.concatenate([rows, found])
         if min(size, len(free)) <= most:

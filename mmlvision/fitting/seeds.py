@@ -28,6 +28,8 @@ TRIALS_PER_POINT = 8  # minimal samples drawn in a neighbourhood, for each point
 LARGEST_SAMPLE = 12  # a larger minimal sample is hardly ever free of clutter, and is not drawn
 WIDTHS = 20  # rungs below a neighbourhood's radius, down to a thousandth of it
 HALVINGS = 4  # refits of the whole neighbourhood's shape to the points nearest to it
+MORE_HALVINGS = 30  # in place of minimal samples that are too large,
+STALLED = 0.998  # until one leaves this share of the summed roots of the distances
 
 
 class Neighbourhood(NamedTuple):
@@ -154,14 +156,14 @@ def best_trial(
     The first trials fit the whole neighbourhood and then its nearer points, which works in any dimension. The others
     pass through a few points. A `radius` of zero stands for the neighbourhood's own.
     """
-    d, best, width, count = len(scene.columns), 0.0, 0.0, size
+    d, best, width, count, before = len(scene.columns), 0.0, 0.0, size, np.inf
     for index in range(size):
         work.members[index] = near.points[index]
     if not radius:
         gather(scene.points, work, size, scene.kind >= SPHERE)
         radius = math.sqrt(work.vectors[0, d] * (4 if scene.kind == LINE else 6 / d))
     sample = sample_size(scene.kind, d)
-    for trial in range(HALVINGS + (TRIALS_PER_POINT * sample if sample <= LARGEST_SAMPLE else HALVINGS)):
+    for trial in range(HALVINGS + (TRIALS_PER_POINT * sample if sample <= LARGEST_SAMPLE else MORE_HALVINGS)):
         kind = scene.kind
         if trial >= HALVINGS and sample <= LARGEST_SAMPLE:
             if kind >= SPHERE and not anchors:  # the simpler rivals have their turns
@@ -171,7 +173,9 @@ def best_trial(
             total = 0.0
             for index in range(size):
                 total += math.sqrt(abs(work.offsets[index]))
-            count = enlist(work, near, size, near.trial, 1.5 * (total / size) ** 2)
+            if total > STALLED * before and trial >= HALVINGS:
+                break
+            count, before = enlist(work, near, size, near.trial, 1.5 * (total / size) ** 2), total
         if count < sample_size(kind, d):
             continue
         if kind != ELLIPSE:

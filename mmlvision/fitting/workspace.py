@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, template
 
-FREE = -1  # the owner of a point that no patch holds
+FREE = np.int64(-1)  # the owner of a point that no patch holds; a plain int would make Numba compile callees twice
 BINS = 48  # of every histogram
 TALLIES = 2  # histograms in use at once
 
