@@ -7,6 +7,7 @@ import numpy as np
 
 import mmlvision as mv
 from mmlvision.learning.model import Method
+from mmlvision.sets.outlines import Ellipse
 
 METHODS: tuple[Method, ...] = ("hci", "ao")
 
@@ -59,15 +60,25 @@ def points() -> None:
                 shapes.to_dict()
                 shapes.predict(cloud)
             fit(cloud, n=8, weights=np.ones(len(cloud)), normals=cloud)
+    corner = random.uniform(-1, 1, (20_000, 3))
+    corner[::2, 2], corner[1::2, 0] = 0, 0
+    mv.fit_hyperplanes(corner + random.normal(0, 0.003, corner.shape))
 
 
 def estimators() -> None:
-    random = np.random.default_rng(0)
-    classes = np.arange(300) % 3
-    samples = random.normal(size=(300, 3)) + 8 * np.eye(3)[classes]
+    classes = np.arange(100_000) % 3
+    many = np.random.default_rng(0).normal(size=(len(classes), 3)) + 8 * np.eye(3)[classes]
+    few, classes = many[:300], classes[:300]
     for method in METHODS:
-        for count in None, 3:
-            mv.Clustering(count, method=method).fit(samples).predict(samples)
+        for estimator in mv.Clustering, mv.LocalPCA, mv.MultisetModel:
+            estimator(method=method).fit(few).predict(few)
+    mv.Clustering(3, transfers=True).fit(few)
+    mv.Clustering(3).fit(many)
+    mv.TopologicalMap((3, 3)).fit(few).partial_fit(few).predict(few)
+    mv.LocalPCA(3, 1).fit(few).partial_fit(few)
+    mv.MultisetModel(Ellipse(), 1).fit(few[:, :2])
+    mv.SubspaceClassifier().fit(few, classes).predict(few)
+    mv.MixtureOfExperts().fit(few[:, :2], few[:, 2]).predict(few[:, :2])
 
 
 REHEARSALS = {"pictures": pictures, "points": points, "estimators": estimators}
