@@ -36,6 +36,7 @@ MOST_MISALIGNMENT = 0.25  # the squared sine of 30 degrees
 FLANK_POINTS = 32  # the flanks are widened until they hold this many, which fixes their density within a fifth
 TAIL_RUNGS = 2  # the flank that adjoins the core ends at twice its width
 FLAT_FLANKS, ROUND_FLANKS = 2.0, 0.7  # spreads: the farthest that a patch's surroundings reach
+STRETCH = 64  # points that a vectorised loop rules out at once
 SPAN = 2.0  # the range of a parameter, in units of the cloud's size
 
 
@@ -62,9 +63,13 @@ def fill_band(scene: Scene, work: Workspace, owners: Indices, owner: int, row: F
     The offsets must have been measured. Returns their number.
     """
     band, offsets, along, size, kept = work.band, work.offsets, work.places, 0, 0
-    for point in range(len(owners)):
-        band[np.uint64(size)] = point
-        size += (abs(offsets[point]) < width) & ((owners[point] == FREE) | (owners[point] == owner))
+    for start in range(0, len(owners), STRETCH):
+        stop, near = np.uint64(min(start + STRETCH, len(owners))), 0
+        for point in range(np.uint64(start), stop):
+            near += abs(offsets[point]) < width
+        for point in range(np.uint64(start), stop if near else np.uint64(start)):
+            band[np.uint64(size)] = point
+            size += (abs(offsets[point]) < width) & ((owners[point] == FREE) | (owners[point] == owner))
     for index in range(size):
         point, slot = np.uint32(band[index]), np.uint64(kept)
         if len(scene.normals) and misalignment(scene.points, scene.normals, point, row) > MOST_MISALIGNMENT:

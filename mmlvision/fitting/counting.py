@@ -18,8 +18,7 @@ from mmlvision.sets.pairs import Pairs
 from mmlvision.sets.patch import FLOOR, KIND, MASS, SIGMA, Patch
 
 MOST_ROUNDS = 6  # of learning, dropping and merging; most clouds take one or two
-STEPS = 3  # of HCI or AO in a round
-SETTLED = 0.01  # nats per point: a step that gains less is a round's last
+STEPS = 1  # of HCI or AO in a round: between rounds the extents move too
 REGROWTH = 2  # steps by which extents follow the points between rounds
 
 
@@ -57,7 +56,7 @@ def compete(scene: Scene, weights: Floats, rows: Floats, rule: Rule) -> Patches:
     rows = rows[np.argsort(rows[:, KIND], kind="stable")]
     sample, model = engine_input(scene, weights, rows)
     rule = replace(rule, variance_floor=rows[:, FLOOR] ** 2)
-    model, assignment = learn(sample, model, rule, STEPS, SETTLED)
+    model, assignment = learn(sample, model, rule, STEPS)
     return Patches(rows_of(model), assignment.labels, select(sample, model, rule).savings)
 
 

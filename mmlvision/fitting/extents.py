@@ -29,6 +29,7 @@ EDGE_SPACINGS = 1.5  # a point pays a nat for lying this many mean spacings outs
 EDGE_SHARE = 0.005  # plus this share of its length: the tips of an outline hold few points
 POINTS_PER_BIN = 2.0  # at least, when the ends are sought
 FEWEST_BINS = 6
+EMPTY_BIN = 0.4  # what it costs, where a point in the core gains one
 
 
 @part
@@ -67,7 +68,7 @@ def frame_flat(work: Workspace, d: int, row: Floats) -> None:
             for line in range(d):
                 for column in range(line + 1):
                     work.scatter[line, column] += 100 * whole * axis[line] * axis[column]  # out of the running
-            variance = least_axis(work.scatter, d, work.system, axis)
+            variance = least_axis(work.scatter, d, work.system, axis, index + 1.0)
         for column in range(d):
             row[axis_start(d, index) + column] = axis[column]
         if index == 0:
@@ -104,7 +105,7 @@ def frame_round(points: Floats, work: Workspace, count: int, row: Floats) -> Non
 def trim(work: Workspace, size: int, axis: int, core: float, flank_weight: float) -> int:
     """Shortens the band to the stretch of one place where its core most outnumbers its flanks. Returns its size.
 
-    Density along the shape does not count, so a floor may thin out. An empty bin costs as much as a point gains.
+    Density along the shape does not count, so a floor may thin out.
     """
     band, along, offsets, tallies = work.band, work.places, work.offsets, work.tallies
     low, high, inside = np.inf, -np.inf, 0
@@ -124,7 +125,7 @@ def trim(work: Workspace, size: int, axis: int, core: float, flank_weight: float
     for step in range(bins):
         if run <= 0:
             run, start = 0.0, step
-        run += (tallies[0, step] if tallies[0, step] else -1.0) - flank_weight * tallies[1, step]
+        run += (tallies[0, step] if tallies[0, step] else -EMPTY_BIN) - flank_weight * tallies[1, step]
         if run > best:
             best, first, stop = run, start, step + 1
     kept = 0

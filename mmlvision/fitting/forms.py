@@ -65,12 +65,15 @@ def normalise(vector: Floats, size: int) -> float:
 
 
 @part
-def least_axis(scatter: Floats, size: int, factor: Floats, axis: Floats) -> float:
-    """The direction and size of the smallest variance, by inverse iteration. Only lower triangles are used."""
+def least_axis(scatter: Floats, size: int, factor: Floats, axis: Floats, start: float) -> float:
+    """The direction and size of the smallest variance, by inverse iteration from the `start`-th guess.
+
+    Only lower triangles are used.
+    """
     ridge = TINY
     for row in range(size):
         ridge += RIDGE * scatter[row, row]
-        axis[row] = 1 / (row + math.pi) - 0.27  # a start that no axis or diagonal is perpendicular to
+        axis[row] = (row + math.pi) * (start + math.e) % 1 - 0.5  # a guess that no axis or diagonal is perpendicular to
     for row in range(size):
         for column in range(row + 1):
             rest = scatter[row, column]
@@ -145,7 +148,7 @@ def fit_form(points: Floats, work: Workspace, count: int, kind: int, row: Floats
     if kind == LINE:
         error = abs(mean[d] - greatest_axis(work.features, count, work.spare, axis))
     else:
-        error = least_axis(work.scatter, d + (kind == SPHERE), work.system, axis)
+        error = least_axis(work.scatter, d + (kind == SPHERE), work.system, axis, 0.0)
     for column in range(d):
         row[column], row[d + column] = mean[column], axis[column]
     row[2 * d] = 0.0

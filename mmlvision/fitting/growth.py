@@ -26,6 +26,7 @@ from mmlvision.sets.patch import (
 
 BAND = 4.0  # core widths: the core and the flanks that guide growth
 REACH = 1.0  # lengths of the extent: how far a step looks past each end
+FEW = 8.0  # a patch of this many points looks one length farther, since their gaps are uneven
 OUTNUMBER = 2.0  # a stretch belongs to a patch where its core is this many times as dense as its flanks
 CORE_VARIANCE = 0.91  # the share of a Gaussian's variance that is left in its core
 CAUTION = 5.0  # widens the core of a few points as Student's t does, or it would close in on the luckiest
@@ -80,7 +81,7 @@ def grow(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Floats
     d = len(scene.columns)
     for step in range(steps):
         mass, sigma, core = row[MASS], row[SIGMA], core_width(row, d)
-        count, clutter = recruit(scene, work, owners, owner, row, REACH)
+        count, clutter = recruit(scene, work, owners, owner, row, REACH + FEW / mass)
         if step and count < OUTNUMBER * clutter:
             return False
         rms, off = shape_members(scene, work, count, row), codimension(row[KIND], d)

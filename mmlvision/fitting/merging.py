@@ -30,9 +30,10 @@ from mmlvision.sets.patch import (
 
 # Real noise has longer tails than a Gaussian, and real faces have rounded rims. A patch is only such a fringe if
 FRINGE_SHARE = 0.7  # this share of its points lie on greater patches,
-FRINGE_MASS = 0.4  # of whose points it has at most this share,
+FRINGE_MASS = 0.5  # of whose points it has at most this share,
 FRINGE = 2.5, 12.0  # within so many sigmas: the first times the root of how much denser those are, up to the second
 FRINGE_MARGIN = 0.05  # lengths outside their extents
+PROBES = 16
 WARP = math.radians(2.5)  # floors and flat roofs bend by less, and ramps by more
 TOUCHING = 0.02  # share of a plane's points that lie on another, if there is no step between them
 
@@ -60,13 +61,13 @@ def variance_about(scene: Scene, work: Workspace, first: int, stop: int, row: Fl
 
 
 @part
-def share_within(scene: Scene, members: Indices, row: Floats, out: float) -> float:
-    """The share of the members that lie within `out` lengths of a patch's extent."""
-    inside = 0
-    for index in range(len(members)):
-        first, second = places(scene.points, members[index], row)
-        inside += overshoot(row, first, second) <= out
-    return inside / len(members)
+def is_within_reach(scene: Scene, members: Indices, row: Floats) -> bool:
+    """Whether a step of growth would look at any of a few of the members."""
+    for index in range(0, len(members), len(members) // PROBES + 1):
+        first, second = places(scene.points, np.uint32(members[index]), row)
+        if overshoot(row, first, second) <= REACH:
+            return True
+    return False
 
 
 @part
@@ -96,7 +97,8 @@ def absorbs(scene: Scene, work: Workspace, middle: int, stop: int, great: Floats
         own = max(variance_about(scene, work, first, last, row), row[SIGMA] ** 2)
         variance = max(variance_about(scene, work, first, last, both), own)
         loss, widest = loss + min(last - first, MOST_EVIDENCE) / 2 * math.log(variance / own), max(widest, variance)
-    if not (warped or 2 * loss < price(small[KIND], d, min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN)):
+    asked = price(small[KIND], d, min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN)
+    if not (warped or loss * codimension(small[KIND], d) < asked / 2):
         return False
     both[MASS], both[SIGMA] = great[MASS] + small[MASS], math.sqrt(widest)
     both[RIM] = max(great[RIM], small[RIM])
@@ -137,7 +139,7 @@ def merge(scene: Scene, rows: Floats, order: Indices, starts: Indices, members: 
         for index in range(count):
             work.band[index] = 0
         for great in order[: rank if count else 0]:
-            if heirs[great] != great or not share_within(scene, work.members[:count], rows[great], REACH):
+            if heirs[great] != great or not is_within_reach(scene, work.members[:count], rows[great]):
                 continue
             stop = pick(members[starts[great] : starts[great + 1]], most, work.members, count)
             if stop > count and absorbs(scene, work, count, stop, rows[great], rows[small], both):

@@ -24,6 +24,7 @@ from mmlvision.fitting.workspace import FREE, Scene, Workspace, copy_row, new_wo
 from mmlvision.sets.patch import ELLIPSE, FLOOR, KIND, MASS, SIGMA, SPHERE, SPREAD
 
 PROMISING = 7.0  # nats that a start must save: chance gives the best trial in plain clutter about 4
+CONVINCING = 10.0  # the same inside a patch, where a lucky streak would cut it in two
 SCALE_STEP = 2.5  # each neighbourhood holds this many times the points of the last, and then the smallest comes again
 PATIENCE = 12  # the search ends after this many fruitless seeds in a row,
 POINTS_PER_SEED = 16  # and one more for so many free points
@@ -47,7 +48,7 @@ def sprout(
     """Grows the neighbourhood's best trial into `row`, and returns its worth. `start` is what `best_trial` takes."""
     size, anchors, radius = start
     saving, width = best_trial(scene, work, near, size, anchors, radius, row)
-    if saving < PROMISING:
+    if saving < (CONVINCING if radius else PROMISING):
         return 0.0
     rms = shape_members(scene, work, enlist(work, near, size, row, width), row)
     if not rms < np.inf:

@@ -15,7 +15,7 @@ from mmlvision.learning.selection import select
 from mmlvision.sets.patch import ELLIPSE, KIND, MASS, SIGMA, SPHERE, SPREAD
 
 NOISY = 1.4  # a patch with this many times the usual noise may be two shapes,
-CRISP = 30.0  # unless it spreads this many sigmas
+CRISP = 25.0  # unless it spreads this many sigmas
 REVISIONS = 2  # at most
 
 
@@ -47,7 +47,8 @@ def revise(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options:
         order = np.argsort(rows[:, KIND], kind="stable")
         sample, model = engine_input(scene, weights, rows[order])
         kept = select(sample, model, rule).kept
-        if not kept[order >= len(patches.rows)].any():
+        swapped = scene.kind < SPHERE and kept.sum() <= len(patches.rows)  # a flat that was doubted is split, or stays
+        if swapped or not kept[order >= len(patches.rows)].any():
             break
         owners = assign(sample, model.keeping(kept), rule).labels
         patches = settle(scene, weights, rows[order[kept]], owners, rule, 1.0)

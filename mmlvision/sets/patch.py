@@ -115,6 +115,15 @@ def measure_offsets(columns: Floats, count: int, row: Floats, offsets: Floats, s
             dx, dy = columns[0, point] - x, columns[1, point] - y
             offsets[point] = ellipse_offset(dx * cos + dy * sin, dy * cos - dx * sin, a, b)
         return
+    if d <= 3 and kind != LINE:  # in one pass; a missing third coordinate has no weight
+        x, y, z, last, depth = row[0], row[1], row[d - 1], np.uint64(d - 1), d - 2.0
+        u, v, w = row[d], row[d + 1], row[2 * d - 1] * depth
+        for point in range(count if kind == HYPERPLANE else 0):
+            offsets[point] = (columns[0, point] - x) * u + (columns[1, point] - y) * v + (columns[last, point] - z) * w
+        for point in range(count if kind == SPHERE else 0):
+            square = (columns[0, point] - x) ** 2 + (columns[1, point] - y) ** 2
+            offsets[point] = math.sqrt(square + depth * (columns[last, point] - z) ** 2) - u
+        return
     projections = offsets if kind == HYPERPLANE else spare
     for point in range(count):
         offsets[point] = spare[point] = 0.0
