@@ -77,7 +77,11 @@ def on_this_machine(task: Task, frames: Iterator[Frame], cores: int) -> Reports:
 
 
 def on_cluster(task: Task, frames: Iterator[Frame], address: str) -> Reports:
-    with import_extra("distributed", "dask").Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+    dask, distributed = import_extra("dask", "dask"), import_extra("distributed", "dask")
+    with (
+        dask.config.set({"distributed.admin.low-level-log-length": 0}),  # or it keeps the last 1,000 tasks' files
+        distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client,
+    ):
         yield from in_order(task.run, frames, Workers.of_cluster(client))
 
 
