@@ -17,8 +17,9 @@ from mmlvision.learning.selection import select
 from mmlvision.sets.pairs import Pairs
 from mmlvision.sets.patch import FLOOR, KIND, MASS, SIGMA, Patch
 
-MOST_ROUNDS = 6  # of learning, dropping and merging; most clouds take one or two
+MOST_ROUNDS = 3  # of learning, dropping and merging; most clouds take one or two
 STEPS = 1  # of HCI or AO in a round: between rounds the extents move too
+STEADY = 0.04  # a first round is the last if it changes no patch's points by this share, and drops or merges none
 REGROWTH = 2  # steps by which extents follow the points between rounds
 
 
@@ -68,16 +69,16 @@ def merged(scene: Scene, rows: Floats, owners: Indices) -> tuple[Floats, Indices
 
 def settle(scene: Scene, weights: Floats, rows: Floats, owners: Indices, rule: Rule, least_worth: float) -> Patches:
     """The patches that stand out from their surroundings and that the others cannot replace."""
-    patches = Patches(rows, owners, np.empty(0))
+    rows, owners = merged(scene, rows, owners)
     for turn in range(MOST_ROUNDS):
-        before = len(patches.rows)
-        rows, owners = merged(scene, patches.rows, patches.owners)
         rows = regrow(scene, rows, owners, REGROWTH, least_worth)
         if not len(rows):
             return Patches(rows, owners, np.empty(0))
-        learned = compete(scene, weights, rows, rule)
-        kept = np.flatnonzero(learned.savings > 0)
-        patches = Patches(*reordered(learned.rows, learned.owners, kept), learned.savings[kept])
-        if turn and len(kept) == before:
+        held, (rows, owners, savings) = rows[:, MASS], compete(scene, weights, rows, rule)
+        steady = (abs(np.sort(rows[:, MASS]) / np.sort(held) - 1) < STEADY).all()
+        kept = np.flatnonzero(savings > 0)
+        patches = Patches(*reordered(rows, owners, kept), savings[kept])
+        rows, owners = merged(scene, patches.rows.copy(), patches.owners)
+        if len(rows) == len(savings) and (steady or turn):
             break
     return patches

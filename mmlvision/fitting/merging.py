@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import kernel, part
+from mmlvision.compiling import inlined, kernel, part
 from mmlvision.fitting.contrast import SPAN, core_width
 from mmlvision.fitting.forms import MOST_EVIDENCE
 from mmlvision.fitting.growth import REACH, shape_members
@@ -21,6 +21,7 @@ from mmlvision.sets.patch import (
     MASS,
     RIM,
     SIGMA,
+    SPREAD,
     codimension,
     measure_offsets,
     overshoot,
@@ -33,7 +34,8 @@ FRINGE_SHARE = 0.7  # this share of its points lie on greater patches,
 FRINGE_MASS = 0.5  # of whose points it has at most this share,
 FRINGE = 2.5, 12.0  # within so many sigmas: the first times the root of how much denser those are, up to the second
 FRINGE_MARGIN = 0.05  # lengths outside their extents
-PROBES = 16
+BEVEL = 0.2  # a strip along a face is its rim, out to the most sigmas, if it has this share of the face's width
+PROBES = 16  # members that tell whether two patches are near each other
 WARP = math.radians(2.5)  # floors and flat roofs bend by less, and ramps by more
 TOUCHING = 0.02  # share of a plane's points that lie on another, if there is no step between them
 
@@ -70,83 +72,95 @@ def is_within_reach(scene: Scene, members: Indices, row: Floats) -> bool:
     return False
 
 
+@inlined
+def are_faces(scene: Scene, great: Floats, small: Floats) -> bool:
+    """Whether both are planes in space, which may be warped or have rims unless the user has given their noise."""
+    return len(scene.columns) == 3 and great[KIND] == HYPERPLANE and small[KIND] == HYPERPLANE and not scene.noise
+
+
+@inlined
+def is_warp(scene: Scene, great: Floats, small: Floats) -> bool:
+    """Whether two planes that touch lie at so slight an angle that they are one warped face."""
+    cos = great[3] * small[3] + great[4] * small[4] + great[5] * small[5]
+    return are_faces(scene, great, small) and abs(cos) > math.cos(WARP)
+
+
 @part
-def is_warp(scene: Scene, work: Workspace, count: int, great: Floats, small: Floats) -> bool:
-    """Whether two planes in space run into each other at so slight an angle that they are one warped face."""
-    if len(scene.columns) != 3 or great[KIND] != HYPERPLANE or small[KIND] != HYPERPLANE or scene.noise:
-        return False
-    if abs(great[3] * small[3] + great[4] * small[4] + great[5] * small[5]) < math.cos(WARP):
-        return False
-    variance_about(scene, work, np.int64(0), count, great)
-    touching = 0
+def locate(scene: Scene, work: Workspace, count: int, great: Floats, small: Floats) -> tuple[float, bool]:
+    """Leaves the small patch's distances from the great one in the offsets: infinite outside its extent.
+
+    Returns their variance, and whether the two meet without a step.
+    """
+    variance, touching = variance_about(scene, work, np.int64(0), count, great), 0
     for index in range(count):
         first, second = places(scene.points, np.uint32(work.members[index]), great)
-        near = abs(work.offsets[index]) < core_width(great, 3) + small[SIGMA]
-        touching += near and overshoot(great, first, second) <= FRINGE_MARGIN
-    return touching > TOUCHING * count
+        work.offsets[index] = abs(work.offsets[index]) if overshoot(great, first, second) <= FRINGE_MARGIN else np.inf
+        touching += work.offsets[index] < core_width(great, len(scene.columns)) + small[SIGMA]
+    return variance, touching > TOUCHING * count
 
 
-@part
-def absorbs(scene: Scene, work: Workspace, middle: int, stop: int, great: Floats, small: Floats, both: Floats) -> bool:
-    """Whether one patch takes in a smaller one, and if so becomes their union. The members are some of each."""
-    d, warped = len(scene.columns), is_warp(scene, work, middle, great, small)
-    if not shape_members(scene, work, stop, both) < np.inf:
-        return False
-    loss, widest = 0.0, 0.0
-    for first, last, row in ((0, middle, small), (middle, stop, great)):
-        own = max(variance_about(scene, work, first, last, row), row[SIGMA] ** 2)
-        variance = max(variance_about(scene, work, first, last, both), own)
-        loss, widest = loss + min(last - first, MOST_EVIDENCE) / 2 * math.log(variance / own), max(widest, variance)
-    asked = price(small[KIND], d, min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN)
-    if not (warped or loss * codimension(small[KIND], d) < asked / 2):
-        return False
-    both[MASS], both[SIGMA] = great[MASS] + small[MASS], math.sqrt(widest)
-    both[RIM] = max(great[RIM], small[RIM])
-    copy_row(both, great)
-    return True
+@inlined
+def fringe_width(scene: Scene, great: Floats, small: Floats, touching: bool) -> float:
+    """How near to a great patch the points of a small one must lie to be its fringe."""
+    d, denser = len(scene.columns), great[MASS] / small[MASS] * math.exp(small[LOG_AREA] - great[LOG_AREA])
+    if touching and are_faces(scene, great, small) and small[SPREAD] < BEVEL * great[SPREAD]:
+        return FRINGE[1] * great[SIGMA]
+    sigmas = min(FRINGE[0] * math.sqrt(max(denser, 2.0)), FRINGE[1]) + math.sqrt(codimension(great[KIND], d)) - 1
+    width = sigmas * min(great[SIGMA], 3 * small[SIGMA])
+    blurred = small[SIGMA] > 2 * great[SIGMA]  # too much so to be a layer of its own
+    return max(width, core_width(small, d) + small[SIGMA]) if blurred else width
 
 
-@part
-def mark_fringe(scene: Scene, work: Workspace, count: int, great: Floats, small: Floats) -> int:
-    """Marks in the band which of a small patch's members lie on a great one. Returns how many are marked by now."""
-    d, marked = len(scene.columns), 0
-    denser = great[MASS] / small[MASS] * math.exp(small[LOG_AREA] - great[LOG_AREA])
-    reach = min(FRINGE[0] * math.sqrt(max(denser, 2.0)), FRINGE[1]) + math.sqrt(codimension(great[KIND], d)) - 1
-    reach *= min(great[SIGMA], 3 * small[SIGMA])
-    if small[SIGMA] > 2 * great[SIGMA]:  # too blurred to be a layer of its own
-        reach = max(reach, core_width(small, d) + small[SIGMA])
-    variance = variance_about(scene, work, np.int64(0), count, great)
+@inlined
+def mark_fringe(work: Workspace, count: int, width: float) -> int:
+    """Marks in the band the members that were located within `width`. Returns how many are marked by now."""
+    marked = 0
     for index in range(count):
-        if abs(work.offsets[index]) < reach:
-            first, second = places(scene.points, np.uint32(work.members[index]), great)
-            work.band[index] |= overshoot(great, first, second) <= FRINGE_MARGIN
+        work.band[index] |= work.offsets[index] < width
         marked += work.band[index]
-    if variance < reach * reach:
-        great[RIM] = max(great[RIM], math.sqrt(variance))
     return marked
+
+
+@inlined
+def union_loss(scene: Scene, work: Workspace, first: int, stop: int, own: Floats, both: Floats) -> float:
+    """The nats that a stretch of members lose under the union, whose noise is raised to cover them."""
+    before = max(variance_about(scene, work, first, stop, own), own[SIGMA] ** 2)
+    after = max(variance_about(scene, work, first, stop, both), before)
+    both[SIGMA] = max(both[SIGMA], math.sqrt(after))
+    return min(stop - first, MOST_EVIDENCE) * codimension(own[KIND], len(scene.columns)) / 2 * math.log(after / before)
 
 
 @kernel
 def merge(scene: Scene, rows: Floats, order: Indices, starts: Indices, members: Indices) -> Indices:
     """For each patch, the one that takes it in, itself, or FREE. `order` lists the greatest first. Rows become unions."""
-    d = scene.points.shape[1]
+    d, zero = scene.points.shape[1], np.int64(0)
     most = max(2 * int(MOST_EVIDENCE), SAMPLE_MULTIPLE * sample_size(scene.kind, d))
     work, both, heirs = new_workspace(2 * most, d), np.empty(rows.shape[1]), np.empty(len(rows), np.int32)
     for rank in range(len(order)):
-        small = order[rank]
-        heirs[small] = small
-        count = pick(members[starts[small] : starts[small + 1]], most, work.members, np.int64(0))
+        heirs[order[rank]], small = order[rank], rows[order[rank]]
+        count = pick(members[starts[order[rank]] : starts[order[rank] + 1]], most, work.members, zero)
+        allowance = price(small[KIND], d, min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN) / 2
         for index in range(count):
             work.band[index] = 0
-        for great in order[: rank if count else 0]:
-            if heirs[great] != great or not is_within_reach(scene, work.members[:count], rows[great]):
+        for other in order[: rank if count else 0]:
+            great = rows[other]
+            if heirs[other] != other or not is_within_reach(scene, work.members[:count], great):
                 continue
-            stop = pick(members[starts[great] : starts[great + 1]], most, work.members, count)
-            if stop > count and absorbs(scene, work, count, stop, rows[great], rows[small], both):
-                heirs[small] = great
-                break
-            outnumbered = rows[small, MASS] <= FRINGE_MASS * rows[great, MASS]
-            if outnumbered and mark_fringe(scene, work, count, rows[great], rows[small]) >= FRINGE_SHARE * count:
-                heirs[small] = FREE
+            variance, touching = locate(scene, work, count, great, small)
+            width = fringe_width(scene, great, small, touching) if small[MASS] <= FRINGE_MASS * great[MASS] else 0.0
+            is_fringe = mark_fringe(work, count, width) >= FRINGE_SHARE * count
+            stop = pick(members[starts[other] : starts[other + 1]], most, work.members, count)
+            if stop > count and shape_members(scene, work, stop, both) < np.inf:
+                both[MASS], both[SIGMA], both[RIM] = great[MASS] + small[MASS], 0.0, max(great[RIM], small[RIM])
+                loss = union_loss(scene, work, zero, count, small, both)
+                loss += union_loss(scene, work, count, stop, great, both)
+                if loss < allowance or (touching and is_warp(scene, great, small)):
+                    copy_row(both, great)
+                    heirs[order[rank]] = other
+                    break
+            if variance < width * width:
+                great[RIM] = max(great[RIM], math.sqrt(variance))
+            if is_fringe:
+                heirs[order[rank]] = FREE
                 break
     return heirs

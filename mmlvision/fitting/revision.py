@@ -14,7 +14,7 @@ from mmlvision.learning.model import Rule
 from mmlvision.learning.selection import select
 from mmlvision.sets.patch import ELLIPSE, KIND, MASS, SIGMA, SPHERE, SPREAD
 
-NOISY = 1.4  # a patch with this many times the usual noise may be two shapes,
+NOISY = 1.4  # a curve in the plane with this many times the usual noise may be two that run side by side,
 CRISP = 25.0  # unless it spreads this many sigmas
 REVISIONS = 2  # at most
 
@@ -26,16 +26,17 @@ def usual_noise(rows: Floats) -> float:
     return float(rows[order[masses.searchsorted(masses[-1] / 3)], SIGMA])
 
 
-def doubtful(rows: Floats, sought: int) -> Flags:
+def doubtful(rows: Floats, scene: Scene) -> Flags:
     """The patches that are noisy, thick or of a rival kind. Any ellipse is, since one can follow pieces of two."""
-    thick = rows[:, SPREAD] < rows[:, SIGMA] * np.where(rows[:, SIGMA] > NOISY * usual_noise(rows), CRISP, SLENDER)
-    return thick | (rows[:, KIND] < min(sought, SPHERE)) | (sought == ELLIPSE and len(rows) > 1)
+    noisy = (rows[:, SIGMA] > NOISY * usual_noise(rows)) if len(scene.columns) == 2 else False
+    thick = rows[:, SPREAD] < rows[:, SIGMA] * np.where(noisy, CRISP, SLENDER)
+    return thick | (rows[:, KIND] < min(scene.kind, SPHERE)) | (scene.kind == ELLIPSE and len(rows) > 1)
 
 
 def revise(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options: Options) -> Patches:
     """Searches the doubtful patches' points again at the usual noise, and lets the engine choose from old and new."""
     for turn in range(1, REVISIONS + 1):
-        if not len(patches.rows) or not (doubts := doubtful(patches.rows, scene.kind)).any():
+        if not len(patches.rows) or not (doubts := doubtful(patches.rows, scene)).any():
             break
         reopened = np.flatnonzero(np.append(doubts, True)[patches.owners])
         if len(reopened) > TILE:  # these have been searched at several scales already
