@@ -11,11 +11,10 @@ from mmlvision.detection.options import Options
 from mmlvision.detection.proposals import Proposals
 from mmlvision.edges.layer import LOW_SLOPE, Layer
 from mmlvision.edges.subpixel import Chains, log_ratio
-from mmlvision.learning.assignment import assign
 from mmlvision.learning.cost import parameter_costs
 from mmlvision.learning.engine import propose, refit
 from mmlvision.learning.model import Assignment, Model, Rule, Sample
-from mmlvision.learning.selection import select
+from mmlvision.learning.selection import select, winnow
 from mmlvision.sets.circle import Circle
 from mmlvision.sets.ellipse import Ellipse
 from mmlvision.sets.line import Line
@@ -26,11 +25,14 @@ TIE = 2 * math.sqrt(math.pi)  # smoothings: the length of edge over which the no
 LEVER = 2.0  # pixels per radian: noise turns a normal by about half as much as it moves the point
 ROUGHNESS = 0.55  # pixels: how well a free-form chain predicts its next point, when it is barely an edge
 CLARITY = 0.5  # nats per e-fold of strength: strong edges are less often clutter
-LEAST_NOISE = 0.15  # pixels: no outline in a picture is truer than this
+LEAST_NOISE = 0.2  # pixels: no outline in a picture is truer than this
 SPAN = 0.5  # pixels: a parameter's range, given the chain that clutter has to state as well
 MISSING = 0.5  # nats for each tied length of a round outline that is not seen
 ABSENCE = 10.0
-ROUND = 8.0
+ROUND = 4.0
+FIRST_ROUND = 0.7  # share of its price that a proposal must save before it has shed its outliers
+NAMING = 1.0
+FEW = 500
 GENEROSITY = 3.0  # nats added to the clutter's cost when the user asks for more shapes than save bits
 TOKEN_PRICE = 3.0  # nats that such a shape still pays, so that it is not found twice
 
@@ -38,7 +40,7 @@ TOKEN_PRICE = 3.0  # nats that such a shape still pays, so that it is not found 
 class Outcome(NamedTuple):
     model: Model
     assignment: Assignment
-    savings: Floats  # nats
+    savings: Floats  # nats; minus infinity for a shape that lost in the end
     lengths: Floats  # pixels of edge that each shape holds
 
 
@@ -49,17 +51,15 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
     weights, clutter = weigh_points(layer.chains, gaps, tie, free_form + GENEROSITY * generous, CLARITY, LOW_SLOPE)
     sample = Sample(layer.chains.points, weights, clutter, SPAN)
     rule = Rule(options.method, shares="counts", variance_floor=LEAST_NOISE**2)
-    families = [Oriented(curves, layer.chains.normals, LEVER) for curves in CURVES]
+    families = [Oriented(curves, layer.chains.normals, LEVER, options.threads) for curves in CURVES]
 
     model = propose(sample, families, proposals.shapes, proposals.pairs, rule)
-    model = model.keeping(select(sample, model, rule, prices(sample, model, tie, generous) / 2).kept)
-    assignment = assign(sample, model, rule)
+    model, assignment = winnow(sample, model, rule, prices(sample, model, tie, generous) * FIRST_ROUND)
     model = refit(sample, model, assignment.pairs, assignment.weights, rule)
     kept, savings = select(sample, model, rule, prices(sample, model, tie, generous))
-    model = model.keeping(kept)
-    assignment, savings = assign(sample, model, rule), savings[kept]
     if generous:  # what they save at the true prices
-        savings = savings + TOKEN_PRICE - GENEROSITY * model.masses - prices(sample, model, tie, False)
+        savings += TOKEN_PRICE - GENEROSITY * model.masses - prices(sample, model, tie, False)
+    savings[~kept] = -np.inf
     return Outcome(model, assignment, savings, model.masses * tie)
 
 
@@ -67,7 +67,7 @@ def prices(sample: Sample, model: Model, tie: float, generous: bool) -> Floats:
     """What each shape pays for its parameters and, if it is round, for the part of it that is missing."""
     if generous:
         return np.full(len(model), TOKEN_PRICE)
-    costs = parameter_costs(sample, model)
+    costs = parameter_costs(sample, model) + NAMING * math.log(1 + len(sample.points) / FEW)
     for family, shapes, rows in list(model.groups())[1:]:
         if len(shapes):
             whole = np.exp(family.log_extents(shapes)) / tie

@@ -12,16 +12,26 @@ from mmlvision.detection.rounded import grow_seeds, list_seeds
 from mmlvision.detection.runs import cut_chains
 from mmlvision.detection.straight import join_runs, run_ends
 from mmlvision.detection.strokes import centre_strokes
-from mmlvision.edges.layer import BATCH_POINTS, Layer, cuts
+from mmlvision.edges.layer import BATCH_POINTS, Layer, batches_of
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import share
 
 THIN_GAP = 2.4  # smoothings: how far apart the sides of the thinnest stroke seem
-GENTLE_SAG = 1.3  # pixels between an arc and its chord, up to which it may be a line too
+GENTLE_SAG = 2.0  # pixels between an arc and its chord, up to which it may be a line too
 GENTLE_TURN = 0.6  # radians, likewise
-# The least turn in radians, and the fewest pixels, of an arc that proposes. For lines only the clear ones matter.
-SEEDS = {"lines": (0.6, 24), "circles": (0.5, 14), "ellipses": (0.3, 10)}
 PAIRS_PER_POINT = 8  # room for round proposals; photographs use about one
+
+
+class Demands(NamedTuple):
+    """How hard to look for curves. It depends on the roundest kind that the user wants."""
+
+    arc_price: float  # nats to state an arc in a chain, against 4 for a line
+    least_turn: float  # radians of an arc that proposes
+    least_arc: int  # pixels, likewise
+    least_side: int  # pixels of a run that is tried as a stroke's side
+
+
+DEMANDS = {"lines": Demands(8.5, 0.6, 24, 8), "circles": Demands(7.0, 0.5, 14, 8), "ellipses": Demands(6.0, 0.3, 10, 0)}
 
 
 class Proposals(NamedTuple):
@@ -34,7 +44,7 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
     count, straight = len(layer.chains.points), runs_straight(runs)
     if "lines" in options.kinds:
         jobs = [lambda: propose_round(layer, runs, options, generous), lambda: propose_lines(layer, runs, straight)]
-        (ovals, round_pairs), (lines, line_pairs) = share(lambda job: job(), jobs[::-1], options.threads if count > BATCH_POINTS / 2 else 1)[::-1]
+        (ovals, round_pairs), (lines, line_pairs) = share(lambda job: job(), jobs[::-1], options.threads if count > BATCH_POINTS else 1)[::-1]
     else:  # lines matter only as rivals
         ovals, round_pairs = propose_round(layer, runs, options, generous)
         if not len(ovals):
@@ -64,25 +74,26 @@ def propose_lines(layer: Layer, runs: Floats, straight: Flags) -> tuple[Floats, 
 
 def find_runs(layer: Layer, options: Options) -> tuple[Floats, Floats]:
     """Cuts the chains into runs and moves strokes' points to their middle. Also gives each point's gap, or 0."""
-    chains, plane = layer.chains, layer.plane
+    chains, plane, demands = layer.chains, layer.plane, DEMANDS[options.kinds[-1]]
     gaps = np.zeros(len(chains.points), np.float32)
     width = STROKE_WIDTH if options.stroke_width is None else min(options.stroke_width, max(layer.smooth.shape) * plane.scale)
     widest_gap = math.hypot(width / plane.scale, THIN_GAP * plane.smoothing)
 
     def of_chains(batch: tuple[int, int]) -> Floats:
-        runs = cut_chains(chains, *batch, layer.noise, float(max(layer.smooth.shape)))
+        runs = cut_chains(chains, *batch, layer.noise, float(max(layer.smooth.shape)), demands.arc_price)
         if width:
-            centre_strokes(layer.smooth, chains, runs, widest_gap, gaps)
+            centre_strokes(layer.smooth, chains, runs, widest_gap, demands.least_side, gaps)
         return runs
 
-    batches = share(of_chains, cuts(0, len(chains.starts) - 1, len(gaps) / BATCH_POINTS), options.threads)
+    batches = share(of_chains, batches_of(len(chains.starts) - 1, len(gaps)), options.threads)
     if len(batches) == 1:
         return batches[0], gaps
     return np.concatenate([runs.view(np.uint8) for runs in batches]).view(batches[0].dtype), gaps
 
 
 def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) -> tuple[Floats, Pairs]:
-    seeds = list_seeds(layer.chains, runs, *SEEDS[options.kinds[-1]])
+    demands = DEMANDS[options.kinds[-1]]
+    seeds = list_seeds(layer.chains, runs, demands.least_turn, demands.least_arc)
     if not len(seeds):
         return np.empty((0, 5)), Pairs.every(0, 0)
     grid = index_nodes(layer.chains.points, layer.chains.normals, layer.smooth.shape)

@@ -31,7 +31,7 @@ def ranked(kind: Kind, table: Floats, options: Options, generous: bool) -> Indic
 
 
 def wanted_lines(table: Floats, options: Options) -> Flags:
-    wanted = np.ones(len(table), bool)
+    wanted = table[:, NATS] > -np.inf
     if options.min_length is not None:
         wanted &= np.hypot(table[:, 2] - table[:, 0], table[:, 3] - table[:, 1]) >= options.min_length
     if options.angle is not None:
@@ -41,7 +41,7 @@ def wanted_lines(table: Floats, options: Options) -> Flags:
 
 
 def wanted_round(kind: Kind, table: Floats, order: Indices, options: Options, generous: bool) -> Flags:
-    wanted = table[:, COVERAGES] > (0 if generous else LEAST_COVERAGE)
+    wanted = (table[:, NATS] > -np.inf) & (table[:, COVERAGES] > (0 if generous else LEAST_COVERAGE))
     if options.radius is not None:
         radii = np.sqrt(table[:, A] * table[:, B])
         wanted &= (options.radius[0] <= radii) & (radii <= options.radius[1])

@@ -12,12 +12,11 @@ from mmlvision.sets.algebraic import Moments, no_moments, scatter, taubin_circle
 from mmlvision.sets.line import across_error, main_direction
 
 BEND = 0.5  # pixels off the chord at which a clear chain is cut; pieces that belong together are joined again
-WOBBLE = 1.3  # pixels that an edge point strays, per unit of the gradient's noise over its strength
+WOBBLE = 1.0  # pixels that an edge point strays, per unit of the gradient's noise over its strength
 LEAST_STRAY = 0.13  # pixels: the grid and the lens leave this much in the clearest edge
 MOST_STRAY = 0.55  # pixels rms: a run that strays more is neither line nor arc
 TIED = 3.0  # pixels of a chain that blur ties together
-LINE_PRICE = 5.0  # nats to state a run that begins where the last one ended
-ARC_PRICE = 7.0  # and its curvature too
+LINE_PRICE = 4.0  # nats to state a run that begins where the last one ended
 MIN_RUN = 3  # points
 MIN_SIDE = 9.0  # pixels of a straight run that can be the side of a corner
 CORNER = 0.88  # the cosine of the least turn at a corner: that of a polygon with 13 sides
@@ -41,6 +40,7 @@ class Terms(NamedTuple):
 
     stray: float  # pixels rms that its points are off by noise alone
     widest: float  # pixels: the largest radius of an arc
+    arc_price: float  # nats
     stride: int
 
 
@@ -66,11 +66,11 @@ def describe(m: Moments, terms: Terms) -> tuple[float, float]:
     variance = across_error(scatter(m)) / m.n
     price, radius = LINE_PRICE, 0.0
     nats = per_variance * math.log(1 + variance / floor)
-    if m.n >= MIN_ARC and nats > ARC_PRICE - LINE_PRICE:
+    if m.n >= MIN_ARC and nats > terms.arc_price - LINE_PRICE:
         _, _, arc_radius, error = taubin_circle(m)
         arc_nats = per_variance * math.log(1 + error / m.n / floor)
-        if arc_radius < terms.widest and arc_nats + ARC_PRICE < nats + LINE_PRICE:
-            nats, price, radius, variance = arc_nats, ARC_PRICE, arc_radius, error / m.n
+        if arc_radius < terms.widest and arc_nats + terms.arc_price < nats + LINE_PRICE:
+            nats, price, radius, variance = arc_nats, terms.arc_price, arc_radius, error / m.n
     return (nats + price if variance < MOST_STRAY**2 + floor else np.inf), radius
 
 
@@ -135,7 +135,7 @@ def cut_chain(points: Floats, start: int, end: int, terms: Terms, corners: Indic
 
 
 @kernel
-def cut_chains(chains: Chains, first: int, stop: int, noise: float, widest: float) -> Floats:
+def cut_chains(chains: Chains, first: int, stop: int, noise: float, widest: float, arc_price: float) -> Floats:
     """The runs of some chains, in order. Arcs have radii below `widest`."""
     size = chains.starts[stop] - chains.starts[first]
     runs, corners, count = np.empty(size // MIN_RUN + 1, RUN), np.empty(size + 1, np.int32), 0
@@ -144,7 +144,7 @@ def cut_chains(chains: Chains, first: int, stop: int, noise: float, widest: floa
         for point in range(np.uint64(start), np.uint64(end)):
             strength += chains.strengths[point]
         stray = math.sqrt(LEAST_STRAY**2 + (WOBBLE * noise * (end - start) / strength) ** 2)
-        count += cut_chain(chains.points, start, end, Terms(stray, widest, np.int64(chains.strides[start])), corners, runs[count:])
+        count += cut_chain(chains.points, start, end, Terms(stray, widest, arc_price, np.int64(chains.strides[start])), corners, runs[count:])
     return runs[:count]
 
 

@@ -52,7 +52,7 @@ class Search:
         settled = np.zeros(len(gaps), bool)
         if (proposals := propose_shapes(layer, runs, options, generous)) is not None:
             outcome = compete(layer, proposals, gaps, options, generous)
-            settled = outcome.assignment.labels >= 0
+            settled = np.append(outcome.savings > -np.inf, False).take(outcome.assignment.labels)
             lines = len(outcome.model.shapes[0])
             if lines and "lines" in options.kinds:
                 self.straight.append(straight_finds(grey, layer, gaps, outcome))

@@ -11,14 +11,17 @@ from mmlvision.detection.ends import level
 from mmlvision.detection.grid import Grid, cell, stretch
 from mmlvision.sets.line import Scatter, main_direction
 
-MAX_GAP = 7.0  # pixels without an edge that a line crosses: a junction spoils about this many
-GAP_SHARE = 0.0  # of the shorter part's length, which a gap may have besides
+MAX_GAP = 5.5  # pixels without an edge that a line crosses: a junction spoils about this many
 MAX_INK_GAP = 60  # pixels that a stroke is followed through other ink, as at a shallow crossing
-MAX_OFFSET = 1.0  # pixels between the ends of two runs and the line through both
+INK_STEP = 2.0  # pixels between looks at the ink
+INKED = 0.7  # of a stroke's own depth, which the ink must keep
+LIKE_GAP = 0.7  # pixels by which the widths of one stroke's runs may differ
+MAX_OFFSET = 1.2  # pixels between the ends of two runs and the line through both
 MIN_AGREEMENT = 0.96  # the cosine between the directions of runs that join
 CORRIDOR = 2.0  # pixels to each side of a line in which runs are sought
 BOX = 24.0  # pixels of corridor searched at a time: the box around a longer slanted piece is mostly off the line
-MIN_SEED = 7  # pixels: a shorter line cannot pay for itself
+MIN_JOINER = 12  # pixels: a shorter run points too vaguely to find its continuation
+MIN_SEED = 8  # pixels: a shorter line cannot pay for itself
 
 
 class Segment(NamedTuple):
@@ -64,18 +67,25 @@ def joined(one: Segment, other: Segment) -> tuple[Segment, bool]:
     return both, off < MAX_OFFSET and other_off < MAX_OFFSET
 
 
-@part
-def inked(smooth: Floats, line: Segment, end: float, way: float, seed: np.record) -> float:
-    """How far the ink of a stroke goes on past one of its ends."""
-    ink = level(smooth, seed.x, seed.y)
+@inlined
+def ink_and_paper(smooth: Floats, seed: np.record) -> tuple[float, float]:
+    """The level along a stroke, and that beside it."""
     paper = level(smooth, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
     paper = (paper + level(smooth, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2
-    for step in range(1, MAX_INK_GAP):
-        along = end + way * step
+    return level(smooth, seed.x, seed.y), paper
+
+
+@part
+def inked(smooth: Floats, line: Segment, end: float, way: float, ink: float, paper: float) -> float:
+    """How far the ink of a stroke goes on past one of its ends: at most as far as the stroke is long."""
+    reach = INK_STEP
+    while reach < MAX_INK_GAP and reach < line.high - line.low:
+        along = end + way * reach
         here = level(smooth, line.scatter.x + along * line.dx, line.scatter.y + along * line.dy)
-        if not (here - paper) / (ink - paper) > 0.5:
-            return float(step)
-    return float(MAX_INK_GAP)
+        if not (here - paper) / (ink - paper) > INKED:
+            break
+        reach += INK_STEP
+    return reach - INK_STEP
 
 
 class Pool(NamedTuple):
@@ -98,7 +108,7 @@ def run_ends(runs: Floats) -> tuple[Floats, Floats]:
     return places, directions
 
 
-@part
+@inlined
 def sweep(
     grid: Grid, pool: Pool, count: int, line: Segment, seed: np.record, low: float, high: float
 ) -> tuple[Segment, int]:
@@ -120,7 +130,8 @@ def sweep(
                     continue
                 run = pool.runs[index]
                 # The two sides of a stroke run opposite ways.
-                if seed.gap * run.gap > 0 or (agreement > 0 and seed.gap * run.gap == 0):
+                inked_alike = seed.gap * run.gap > 0 and abs(seed.gap - run.gap) < LIKE_GAP
+                if inked_alike or (agreement > 0 and seed.gap * run.gap == 0 and line.low - MAX_GAP < along < line.high + MAX_GAP):
                     both, fits = joined(line, of_run(run))
                     if fits:
                         line, pool.free[index], pool.taken[count] = both, False, index
@@ -142,12 +153,12 @@ def join_runs(
             continue
         free[order[turn]], pool.taken[0] = False, order[turn]
         line, taken = of_run(seed), np.int64(1)
-        for way in range(-1, 2, 2):
+        ink, paper = ink_and_paper(smooth, seed) if seed.gap else (0.0, 0.0)
+        for way in range(-1, 2 if seed.size >= MIN_JOINER else -1, 2):
             before = 0
             while taken > before:
                 end = line.high if way > 0 else line.low
-                reach = MAX_GAP + GAP_SHARE * (line.high - line.low) if line.high - line.low < 100 else MAX_GAP + 100 * GAP_SHARE
-                reach = reach + (inked(smooth, line, end, float(way), seed) if seed.gap else 0.0)
+                reach = MAX_GAP + (inked(smooth, line, end, float(way), ink, paper) if seed.gap else 0.0)
                 back = (line.high - line.low) / 2 if seed.gap and not before else BOX / 2 if seed.gap else 2.0
                 low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
                 before = taken

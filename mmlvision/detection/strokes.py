@@ -8,7 +8,7 @@ from mmlvision.detection.runs import moments, set_line
 from mmlvision.edges.subpixel import Chains
 
 LONG_RUN = 30  # pixels from which seven points of a run, not three, vote on whether it is a stroke's side
-LIKE_CONTRAST = 0.5  # the weaker side of a stroke is at least this share of the stronger
+LIKE_CONTRAST = 0.7  # the weaker side of a stroke is at least this share of the stronger
 THINNEST_RING = 0.6  # a stroke's gap over its radius: a fatter one is a small disc, or a ring with two outlines
 
 
@@ -41,7 +41,7 @@ def other_side(smooth: Floats, chains: Chains, point: int, side: int, widest: fl
     return np.inf
 
 
-@part
+@inlined
 def stroke_gap(smooth: Floats, chains: Chains, run: np.record, side: int, widest: float) -> float:
     """The mean distance to the other side, if most probes along the run find one."""
     probes, votes, total = 3 if run.size < LONG_RUN else 7, 0, 0.0
@@ -56,11 +56,11 @@ def stroke_gap(smooth: Floats, chains: Chains, run: np.record, side: int, widest
 
 
 @kernel
-def centre_strokes(smooth: Floats, chains: Chains, runs: Floats, widest: float, gaps: Floats) -> None:
+def centre_strokes(smooth: Floats, chains: Chains, runs: Floats, widest: float, shortest: int, gaps: Floats) -> None:
     """Centres the runs whose other side is at most `widest` away, and notes each moved point's signed gap."""
     for index in range(len(runs)):
         run, gap, side = runs[index], np.inf, 0
-        for way in range(-1, 2, 2):
+        for way in range(-1, 2 if run.size >= shortest else -1, 2):
             found = stroke_gap(smooth, chains, run, way, widest)
             if found < gap:
                 gap, side = found, way

@@ -1,9 +1,11 @@
 """Marks the pixels where the gradient peaks, and links them into chains."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, kernel
 
 # A pixel's mark is a byte. The three low bits give the octant of the gradient.
 LEFTWARD, UPWARD, STEEP = 1, 2, 4
@@ -17,7 +19,7 @@ STRIDE = 2  # other chains keep every second: smoothing ties neighbours so close
 
 
 def octant_tables() -> tuple[Indices, Indices]:
-    """For each octant: the (x, y) steps along the edge, likeliest first, and a bit for each octant that may follow."""
+    """For each octant: the (x, y) steps along the edge, likeliest first, and a bit for each free mark that may follow."""
     marks = np.arange(8)
     gradients = np.where(marks & STEEP, 0.4 + 1j, 1 + 0.4j)
     gradients = np.where(marks & LEFTWARD, -gradients.conj(), gradients)
@@ -25,7 +27,7 @@ def octant_tables() -> tuple[Indices, Indices]:
     neighbours = np.array([1, 1 + 1j, 1j, -1 + 1j, -1, -1 - 1j, -1j, 1 - 1j])
     steps = neighbours[np.argsort(abs(np.angle(neighbours / (1j * gradients[:, None]))), axis=1)[:, :4]]
     may_follow = abs(np.angle(gradients / gradients[:, None])) < np.pi / 3
-    return np.stack([steps.real, steps.imag], -1).astype(np.int64), (may_follow << marks).sum(1)
+    return np.stack([steps.real, steps.imag], -1).astype(np.int64), (may_follow << (marks | FREE)).sum(1)
 
 
 STEPS, FOLLOWERS = octant_tables()
@@ -68,22 +70,37 @@ def mark_crests(smooth: Floats, first: int, stop: int, low: float, high: float, 
     return count
 
 
-@part
-def follow(marks: Indices, steps: Indices, pixel: int, octant: int, pixels: Indices, count: int) -> int:
-    """Appends the free crests that follow one another from a pixel, and returns the new count."""
-    while True:
-        followers, found = FOLLOWERS[octant], False
-        for choice in range(4):
-            ahead = np.uint64(pixel + steps[octant, choice])
-            mark = marks[ahead]
-            if (mark >> 3) & (followers >> (mark & OCTANT)) & 1:
-                found = True
-                break
-        if not found:
-            return count
-        pixel, octant = np.int64(ahead), mark & OCTANT
-        marks[ahead], pixels[count] = 0, pixel
+class Zone(NamedTuple):
+    """A stretch of the flat marks that one thread may trace, a row clear of those that others may be changing."""
+
+    width: int
+    first: int
+    stop: int
+
+
+class Traced(NamedTuple):
+    pixels: Indices  # of all the chains, in order
+    strides: Indices  # how many of its chain's pixels each stands for
+    sizes: Indices  # of the chains
+    seeds: Indices  # pixels of chains that leave the zone
+
+
+@inlined
+def follow(marks: Indices, steps: Indices, zone: Zone, pixel: int, pixels: Indices, count: int) -> tuple[int, bool]:
+    """Appends the free crests that follow one another from a pixel. Returns the new count, and whether they go on."""
+    octant = np.uint64(marks[pixel] & OCTANT)
+    while zone.first <= pixel < zone.stop:
+        followers, chosen, mark = FOLLOWERS[octant], 0, 0
+        for choice in range(3, -1, -1):  # no branches: the likeliest step that is open overwrites the others
+            seen = marks[np.uint64(pixel + steps[octant, choice])]
+            is_open = (followers >> (seen & (FREE | OCTANT))) & 1
+            chosen, mark = steps[octant, choice] if is_open else chosen, seen if is_open else mark
+        if not chosen:
+            return count, False
+        pixel, octant = pixel + chosen, np.uint64(mark & OCTANT)
+        marks[np.uint64(pixel)], pixels[np.uint64(count)] = octant, pixel
         count += 1
+    return count, True
 
 
 @inlined
@@ -99,36 +116,38 @@ def thin(pixels: Indices, strides: Indices, width: int, stride: int) -> int:
 
 
 @kernel
-def trace_chains(marks: Indices, words: Indices, width: int, crests: int, shortest: int, stride: int) -> tuple[Indices, Indices, Indices]:
-    """Links crests into chains, with the brighter side on the left, and wipes them from the flat `marks`.
+def trace_chains(marks: Indices, words: Indices, zone: Zone, crests: int, shortest: int, stride: int) -> Traced:
+    """Links a zone's crests into chains, with the brighter side on the left, and takes them out of the flat `marks`.
 
-    `words` are the marks eight at a time. Returns every `stride`-th pixel of the chains that are not too short,
-    the number of pixels that each stands for, and where each chain starts.
+    `words` are the marks eight at a time. Every `stride`-th pixel of the chains that are not too short is returned.
+    A chain that runs into the zone's rim is put back, and its seed returned, to be traced over the whole plane.
     """
-    pixels, starts = np.empty(crests + 1, np.int32), np.empty(crests // shortest + 1, np.int64)
-    strides = np.empty(crests + 1, np.uint8)
-    steps = np.empty((2, 8, 4), np.int64)
+    pixels, strides = np.empty(crests + 1, np.int32), np.empty(crests + 1, np.uint8)
+    sizes, seeds, steps = np.empty(crests // shortest + 1, np.int64), np.empty(crests, np.int32), np.empty((2, 8, 4), np.int64)
     for octant in range(8):
         for choice in range(4):
-            steps[0, octant, choice] = STEPS[octant, choice, 0] + STEPS[octant, choice, 1] * width
+            steps[0, octant, choice] = STEPS[octant, choice, 0] + STEPS[octant, choice, 1] * zone.width
             steps[1, octant, choice] = -steps[0, octant, choice]
-    chains = starts[0] = 0
-    for word in range(len(words)):
-        if not words[word] & STRONG_IN_WORD:
-            continue
-        for pixel in range(8 * word, 8 * word + 8):
-            if marks[pixel] & STRONG:
-                first, octant = starts[chains], marks[pixel] & OCTANT
-                marks[pixel] = 0
-                seed = follow(marks, steps[1], pixel, octant, pixels, first)
-                for back in range((seed - first) // 2):
-                    pixels[first + back], pixels[seed - 1 - back] = pixels[seed - 1 - back], pixels[first + back]
-                pixels[seed] = pixel
-                stop = follow(marks, steps[0], pixel, octant, pixels, seed + 1)
-                if stop - first >= shortest:
-                    chains += 1
-                    starts[chains] = first + thin(pixels[first:stop], strides[first:stop], width, stride)
-    return pixels[: starts[chains]], strides[: starts[chains]], starts[: chains + 1]
+    chains = first = unfinished = 0
+    for word in range((zone.first + 7) // 8, zone.stop // 8):
+        while words[word] & STRONG_IN_WORD:
+            pixel = 8 * word
+            while not marks[pixel] & STRONG:
+                pixel += 1
+            marks[pixel] &= OCTANT
+            seed, escaped = follow(marks, steps[1], zone, pixel, pixels, np.int64(first))
+            for back in range((seed - first) // 2):
+                pixels[first + back], pixels[seed - 1 - back] = pixels[seed - 1 - back], pixels[first + back]
+            pixels[seed] = pixel
+            stop, escapes = follow(marks, steps[0], zone, pixel, pixels, seed + 1)
+            if escaped or escapes:
+                for index in range(first, stop):
+                    marks[pixels[index]] |= FREE
+                seeds[unfinished], unfinished = pixel, unfinished + 1
+            elif stop - first >= shortest:
+                sizes[chains] = thin(pixels[first:stop], strides[first:stop], zone.width, stride)
+                first, chains = first + sizes[chains], chains + 1
+    return Traced(pixels[:first], strides[:first], sizes[:chains], seeds[:unfinished])
 
 
 @kernel

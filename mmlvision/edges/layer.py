@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats
-from mmlvision.edges.crests import MARGIN, STRIDE, mark_crests, trace_chains, wipe_near
+from mmlvision.edges.crests import FREE, MARGIN, STRIDE, STRONG, Traced, Zone, mark_crests, trace_chains, wipe_near
 from mmlvision.edges.subpixel import Chains, locate
 from mmlvision.threads import share
 
@@ -20,7 +20,8 @@ LOW_SLOPE = 0.012  # share of the picture's range per pixel: fainter edges are s
 HIGH_SLOPE = 0.024  # the same, to start a chain
 KERNEL_REACH = 2.5  # sigmas at which the smoothing is cut off
 STRIP_PIXELS = 160_000  # a strip and its float32 copy stay in a core's cache, and outweigh a thread's hand-off
-BATCH_POINTS = 10_000  # edge points that outweigh a thread's hand-off
+STRIP_ROWS = 64  # at least: most chains should end in the strip where they begin
+BATCH_POINTS = 5_000  # edge points that outweigh a thread's hand-off
 
 # glibc hands freed memory back to the system until it has seen one large block freed. Until then, every call
 # would spend a fifth of its time on page faults for arrays that it has just given up.
@@ -63,9 +64,14 @@ def gaussian(sigma: float) -> tuple[Floats, float]:
 
 
 def cuts(first: int, stop: int, parts: float) -> list[tuple[int, int]]:
-    """A range in about `parts` equal pieces."""
-    count = max(min(math.ceil(parts), stop - first), 1)
+    """A range in about `parts` equal pieces: one, or an even number, which threads share evenly."""
+    count = max(min(2 * math.ceil(parts / 2) if parts > 1 else 1, stop - first), 1)
     return list(pairwise(first + (stop - first) * index // count for index in range(count + 1)))
+
+
+def batches_of(count: int, points: float) -> list[tuple[int, int]]:
+    """Cuts `count` things, which hold so many edge points in all, into jobs for threads."""
+    return cuts(0, count, math.sqrt(points / BATCH_POINTS))
 
 
 def find_edges(plane: Plane, threads: int, known: Sequence[Floats] = (), stride: int = STRIDE) -> Layer:
@@ -79,20 +85,33 @@ def find_edges(plane: Plane, threads: int, known: Sequence[Floats] = (), stride:
     marks = flat_marks[: height * width].reshape(height, width)
     reach, gained = len(taps) // 2 + MARGIN, taps / np.float32(plane.range)
 
-    def mark_strip(rows: tuple[int, int]) -> int:
+    strips = cuts(0, height, min(height * width / STRIP_PIXELS, height / STRIP_ROWS))
+    early = len(strips) > 1 and not known  # wiping needs all the marks first
+
+    def trace(first: int, stop: int, crests: int) -> Traced:
+        return trace_chains(flat_marks, words, Zone(width, first, stop), crests, plane.shortest, stride)
+
+    def work_strip(rows: tuple[int, int]) -> tuple[int, list[Traced]]:
         top, bottom = max(rows[0] - reach, 0), min(rows[1] + reach, height)
         strip = cv2.sepFilter2D(plane.pixels[top:bottom], cv2.CV_32F, taps, gained, borderType=cv2.BORDER_REPLICATE)
         smooth[rows[0] : rows[1]] = strip[rows[0] - top : rows[1] - top]
-        first, stop = max(rows[0], MARGIN) - top, min(rows[1], height - MARGIN) - top
-        return mark_crests(strip, first, stop, low, high, marks[top:bottom]) if first < stop else 0
+        first, stop = max(rows[0], MARGIN), min(rows[1], height - MARGIN)
+        crests = mark_crests(strip, first - top, stop - top, low, high, marks[top:bottom]) if first < stop else 0
+        if plane.valid is not None:
+            marks[first:stop] *= plane.valid[first:stop]
+        return crests, [trace((rows[0] + 1) * width, (rows[1] - 1) * width, crests)] if early else []
 
-    crests = sum(share(mark_strip, cuts(0, height, min(height * width / STRIP_PIXELS, height / 64)), threads))
-    if plane.valid is not None:
-        marks *= plane.valid
-    for places in known if crests else ():
+    counts, done = zip(*share(work_strip, strips, threads), strict=True)
+    parts = [part for traced in done for part in traced]
+    for places in known:
         wipe_near(marks, places, float(plane.scale))
-    pixels, strides, starts = trace_chains(flat_marks, words, width, crests, plane.shortest, stride)
+    for part in parts:
+        flat_marks[part.seeds] |= (flat_marks[part.seeds] & FREE) * (STRONG // FREE)
+    parts.append(trace(0, len(flat_marks), sum(counts)))
+    pixels, strides, sizes = (np.concatenate([part[column] for part in parts]) for column in range(3))
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=starts[1:])
     chains, flat = Chains.blank(strides, starts), smooth.ravel()
-    batches = cuts(0, len(pixels), len(pixels) / BATCH_POINTS)
+    batches = batches_of(len(pixels), len(pixels) / 2)
     share(lambda batch: locate(flat, width, pixels, *batch, chains), batches, threads)
     return Layer(plane, smooth, chains, noise, low)

@@ -13,7 +13,7 @@ from mmlvision.edges.levels import noise_and_range
 from mmlvision.edges.picture import Picture, halved
 
 MIN_SIDE = 5  # pixels: a narrower plane has no room for a crest
-LEAST_SMOOTHING = 0.8  # pixels: less leaves the pixel grid's steps in the normals
+LEAST_SMOOTHING = 0.7  # pixels: less leaves the pixel grid's steps in the normals
 MOST_SMOOTHING = 1.7  # pixels: more is done for a quarter of the price on a halved plane
 SMOOTHING_PER_NOISE = 6.5  # pixels per square root of noise over range: keeps a third of the range well above the noise
 GLINT = 30.0  # times the range of nearly all pixels: brighter spots do not raise the thresholds any further
@@ -23,8 +23,8 @@ SHARP_SHARE = 0.1  # of the edge points, which must be that sharp
 OWN_BLUR = 0.4  # square pixels that the pixels' area and the central difference add to an edge's variance
 COARSER = 2  # halvings between scales: each serves outlines over a fourfold range of blur
 MIN_COARSE_SIDE = 48  # pixels: a smaller coarse plane shows nothing that the finer one misses
-SHORTEST = 7  # pixels in a chain: fewer give no direction of their own
-SHORTEST_EXTRA = 14  # the same in the other layers, where shorter chains are scraps of what the main one has seen
+SHORTEST = 8  # pixels in a chain: fewer give no direction of their own
+SHORTEST_EXTRA = 20  # the same in the other layers, where shorter chains are scraps of what the main one has seen
 LARGE_STEEPNESS = 2.0  # a large plane yields only clear edges: its faint ones are grain, or show at a coarser scale
 BANDING = 0.5  # levels: the least noise assumed of whole numbers, so that a step of one level in a slope is no edge
 BANDING_SHARE = 0.05  # of the range, at most: in a picture of zeros and ones, that step is the edge

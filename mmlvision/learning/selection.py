@@ -6,8 +6,9 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import kernel
-from mmlvision.learning.cost import pair_costs, parameter_costs, tariff
-from mmlvision.learning.model import Model, Rule, Sample
+from mmlvision.learning.assignment import assign_pairs
+from mmlvision.learning.cost import Tariff, pair_costs, parameter_costs, tariff
+from mmlvision.learning.model import Assignment, Model, Rule, Sample
 from mmlvision.sets.pairs import Pairs
 
 MAX_SWEEPS = 20  # every change shortens the description, and three sweeps nearly always settle it
@@ -24,8 +25,20 @@ def select(sample: Sample, model: Model, rule: Rule, prices: Floats | None = Non
     Shapes, noise and shares stay as they are, and each point pays for its cheapest set. `prices` stand in for the
     parameter costs. The sample must have clutter.
     """
-    pairs = Pairs.every(len(sample.points), len(model)) if model.pairs is None else model.pairs
+    return select_at(sample, model, tariff(sample, model, rule), prices)
+
+
+def winnow(sample: Sample, model: Model, rule: Rule, prices: Floats) -> tuple[Model, Assignment]:
+    """The shapes that `select` keeps of a model with candidates, and the points' assignment to them."""
     rates = tariff(sample, model, rule)
+    kept = select_at(sample, model, rates, prices).kept
+    model, rates = model.keeping(kept), Tariff(rates.offsets[kept], rates.slopes[kept], rates.clutter)
+    assert model.pairs is not None
+    return model, assign_pairs(sample, model, model.pairs, rule, rates)
+
+
+def select_at(sample: Sample, model: Model, rates: Tariff, prices: Floats | None) -> Selection:
+    pairs = Pairs.every(len(sample.points), len(model)) if model.pairs is None else model.pairs
     costs = pair_costs(sample.points, model, pairs, rates)
     prices = parameter_costs(sample, model) if prices is None else prices
     alone = savings_alone(*pairs, costs, sample.clutter, rates.clutter, sample.weights) - prices

@@ -8,7 +8,7 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import part, template
 
 MAX_STEPS = 40  # short arcs converge slowly; whole outlines take two or three
-SETTLED = 1e-6  # share of the error: a step that promises to gain less is not taken
+SETTLED = 0.003  # of one point's mean error: a step that promises less, a twentieth of a standard error, is not taken
 SINGULAR = 1e-12  # share of a diagonal entry: a smaller pivot means that the data leaves this parameter open
 
 
@@ -59,7 +59,7 @@ def descend(
         own, shares = members[starts[index] : starts[index + 1]], weights[starts[index] : starts[index + 1]]
         for column in range(shapes.shape[1]):
             fitted[index, column] = shapes[index, column]
-        least = np.inf
+        least, gain = np.inf, 0.0
         for row in range(size):
             step[row] = 0.0
         for _ in range(MAX_STEPS):
@@ -69,6 +69,9 @@ def descend(
             if not error <= least:
                 for row in range(size):
                     step[row] /= 2
+                gain /= 2
+                if not gain * len(own) > SETTLED * least:
+                    break
                 continue
             least, gain = error, 0.0
             for row in range(size):
@@ -76,7 +79,7 @@ def descend(
             solve(system, len(step), step)
             for row in range(size):
                 gain += step[row] * slope[row]
-            if not gain > SETTLED * error:
+            if not gain * len(own) > SETTLED * error:
                 break
     return fitted
 

@@ -11,6 +11,8 @@ from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
 
 MAX_FOOT_STEPS = 30  # points near the outline take one or two; those near a centre of curvature take many
+NEAR = 0.1  # of the radius of curvature: this close to the outline, the search converges at once
+NEAR_SETTLED = 2e-2  # radians, as below
 FOOT_SETTLED = 1e-3  # radians: the next step would be about its square, and the distance is off by the square of that
 OFF_AXIS = 1e-9  # share of the semi-axis: on the axis itself the search could not leave the vertex
 
@@ -77,7 +79,7 @@ def foot(u: float, v: float, a: float, b: float) -> tuple[float, float]:
         norm = 1 / math.sqrt(new_cos * new_cos + new_sin * new_sin)
         moved = abs(new_sin * cos - new_cos * sin) * norm
         cos, sin = new_cos * norm, new_sin * norm
-        if moved < FOOT_SETTLED:
+        if moved < (FOOT_SETTLED if abs(stretch - 1) > NEAR else NEAR_SETTLED):
             break
     return math.copysign(cos, u), math.copysign(sin, v)
 
@@ -118,14 +120,20 @@ def ellipse_misalignments(points: Floats, normals: Floats, shapes: Floats, start
     return errors
 
 
+@inlined
+def plus(row: tuple[float, ...], factor: float, t: tuple[float, ...]) -> tuple[float, ...]:
+    """A row of normal equations with one more term. Tuples stay in registers, where arrays would not."""
+    r, f = row, factor
+    return r[0] + f * t[0], r[1] + f * t[1], r[2] + f * t[2], r[3] + f * t[3], r[4] + f * t[4], r[5] + f * t[5]
+
+
 @part
 def linearise(points: Floats, shape: Floats, members: Indices, weights: Floats, system: Floats) -> float:
     a, b, cos, sin = shape[2], shape[3], math.cos(shape[4]), math.sin(shape[4])
     if not (a > 0 and b > 0):
         return np.nan
-    for row in range(5):
-        for column in range(6):
-            system[row, column] = 0.0
+    zeros = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    by_x = by_y = by_a = by_b = by_angle = zeros
     error = 0.0
     for pair in range(len(members)):
         point, weight = np.uint32(members[pair]), weights[pair]
@@ -134,10 +142,12 @@ def linearise(points: Floats, shape: Floats, members: Indices, weights: Floats, 
             off, foot_cos, foot_sin, nu, nv = project(x * cos + y * sin, y * cos - x * sin, a, b)
             turn = a * foot_cos * nv - b * foot_sin * nu
             terms = (nu * cos - nv * sin, nu * sin + nv * cos, nu * foot_cos, nv * foot_sin, turn, off)
-            for row in range(5):
-                for column in range(row, 6):
-                    system[row, column] += weight * terms[row] * terms[column]
-            error += weight * off * off
+            by_x, by_y = plus(by_x, weight * terms[0], terms), plus(by_y, weight * terms[1], terms)
+            by_a, by_b = plus(by_a, weight * terms[2], terms), plus(by_b, weight * terms[3], terms)
+            by_angle, error = plus(by_angle, weight * turn, terms), error + weight * off * off
+    for column in range(6):
+        system[0, column], system[1, column], system[2, column] = by_x[column], by_y[column], by_a[column]
+        system[3, column], system[4, column] = by_b[column], by_angle[column]
     return error
 
 

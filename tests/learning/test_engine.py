@@ -68,9 +68,9 @@ def test_listing_every_pair_changes_nothing(method):
 
 
 def test_only_shapes_that_save_bits_stay():
-    sample, model = scene(2, [0.1, 0.1002, 0.4, 0.9], [[0.5, 0.5, 0.25], [0.3, 0.6, 0.1]])
-    model.variances[:] = 0.004**2
-    kept, savings = select(sample, model, Rule())
+    sample, model = scene(2, [0.1, 0.1, 0.4, 0.9], [[0.5, 0.5, 0.25], [0.3, 0.6, 0.1]])
+    rule = Rule(variance_floor=0.004**2)
+    kept, savings = select(sample, learn(sample, model, rule, steps=2)[0], rule)
     assert kept[:2].sum() == 1
     assert kept[2:].tolist() == [False, True, True, False]
     assert ((savings > 0) == kept).all()
