@@ -22,8 +22,13 @@ class SetsEstimator(BaseEstimator):
     _clutter_cost = np.inf
 
     def _assign(self, points: Floats, method: Method = "hci") -> Assignment:
-        sample = Sample(points, np.ones(len(points)), np.full(len(points), self._clutter_cost), 1.0)
-        return assign(sample, self.model_, replace(self.rule_, method=method, threads=thread_count(self.threads)))
+        return assign(self._sample(points), self.model_, self._rule(method))
+
+    def _sample(self, points: Floats) -> Sample:
+        return Sample(points, np.ones(len(points)), np.full(len(points), self._clutter_cost), 1.0)
+
+    def _rule(self, method: Method = "hci") -> Rule:
+        return replace(self.rule_, method=method, threads=thread_count(self.threads))
 
     def _memberships(self, points: Floats) -> Floats:
         """(n, sets): eq. 10."""

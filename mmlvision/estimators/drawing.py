@@ -17,8 +17,8 @@ LEASH = 1.0  # share of the data's size: how far past its bounding box a walk al
 
 def witnesses(points: Floats, pairs: Pairs, weights: Floats, rng: np.random.Generator) -> list[Floats]:
     """For each set some of its points, drawn by their weights."""
-    spans = (span if weights[span].any() else slice(None) for span in pairs.spans())
-    return [points[rng.choice(pairs.points[span], WITNESSES, p=weights[span] / weights[span].sum())] for span in spans]
+    held = [(pairs.points[span], weights[span]) for span in pairs.spans()]
+    return [points[rng.choice(rows, WITNESSES, p=own / own.sum())] if own.any() else points[:1] for rows, own in held]
 
 
 def drawn(model: Model, count: int, starts: Floats, scale: Scale, rng: np.random.Generator) -> Floats:

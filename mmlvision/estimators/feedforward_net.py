@@ -1,5 +1,6 @@
 """A feedforward network: one set, the graph of its function, under the regression constraint (eq. 20)."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,12 @@ from mmlvision.estimators import options
 from mmlvision.estimators.sampling import distinct, evidence, scale_of
 from mmlvision.sets.network import Network
 
-PRIOR = 0.05  # the default penalty, summed over the points: a noise variance of a tenth, over weights' variance of 2
+WEAKEST = 0.01  # the first penalty tried, summed over the points: it keeps idle weights small, and bends no fit
+STRONGEST = 10.0  # for each point: by then the network is all but constant
+RAISE = 5.0  # from one penalty to the next
+CLOSE = 0.9  # of the least error on the points held out: with that on the points taught, little is left to gain
+HELD_OUT = 5  # one point in so many judges the penalties
+FIRST_SHARE, TRIAL_SHARE = 0.5, 0.15  # of the steps: at the first penalty, and at each further one
 
 
 class FeedforwardNet(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -24,9 +30,10 @@ class FeedforwardNet(MultiOutputMixin, RegressorMixin, BaseEstimator):
     q : float
         The error is ``abs(y - prediction) ** q``, from 1 up. Near 1 it shrugs off outliers.
     penalty : float or None
-        The beta_r of eq. 20: what each point pays for the squared weights. None is 0.05 over the number of points.
+        The beta_r of eq. 20: what each point pays for the squared weights. None chooses it on a fifth of the
+        points.
     steps : int
-        The most steps of L-BFGS, each with a pass of backpropagation over all the points.
+        The most steps of L-BFGS, each a pass of backpropagation over the points. Choosing the penalty adds some.
     random_state : int, Generator, RandomState or None
         Of the first weights. None is a fixed seed.
 
@@ -34,6 +41,7 @@ class FeedforwardNet(MultiOutputMixin, RegressorMixin, BaseEstimator):
     ----------
     coefs_, intercepts_ : list of ndarray
         Each layer's weights and biases, for standardised inputs and outputs.
+    penalty_ : float
     loss_ : float
         Eq. 20 over the number of points.
     """
@@ -57,11 +65,15 @@ class FeedforwardNet(MultiOutputMixin, RegressorMixin, BaseEstimator):
         points, self._flat = options.inputs_and_outputs(self, X, y)
         # Training magnifies rounding, so weights and repeated points must become the same numbers.
         points, weights = distinct(*options.weighted(points, sample_weight))
-        penalty = PRIOR / evidence(weights).sum() if self.penalty is None else self.penalty
-        seed = int(options.generator(self.random_state).integers(2**31))
-        network = Network(self.n_features_in_, self.hidden, self.q, penalty, False, self.steps, seed)
-        self.network_ = network.prepared(scale_of(points, weights))
-        self.parameters_ = self.network_.fit(points, weights, None)
+        rng, weakest = options.generator(self.random_state), WEAKEST / evidence(weights).sum()
+        penalty = weakest if self.penalty is None else self.penalty
+        network = Network(
+            self.n_features_in_, self.hidden, self.q, penalty, False, self.steps, int(rng.integers(2**31))
+        )
+        self.network_, start = network.prepared(scale_of(points, weights)), None
+        if self.penalty is None and len(points) >= HELD_OUT:
+            start = choose_penalty(self.network_, points, weights, rng)
+        self.parameters_, self.penalty_ = self.network_.fit(points, weights, start), self.network_.penalty
         self.coefs_, self.intercepts_ = map(list, zip(*self.network_.layers(self.parameters_), strict=True))
         self.loss_ = float(np.average(self.network_.errors(points, self.parameters_), weights=weights))
         return self
@@ -71,3 +83,22 @@ class FeedforwardNet(MultiOutputMixin, RegressorMixin, BaseEstimator):
         inputs = options.new_points(self, X)
         outputs = self.network_.predict(inputs, self.parameters_)
         return outputs[:, 0] if self._flat else outputs
+
+
+def choose_penalty(network: Network, points: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
+    """Raises the network's penalty while that helps on points held out. Returns the weights reached there, and leaves
+    the network the steps that remain."""
+    held, taught = np.split(rng.permutation(len(points)), [len(points) // HELD_OUT])
+    pupils, k = points[taught], network.inputs
+    steps, row, trials = network.steps, None, []
+    while network.penalty < STRONGEST:
+        network.steps = math.ceil(steps * (FIRST_SHARE if row is None else TRIAL_SHARE))
+        row = network.fit(pupils, weights[taught], row)
+        errors = (abs(points[:, k:] - network.predict(points[:, :k], row)) ** network.exponent).sum(1)
+        trials.append((np.average(errors[held], weights=weights[held]), network.penalty, row))
+        if np.average(errors[taught], weights=weights[taught]) > CLOSE * min(trial[0] for trial in trials):
+            break  # a higher penalty fits even the points taught worse
+        network.penalty *= RAISE
+    _, network.penalty, row = min(trials, key=lambda trial: trial[0])
+    network.steps = math.ceil(steps * (1 - FIRST_SHARE))
+    return row

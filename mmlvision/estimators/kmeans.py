@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel, part
 from mmlvision.estimators.sampling import rows_of, searched, some_distinct, some_of, with_missed
-from mmlvision.learning.assignment import hard_cut
+from mmlvision.learning.assignment import assign, hard_cut
 from mmlvision.learning.cost import tariff
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Assignment, Model, Rule, Sample, total_cost
@@ -35,7 +36,8 @@ SETTLED = 1e-4  # share of the summed squared error: a round that gains less is 
 MAX_SWEEPS = 100  # of single-point transfers; from a batch minimum they take a few
 COOLING = 0.7  # from one temperature to the next
 COOL_STEPS = 10  # of AO at each temperature
-NUDGE = 0.01  # standard deviations: centres that have run together can part again only if they differ
+TOGETHER = 0.5  # standard deviations: centres this close act as one
+NUDGE = 0.05  # standard deviations: centres that have run together can part again only if they differ
 
 
 class EagerPoint(Point):
@@ -143,11 +145,20 @@ def annealed(sample: Sample, model: Model, rule: Rule, rng: np.random.Generator)
     direct = learn(sample, model, rule)
     variance = sample.span**2 / UNIFORM_SPREAD
     while variance > direct[0].variances[0]:
-        nudged = rng.normal(model.shapes[0], NUDGE * np.sqrt(variance))
+        nudged = rng.normal(reseated(sample, model, TOGETHER * np.sqrt(variance), rule), NUDGE * np.sqrt(variance))
         model = replace(model, shapes=(nudged,), variances=np.full(len(model), variance))
         model = learn(sample, model, replace(rule, noise="fixed"), COOL_STEPS)[0]
         variance *= COOLING
     return min(learn(sample, model, rule), direct, key=lambda fit: total_cost(sample, fit[1]))
+
+
+def reseated(sample: Sample, model: Model, reach: float, rule: Rule) -> Floats:
+    """The centres, with those that have run into another moved to the clusters of most error: these split next."""
+    spare = np.tril(cdist(model.shapes[0], model.shapes[0]) < reach, -1).any(1)
+    rest = model.keeping(~spare)
+    pairs, weights = assign(sample, rest, replace(rule, method="hci"))[:2]
+    errors = pairs.sums(weights * Point().distances(sample.points, rest.shapes[0], pairs))
+    return np.r_[rest.shapes[0], rest.shapes[0][np.resize(np.argsort(-errors), spare.sum())]]
 
 
 def with_transfers(sample: Sample, model: Model, assignment: Assignment, rule: Rule) -> tuple[Model, Assignment]:

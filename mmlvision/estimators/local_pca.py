@@ -22,6 +22,7 @@ from mmlvision.threads import thread_count
 
 SEARCH_POINTS = 4000  # the subspaces are found on so many points, and then all of them refine them
 SEARCH_AXES = 48  # and within so many of the data's principal axes, or twice the dimension asked for
+STARTS = 5  # of the search, at most: where subspaces cross, few of its first groups lie in just one
 SETTLED = 1e-5  # nats per point
 WARM_UP = 10  # points for each axis and centre: until a stream has brought so many, they are kept and fitted whole
 STREAM_BLOCK = 256  # points of a stream that are assigned at once
@@ -184,7 +185,7 @@ class LocalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEstimator)
             part = some_of(sample, max(SEARCH_POINTS, WARM_UP * (count or 1) * family.least_points()), rng)
             narrow = narrowed(part, family)
             search = Search(narrow, [family.prepared(scale_of(*narrow[:2]))], rule, count, priced=not plain)
-            groups = search.members(search_from_groups(search, rng).best())
+            groups = search.members(search_from_groups(search, rng, STARTS).best())
             model = replace(search, sample=part, families=[family]).proposed(groups)
             pairs, weights, *_ = learn(sample, model, self.rule_, tolerance=SETTLED)[1]
             self.description_lengths_ = {} if count else bits_by_count(search.tried)

@@ -20,8 +20,8 @@ from mmlvision.sets.network import Network
 from mmlvision.threads import thread_count
 
 SEARCH_POINTS = 4000  # the experts are found on so many points, and then all of them refine them
-BEYOND = 2  # counts past the best without a gate that are still tried with one
-GATED_STEPS = 15  # of HCI or AO behind the gate
+BEYOND = 2  # counts past the best, with a gate or without, that are still tried
+GATED_STEPS = 50  # of HCI or AO behind the gate
 SETTLED = 2e-4  # nats per point
 NETWORK_PENALTY = 1e-5  # too little to bend a fit, and enough to keep idle weights small
 
@@ -95,12 +95,15 @@ class MixtureOfExperts(MultiOutputMixin, RegressorMixin, SetsEstimator):
         rule = Rule(variance_floor=floor ** (self.q / 2), threads=thread_count(self.threads))
         search = Search(part, [self._experts(True, seed).prepared(scale)], rule, self.n_experts)
         found = len(search_from_groups(search, rng).best().model)
-        counts = [found] if self.n_experts else [count for count in search.tried if count <= found + BEYOND]
         self.rule_, gated = (
             replace(rule, method=self.method, shares="equal"),
             Gated(self._experts(False, seed).prepared(scale)),
         )
-        tried = {count: behind_gate(part, search.tried[count], gated, self.rule_) for count in counts}
+        tried: dict[int, Fit] = {}
+        for count in [found] if self.n_experts else sorted(search.tried):
+            tried[count] = behind_gate(part, search.tried[count], gated, self.rule_)
+            if count >= max(found, min(tried, key=lambda count: tried[count].length)) + BEYOND:
+                break
         self.model_, assignment, _ = min(tried.values(), key=lambda fit: fit.length)
         if part is not sample:
             self.model_, assignment = learn(sample, self.model_, self.rule_, GATED_STEPS, SETTLED)
@@ -165,6 +168,10 @@ def behind_gate(sample: Sample, patches: Fit, gated: Gated, rule: Rule) -> Fit:
     outline, which says nothing about the function."""
     old, (pairs, weights, *_) = patches.model, patches.assignment
     shapes = np.c_[old.shapes[0][:, : gated.experts.size()], np.zeros((len(old), gated.experts.inputs + 1))]
-    start = refit(sample, Model((gated,), (shapes,), old.variances, old.masses), pairs, weights, rule)
-    model, assignment = learn(sample, start, rule, GATED_STEPS, SETTLED)
-    return Fit(model, assignment, description_length(sample, model, assignment))
+    undecided = Model((gated,), (shapes,), old.variances, old.masses)
+    fits = [learn(sample, refit(sample, undecided, pairs, weights, rule), rule, GATED_STEPS, SETTLED)]
+    if gated.experts.inputs > 1 and len(old) > 1:
+        # Among several inputs the patches may be wrong, and a gate fitted to them is too sharp to let a point go.
+        loose = learn(sample, undecided, replace(rule, method="ao", noise="shared"), GATED_STEPS, SETTLED)[0]
+        fits.append(learn(sample, loose, rule, GATED_STEPS, SETTLED))
+    return min((Fit(*fit, description_length(sample, *fit)) for fit in fits), key=lambda fit: fit.length)

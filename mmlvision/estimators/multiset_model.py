@@ -1,5 +1,6 @@
 """The general form: any families of sets in one fit, read as a mixture density (eq. 2-11 and section 4.3)."""
 
+import copy
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -16,7 +17,8 @@ from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
 from mmlvision.estimators.drawing import drawn, witnesses
 from mmlvision.estimators.sampling import bits_by_count, clutter_cost, sample_of, scale_of, search_from_groups, some_of
-from mmlvision.learning.engine import learn
+from mmlvision.learning.assignment import assign
+from mmlvision.learning.engine import learn, reweigh
 from mmlvision.learning.model import Method, Rule
 from mmlvision.learning.search import Search
 from mmlvision.sets.graph import Graph, Polynomial
@@ -28,6 +30,7 @@ from mmlvision.sets.solids import Region
 from mmlvision.threads import thread_count
 
 SEARCH_POINTS = 3000  # the sets are found on so many points, and then all of them refine them
+STARTS = 3  # of the search, at most, and only where no family is slow to fit
 SETTLED = 1e-5  # nats per point
 
 
@@ -103,7 +106,9 @@ class MultisetModel(DensityMixin, SetsEstimator):
         options.enough("n_sets", count, points)
         self._metric = checked_metric(self.metric, points.shape[1])
         points, weights, rng = self._measured(points), np.ones(len(points)), options.generator(self.random_state)
-        self._scale = scale = scale_of(points, weights)
+        self._scale = scale = scale_of(points, weights)._replace(low=points.min(0), high=points.max(0))
+        if self.q * max(abs(math.log(scale.span)), abs(math.log(scale.floor)) / 2) > 2.5 * math.log(options.LARGEST):
+            raise ValueError(f"data of size {scale.span:g} to the power q={self.q} is out of range; rescale it")
         bases = [self._constrained(family, scale) for family in given]
         known = not isinstance(self.noise, str)
         terms: dict[str, Any] = {"noise": "fixed" if known else self.noise, "shares": self.shares, "guarded": True}
@@ -116,12 +121,15 @@ class MultisetModel(DensityMixin, SetsEstimator):
             replace(rule, method=self.method),
             clutter_cost(scale) if self.clutter else np.inf,
         )
+        starts = STARTS if min(base.first_groups for base in bases) >= Learnable.first_groups else 1
         self.model_, assignment = learn(
-            sample, search_from_groups(search, rng).best().model, self.rule_, tolerance=SETTLED
+            sample, search_from_groups(search, rng, starts).best().model, self.rule_, tolerance=SETTLED
         )
         self.n_sets_, self.labels_ = len(self.model_), assignment.labels
         self.description_lengths_ = bits_by_count(search.tried)
         self._witnesses = witnesses(points, assignment.pairs, assignment.weights, rng)
+        plain = replace(self.model_, families=tuple(map(unregularised, self.model_.families)))
+        self._density = reweigh(sample, plain, assignment.pairs, assignment.weights, self.rule_)
         self._report(given, bases)
         warn_if_fewer("n_sets", count, self.n_sets_)
         return self
@@ -140,7 +148,9 @@ class MultisetModel(DensityMixin, SetsEstimator):
 
     def score_samples(self, X: Any) -> Floats:
         """The logarithm of the mixture's density at each point."""
-        costs = self._assign(self._measured(options.new_points(self, X)), "ao").costs
+        sample = self._sample(self._measured(options.new_points(self, X)))
+        sample.clutter[((sample.points < self._scale.low) | (sample.points > self._scale.high)).any(1)] = np.inf
+        costs = assign(sample, self._density, self._rule("ao")).costs
         stretch = 0.0 if self._metric is None else np.linalg.slogdet(self._metric)[1]
         return stretch - costs - (math.log(self.n_sets_) if self.rule_.shares == "equal" else 0.0)
 
@@ -158,7 +168,7 @@ class MultisetModel(DensityMixin, SetsEstimator):
         labels = rng.choice(len(chances), n_samples, p=chances / chances.sum()) - 1
         points = rng.uniform(self._scale.low, self._scale.high, (n_samples, self._scale.dimensions))
         for index in np.unique(labels[labels >= 0]):
-            alone = self.model_.keeping(np.arange(self.n_sets_) == index)
+            alone = self._density.keeping(np.arange(self.n_sets_) == index)
             points[labels == index] = drawn(
                 alone, int(np.sum(labels == index)), self._witnesses[index], self._scale, rng
             )
@@ -224,13 +234,23 @@ class MultisetModel(DensityMixin, SetsEstimator):
         return family
 
     def _report(self, given: list[Learnable], bases: list[Learnable]) -> None:
-        model, self.sets_ = self.model_, []
+        model, self.sets_ = self._density, []
         shares = model.masses / len(self.labels_) if self.shares == "learned" else np.full(len(model), 1 / len(model))
         for own, base, (family, shapes, rows) in zip(given, bases, model.groups(), strict=True):
             for shape, share, variance in zip(shapes, shares[rows], model.variances[rows], strict=True):
                 named = {"center": shape} if isinstance(own, Point) and self.inputs is None else base.describe(shape)
                 noise = float(variance ** (1 / family.exponent))
                 self.sets_.append({"family": own, "share": float(share), "noise": noise, "parameters": shape} | named)
+
+
+def unregularised(family: Any) -> Learnable:
+    """A regulariser is no part of a density: it would leave it short of 1."""
+    plain = copy.copy(family.family if isinstance(family, Regularised) else family)
+    if isinstance(plain, Region):
+        plain.charge = None
+    if isinstance(plain, Graph):
+        plain.penalty = 0.0
+    return plain
 
 
 def charged(regulariser: Callable[[Floats], float], strength: float, parameters: Floats) -> float:

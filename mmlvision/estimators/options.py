@@ -63,8 +63,15 @@ def for_kernels(values: Any) -> Floats:
     return np.require(values, np.float64, ["C", "W", "E"])
 
 
+def in_range(points: Any) -> Floats:
+    with np.errstate(over="ignore"):
+        if np.einsum("ij,ij", points, points) > LARGEST**2:
+            raise ValueError(f"the data must have values within ±{LARGEST:g}; rescale it")
+    return for_kernels(points)
+
+
 def training_points(estimator: Any, X: Any, reset: bool = True) -> Floats:
-    return for_kernels(validate_data(estimator, X, dtype=np.float64, order="C", reset=reset))
+    return in_range(validate_data(estimator, X, dtype=np.float64, order="C", reset=reset))
 
 
 def new_points(estimator: Any, X: Any) -> Floats:
@@ -75,7 +82,7 @@ def new_points(estimator: Any, X: Any) -> Floats:
 def inputs_and_outputs(estimator: Any, X: Any, y: Any) -> tuple[Floats, bool]:
     """Inputs and outputs side by side, and whether `y` was one-dimensional."""
     X, y = validate_data(estimator, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
-    return for_kernels(np.column_stack([X, y])), y.ndim == 1
+    return in_range(np.column_stack([X, y])), y.ndim == 1
 
 
 def weighted(points: Floats, sample_weight: Any) -> tuple[Floats, Floats]:

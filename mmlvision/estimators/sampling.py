@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ from mmlvision.sets.line import UNIFORM_SPREAD
 
 SCALE_POINTS = 4096  # enough to tell the data's size and resolution
 FINEST = 1e-7  # share of the data's size: a smaller noise would drown in the rounding of squared distances
-FIRST_GROUPS, MOST_GROUPS = 24, 216  # that a search starts from, and starts again from while they prove too few
+MOST_GROUPS = 216  # that a search starts again from, while fewer prove too few
+GROUPS_PER_SET = 3  # at the start of a search for a given count
 GROUP_SURPLUS = 4  # times the points that leave a shape no freedom: enough to tell its noise
+AGREED = 0.003  # nats per point: two descriptions that differ by less are the same but for a few points
 MISSED = 15.0  # nats above the dearest searched point: the search has seen nothing like such a point
 MISSED_SHARE = 0.2  # the most that the missed points may add to a searched sample
 
@@ -28,8 +31,8 @@ def scale_of(points: Floats, weights: Floats) -> Scale:
     some, shares = points[::stride], weights[::stride] / weights[::stride].sum()
     columns = np.sort(np.ascontiguousarray(some.T))
     low, high = columns[:, 0].copy(), columns[:, -1].copy()
-    if max(-low.min(), high.max()) > LARGEST or 0 < (high - low).max() < 1 / LARGEST:
-        raise ValueError(f"X must have values within ±{LARGEST:g}, spread over more than {1 / LARGEST:g}; rescale it")
+    if 0 < (high - low).max() < 1 / LARGEST:
+        raise ValueError(f"the data must spread over more than {1 / LARGEST:g}; rescale it")
     mean = np.clip(shares @ some, low, high)
     variances = shares @ (some - mean) ** 2
     span = math.sqrt(UNIFORM_SPREAD * variances.mean()) or 1.0
@@ -82,20 +85,23 @@ def some_of(sample: Sample, size: int, rng: np.random.Generator) -> Sample:
     return rows_of(sample, rng.choice(len(sample.points), size, replace=False, shuffle=False))
 
 
-def search_from_groups(search: Search, rng: np.random.Generator) -> Search:
-    """Runs a search from as many groups as its families can be fitted to, up to a few dozen at first."""
-    size = len(search.sample.points)
-    most = max(size // (GROUP_SURPLUS * max(family.least_points() for family in search.families)), 1)
-    if search.count:
-        search.run(
-            1
-            if search.count == 1 and np.isinf(search.sample.clutter[0])
-            else max(min(max(FIRST_GROUPS, 3 * search.count), most), search.count),
-            0,
-            rng,
-        )
-    else:
-        search.run(min(FIRST_GROUPS, most), min(most, MOST_GROUPS), rng)
+def search_from_groups(search: Search, rng: np.random.Generator, starts: int = 1) -> Search:
+    """Runs a search from as many groups as its families ask for and can be fitted to. It starts again, up to
+    `starts` times, until two starts agree."""
+    least, count = max(family.least_points() for family in search.families), search.count
+    most = max(len(search.sample.points) // (GROUP_SURPLUS * least), 1)
+    first = min(family.first_groups for family in search.families)
+    start = min(first, most) if count is None else max(min(max(first, GROUPS_PER_SET * count), most), count)
+    if count == 1 and np.isinf(search.sample.clutter[0]):
+        start = starts = 1
+    lengths: list[float] = []
+    for _ in range(starts):
+        again = replace(search, tried={})
+        lengths.append(again.run(start, min(most, MOST_GROUPS), rng).length)
+        for fit in again.tried.values():
+            search.note(fit)
+        if np.sum(np.array(lengths) < min(lengths) + AGREED * len(search.sample.points)) > 1:
+            break
     return search
 
 

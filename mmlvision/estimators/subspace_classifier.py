@@ -69,7 +69,7 @@ class SubspaceClassifier(ClassifierMixin, BaseEstimator):
         options.one_of("dual", self.dual, False, True)
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
-        points, (self.classes_, classes) = options.for_kernels(X), np.unique(y, return_inverse=True)
+        points, (self.classes_, classes) = options.in_range(X), np.unique(y, return_inverse=True)
         d, rng, scale = points.shape[1], options.generator(self.random_state), scale_of(points, np.ones(len(points)))
         groups, self.validation_scores_ = self._compact_groups(points, classes, scale, rng), {}
         if self.n_components is None:

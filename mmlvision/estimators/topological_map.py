@@ -18,7 +18,6 @@ from mmlvision.estimators.sampling import sample_of, scale_of, some_of
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Method, Model, Rule, Sample
-from mmlvision.learning.tables import Ranking
 from mmlvision.sets.lattice import ElasticNodes, Lattice, Nodes, SmoothedNodes
 from mmlvision.sets.manifold import spectra
 from mmlvision.sets.pairs import Pairs
@@ -27,12 +26,13 @@ from mmlvision.threads import thread_count
 
 MAX_NODES = 1_000_000
 MAX_SIDE = 10_000  # nodes along one axis: the bell along it is a square matrix
-WIDEST = 0.25  # share of the longest side: the neighbourhood's width at first, which unfolds the lattice
-NARROWING = 0.92  # from one width to the next
+WIDEST = 0.15  # share of the longest side: the neighbourhood's width at first, which unfolds the lattice
+NARROWING = 0.86  # from one width to the next
 ORDERING_POINTS = 30  # for each node: enough to order the map, before all the points refine it
-LAST_STEPS = 10  # at the last width
+LAST_STEPS = 6  # at the last width
 SETTLED = 1e-4  # nats per point and dimension
 FIRST_RATE = 0.5  # of Kohonen's rule
+FIRST_WIDTH = 0.5  # share of the longest side: wider than a batch's, since the first points may show no axes
 PATIENCE = 10  # points for each node, after which the rule's rate has halved
 REACH = 4.0  # widths: a node farther from the winner would move by less than a thousandth as much
 
@@ -75,8 +75,8 @@ class TopologicalMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEsti
         *,
         closed: bool | Sequence[bool] = False,
         regulariser: str = "smooth",
-        width: float = 0.6,
-        stiffness: float = 0.05,
+        width: float = 0.33,
+        stiffness: float = 0.02,
         method: Method = "hci",
         temperature: float | None = None,
         threads: int | None = None,
@@ -125,7 +125,7 @@ class TopologicalMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEsti
         else:
             nodes = self.model_.shapes[0].copy()
         slowing = 1 / (1 + (self._seen + np.arange(len(points))) / (PATIENCE * len(nodes)))
-        widths = self.width + (self._widths()[0] - self.width) * slowing**2
+        widths = self.width + max(FIRST_WIDTH * max(lattice.shape) - self.width, 0) * slowing**2
         kohonen(points, nodes, lattice.places(), lattice.periods(), FIRST_RATE * slowing, widths)
         self._keep(nodes, 1.0, Rule(noise="fixed", shares="equal"))
         self.labels_, self._seen = self._assign(points).labels, self._seen + len(points)
@@ -146,7 +146,8 @@ class TopologicalMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEsti
 
     def topographic_error(self, X: Any) -> float:
         """The share of points whose two nearest nodes do not touch on the lattice, even at a corner."""
-        ranking, places = self._ranking(options.new_points(self, X)), self._lattice.places()
+        points = options.new_points(self, X)
+        ranking, places = ranked(self._sample(points), self.model_, self._rule()), self._lattice.places()
         return float(np.mean(self._lattice.steps(places[ranking.labels], places[ranking.rivals]).max(1) > 1))
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -198,9 +199,6 @@ class TopologicalMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEsti
         variance = float(nodes.var(0).mean()) or variance
         self.model_, self.rule_ = Model((Point(),), (nodes,), np.full(len(nodes), variance), np.ones(len(nodes))), rule
         self.nodes_, self._n_features_out = nodes.reshape(*self._lattice.shape, -1), len(self._lattice.shape)
-
-    def _ranking(self, points: Floats) -> Ranking:
-        return ranked(Sample(points, np.ones(len(points)), np.full(len(points), np.inf), 1.0), self.model_, self.rule_)
 
     def _errors(self, points: Floats) -> Floats:
         return Point().distances(points, self.model_.shapes[0], self._assign(points).pairs)

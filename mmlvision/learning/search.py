@@ -168,9 +168,12 @@ class Search:
         held = np.bincount(assignment.labels + 1, minlength=len(model) + 1)[1:] > 0
         if held.any() and not held.all():
             return self.record(*learn(self.sample, model.keeping(held), self.rule, 0))
-        if len(model) not in self.tried or fit.length < self.tried[len(model)].length:
-            self.tried[len(model)] = fit
+        self.note(fit)
         return fit
+
+    def note(self, fit: Fit) -> None:
+        if len(fit.model) not in self.tried or fit.length < self.tried[len(fit.model)].length:
+            self.tried[len(fit.model)] = fit
 
     def proposed(self, groups: Pairs, before: Fit | None = None) -> Model:
         """A model with a shape for each group that has points, from the family that describes it best."""

@@ -14,10 +14,11 @@ from scipy.stats import qmc
 from mmlvision.arrays import Flags, Floats
 from mmlvision.sets.learnable import Learnable, Scale
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.solids import SHARPEST, Region
+from mmlvision.sets.solids import SHARPEST, Box, Region
 
 PROBES = 12  # 2 to this power of evenly spread points measure a combination's volume
-FRAME = 0.1  # share of each side by which the probes reach past the data's bounding box
+FRAME = 0.05  # share of each side by which the frame reaches past the data's bounding box; the probes go twice as far
+NEGLIGIBLE = 20.0  # nats: a probe this far outside adds nothing to the volume
 UNION_TRIES, UNION_STEPS = 6, 4  # starts of a union, and steps of HCI among its parts after each
 HOLE_TRIES = 64  # mixtures of points, of which the one farthest from all points is a hole's middle
 
@@ -56,7 +57,7 @@ class Outline(Region):
 
 
 class Combination(Region):
-    """Sets made of parts. They have no formula for their volume, which is counted within a frame around the data."""
+    """Sets made of parts. They are cut off at a frame around the data, within which their volume is counted."""
 
     def __init__(self, *parts: Learnable) -> None:
         if not parts or not all(isinstance(part, Learnable) for part in parts):
@@ -64,13 +65,15 @@ class Combination(Region):
         self.parts = [part if isinstance(part, Region) else Outline(part) for part in parts]
 
     _ends: Floats  # of each part's stretch of the geometry
+    _frame: Floats  # the geometry of a Box
     _probes: Floats
     _log_cell: float  # the volume that each probe stands for
 
     def prepared(self, scale: Scale) -> Self:
         ready = super().prepared(scale)
         ready.parts = [part.prepared(scale) for part in self.parts]
-        sides = (1 + 2 * FRAME) * (scale.high - scale.low) + SHARPEST * scale.span
+        sides = (1 + 4 * FRAME) * (scale.high - scale.low) + SHARPEST * scale.span
+        ready._frame = np.r_[(scale.low + scale.high) / 2, sides * (1 + 2 * FRAME) / (1 + 4 * FRAME)]
         evenly = qmc.Sobol(scale.dimensions, seed=0).random_base2(PROBES)
         ready._probes = (scale.low + scale.high) / 2 + (evenly - 0.5) * sides
         ready._log_cell = float(np.log(sides).sum()) - PROBES * math.log(2)
@@ -83,8 +86,13 @@ class Combination(Region):
         return max(super().least_softness(), math.exp(self._log_cell / self.scale.dimensions) / 2)
 
     def log_volume(self, geometry: Floats, softness: float) -> float:
-        outside = np.maximum(self.signed_distances(self._probes, geometry), 0) / softness
-        return self._log_cell + math.log(max(np.exp(-(outside**self.exponent) / self.exponent).sum(), 1.0))
+        costs = self.errors(self._probes, np.r_[geometry, softness]) / (self.exponent * softness**self.exponent)
+        return self._log_cell + math.log(max(np.exp(-costs[costs < NEGLIGIBLE]).sum(), 1.0))
+
+    def errors(self, points: Floats, shape: Floats) -> Floats:
+        return np.maximum(
+            super().errors(points, shape), np.maximum(Box().signed_distances(points, self._frame), 0) ** self.exponent
+        )
 
     def pieces(self, geometry: Floats) -> list[tuple[Region, Floats]]:
         return [

@@ -11,7 +11,7 @@ from mmlvision.sets.pairs import Pairs
 
 STIFFNESS = 1e-5  # nats for each squared weight: it keeps the gate finite where the experts' inputs do not overlap
 NEWTON_WEIGHTS = 150  # up to so many, solving with the Hessian is cheaper than L-BFGS
-NEWTON_STEPS, HALVINGS, LBFGS_STEPS = 30, 20, 100
+NEWTON_STEPS, HALVINGS, LBFGS_STEPS = 30, 20, 20
 SETTLED = 1e-5  # nats per point
 
 

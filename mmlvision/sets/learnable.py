@@ -31,6 +31,8 @@ class Learnable(Family):
     """A `Family` that proposes its own shapes. Every method serves all the shapes at once."""
 
     scale: Scale
+    first_groups = 24
+    """The groups that a search starts from: several for each set that it is to find, and fewer where fits are slow."""
 
     @abstractmethod
     def propose(self, points: Floats, pairs: Pairs, weights: Floats) -> Floats:

@@ -113,24 +113,18 @@ class Manifold(SimpleFamily):
         noises, variances = np.maximum(residuals, self.scale.floor), np.maximum(variances, self.scale.floor)
         along = np.cumsum(np.log(variances) + 1, axis=1) - np.log(variances) - 1
         lengths = masses / 2 * (along + off * (np.log(noises) + residuals / noises))
-        for r in range(min(self.room, sizes.max() // 2) + 1):
-            lengths[:, r] += self.price(variances[:, :r], off[r], masses[:, 0], noises[:, r], self.scale.span)
+        lengths += prices(variances[:, :-1], d, masses, noises, self.scale.span)
         # With more axes than half its points, a flat would mostly thread the noise.
         return np.where(np.arange(d) <= np.minimum((sizes[:, None] - 1) // 2, self.room), lengths, np.inf).argmin(1)
-
-    def price(self, variances: Floats, off: Any, masses: Floats, noises: Floats, span: float) -> Floats:
-        """ln(range / standard error) for the centre, and for each axis's tilts and length."""
-        precisions = (masses / noises)[:, None]
-        tilts = off * np.log1p(variances * precisions).sum(1)
-        lengths = np.log1p(span**2 * masses[:, None] ** 2 / np.where(variances > 0, variances, np.inf)).sum(1)
-        return (off * np.log1p(span**2 * precisions[:, 0]) + tilts + lengths) / 2
 
     def lengthwise(self, shapes: Floats) -> Floats:
         """(k, room): the variances along each flat, padded with zeros."""
         return shapes[:, 1 + self.scale.dimensions :][:, : self.room]
 
     def parameter_costs(self, shapes: Floats, masses: Floats, variances: Floats, span: float) -> Floats:
-        return self.price(self.lengthwise(shapes), self.scale.dimensions - shapes[:, 0], masses, variances, span)
+        along = np.maximum(self.lengthwise(shapes), self.scale.floor)
+        table = prices(along, self.scale.dimensions, masses[:, None], variances[:, None], span)
+        return table[np.arange(len(shapes)), shapes[:, 0].astype(int)]
 
     def codimensions(self, points: Floats, shapes: Floats) -> Floats:
         return points.shape[1] - shapes[:, 0]
@@ -152,6 +146,20 @@ class Manifold(SimpleFamily):
         centre, variances, axes = self.parts(shape)
         noise = rng.normal(0, math.sqrt(variance), (count, len(centre)))
         return centre + noise + (rng.normal(0, np.sqrt(variances), (count, len(axes))) - noise @ axes.T) @ axes
+
+
+def prices(variances: Floats, d: int, masses: Floats, noises: Floats, span: float) -> Floats:
+    """The cost of stating each flat with none, one, two... of its axes: ln(range / standard error) for each parameter.
+
+    An axis turns towards each shorter direction, and the more they differ in length, the more exactly that is known.
+    """
+    r, logs = np.arange(variances.shape[1] + 1), np.c_[np.zeros(len(variances)), np.log(variances)]
+    summed, off = np.cumsum(logs, axis=1), d - r
+    centre = d * np.log(span**2) - summed - off * np.log(noises)
+    tilts = off * (summed - r * np.log(noises))
+    twists = (r + 1) * summed - 2 * np.cumsum(r * logs, axis=1)
+    count = d + r + r * off + r * (r - 1) / 2
+    return (np.maximum(centre, 0) + np.maximum(tilts, 0) + twists + count * np.log1p(masses)) / 2
 
 
 def spectra(points: Floats, pairs: Pairs, weights: Floats, room: int, needed: int) -> tuple[Floats, ...]:

@@ -29,6 +29,7 @@ class Modified(Learnable):
 
     def __init__(self, family: Learnable) -> None:
         self.family, self.exponent, self.scale = family, family.exponent, family.scale
+        self.first_groups = family.first_groups
 
     def propose(self, points: Floats, pairs: Pairs, weights: Floats) -> Floats:
         return self.refit(points, self.family.propose(points, pairs, weights), pairs, weights)

@@ -50,6 +50,7 @@ class Network(Graph):
         super().__init__(inputs, exponent, penalty, bounded)
         self.hidden, self.steps, self.seed = hidden, steps, seed
 
+    first_groups = 9
     _links: list[tuple[int, int]]
     _spread: Floats
     _unit: float

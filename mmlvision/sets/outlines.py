@@ -1,5 +1,6 @@
 """Spheres and ellipses that propose themselves: an algebraic fit is the start, and the true distance does the rest."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,7 @@ def algebraic_ellipses(points: Floats, starts: Indices, members: Indices) -> Flo
     shapes, scratch = np.empty((len(starts) - 1, 5)), np.empty((6, 6))
     for shape in range(len(shapes)):
         oval = fit_ellipse(points, members[starts[shape] : starts[shape + 1]], scratch)
-        for column in range(5):
+        for column in range(4):
             shapes[shape, column] = oval[column]
+        shapes[shape, 4] = math.atan2(oval.sin, oval.cos)
     return shapes

@@ -61,7 +61,7 @@ def point_distances(points: Floats, centres: Floats, starts: Indices, members: I
 
 @kernel
 def point_table(points: Floats, centres: Floats, offsets: Floats, slopes: Floats) -> Floats:
-    """Differences are squared as they are: expanding the square into a matrix product loses far-off data to rounding."""
+    """Differences are squared as they are: a matrix product would lose far-off data to rounding."""
     count, d = points.shape
     table = np.empty((len(centres), count), np.float64)
     tile, sums = np.empty(AXES * TILE, np.float64), np.empty((len(centres), TILE), np.float64)
