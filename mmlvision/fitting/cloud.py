@@ -7,15 +7,18 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.fitting.workspace import Scene
+from mmlvision.threads import share
 
 MOST_POINTS = 200_000_000
 MOST_DIMENSIONS = 1000
 LARGEST = 1e100  # of a coordinate: sums of squares must not overflow
 POOL = 1 << 16  # points on which shapes are sought and counted; the rest are labelled afterwards
 GAUGE = 2048  # points from which the cloud's centre, size and resolution are read
+COPY_BLOCK = 1 << 20  # coordinates
 FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact points do not save infinitely many bits
 LATTICE_SLACK = 0.05  # steps by which a gap may miss a whole number of them
 COARSEST = 0.01  # share of the cloud's size: the largest step of a coordinate that was rounded alone
+EDGE_NOISE = 0.4  # pixels: blur ties neighbouring edge points, so a short run looks far more exact than it is
 FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
 TIES = 0.3  # a coordinate was rounded if this share of its values are repeats
 
@@ -26,6 +29,7 @@ class Cloud(NamedTuple):
     points: Floats  # (n, d) of any number type; a row with a NaN is missing
     normals: Floats | None
     weights: Floats | None
+    least_noise: float = 0.0
 
 
 class Units(NamedTuple):
@@ -71,8 +75,8 @@ def checked_points(points: Any, dimensions: int | None = None) -> Floats:
 
 
 def checked_cloud(points: Any, normals: Any, weights: Any, dimensions: int | None) -> Cloud:
-    if normals is None and hasattr(points, "strengths"):  # edge points bring their own
-        normals = getattr(points, "normals", None)
+    from_edges = hasattr(points, "strengths") and hasattr(points, "normals")
+    normals = points.normals if from_edges and normals is None else normals
     array = checked_points(points, dimensions)
     if normals is not None:
         normals = numbers(normals, "normals")
@@ -86,22 +90,23 @@ def checked_cloud(points: Any, normals: Any, weights: Any, dimensions: int | Non
             raise ValueError("weights must be finite and not negative, and at least one must be positive")
         weights /= weights.max()
         weights /= weights[weights > 0].mean()
-    return Cloud(array, normals, weights)
+    return Cloud(array, normals, weights, EDGE_NOISE if from_edges else 0.0)
 
 
-def pool_rows(cloud: Cloud, seed: int) -> Indices:
-    """Up to POOL rows that are not missing and have some weight."""
+def pool_rows(cloud: Cloud, seed: int) -> tuple[Indices, int]:
+    """Up to POOL of the rows that are not missing and have some weight, and how many of those there are."""
     points, usable = cloud.points, None if cloud.weights is None else cloud.weights > 0
     if np.isnan(points.min(initial=0)):
         present = ~np.isnan(points).any(1)
         usable = present if usable is None else usable & present
     rows = None if usable is None else np.flatnonzero(usable)
     count = len(points) if rows is None else len(rows)
-    picks = np.arange(count)
-    if count > POOL:  # one from each stretch: memory is read in order, and no row comes twice
+    if count <= POOL:
+        picks = np.arange(count)
+    else:  # one from each stretch: memory is read in order, and no row comes twice
         edges = np.arange(POOL + 1) * count // POOL
         picks = np.random.default_rng(seed).integers(edges[:-1], edges[1:])
-    return picks if rows is None else rows[picks]
+    return picks if rows is None else rows[picks], count
 
 
 def evenly(count: int, most: int) -> Indices:
@@ -134,6 +139,8 @@ def gauge(points: Floats) -> tuple[Units, Floats]:
     origin = values[:, count // 2].copy()
     size = float((values[:, -1 - count // 10] / 2 - values[:, count // 10] / 2).max())
     size = size or float(abs(points - origin).max()) or 1.0
+    if size < 1 / LARGEST:
+        raise ValueError(f"points must spread over at least {1 / LARGEST:g}; they spread over {size:g}")
     steps = rounding_steps(values[:, 1:] - values[:, :-1], size)
     least = max(FINEST * size, epsilon * max(size, abs(origin).max()) / 2)
     return Units(origin, size), np.append(steps / 2, max(least, steps.min() / math.sqrt(12))) / size
@@ -145,6 +152,14 @@ def distinct(points: Floats) -> Indices:
     order = keys.argsort()
     keys = keys[order]
     return order[np.append(True, keys[1:] != keys[:-1])]
+
+
+def float_copy(points: Floats, threads: int) -> Floats:
+    """A C-ordered float64 copy. Threads share the work, most of which is the first touch of new memory."""
+    copy, size = np.empty(points.shape), COPY_BLOCK // points.shape[1]
+    spans = [slice(first, first + size) for first in range(0, len(points), size)]
+    share(lambda span: np.copyto(copy[span], points[span]), spans, threads)
+    return copy
 
 
 def unit_vectors(normals: Floats | None, rows: Indices | slice, dimensions: int) -> Floats:

@@ -29,11 +29,16 @@ class Patches(NamedTuple):
     savings: Floats  # nats
 
 
+def renaming(count: int, order: Indices) -> Indices:
+    """A table from each of `count` rows, and from FREE, to its place in `order`. The rest become FREE."""
+    names = np.full(count + 1, FREE, np.int32)
+    names[order] = np.arange(len(order))
+    return names
+
+
 def reordered(rows: Floats, owners: Indices, order: Indices) -> tuple[Floats, Indices]:
     """The rows that `order` lists. The points of the others become free."""
-    names = np.full(len(rows) + 1, FREE, np.int32)
-    names[order] = np.arange(len(order))
-    return rows[order], names[owners]
+    return rows[order], renaming(len(rows), order)[owners]
 
 
 def engine_input(scene: Scene, weights: Floats, rows: Floats) -> tuple[Sample, Model]:
@@ -67,11 +72,11 @@ def merged(scene: Scene, rows: Floats, owners: Indices) -> tuple[Floats, Indices
     return reordered(rows, np.append(heirs, FREE)[owners], order[heirs[order] == order])
 
 
-def settle(scene: Scene, weights: Floats, rows: Floats, owners: Indices, rule: Rule, least_worth: float) -> Patches:
+def settle(scene: Scene, weights: Floats, rows: Floats, owners: Indices, rule: Rule) -> Patches:
     """The patches that stand out from their surroundings and that the others cannot replace."""
     rows, owners = merged(scene, rows, owners)
     for turn in range(MOST_ROUNDS):
-        rows = regrow(scene, rows, owners, REGROWTH, least_worth)
+        rows = regrow(scene, rows, owners, REGROWTH, 1.0)
         if not len(rows):
             return Patches(rows, owners, np.empty(0))
         held, (rows, owners, savings) = rows[:, MASS], compete(scene, weights, rows, rule)

@@ -64,7 +64,7 @@ def distance(places: Floats, first: int, second: int) -> float:
 
 @kernel
 def find_seam(own: Floats, off: Floats, least_width: float) -> tuple[float, float, float]:
-    """The best seam's unit normal and offset, or zeros. Places on the plane are (2, n): the members' and the others'."""
+    """The best seam's unit normal and offset, or zeros. `own` and `off` are places on the plane, (2, n)."""
     state, best, seam = np.zeros(1, np.uint64), 0, (0.0, 0.0, 0.0)
     for trial in range(min(SEAM_TRIALS, off.shape[1])):
         first, second = draw(state, off.shape[1]), draw(state, off.shape[1])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import part
+from mmlvision.compiling import part, template
 from mmlvision.fitting.contrast import core_share, core_width, fill_band
 from mmlvision.fitting.extents import frame, trim
 from mmlvision.fitting.forms import fit_simplest
@@ -45,7 +45,7 @@ def noise_floor(scene: Scene, row: Floats) -> float:
     return floor
 
 
-@part
+@template
 def shape_members(scene: Scene, work: Workspace, count: int, row: Floats) -> float:
     """Fits and frames a patch. Returns the members' rms distance per direction, or NaN if they fix no shape."""
     d = len(scene.columns)
@@ -75,7 +75,7 @@ def recruit(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Flo
     return count, (size - count) / flank_volume
 
 
-@part
+@template
 def grow(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Floats, steps: int) -> bool:
     """Grows a framed patch over the points that are free or its own. Returns whether it lives."""
     d = len(scene.columns)

@@ -14,7 +14,7 @@ from mmlvision.fitting.search import search
 from mmlvision.fitting.seeds import sample_size
 from mmlvision.fitting.workspace import FREE, Scene, new_workspace
 from mmlvision.learning.model import Rule
-from mmlvision.sets.patch import CLUTTER_COST, FLOOR, KIND, LOG_AREA, SIGMA, SPHERE, SPREAD, codimension
+from mmlvision.sets.patch import CLUTTER_COST, FLOOR, KIND, LOG_AREA, MASS, SIGMA, SPHERE, SPREAD, codimension
 
 FAINT = 0.7  # the share of its price that a shape must save when the user vouches for it
 FEW = 4  # minimal samples: so few points are fitted whole, since chance would line some of them up
@@ -49,7 +49,8 @@ def insist(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options:
     if len(free) > FEW * fewest:
         faint, owners = search(part_of(scene, free), FAINT, options.seed, options.threads)
         rows, free, missing = np.concatenate([rows, faint]), free[owners == FREE], missing - sought(scene, faint)
-    if missing > 0 and len(free) >= fewest:
+    rivals = rows[rows[:, KIND] < min(scene.kind, SPHERE), MASS].sum()  # a line's few strays make no circle
+    if missing > 0 and len(free) >= max(fewest, rivals):
         rest = np.zeros((1, rows.shape[1]))
         exact = np.append(np.zeros(len(scene.columns)), FINEST)
         if fit_all(part_of(scene, free)._replace(floors=exact), rest[0]):

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.fitting.cloud import Cloud, Units, unit_vectors, with_points
-from mmlvision.fitting.counting import engine_input
+from mmlvision.fitting.counting import engine_input, renaming
 from mmlvision.fitting.workspace import Scene
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.model import CLUTTER, Rule
@@ -18,9 +18,29 @@ BLOCK = 1 << 16  # coordinates labelled at once: their arrays stay in a core's c
 
 
 class Holdings(NamedTuple):
+    """Which points each patch holds."""
+
     labels: Indices
-    pairs: Pairs  # each patch's members
+    pairs: Pairs
     memberships: Floats | None  # per pair, under AO
+
+    @property
+    def counts(self) -> Indices:
+        """The number of points with each label."""
+        return (self.pairs if self.memberships is None else Pairs.from_labels(self.labels, len(self.pairs.sizes))).sizes
+
+    def of_rows(self, rows: Indices) -> "Holdings":
+        """Those of some patches, in the order given."""
+        spans = list(self.pairs.spans())
+        if np.array_equal(rows, np.arange(len(spans))):
+            return self
+        pairs = Pairs(np.append(0, self.pairs.sizes[rows].cumsum()), stretches(self.pairs.points, spans, rows))
+        memberships = None if self.memberships is None else stretches(self.memberships, spans, rows)
+        return Holdings(renaming(len(spans), rows)[self.labels], pairs, memberships)
+
+
+def stretches(values: Floats, spans: list[slice], rows: Indices) -> Floats:
+    return np.concatenate([values[:0], *(values[spans[row]] for row in rows)])
 
 
 @dataclass(frozen=True)
@@ -39,7 +59,9 @@ class Labeller:
         """Which of a cloud's points each row holds."""
         labels, blocks = self.assign(cloud, rule, rule.method == "ao")
         if not blocks:
-            return Holdings(labels, Pairs.from_labels(labels, len(self.rows)), None)
+            return Holdings(
+                labels, Pairs.from_labels(labels, len(self.rows)), np.empty(0) if rule.method == "ao" else None
+            )
         spans = [(pairs, shares, list(pairs.spans())) for pairs, shares in blocks]
         order = [(pairs, shares, own[row]) for row in range(len(self.rows)) for pairs, shares, own in spans]
         members = np.concatenate([pairs.points[span] for pairs, _, span in order])

@@ -10,7 +10,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.fitting.contrast import SPAN, core_width
-from mmlvision.fitting.forms import MOST_EVIDENCE
+from mmlvision.fitting.forms import MOST_EVIDENCE, gather
 from mmlvision.fitting.growth import REACH, shape_members
 from mmlvision.fitting.seeds import SAMPLE_MULTIPLE, sample_size
 from mmlvision.fitting.workspace import FREE, Scene, Workspace, copy_row, new_workspace
@@ -35,6 +35,7 @@ FRINGE_MASS = 0.5  # of whose points it has at most this share,
 FRINGE = 2.5, 12.0  # within so many sigmas: the first times the root of how much denser those are, up to the second
 FRINGE_MARGIN = 0.05  # lengths outside their extents
 BEVEL = 0.2  # a strip along a face is its rim, out to the most sigmas, if it has this share of the face's width
+NEIGHBOURLY = 3.5  # summed rms radii: the distance between the middles of two segments with a gap as long as each
 PROBES = 16  # members that tell whether two patches are near each other
 WARP = math.radians(2.5)  # floors and flat roofs bend by less, and ramps by more
 TOUCHING = 0.02  # share of a plane's points that lie on another, if there is no step between them
@@ -60,6 +61,15 @@ def variance_about(scene: Scene, work: Workspace, first: int, stop: int, row: Fl
     for index in range(stop - first):
         total += work.offsets[index] ** 2
     return total / (stop - first) / codimension(row[KIND], d)
+
+
+@inlined
+def are_neighbours(one: Floats, other: Floats) -> bool:
+    """Each is the mean of a patch's members, and then their mean squared distance from it."""
+    square = 0.0
+    for column in range(len(one) - 1):
+        square += (one[column] - other[column]) ** 2
+    return math.sqrt(square) < NEIGHBOURLY * (math.sqrt(one[-1]) + math.sqrt(other[-1]))
 
 
 @part
@@ -121,7 +131,7 @@ def mark_fringe(work: Workspace, count: int, width: float) -> int:
     return marked
 
 
-@inlined
+@part
 def union_loss(scene: Scene, work: Workspace, first: int, stop: int, own: Floats, both: Floats) -> float:
     """The nats that a stretch of members lose under the union, whose noise is raised to cover them."""
     before = max(variance_about(scene, work, first, stop, own), own[SIGMA] ** 2)
@@ -132,19 +142,24 @@ def union_loss(scene: Scene, work: Workspace, first: int, stop: int, own: Floats
 
 @kernel
 def merge(scene: Scene, rows: Floats, order: Indices, starts: Indices, members: Indices) -> Indices:
-    """For each patch, the one that takes it in, itself, or FREE. `order` lists the greatest first. Rows become unions."""
+    """Each patch's heir: the one that takes it in, itself, or FREE. `order` is greatest first. Rows become unions."""
     d, zero = scene.points.shape[1], np.int64(0)
     most = max(2 * int(MOST_EVIDENCE), SAMPLE_MULTIPLE * sample_size(scene.kind, d))
     work, both, heirs = new_workspace(2 * most, d), np.empty(rows.shape[1]), np.empty(len(rows), np.int32)
+    balls = np.empty((len(rows), d + 1))
     for rank in range(len(order)):
         heirs[order[rank]], small = order[rank], rows[order[rank]]
         count = pick(members[starts[order[rank]] : starts[order[rank] + 1]], most, work.members, zero)
+        gather(scene.points, work, count, False)
+        copy_row(work.vectors[0], balls[order[rank]])
         allowance = price(small[KIND], d, min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN) / 2
         for index in range(count):
             work.band[index] = 0
         for other in order[: rank if count else 0]:
             great = rows[other]
-            if heirs[other] != other or not is_within_reach(scene, work.members[:count], great):
+            if heirs[other] != other or not are_neighbours(balls[other], balls[order[rank]]):
+                continue
+            if not is_within_reach(scene, work.members[:count], great):
                 continue
             variance, touching = locate(scene, work, count, great, small)
             width = fringe_width(scene, great, small, touching) if small[MASS] <= FRINGE_MASS * great[MASS] else 0.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, kernel, part, template
 from mmlvision.fitting.contrast import SLENDER, appraise, core_width
 from mmlvision.fitting.growth import MOST_STEPS, grow, hold, recruit, shape_members
 from mmlvision.fitting.seeds import (
@@ -65,7 +65,7 @@ def replaces(rival: Floats, worth: float, row: Floats, stretching: bool) -> bool
     return (worth > 0.5 and noise < THINNER and mass > CHALLENGER_MASS) or (worth > 1 and noise < THINNER / 2)
 
 
-@part
+@template
 def improve(
     scene: Scene, work: Workspace, near: Neighbourhood, owners: Indices, free: Indices, row: Floats, rival: Floats
 ) -> None:

@@ -7,11 +7,12 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import kernel
-from mmlvision.fitting.cloud import Cloud, Units
+from mmlvision.fitting.cloud import Cloud, Units, float_copy
+from mmlvision.fitting.counting import renaming
 from mmlvision.fitting.labelling import Holdings, Labeller
 from mmlvision.fitting.options import Options
 from mmlvision.fitting.seeds import sample_size
-from mmlvision.learning.model import CLUTTER
+from mmlvision.learning.model import Rule
 from mmlvision.results.shapes import Shapes
 from mmlvision.results.support import Support
 from mmlvision.sets.ellipse import canonical
@@ -36,15 +37,15 @@ def outward(rows: Floats, units: Units, kind: int) -> Floats:
     return shapes
 
 
-def refitted(support: Support, shapes: Floats, kind: int, threads: int) -> Floats:
-    """The least-squares shapes of the support."""
-    family = Patch(kind, support.points.shape[1]).plain
-    if len(support.weights) < THREADED_PAIRS:
-        return family.refit(support.points, shapes, support.pairs, support.weights) if len(shapes) else shapes
+def refitted(points: Floats, pairs: Pairs, weights: Floats, shapes: Floats, kind: int, threads: int) -> Floats:
+    """The least-squares shapes of their members."""
+    family = Patch(kind, points.shape[1]).plain
+    if len(weights) < THREADED_PAIRS:
+        return family.refit(points, shapes, pairs, weights) if len(shapes) else shapes
 
     def refit_one(row: int) -> Floats:
-        pairs, span = support.pairs.between(row, row + 1)
-        return family.refit(support.points, shapes[row : row + 1], pairs, support.weights[span])
+        own, span = pairs.between(row, row + 1)
+        return family.refit(points, shapes[row : row + 1], own, weights[span])
 
     return np.concatenate(share(refit_one, range(len(shapes)), threads))
 
@@ -66,7 +67,7 @@ def segment_ends(points: Floats, lines: Floats, starts: Indices, members: Indice
     return ends
 
 
-def parameters_of(shapes: Floats, kind: int, as_lines: bool, points: Floats, won: Pairs) -> tuple[Floats, Floats]:
+def parameters_of(shapes: Floats, kind: int, as_lines: bool, points: Floats, labels: Indices) -> tuple[Floats, Floats]:
     """The rows that the result takes, and the sizes that the user may have limited."""
     d = points.shape[1]
     if kind == ELLIPSE:
@@ -81,7 +82,7 @@ def parameters_of(shapes: Floats, kind: int, as_lines: bool, points: Floats, won
         steep = abs(shapes[:, 3]) > abs(shapes[:, 2])
         shapes[steep, 2] *= -1
         shapes[~steep, 3] *= -1
-    ends = segment_ends(points, shapes, *won)
+    ends = segment_ends(points, shapes, *Pairs.from_labels(labels, len(shapes)))
     return ends, np.linalg.norm(ends[:, d:] - ends[:, :d], axis=1, keepdims=True)
 
 
@@ -94,44 +95,40 @@ def ranking(bits: Floats, sizes: Floats, warped: Flags, options: Options) -> Ind
     return order[np.argsort(-bits[order], kind="stable")]
 
 
-def restricted(support: Support, memberships: Floats | None, rows: Indices) -> tuple[Support, Floats | None]:
-    """The support and memberships of some shapes, in the order given."""
-    spans = list(support.pairs.spans())
-
-    def taken(values: Floats) -> Floats:
-        return np.concatenate([values[:0], *(values[spans[row]] for row in rows)])
-
-    pairs = Pairs(np.append(0, support.pairs.sizes[rows].cumsum()), taken(support.pairs.points))
-    return Support(support.points, pairs, taken(support.weights), True), None if memberships is None else taken(
-        memberships
-    )
+def evidence(cloud: Cloud, held: Holdings) -> Floats:
+    """Each pair's weight in the fit."""
+    if cloud.weights is None:
+        return np.ones(len(held.pairs.points)) if held.memberships is None else held.memberships
+    weights = cloud.weights[held.pairs.points]
+    return weights if held.memberships is None else weights * held.memberships
 
 
-def report(
-    cloud: Cloud, labeller: Labeller, held: Holdings, bits: Floats, result: type[Shapes], options: Options
-) -> Any:
-    kind, rows, (n, d) = labeller.scene.kind, labeller.rows, cloud.points.shape
-    points = np.array(cloud.points, np.float64, order="C")  # results read them later, when the user's may have changed
-    weights = np.ones(len(held.pairs.points)) if held.memberships is None else held.memberships
-    if cloud.weights is not None:
-        weights = weights * cloud.weights[held.pairs.points]
-    won = held.pairs if held.memberships is None else Pairs.from_labels(held.labels, len(rows))
-    own = np.flatnonzero((rows[:, KIND] >= min(kind, SPHERE)) & (won.sizes >= sample_size(kind, d)))
-    support, memberships = restricted(Support(points, held.pairs, weights), held.memberships, own)
-    shapes = refitted(support, outward(rows[own], labeller.units, kind), kind, options.threads)
-    as_lines = result.kind == "line"
-    parameters, sizes = parameters_of(shapes, kind, as_lines, points, won.of_shapes(own)[0] if as_lines else won)
+def membership_matrix(held: Holdings) -> Any:
+    from scipy.sparse import csc_array  # slow to import, and only AO needs it
+
+    starts, members = held.pairs
+    starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts  # or the members would be widened to match
+    return csc_array((held.memberships, members, starts), (len(held.labels), len(starts) - 1))
+
+
+def report(cloud: Cloud, labeller: Labeller, bits: Floats, rule: Rule, result: type[Shapes], options: Options) -> Any:
+    """Labels the cloud, and returns the patches that are of the kind sought and suit the options."""
+    kind, rows, held = labeller.scene.kind, labeller.rows, labeller.holdings(cloud, rule)
+    enough = held.counts >= sample_size(kind, cloud.points.shape[1])
+    own = np.flatnonzero(enough & (rows[:, KIND] >= min(kind, SPHERE)))
+    held = held.of_rows(own)
+    points = float_copy(cloud.points, options.threads)  # results read them later, when the user's may have changed
+    shapes = outward(rows[own], labeller.units, kind)
+    shapes = refitted(points, held.pairs, evidence(cloud, held), shapes, kind, options.threads)
+    parameters, sizes = parameters_of(shapes, kind, result.kind == "line", points, held.labels)
     warped = (sizes.max(1, initial=0) > FLATTEST * rows[own, SPREAD] * labeller.units.size) & (kind >= SPHERE)
     order = ranking(bits[own], sizes, warped, options)
-    support, memberships = restricted(support, memberships, order)
-    names = np.full(len(rows) + 1, CLUTTER, np.int32)
-    names[own[order]] = np.arange(len(order))
-    if options.method == "ao":
-        from scipy.sparse import csc_array
-
-        values = np.empty(0) if memberships is None else memberships
-        memberships = csc_array((values, support.pairs.points, support.pairs.starts), (n, len(order)))
-    labels, labeller = names[held.labels], replace(labeller, names=names)
+    held = held.of_rows(order)
     return result(
-        parameters[order], bits[own][order], support, labels=labels, memberships=memberships, labeller=labeller
+        parameters[order],
+        bits[own[order]],
+        Support(points, held.pairs, evidence(cloud, held), True),
+        labels=held.labels,
+        memberships=None if held.memberships is None else membership_matrix(held),
+        labeller=replace(labeller, names=renaming(len(rows), own[order])),
     )

@@ -52,5 +52,5 @@ def revise(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options:
         if swapped or not kept[order >= len(patches.rows)].any():
             break
         owners = assign(sample, model.keeping(kept), rule).labels
-        patches = settle(scene, weights, rows[order[kept]], owners, rule, 1.0)
+        patches = settle(scene, weights, rows[order[kept]], owners, rule)
     return patches
