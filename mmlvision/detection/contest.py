@@ -29,7 +29,8 @@ LEAST_NOISE = 0.2  # pixels: no outline in a picture is truer than this
 SPAN = 0.5  # pixels: a parameter's range, given the chain that clutter has to state as well
 MISSING = 0.5  # nats for each tied length of a round outline that is not seen
 ABSENCE = 10.0
-ROUND = 4.0
+ROUND = 2.0
+ROUND_NAMING = 2.5
 FIRST_ROUND = 0.7  # share of its price that a proposal must save before it has shed its outliers
 NAMING = 1.0
 FEW = 500
@@ -48,31 +49,39 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
     """Keeps the proposals that save bits, refits them to the points that they win, and counts again."""
     tie = TIE * layer.plane.smoothing
     free_form = math.log(tie * 2 * math.pi * ROUGHNESS**2) + 1
-    weights, clutter = weigh_points(layer.chains, gaps, tie, free_form + GENEROSITY * generous, CLARITY, LOW_SLOPE)
-    sample = Sample(layer.chains.points, weights, clutter, SPAN)
+    sample = Sample(layer.chains.points, *weigh_points(layer.chains, gaps, tie, free_form, CLARITY, LOW_SLOPE), SPAN)
     rule = Rule(options.method, shares="counts", variance_floor=LEAST_NOISE**2)
     families = [Oriented(curves, layer.chains.normals, LEVER, options.threads) for curves in CURVES]
 
     model = propose(sample, families, proposals.shapes, proposals.pairs, rule)
-    model, assignment = winnow(sample, model, rule, prices(sample, model, tie, generous) * FIRST_ROUND)
+    if generous:
+        return runners_up(sample, model, rule, tie, options)
+    _, model, assignment = winnow(sample, model, rule, FIRST_ROUND * prices(sample, model, tie))
     model = refit(sample, model, assignment.pairs, assignment.weights, rule)
-    kept, savings = select(sample, model, rule, prices(sample, model, tie, generous))
-    if generous:  # what they save at the true prices
-        savings += TOKEN_PRICE - GENEROSITY * model.masses - prices(sample, model, tie, False)
+    kept, savings = select(sample, model, rule, prices(sample, model, tie))
     savings[~kept] = -np.inf
     return Outcome(model, assignment, savings, model.masses * tie)
 
 
-def prices(sample: Sample, model: Model, tie: float, generous: bool) -> Floats:
+def runners_up(sample: Sample, model: Model, rule: Rule, tie: float, options: Options) -> Outcome:
+    """The shapes of the kinds wanted, spared their rivals and most of their price, with what they truly save."""
+    savings = select(sample, model, rule, prices(sample, model, tie)).savings
+    wanted = ["lines" in options.kinds, options.kinds != ("lines",), options.kinds != ("lines",)]
+    tokens = np.repeat(np.where(wanted, TOKEN_PRICE, np.inf), [len(shapes) for shapes in model.shapes])
+    kept, model, assignment = winnow(sample._replace(clutter=sample.clutter + GENEROSITY), model, rule, tokens)
+    model = refit(sample, model, assignment.pairs, assignment.weights, rule)
+    return Outcome(model, assignment, savings[kept], model.masses * tie)
+
+
+def prices(sample: Sample, model: Model, tie: float) -> Floats:
     """What each shape pays for its parameters and, if it is round, for the part of it that is missing."""
-    if generous:
-        return np.full(len(model), TOKEN_PRICE)
-    costs = parameter_costs(sample, model) + NAMING * math.log(1 + len(sample.points) / FEW)
+    naming = math.log(1 + len(sample.points) / FEW)
+    costs = parameter_costs(sample, model) + NAMING * naming
     for family, shapes, rows in list(model.groups())[1:]:
         if len(shapes):
             whole = np.exp(family.log_extents(shapes)) / tie
             missing = np.maximum(whole - model.masses[rows], 0)
-            costs[rows] += MISSING * missing + ABSENCE * missing / whole + ROUND
+            costs[rows] += MISSING * missing + ABSENCE * missing / whole + ROUND + ROUND_NAMING * naming
     return costs
 
 

@@ -9,7 +9,7 @@ from mmlvision.compiling import inlined, kernel, part
 from mmlvision.edges.subpixel import Chains
 
 FADED = 0.6  # of a line's mean strength: at a square corner an edge has fallen to half, at a blunt one to more
-REACH = 4  # pixels from the outermost point within which the end is sought
+REACH = 6  # pixels from the outermost point within which the end is sought
 HELD = 0.1  # the least weight, a sixth to a third of a point's own, with which it can be the outermost
 FAR = 1e6  # pixels: a point this far to the right of a line is to the right of each of its points
 

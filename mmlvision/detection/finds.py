@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import kernel
+from mmlvision.compiling import kernel, part
 from mmlvision.detection.contest import Outcome
 from mmlvision.detection.ends import line_ends
 from mmlvision.detection.measures import BLUR, CONTRAST, WIDTH, profiles
@@ -15,7 +15,11 @@ from mmlvision.results.support import Support
 from mmlvision.sets.ellipse import Ellipse, perimeter
 from mmlvision.sets.pairs import Pairs
 
-ACROSS_ONLY = 0.2  # square pixels of the measured blur that the central difference adds across the edge but not along
+GRID_PULL = 0.1  # square pixels: placing crests along rows and columns pulls as much as this much more blur would
+# An edge point's weight in the standard errors, over its weight in the contest. Shapes shed their worst points, and
+# short ones the most, so residuals understate the noise. These make the errors true on generated scenes.
+LINE_EVIDENCE, ROUND_EVIDENCE = 0.7, 0.87
+PULL_STEPS = 6  # places on a quarter of an outline over which the pull is summed
 MOST_PULL = 0.25  # of a semi-axis: beyond it the first-order pull of the blur overshoots
 RESOLVED = 1.5  # blurs: any speck looks like a disc of radius one blur
 
@@ -58,7 +62,7 @@ def straight_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome) -
     table[:, NATS], table[:, SCALES] = outcome.savings[: len(lines)], scale
     table[:, CONTRASTS], table[:, WIDTHS] = profile[:, CONTRAST], profile[:, WIDTH]
     table[:, BLURS] = np.sqrt(profile[:, BLUR]) * scale
-    return Finds(table, Support(layer.in_picture(layer.chains.points), pairs, weights))
+    return Finds(table, Support(layer.in_picture(layer.chains.points), pairs, weights * LINE_EVIDENCE))
 
 
 def round_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome, free_axes: bool) -> Finds:
@@ -73,12 +77,25 @@ def round_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome, free
         table[: len(circles), :NATS] = Ellipse().refit(layer.chains.points, table[: len(circles), :NATS].copy(), own, weights[span])
     table[:, NATS], table[:, COVERAGES] = outcome.savings[len(lines) :], outcome.lengths[len(lines) :]
     finish_round(table, profiles(grey, scale, layer.chains, gaps, table[:, :A].copy(), *pairs, weights), scale)
-    return Finds(table, Support(layer.in_picture(layer.chains.points), pairs, weights))
+    return Finds(table, Support(layer.in_picture(layer.chains.points), pairs, weights * ROUND_EVIDENCE))
+
+
+@part
+def pull_on_axes(a: float, b: float, variance: float) -> tuple[float, float]:
+    """How much shorter blur makes the fitted semi-axes. It pulls each point in by half its variance times the curvature."""
+    aa = ab = bb = on_a = on_b = 0.0
+    for step in range(PULL_STEPS):
+        cos_squared = np.cos((step + 0.5) * np.pi / 2 / PULL_STEPS) ** 2
+        speed = np.sqrt(b * b * cos_squared + a * a * (1 - cos_squared))
+        by_a, by_b, pull = b * cos_squared, a * (1 - cos_squared), variance / 2 * a * b / speed**3
+        aa, ab, bb = aa + by_a * by_a / speed, ab + by_a * by_b / speed, bb + by_b * by_b / speed
+        on_a, on_b = on_a + by_a * pull, on_b + by_b * pull
+    return (on_a * bb - on_b * ab) / (aa * bb - ab * ab), (on_b * aa - on_a * ab) / (aa * bb - ab * ab)
 
 
 @kernel
 def finish_round(table: Floats, profile: Floats, scale: float) -> None:
-    """Undoes the blur's pull, half its variance times the curvature, and turns a layer's pixels into the picture's.
+    """Undoes the blur's pull, and turns a layer's pixels into the picture's.
 
     The coverage column comes in as the length of outline seen. An outline too small to resolve covers nothing.
     """
@@ -86,9 +103,8 @@ def finish_round(table: Floats, profile: Floats, scale: float) -> None:
         row, blur = table[index], np.sqrt(profile[index, BLUR])
         a, b, angle = (row[A], row[B], row[ANGLE]) if row[A] >= row[B] else (row[B], row[A], row[ANGLE] + np.pi / 2)
         row[COVERAGES] *= (np.sqrt(a * b) > RESOLVED * blur) / perimeter(a, b)
-        # Averaged over the outline, as the fit averages it, the pull on each axis is about this.
-        pull = (blur * blur - ACROSS_ONLY) / 2
-        long, short = pull / b * (a / b) ** 0.25, pull / a * (b / a) ** 0.25
+        long, short = pull_on_axes(a, b, blur * blur + GRID_PULL)
+        long, short = pull_on_axes(a + long, b + short, blur * blur + GRID_PULL)  # it is the true curvature that counts
         row[A] = scale * (a + (long if long < MOST_PULL * a else MOST_PULL * a))
         row[B] = scale * (b + (short if short < MOST_PULL * b else MOST_PULL * b))
         row[X], row[Y], row[ANGLE] = (row[X] + 0.5) * scale - 0.5, (row[Y] + 0.5) * scale - 0.5, angle % np.pi % np.pi

@@ -12,8 +12,10 @@ from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.ellipse import perimeter
 
-BAND = 1.3  # pixels to each side of a small outline in which its points lie
-BAND_SHARE = 0.008  # of the semi-minor axis, besides: real outlines are not quite round
+BAND = 0.9  # pixels to each side of a small outline in which its points lie
+BAND_SHARE = 0.06  # of the semi-minor axis, besides: real outlines are not quite round
+LUMPY = 20.0  # pixels of that axis: a wider band would take in the next edge
+FAR_SHARE = 0.001  # the share that still counts beyond it
 MAX_SINE = 0.35  # of the angle between a point's normal and the outline's
 LEAST_AXIS = 1.5  # pixels: blur leaves no smaller outline
 FLATTEST = 0.12  # axis ratio: a flatter ellipse is a bar with two straight sides
@@ -43,7 +45,7 @@ class Grown(NamedTuple):
 
 @inlined
 def band(oval: Oval) -> float:
-    return BAND + BAND_SHARE * oval.b
+    return BAND + BAND_SHARE * (oval.b if oval.b < LUMPY else LUMPY) + FAR_SHARE * oval.b
 
 
 @inlined

@@ -40,7 +40,7 @@ class Proposals(NamedTuple):
 
 
 def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool) -> Proposals | None:
-    """Grows shapes from the runs. Generous proposals are only of the kinds wanted, and may fit badly."""
+    """Grows shapes from the runs. Generous proposals may fit badly."""
     count, straight = len(layer.chains.points), runs_straight(runs)
     if "lines" in options.kinds:
         jobs = [lambda: propose_round(layer, runs, options, generous), lambda: propose_lines(layer, runs, straight)]
@@ -50,7 +50,7 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
         if not len(ovals):
             return None
         contested = np.zeros(count, bool)
-        contested[round_pairs.points] = not generous
+        contested[round_pairs.points] = True
         lines, line_pairs = propose_lines(layer, runs, straight & contested[(runs["first"] + runs["stop"]) // 2])
     if not len(ovals):
         return Proposals((lines, ovals[:, :3], ovals), line_pairs) if len(lines) else None
@@ -67,8 +67,8 @@ def propose_lines(layer: Layer, runs: Floats, straight: Flags) -> tuple[Floats, 
     runs = runs.take(straight.nonzero()[0])
     if not len(runs):
         return np.empty((0, 5)), Pairs.every(0, 0)
-    grid, order = index_nodes(*run_ends(runs), layer.smooth.shape), np.argsort(-runs["length"])
-    lines, *pairs = join_runs(layer.smooth, grid, runs, order, np.ones(len(runs), bool), len(layer.chains.points))
+    grid, order = index_nodes(*run_ends(runs), layer.smooth.shape), np.argsort(-runs["length"] * (1 + (runs["gap"] != 0)))
+    lines, *pairs = join_runs(layer.smooth, grid, runs, order, np.ones(len(runs), bool), layer.chains.points)
     return lines, Pairs(*pairs)
 
 

@@ -16,9 +16,10 @@ from mmlvision.results.lines import Lines
 
 ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly off axis
 LEAST_COVERAGE = 0.3  # of an outline: less is a bend in some other shape
-SAME_RIM = 0.2  # of the radius: a partial outline this near to a better one is its shadow, glint or bevel
+SAME_RIM = 0.5  # of the radius: a partial outline this near to a better one is its shadow, glint or bevel
 WHOLE = 0.85  # coverage from which an outline stands for itself, unless it touches a better one
 APART = 1.5  # layer pixels between two whole outlines that are distinct
+CONCENTRIC = 1.0  # layer pixels by which the gap may vary between the outlines of one partly hidden ring
 BIAS = 0.004  # blurs: the error in place that no number of points averages away
 RESULTS = {"lines": Lines, "circles": Circles, "ellipses": Ellipses}
 
@@ -63,14 +64,17 @@ def reach(row: Floats, direction: float) -> float:
 def repeats(row: Floats, better: Floats) -> bool:
     if abs(row[Y] - better[Y]) > SAME_RIM * better[A] + better[SCALES]:
         return False
-    least, most = np.inf, -np.inf
+    least, most, mean = np.inf, -np.inf, 0.0
     for step in range(12):
         gap = reach(row, step * np.pi / 6) - reach(better, step * np.pi / 6)
-        least, most = gap if gap < least else least, gap if gap > most else most
+        least, most, mean = gap if gap < least else least, gap if gap > most else most, mean + abs(gap) / 12
     pixel = row[SCALES] if row[SCALES] > better[SCALES] else better[SCALES]
     limit = SAME_RIM * math.sqrt(better[A] * better[B]) + (pixel if row[SCALES] != better[SCALES] else 0.0)
-    distinct = row[COVERAGES] > WHOLE and (least > APART * pixel or most < -APART * pixel)
-    return -limit < least and most < limit and not distinct
+    apart = least > APART * pixel or most < -APART * pixel
+    whole = row[COVERAGES] > WHOLE and (apart or (row[SCALES] == better[SCALES] and most - least > 2 * APART * pixel))
+    concentric = apart and most - least < CONCENTRIC * pixel and row[COVERAGES] > WHOLE * better[COVERAGES]
+    distinct = whole or concentric
+    return -limit < least and most < limit and mean < limit / 2 and not distinct
 
 
 @kernel

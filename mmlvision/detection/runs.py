@@ -75,13 +75,14 @@ def describe(m: Moments, terms: Terms) -> tuple[float, float]:
 
 
 @part
-def set_line(run: np.record, points: Floats, m: Moments) -> None:
-    """Records the best line of a run, from its moments about its first point."""
-    s, first, last = scatter(m), run.first, run.stop - 1
+def set_line(run: np.record, chains: Chains, m: Moments) -> None:
+    """Records the best line of a run, from its moments about its first point. The brighter side is on its left."""
+    s, points, first, last = scatter(m), chains.points, run.first, run.stop - 1
     dx, dy = main_direction(s)
     along = (points[last, 0] - points[first, 0]) * dx + (points[last, 1] - points[first, 1]) * dy
+    way = math.copysign(1.0, chains.normals[(first + last) // 2, 0] * dy - chains.normals[(first + last) // 2, 1] * dx)
     run.x, run.y, run.xx, run.xy, run.yy = points[first, 0] + s.x, points[first, 1] + s.y, s.xx, s.xy, s.yy
-    run.dx, run.dy, run.length = (dx if along > 0 else -dx), (dy if along > 0 else -dy), abs(along)
+    run.dx, run.dy, run.length = way * dx, way * dy, abs(along)
 
 
 @inlined
@@ -100,8 +101,9 @@ def farthest(points: Floats, first: int, last: int) -> tuple[int, float]:
 
 
 @part
-def cut_chain(points: Floats, start: int, end: int, terms: Terms, corners: Indices, runs: Floats) -> int:
+def cut_chain(chains: Chains, start: int, end: int, terms: Terms, corners: Indices, runs: Floats) -> int:
     """Cuts one chain at its corners, and joins each piece to the run before it if that shortens the description."""
+    points = chains.points
     count, first, begin, depth, corners[0] = 0, start, start, 1, end - 1
     run, nats, radius = no_moments(), 0.0, 0.0
     while True:
@@ -124,7 +126,7 @@ def cut_chain(points: Floats, start: int, end: int, terms: Terms, corners: Indic
             record = runs[count]
             record.first, record.stop, record.gap, record.turn = first, begin, 0.0, 0.0
             record.size = (begin - first) * terms.stride
-            set_line(record, points, run)
+            set_line(record, chains, run)
             if radius:
                 sine = record.length / (2 * radius)
                 record.turn = 2 * math.asin(sine) if record.size < 2.2 * radius and sine < 1 else 1.1 * record.size / radius
@@ -144,7 +146,7 @@ def cut_chains(chains: Chains, first: int, stop: int, noise: float, widest: floa
         for point in range(np.uint64(start), np.uint64(end)):
             strength += chains.strengths[point]
         stray = math.sqrt(LEAST_STRAY**2 + (WOBBLE * noise * (end - start) / strength) ** 2)
-        count += cut_chain(chains.points, start, end, Terms(stray, widest, arc_price, np.int64(chains.strides[start])), corners, runs[count:])
+        count += cut_chain(chains, start, end, Terms(stray, widest, arc_price, np.int64(chains.strides[start])), corners, runs[count:])
     return runs[:count]
 
 

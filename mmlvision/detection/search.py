@@ -6,29 +6,31 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.detection.contest import compete
-from mmlvision.detection.finds import NATS, Finds, round_finds, straight_finds
+from mmlvision.detection.finds import COVERAGES, NATS, Finds, round_finds, straight_finds
 from mmlvision.detection.options import Kind, Options
 from mmlvision.detection.proposals import find_runs, propose_shapes
 from mmlvision.detection.reporting import ranked, result
 from mmlvision.detection.runs import flag_settled
-from mmlvision.edges.layer import Layer, find_edges
+from mmlvision.edges.layer import Known, Layer, find_edges
 from mmlvision.edges.picture import Picture
-from mmlvision.edges.scales import Pyramid
+from mmlvision.edges.scales import FINE_SMOOTHING, SMOOTHING, Pyramid
 
+STRIDE = 2  # every second pixel of a chain is enough: smoothing ties neighbours so closely that the rest add nothing
 MIN_POINTS = 5  # edge points: fewer make no shape
+SETTLED_COVERAGE = 0.6
 CLEAR = 2.0
 
 def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     """The result of each kind asked for."""
-    pyramid, found = Pyramid(picture, options.noise), Search(picture, options)
-    main = pyramid.main_layer(options.threads)
+    pyramid, found = Pyramid(picture, options.noise, STRIDE), Search(picture, options)
+    main = pyramid.main_layer(FINE_SMOOTHING if "lines" in options.kinds else SMOOTHING, options.threads)
     found.look(main)
     for plane in pyramid.other_planes(main.plane):
         found.look(find_edges(plane, options.threads, found.known))
     chosen = found.choose()
     if options.n is not None:
         if sum(len(rows) for _, rows in chosen.values()) < options.n:
-            found.look(find_edges(main.plane, options.threads, [held_points(*pick) for pick in chosen.values()]), generous=True)
+            found.look(find_edges(main.plane, options.threads, [Known(held_points(*pick), main.plane.scale) for pick in chosen.values()]), generous=True)
             chosen = found.choose(generous=True)
         chosen = best_overall(chosen, options.n)
     return {kind: result(kind, finds.rows(rows), picture) for kind, (finds, rows) in chosen.items()}
@@ -41,7 +43,7 @@ class Search:
         self.picture, self.options = picture, options
         self.straight: list[Finds] = []
         self.round: list[Finds] = []
-        self.known: list[Floats] = []  # places that need no second look
+        self.known: list[Known] = []
 
     def look(self, layer: Layer, generous: bool = False) -> None:
         """Adds the shapes of one layer. A generous look also takes those that save no bits."""
@@ -52,15 +54,18 @@ class Search:
         settled = np.zeros(len(gaps), bool)
         if (proposals := propose_shapes(layer, runs, options, generous)) is not None:
             outcome = compete(layer, proposals, gaps, options, generous)
-            settled = np.append(outcome.savings > -np.inf, False).take(outcome.assignment.labels)
             lines = len(outcome.model.shapes[0])
+            settling = np.append(outcome.savings > -np.inf, False)  # the last is the clutter's
             if lines and "lines" in options.kinds:
                 self.straight.append(straight_finds(grey, layer, gaps, outcome))
             if lines < len(outcome.model) and options.kinds != ("lines",):
                 self.round.append(round_finds(grey, layer, gaps, outcome, options.kinds == ("ellipses",)))
+                settling[lines:-1] &= self.round[-1].table[:, COVERAGES] > SETTLED_COVERAGE
+            settling[:lines] &= "lines" in options.kinds
+            settled = settling.take(outcome.assignment.labels)
         if options.kinds == ("lines",):
             settled |= layer.chains.strengths > CLEAR * layer.threshold
-        self.known.append(layer.in_picture(flag_settled(layer.chains.points, runs, settled)))
+        self.known.append(Known(layer.in_picture(flag_settled(layer.chains.points, runs, settled)), layer.plane.scale))
 
     def choose(self, generous: bool = False) -> dict[Kind, tuple[Finds, Indices]]:
         """For each kind, all the finds and the rows to report."""

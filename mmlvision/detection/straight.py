@@ -18,8 +18,11 @@ INKED = 0.7  # of a stroke's own depth, which the ink must keep
 LIKE_GAP = 0.7  # pixels by which the widths of one stroke's runs may differ
 MAX_OFFSET = 1.2  # pixels between the ends of two runs and the line through both
 MIN_AGREEMENT = 0.96  # the cosine between the directions of runs that join
-CORRIDOR = 2.0  # pixels to each side of a line in which runs are sought
+CORRIDOR = 2.2  # pixels to each side of a line in which runs are sought
 BOX = 24.0  # pixels of corridor searched at a time: the box around a longer slanted piece is mostly off the line
+SPILL = 4  # points past each end of a run that its line may take: cuts near a corner fall a little off
+SPILL_OFFSET = 0.4  # pixels off the line, for those
+SPILL_STEP = 5.0  # pixels from the point before, along the axes: farther is another chain
 MIN_JOINER = 12  # pixels: a shorter run points too vaguely to find its continuation
 MIN_SEED = 8  # pixels: a shorter line cannot pay for itself
 
@@ -131,7 +134,10 @@ def sweep(
                 run = pool.runs[index]
                 # The two sides of a stroke run opposite ways.
                 inked_alike = seed.gap * run.gap > 0 and abs(seed.gap - run.gap) < LIKE_GAP
-                if inked_alike or (agreement > 0 and seed.gap * run.gap == 0 and line.low - MAX_GAP < along < line.high + MAX_GAP):
+                off = (ox * dy - oy * dx) * agreement
+                if seed.gap and not run.gap and abs(off + seed.gap / 2) < LIKE_GAP and run.length < BOX:
+                    pool.free[index] = False  # a side of this stroke that a crossing kept from being centred
+                elif inked_alike or (agreement > 0 and seed.gap * run.gap == 0 and line.low - MAX_GAP < along < line.high + MAX_GAP):
                     both, fits = joined(line, of_run(run))
                     if fits:
                         line, pool.free[index], pool.taken[count] = both, False, index
@@ -139,13 +145,36 @@ def sweep(
     return line, count
 
 
+@inlined
+def offer(places: Floats, line: Segment, run: np.record, number: int, offered: Indices, members: Indices, size: int) -> int:
+    """Appends a run's points to its line's candidates, with the neighbours in its chain that lie on the line too."""
+
+    def follows(point: int, inner: int) -> bool:
+        x, y = places[point, 0], places[point, 1]
+        on_line = abs((x - line.scatter.x) * line.dy - (y - line.scatter.y) * line.dx) < SPILL_OFFSET
+        return on_line & (abs(x - places[inner, 0]) + abs(y - places[inner, 1]) < SPILL_STEP)
+
+    first, stop = np.int64(run.first), np.int64(run.stop)
+    while first > 0 and first > run.first - SPILL and follows(first - 1, first):
+        first -= 1
+    while stop < len(places) and stop < run.stop + SPILL and follows(stop, stop - 1):
+        stop += 1
+    for point in range(np.uint64(first), np.uint64(stop)):
+        members[size] = point
+        size, offered[point] = size + (offered[point] != number), number
+    return size
+
+
 @kernel
 def join_runs(
-    smooth: Floats, grid: Grid, runs: Floats, order: Indices, free: Flags, points: int
+    smooth: Floats, grid: Grid, runs: Floats, order: Indices, free: Flags, places: Floats
 ) -> tuple[Floats, Indices, Indices]:
     """Grows a line from each free run in `order`, over a grid of their ends. Returns the lines, and the pairs of their points."""
     pool = Pool(runs, free, np.empty(len(runs), np.int32))
-    lines, starts, members = np.empty((len(runs), 5), np.float64), np.empty(len(runs) + 1, np.int64), np.empty(points, np.int32)
+    lines, starts, members = np.empty((len(runs), 5), np.float64), np.empty(len(runs) + 1, np.int64), np.empty(len(places) + 2 * SPILL * len(runs) + 1, np.int32)
+    offered = np.empty(len(places), np.int32)
+    for point in range(len(places)):
+        offered[point] = -1
     count = starts[0] = 0
     for turn in range(len(order)):
         seed = runs[order[turn]]
@@ -165,8 +194,7 @@ def join_runs(
                 line, taken = sweep(grid, pool, taken, line, seed, low, high)
         size = starts[count]
         for index in range(taken):
-            for point in range(runs[pool.taken[index]].first, runs[pool.taken[index]].stop):
-                members[size], size = point, size + 1
+            size = offer(places, line, runs[pool.taken[index]], count, offered, members, size)
         lines[count, 0], lines[count, 1], lines[count, 2], lines[count, 3] = line.scatter.x, line.scatter.y, line.dx, line.dy
         lines[count, 4], starts[count + 1] = math.fabs(line.high - line.low) + 2, size
         count += 1

@@ -36,7 +36,7 @@ def other_side(smooth: Floats, chains: Chains, point: int, side: int, widest: fl
             if LIKE_CONTRAST * fall > own:
                 break
             peak = ahead + (after - before) / (2 * (2 * fall - before - after))
-            return (peak + step * (origin - place)) * abs(lean)
+            return peak * abs(lean) + side * ((column - x) * nx + (row - y) * ny)
         before, fall = fall, after
     return np.inf
 
@@ -45,9 +45,9 @@ def other_side(smooth: Floats, chains: Chains, point: int, side: int, widest: fl
 def stroke_gap(smooth: Floats, chains: Chains, run: np.record, side: int, widest: float) -> float:
     """The mean distance to the other side, if most probes along the run find one."""
     probes, votes, total = 3 if run.size < LONG_RUN else 7, 0, 0.0
-    step = (run.stop - run.first) / probes
+    middle, step = (run.first + run.stop) / 2, (run.stop - run.first) / (probes + 2)  # crossings spoil the ends
     for probe in range(probes):
-        gap = other_side(smooth, chains, run.first + int((probe + 0.5) * step), side, widest)
+        gap = other_side(smooth, chains, int(middle + (probe - probes // 2) * step), side, widest)
         if gap <= widest:
             votes, total = votes + 1, total + gap
         elif 2 * (probe + 1 - votes) > probes:
@@ -71,4 +71,4 @@ def centre_strokes(smooth: Floats, chains: Chains, runs: Floats, widest: float, 
             gaps[point] = run.gap
             chains.points[point, 0] += run.gap / 2 * chains.normals[point, 0]
             chains.points[point, 1] += run.gap / 2 * chains.normals[point, 1]
-        set_line(run, chains.points, moments(chains.points, run.first, run.stop, run.first))
+        set_line(run, chains, moments(chains.points, run.first, run.stop, run.first))

@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import kernel
 
-PROBES_PER_SIDE = 40  # blocks of two by two pixels: 1,600 of them give the noise within 3 %
+PROBES = 1600  # blocks of two by two pixels: so many give the noise within 3 %
 CLIP = 3.5  # mean absolute values, or 2.7 sigma: a larger difference comes from an edge
 CLIPPED_MEAN = 0.783  # the mean absolute value of unit Gaussian noise, clipped so
 CLIP_ROUNDS = 5  # enough to shed the edges of a busy photograph
@@ -17,15 +17,22 @@ OUTLYING = 100  # one probe in this many, at each end, may be a glint or a dead 
 
 @functools.lru_cache(maxsize=32)
 def probes(height: int, width: int) -> Indices:
-    """The flat indices, (4, n), of blocks spread over the plane. The odd steps avoid locking onto JPEG's grid."""
-    count = min(PROBES_PER_SIDE**2, height * width // 2)
+    """The flat indices, (4, n), of blocks spread over the plane, and the same blocks however it is flipped or turned.
+
+    The irrational steps avoid locking onto JPEG's grid.
+    """
+    count = min(PROBES, height * width // 2) // 8 + 1
     turns = np.arange(count) + 0.5
-    rows, columns = turns / count * (height - 1), turns * (math.sqrt(5) - 1) / 2 % 1 * (width - 1)
-    return rows.astype(np.int64) * width + columns.astype(np.int64) + np.array([[0], [1], [width], [width + 1]])
+    first, second = turns / count / 2, turns * (math.sqrt(5) - 1) / 2 % 1 / 2
+    rows, columns = (np.r_[first, second] * (height - 1)).astype(int), (np.r_[second, first] * (width - 1)).astype(int)
+    corners = [row * width + column for row in (rows, height - 2 - rows) for column in (columns, width - 2 - columns)]
+    return np.concatenate(corners) + np.array([[0], [1], [width], [width + 1]])
 
 
 def noise_and_range(plane: Floats, valid: Flags | None) -> tuple[float, float]:
     """The standard deviation of the pixels' noise, and the range of nearly all of them."""
+    if min(plane.shape) < 2:
+        return 0.0, 0.0
     places = probes(*plane.shape)
     if valid is not None:
         counted = valid.take(places).all(0)
@@ -38,8 +45,8 @@ def noise_and_range(plane: Floats, valid: Flags | None) -> tuple[float, float]:
     if places.size == 0:
         return 0.0, 0.0
     blocks = plane.take(places).astype(np.float32)
-    values, spare = np.sort(blocks[0]), blocks.shape[1] // OUTLYING
-    return block_noise(blocks), float(values[-1 - spare] - values[spare])
+    values, spare = np.sort(blocks[0] + blocks[1] + blocks[2] + blocks[3]), blocks.shape[1] // OUTLYING
+    return block_noise(blocks), float(values[-1 - spare] - values[spare]) / 4
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Checks a picture, and turns it into planes that OpenCV can filter."""
 
 import os
+import sys
 from typing import Any, NamedTuple
 
 import cv2
@@ -82,7 +83,7 @@ def stretched(pixels: Any, valid: Flags | None) -> tuple[Floats, Flags | None, f
         valid = np.ascontiguousarray(finite if valid is None else finite & valid)
         counted = pixels[valid]
         low, high = (float(counted.min()), float(counted.max())) if counted.size else (0.0, 0.0)
-    unit = max(high / FLOAT_RANGE - low / FLOAT_RANGE, np.finfo(float).tiny)
+    unit = max(high / FLOAT_RANGE - low / FLOAT_RANGE, sys.float_info.min)
     result = np.empty(pixels.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):  # only in pixels that do not count
         if pixels.dtype.itemsize <= 4 and 1e-30 < unit < 1e30 and abs(low) < 1e3 * unit:  # float32 is exact enough

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.edges.layer import find_edges
+from mmlvision.edges.layer import Known, find_edges
 from mmlvision.edges.picture import Source, load
-from mmlvision.edges.scales import OWN_BLUR, Pyramid, check_noise
+from mmlvision.edges.scales import OWN_BLUR, SMOOTHING, Pyramid, check_noise
 from mmlvision.threads import thread_count
 
 WIDEST_BLUR = 10.0  # a layer's pixels: a flatter crest has no measurable width
@@ -55,10 +55,10 @@ def edge_points(
     """
     check_noise(noise)
     picture, threads = load(image, mask), thread_count(threads)
-    pyramid = Pyramid(picture, noise)
-    layers = [pyramid.main_layer(threads, stride=1)]
+    pyramid = Pyramid(picture, noise, stride=1)
+    layers = [pyramid.main_layer(SMOOTHING, threads)]
     for plane in pyramid.other_planes(layers[0].plane):
-        layers.append(find_edges(plane, threads, [layer.in_picture(layer.chains.points) for layer in layers], stride=1))
+        layers.append(find_edges(plane, threads, [Known(layer.in_picture(layer.chains.points), layer.plane.scale) for layer in layers]))
     columns = []
     for layer in layers:
         chains, plane = layer.chains, layer.plane

@@ -7,50 +7,52 @@ import cv2
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats
-from mmlvision.edges.crests import STRIDE
 from mmlvision.edges.layer import Layer, Plane, find_edges
 from mmlvision.edges.levels import noise_and_range
 from mmlvision.edges.picture import Picture, halved
+from mmlvision.edges.tracing import Sieve
 
-MIN_SIDE = 5  # pixels: a narrower plane has no room for a crest
-LEAST_SMOOTHING = 0.7  # pixels: less leaves the pixel grid's steps in the normals
+FINE_SMOOTHING = 0.7  # pixels: keeps close parallel edges apart; less leaves the pixel grid's steps in the normals
+SMOOTHING = 0.9  # pixels: where only curves matter, this sheds more texture
+COARSE_SMOOTHING = 1.0  # pixels, in the layers after the main one
 MOST_SMOOTHING = 1.7  # pixels: more is done for a quarter of the price on a halved plane
-SMOOTHING_PER_NOISE = 6.5  # pixels per square root of noise over range: keeps a third of the range well above the noise
+SMOOTHING_PER_NOISE = 6.5  # pixels per square root of noise over range: lifts a third of the range well above the noise
 GLINT = 30.0  # times the range of nearly all pixels: brighter spots do not raise the thresholds any further
+BANDING = 0.5  # levels: the least noise assumed of whole numbers, so that a step of one level in a slope is no edge
+BANDING_SHARE = 0.05  # of the range, at most: in a picture of zeros and ones, that step is the edge
+FAINT_HUE = 0.1  # share of the range: a smaller spread of hue makes no edge
+
 LARGE = 1_000_000  # pixels: a larger plane is used only if its halved copy shows sharp edges
+LARGE_STEEPNESS = 2.0  # and yields only clear edges: its faint ones are grain, or show at a coarser scale
 SHARP = 0.8  # pixels of blur in the halved copy: with less, the finer plane holds more detail
 SHARP_SHARE = 0.1  # of the edge points, which must be that sharp
 OWN_BLUR = 0.4  # square pixels that the pixels' area and the central difference add to an edge's variance
 COARSER = 2  # halvings between scales: each serves outlines over a fourfold range of blur
 MIN_COARSE_SIDE = 48  # pixels: a smaller coarse plane shows nothing that the finer one misses
+SOFTEST = 0.78  # see `tracing.is_soft`: an edge blurred over 3.7 pixels is left to the next scale
+SHARPEST = 0.5  # the same for 2 pixels, below the main layer
 SHORTEST = 8  # pixels in a chain: fewer give no direction of their own
 SHORTEST_EXTRA = 20  # the same in the other layers, where shorter chains are scraps of what the main one has seen
-LARGE_STEEPNESS = 2.0  # a large plane yields only clear edges: its faint ones are grain, or show at a coarser scale
-BANDING = 0.5  # levels: the least noise assumed of whole numbers, so that a step of one level in a slope is no edge
-BANDING_SHARE = 0.05  # of the range, at most: in a picture of zeros and ones, that step is the edge
-FAINT_HUE = 0.1  # share of the range: a smaller spread of hue makes no edge
 
 
 class Pyramid:
-    """A picture and its halved copies, made as they are needed."""
+    """A picture and its halved copies, made as they are needed. `stride` is that of the chains' points."""
 
-    def __init__(self, picture: Picture, noise: float | None) -> None:
-        self.picture = picture
+    def __init__(self, picture: Picture, noise: float | None, stride: int) -> None:
+        self.picture, self.stride = picture, stride
         self.greys, self.valids = [picture.grey], [picture.valid]
-        self.depth = max(min(picture.grey.shape) // MIN_SIDE, 1).bit_length() - 1
-        self.given_noise = None if noise is None else noise / picture.unit
+        self.top = max(min(picture.grey.shape) // MIN_COARSE_SIDE, 1).bit_length() - 1
+        self.given_noise = None if noise is None else float(noise) / picture.unit
         self.noise, usual = noise_and_range(picture.grey, picture.valid)
         if self.given_noise is not None:
             self.noise = self.given_noise
-        self.calm = min(COARSER, max(min(picture.grey.shape) // MIN_COARSE_SIDE, 1).bit_length() - 1)
-        low, high = cv2.minMaxLoc(self.grey(self.calm))[:2]  # averaging keeps the noise out of the range
-        self.full_range = high - low
-        self.hue_level = min(self.calm, 1)
-        hues = [] if picture.colour is None else hue_pair(halved(picture.colour) if self.hue_level else picture.colour)
-        hue_ranges = [np.subtract(*cv2.minMaxLoc(hue)[1::-1]) for hue in hues]
+        self.full_range = spread(self.grey(min(COARSER, self.top)))  # averaging keeps the noise out
         self.range = max(min(usual, self.full_range), self.full_range / GLINT) if usual else self.full_range
-        self.range = max([self.range, *hue_ranges])
-        self.hues = [hue for hue, spread in zip(hues, hue_ranges, strict=True) if spread > FAINT_HUE * self.range]
+        self.hues: list[Floats] = []
+        if picture.colour is not None:
+            hues = [(hue, spread(hue)) for hue in hue_pair(halved(picture.colour) if self.top else picture.colour)]
+            self.range = max(self.range, *(width for _, width in hues))
+            self.hues = [hue for hue, width in hues if width > FAINT_HUE * self.range]
 
     def grey(self, level: int) -> Floats:
         while len(self.greys) <= level:
@@ -63,50 +65,57 @@ class Pyramid:
             self.valids.append(None if finer is None else halved(finer.view(np.uint8)).view(bool))
         return self.valids[level]
 
-    def plane(self, level: int, smoothing: float = LEAST_SMOOTHING, pixels: Floats | None = None) -> Plane:
-        pixels, valid = self.grey(level) if pixels is None else pixels, self.valid(level)
+    def plane(self, pixels: Floats, level: int, smoothing: float, shortest: int, softest: float) -> Plane:
+        valid = self.valid(level)
         if self.given_noise is not None:
             noise = self.given_noise / 2**level
         else:
             noise = self.noise if pixels is self.picture.grey else noise_and_range(pixels, valid)[0]
         if pixels.dtype != np.float32:
             noise = max(noise, min(BANDING, self.range * BANDING_SHARE))
-        steepness = LARGE_STEEPNESS if pixels.size > LARGE else 1.0
-        return Plane(pixels, valid, 2**level, noise, self.range or 1.0, smoothing, SHORTEST, steepness)
+        steepness, sieve = LARGE_STEEPNESS if pixels.size > LARGE else 1.0, Sieve(shortest, softest, self.stride)
+        return Plane(pixels, valid, 2**level, noise, self.range or 1.0, smoothing, steepness, sieve)
 
-    def main_layer(self, threads: int, stride: int = STRIDE) -> Layer:
+    def grey_plane(self, level: int, smoothing: float, shortest: int) -> Plane:
+        return self.plane(self.grey(level), level, smoothing, shortest, SOFTEST if level + COARSER <= self.top else np.inf)
+
+    def finest(self) -> tuple[int, float]:
+        """The finest level that the noise allows, and the smoothing that it needs there."""
+        level, smoothing = 0, SMOOTHING_PER_NOISE * (self.noise / self.full_range if self.full_range else 0) ** 0.5
+        while smoothing > MOST_SMOOTHING and level < min(COARSER, self.top):
+            level, smoothing = level + 1, smoothing / 2
+        return level, smoothing
+
+    def main_layer(self, least_smoothing: float, threads: int) -> Layer:
         """The edges at the finest scale that the noise and the blur make worth while."""
-        smoothing, finest = SMOOTHING_PER_NOISE * (self.noise / (self.full_range or np.inf)) ** 0.5, 0
-        while smoothing > MOST_SMOOTHING and finest < self.calm:
-            smoothing, finest = smoothing / 2, finest + 1
-        smoothing = round(min(max(smoothing, LEAST_SMOOTHING), MOST_SMOOTHING), 2)
+        finest, smoothing = self.finest()
+        smoothing = round(min(max(smoothing, least_smoothing), MOST_SMOOTHING), 2)
         level = finest
-        while self.picture.grey.size / 4**level > LARGE and level < self.depth:
+        while self.picture.grey.size / 4**level > LARGE and level < self.top:
             level += 1
         while True:
-            layer = find_edges(self.plane(level, smoothing if level == finest else LEAST_SMOOTHING), threads, stride=stride)
+            layer = find_edges(self.grey_plane(level, smoothing if level == finest else least_smoothing, SHORTEST), threads)
             if level == finest or not is_sharp(layer):
                 return layer
             level -= 1
 
     def other_planes(self, main: Plane) -> list[Plane]:
-        """Where to look for what the main layer misses: coarser scales, and changes of hue alone."""
-        level = main.scale.bit_length() - 1
-        coarse = range(level + COARSER, self.depth, COARSER)
-        planes = [self.plane(up) for up in coarse if min(self.picture.grey.shape) >> up >= MIN_COARSE_SIDE]
-        return [plane._replace(shortest=SHORTEST_EXTRA) for plane in self.hue_planes(main) + planes]
-
-    def hue_planes(self, main: Plane) -> list[Plane]:
-        """Cameras and JPEG keep hue at half the resolution of brightness, and so do we."""
-        if not self.hues:
-            return []
-        level = min(main.scale.bit_length() - 1 + self.hue_level, self.depth)
-        planes = []
+        """Where to look for what the main layer misses: sharp specks in a soft picture, changes of hue, coarser scales."""
+        level, planes = main.scale.bit_length() - 1, []
+        for down in reversed(range(self.finest()[0], level, COARSER)):
+            planes.append(self.plane(self.grey(down), down, SMOOTHING, SHORTEST, SHARPEST))
+        hue_level = min(level + 1, self.top)  # cameras and JPEG keep hue at half the resolution, and so do we
         for hue in self.hues:
-            for _ in range(level - self.hue_level):
+            for _ in range(1, hue_level):
                 hue = halved(hue)
-            planes.append(self.plane(max(level, self.hue_level), pixels=hue))
-        return planes
+            planes.append(self.plane(hue, hue_level, COARSE_SMOOTHING, SHORTEST_EXTRA, np.inf))
+        coarse = range(level + COARSER, self.top + 1, COARSER)
+        return planes + [self.grey_plane(up, COARSE_SMOOTHING, SHORTEST_EXTRA) for up in coarse]
+
+
+def spread(plane: Floats) -> float:
+    low, high = cv2.minMaxLoc(plane)[:2]
+    return high - low
 
 
 def hue_pair(colour: Floats) -> list[Floats]:
@@ -125,4 +134,4 @@ def check_noise(noise: float | None) -> None:
 def is_sharp(layer: Layer) -> bool:
     """Whether a finer plane could show more. With no edges here, it may hold ones too small for this scale."""
     sharp = layer.chains.sharpness > 1 / (layer.plane.smoothing**2 + OWN_BLUR + SHARP**2)
-    return np.count_nonzero(sharp) >= SHARP_SHARE * len(sharp)
+    return bool(np.count_nonzero(sharp) >= SHARP_SHARE * len(sharp))

@@ -28,13 +28,13 @@ def select(sample: Sample, model: Model, rule: Rule, prices: Floats | None = Non
     return select_at(sample, model, tariff(sample, model, rule), prices)
 
 
-def winnow(sample: Sample, model: Model, rule: Rule, prices: Floats) -> tuple[Model, Assignment]:
-    """The shapes that `select` keeps of a model with candidates, and the points' assignment to them."""
+def winnow(sample: Sample, model: Model, rule: Rule, prices: Floats) -> tuple[Flags, Model, Assignment]:
+    """Which shapes `select` keeps of a model with candidates, the model of those, and the points' assignment."""
     rates = tariff(sample, model, rule)
     kept = select_at(sample, model, rates, prices).kept
     model, rates = model.keeping(kept), Tariff(rates.offsets[kept], rates.slopes[kept], rates.clutter)
     assert model.pairs is not None
-    return model, assign_pairs(sample, model, model.pairs, rule, rates)
+    return kept, model, assign_pairs(sample, model, model.pairs, rule, rates)
 
 
 def select_at(sample: Sample, model: Model, rates: Tariff, prices: Floats | None) -> Selection:

@@ -1,0 +1,153 @@
+"""Links marked crests into chains."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.compiling import inlined, kernel
+from mmlvision.edges.crests import FREE, LEFTWARD, OCTANT, STEEP, STRONG, UPWARD
+
+STRONG_IN_WORD = np.uint64(0x1010101010101010)
+BASELINE = 5  # pixels to each side of a crest at which a sharp edge has levelled out
+SMALL_LOOP = 40  # pixels: a closed chain up to this long needs all its points
+
+
+def octant_tables() -> tuple[Indices, Indices]:
+    """For each octant: the (x, y) steps along the edge, likeliest first, and a bit for each free mark that may follow."""
+    marks = np.arange(8)
+    gradients = np.where(marks & STEEP, 0.4 + 1j, 1 + 0.4j)
+    gradients = np.where(marks & LEFTWARD, -gradients.conj(), gradients)
+    gradients = np.where(marks & UPWARD, gradients.conj(), gradients)
+    neighbours = np.array([1, 1 + 1j, 1j, -1 + 1j, -1, -1 - 1j, -1j, 1 - 1j])
+    steps = neighbours[np.argsort(abs(np.angle(neighbours / (1j * gradients[:, None]))), axis=1)[:, :4]]
+    may_follow = abs(np.angle(gradients / gradients[:, None])) < np.pi / 3
+    return np.stack([steps.real, steps.imag], -1).astype(np.int64), (may_follow << (marks | FREE)).sum(1)
+
+
+STEPS, FOLLOWERS = octant_tables()
+
+
+class Zone(NamedTuple):
+    """A stretch of the flat marks that one thread may trace, clear of those that others may be changing."""
+
+    width: int
+    first: int
+    stop: int
+
+
+class Sieve(NamedTuple):
+    shortest: int  # pixels in a chain
+    softest: float  # see `is_soft`
+    stride: int  # 1 keeps every pixel, 2 every second
+
+
+class Traced(NamedTuple):
+    pixels: Indices  # of all the chains, in order
+    strides: Indices  # how many of its chain's pixels each stands for
+    sizes: Indices  # of the chains
+    seeds: Indices  # pixels of chains that leave the zone
+
+
+@inlined
+def follow(marks: Indices, steps: Indices, zone: Zone, pixel: int, pixels: Indices, count: int) -> tuple[int, bool]:
+    """Appends the free crests that follow one another from a pixel. Returns the new count, and whether they go on."""
+    octant = np.uint64(marks[pixel] & OCTANT)
+    while zone.first <= pixel < zone.stop:
+        followers, chosen, mark = FOLLOWERS[octant], 0, 0
+        for choice in range(3, -1, -1):  # no branches: the likeliest step that is open overwrites the others
+            seen = marks[np.uint64(pixel + steps[octant, choice])]
+            is_open = (followers >> (seen & (FREE | OCTANT))) & 1
+            chosen, mark = steps[octant, choice] if is_open else chosen, seen if is_open else mark
+        if not chosen:
+            return count, False
+        pixel, octant = pixel + chosen, np.uint64(mark & OCTANT)
+        marks[np.uint64(pixel)], pixels[np.uint64(count)] = octant, pixel
+        count += 1
+    return count, True
+
+
+@inlined
+def steepness(smooth: Floats, pixel: int, width: int) -> float:
+    across = smooth[np.uint64(pixel + 1)] - smooth[np.uint64(pixel - 1)]
+    down = smooth[np.uint64(pixel + width)] - smooth[np.uint64(pixel - width)]
+    return across * across + down * down
+
+
+@inlined
+def is_soft(smooth: Floats, width: int, chain: Indices, softest: float) -> bool:
+    """Whether the slope over a wide baseline is more than `softest` of the crest's own, at a few pixels of a chain."""
+    wide = narrow = 0.0
+    for probe in range(1, 8, 3):
+        pixel = np.int64(chain[len(chain) * probe >> 3])
+        gx, gy = smooth[pixel + 1] - smooth[pixel - 1], smooth[pixel + width] - smooth[pixel - width]
+        norm = np.float32(BASELINE) / np.sqrt(gx * gx + gy * gy)
+        right, down = np.rint(gx * norm), np.rint(gy * norm)
+        step = np.int64(down) * width + np.int64(right)
+        if abs(step) <= pixel < len(smooth) - abs(step):
+            wide, narrow = wide + smooth[pixel + step] - smooth[pixel - step], narrow + gx * right + gy * down
+    return wide > softest * narrow
+
+
+@inlined
+def thin(smooth: Floats, width: int, chain: Indices, stride: int, pixels: Indices, strides: Indices) -> int:
+    """Copies out the pixels that a chain keeps, and returns their number.
+
+    Where it begins and which way it runs depend on the gradient alone, so a mirrored or inverted picture gives the
+    same points in the same order. A loop begins at its weakest pixel, which is a corner if it has any.
+    """
+    size, gap = len(chain), abs(chain[-1] - chain[0])
+    first, before, after = 0, 0, size - 1
+    loop = gap <= 1 or abs(gap - width) <= 1
+    if loop:
+        least = np.inf
+        for index in range(size):
+            here = steepness(smooth, chain[index], width)
+            first, least = index if here < least else first, here if here < least else least
+        before, after = first + 1 if first + 1 < size else 0, first - 1
+    way = 1 if steepness(smooth, chain[before], width) > steepness(smooth, chain[after], width) else -1
+    if size <= SMALL_LOOP and (gap <= 2 or abs(gap - width) <= 2 or abs(gap - 2 * width) <= 2):
+        stride = 1
+    index, count = first if loop or way > 0 else size - 1, (size + stride - 1) >> (stride - 1)
+    for kept in range(count):
+        pixels[kept], strides[kept] = chain[index], stride  # a negative index wraps round the loop
+        index = index + way * stride - size * (index + way * stride >= size)
+    return count
+
+
+@kernel
+def trace_chains(smooth: Floats, marks: Indices, words: Indices, zone: Zone, crests: int, sieve: Sieve) -> Traced:
+    """Links a zone's crests into chains, and takes them out of the flat `marks`.
+
+    `words` are the marks eight at a time. The sieve says which chains and pixels are returned.
+    A chain that runs into the zone's rim is put back, and its seed returned, to be traced over the whole plane.
+    """
+    pixels, strides = np.empty(crests + 1, np.int32), np.empty(crests + 1, np.uint8)
+    sizes, seeds, steps = np.empty(crests // sieve.shortest + 1, np.int64), np.empty(crests, np.int32), np.empty((2, 8, 4), np.int64)
+    for octant in range(8):
+        for choice in range(4):
+            steps[0, octant, choice] = STEPS[octant, choice, 0] + STEPS[octant, choice, 1] * zone.width
+            steps[1, octant, choice] = -steps[0, octant, choice]
+    chain = np.empty(crests + 1, np.int32)
+    chains = total = unfinished = 0
+    for word in range((zone.first + 7) // 8, zone.stop // 8):
+        while words[word] & STRONG_IN_WORD:
+            pixel = 8 * word
+            while not marks[pixel] & STRONG:
+                pixel += 1
+            marks[pixel] &= OCTANT
+            seed, escaped = follow(marks, steps[1], zone, pixel, chain, np.int64(0))
+            for back in range(seed // 2):
+                chain[back], chain[seed - 1 - back] = chain[seed - 1 - back], chain[back]
+            chain[seed] = pixel
+            stop, escapes = follow(marks, steps[0], zone, pixel, chain, seed + 1)
+            if escaped or escapes:
+                for index in range(stop):
+                    marks[chain[index]] |= FREE
+                seeds[unfinished], unfinished = pixel, unfinished + 1
+            elif stop >= sieve.shortest and not is_soft(smooth, zone.width, chain[:stop], sieve.softest):
+                sizes[chains] = thin(smooth, zone.width, chain[:stop], sieve.stride, pixels[total:], strides[total:])
+                total, chains = total + sizes[chains], chains + 1
+    return Traced(pixels[:total], strides[:total], sizes[:chains], seeds[:unfinished])
+
+

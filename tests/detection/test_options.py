@@ -1,0 +1,94 @@
+"""What users may say about their shapes, and what they get for saying nonsense."""
+
+import numpy as np
+import pytest
+
+import mmlvision as mv
+from benchmarks.scenes import Canvas
+from tests.detection.drawing import assert_same, disc, discs, mixed, photograph, regular
+
+THREE = [(40, 60, 30), (105, 40, 18), (120, 95, 9)]
+
+
+def test_radius():
+    assert_same(mv.detect_circles(discs(THREE), radius=(12, 25)), THREE[1:2], 0.1)
+    assert_same(mv.detect_circles(discs(THREE), radius=(0, 12), n=1), THREE[2:], 0.1)
+
+
+def test_n_takes_the_best():
+    image = discs(THREE)
+    assert_same(mv.detect_circles(image, n=2), THREE[:2], 0.1)
+    assert len(mv.detect_circles(image, n=0)) == 0
+    found = mv.detect(mixed(), n=2)
+    assert len(found.lines) + len(found.circles) + len(found.ellipses) == 2
+
+
+def test_n_gives_shapes_that_save_no_bits_but_invents_none():
+    canvas = Canvas(180, 220, 120)
+    canvas.polygon(regular(60, 60, 30, 6), 70)
+    disc(canvas, 160, 60, 25, 70)
+    image = photograph(canvas)
+    assert len(mv.detect_circles(image)) == 1
+    circles = mv.detect_circles(image, n=2)
+    assert_same(circles, [(160, 60, 25), (60, 60, 27)], 1.5)
+    assert circles.bits[0] > 0 > circles.bits[1]
+    assert len(mv.detect_circles(np.zeros((50, 50)), n=2)) == 0
+
+
+def test_length_and_angle():
+    stroke = [(150, 190, 280, 135)]
+    assert_same(mv.detect_lines(mixed(), min_length=100), stroke, 1)
+    assert_same(mv.detect_lines(mixed(), angle=(-0.44, -0.36)), stroke, 1)
+    assert_same(mv.detect_lines(mixed(), angle=(np.pi - 0.44, np.pi - 0.36)), stroke, 1)
+
+
+@pytest.mark.parametrize(("width", "told", "offsets"), [(2, None, [0]), (8, None, [-4, 4]), (8, 9, [0]), (20, 20, [0]), (3, 0, [-1.6, 1.6])])
+def test_stroke_width(width, told, offsets):
+    canvas = Canvas(220, 200, 100)
+    canvas.stroke(np.array([20, 50.3, 180, 50.3]), width, 40)
+    lines = mv.detect_lines(photograph(canvas, blur=0.6), stroke_width=told, min_length=30)
+    np.testing.assert_allclose(np.sort(lines.centers[:, 1]) - 50.3, offsets, atol=0.15)
+
+
+def test_noise_that_drowns_the_edges_leaves_nothing():
+    assert_same(mv.detect_circles(discs(THREE), noise=2), THREE, 0.1)
+    assert len(mv.detect_circles(discs(THREE), noise=500)) == 0
+
+
+def test_both_methods_find_the_same_clear_shapes():
+    hard, soft = mv.detect(mixed()), mv.detect(mixed(), method="ao")
+    for kind in ("lines", "circles", "ellipses"):
+        assert_same(getattr(soft, kind), getattr(hard, kind), 0.05)
+
+
+def test_threads_change_nothing():
+    image = np.tile(mv.read_image("images/coffee.png"), (2, 2, 1))
+    one, many = mv.detect(image, threads=1), mv.detect(image, threads=4)
+    for kind in ("lines", "circles", "ellipses"):
+        np.testing.assert_array_equal(getattr(one, kind), getattr(many, kind))
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "message"),
+    [
+        (np.zeros((2, 8, 8, 3)), {}, r"image must have shape \(height, width\)"),
+        (np.zeros((3, 8, 8)), {}, r"image must have shape"),
+        (np.zeros((0, 8)), {}, "not be empty"),
+        (np.zeros((8, 8), complex), {}, "image must be .* real numbers"),
+        (None, {}, "image must be a path"),
+        (np.broadcast_to(np.uint8(0), (20_000, 20_000)), {}, "limit"),
+        ("no such picture.png", {}, "no such picture.png"),
+        (np.zeros((8, 8)), {"radius": (9, 3)}, r"radius must be \(low, high\)"),
+        (np.zeros((8, 8)), {"radius": 5}, r"radius must be \(low, high\)"),
+        (np.zeros((8, 8)), {"angle": (0, 90)}, "angle must be .* radians"),
+        (np.zeros((8, 8)), {"mask": np.ones((4, 8))}, r"mask must be .* \(8, 8\)"),
+        (np.zeros((8, 8)), {"n": 2.5}, "n must be a whole number"),
+        (np.zeros((8, 8)), {"noise": -1}, "noise must be"),
+        (np.zeros((8, 8)), {"min_length": np.nan}, "min_length must be"),
+        (np.zeros((8, 8)), {"method": "ransac"}, "method must be"),
+        (np.zeros((8, 8)), {"threads": 0}, "threads must be"),
+    ],
+)
+def test_wrong_input_is_named(image, options, message):
+    with pytest.raises((ValueError, TypeError, OSError), match=message):
+        mv.detect(image, **options)
