@@ -12,7 +12,7 @@ from mmlvision.sets.patch import ELLIPSE, HYPERPLANE, KIND, MASS, SIGMA, SPHERE,
 FEWEST_CHORDS = 5  # patches, without which none is suspected
 CHORD_MASS = 0.5  # a chord holds at most this share of its round shape's points,
 CHORD_SHARE = 0.7  # has this share of its own on it,
-CHORD_NOISE = 1.25  # and is not this many times thinner
+CHORD_NOISE = 1.8  # and is not this many times thinner
 FACET_MASS = 0.1  # share of all held points, above which a plane is no ball's facet
 BENT = 4.0  # spreads: the greatest radius that counts as round here, which is an arc of 50 degrees
 
@@ -26,10 +26,16 @@ def without_chords(scene: Scene, patches: Patches) -> Patches:
     if suspects.sum() < FEWEST_CHORDS:
         return patches
     points = np.flatnonzero(np.append(suspects, True)[owners])
-    holders, curved = np.full(len(points), FREE, np.int32), ELLIPSE if d == 2 else SPHERE
-    rivals = regrow(part_of(scene, points)._replace(kind=curved), rows[suspects], holders, MOST_STEPS, 1.0)
-    bent = (rivals[:, KIND] >= SPHERE) & (rivals[:, d] < BENT * rivals[:, SPREAD])
-    both = np.append(bent, False)[holders] & (owners[points] != FREE)
+    part = part_of(scene, points)._replace(kind=ELLIPSE if d == 2 else SPHERE)
+    rivals = rows[suspects]
+    for _ in range(2):  # again without the flats that stayed flat, which kept their points from the round shapes
+        holders = np.full(len(points), FREE, np.int32)
+        rivals = regrow(part, rivals, holders, MOST_STEPS, 1.0)
+        bent = (rivals[:, KIND] >= SPHERE) & (rivals[:, d] < BENT * rivals[:, SPREAD])
+        if not bent.any():
+            return patches
+        rivals, holders = reordered(rivals, holders, np.flatnonzero(bent))
+    both = (holders != FREE) & (owners[points] != FREE)
     flats, rounds = owners[points[both]], holders[both]
     explained = rivals[rounds, SIGMA] < CHORD_NOISE * rows[flats, SIGMA]
     explained &= rows[flats, MASS] <= CHORD_MASS * rivals[rounds, MASS]

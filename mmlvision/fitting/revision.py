@@ -10,27 +10,30 @@ from mmlvision.fitting.options import Options
 from mmlvision.fitting.search import LENIENT, TILE, search
 from mmlvision.fitting.workspace import Scene
 from mmlvision.learning.assignment import assign
+from mmlvision.learning.engine import description_length
 from mmlvision.learning.model import Rule
 from mmlvision.learning.selection import select
-from mmlvision.sets.patch import ELLIPSE, KIND, MASS, SIGMA, SPHERE, SPREAD
+from mmlvision.sets.patch import KIND, MASS, SIGMA, SPHERE, SPREAD
 
 NOISY = 1.4  # a curve in the plane with this many times the usual noise may be two that run side by side,
 CRISP = 25.0  # unless it spreads this many sigmas
-REVISIONS = 2  # at most
+REVISIONS = 3  # at most
+WORTHWHILE = 10.0  # nats: the same shapes found again differ by less
 
 
 def usual_noise(rows: Floats) -> float:
-    """The noise that the quietest third of the points stay under."""
+    """The noise that the quietest quarter of the points stay under."""
     order = rows[:, SIGMA].argsort()
     masses = rows[order, MASS].cumsum()
-    return float(rows[order[masses.searchsorted(masses[-1] / 3)], SIGMA])
+    return float(rows[order[masses.searchsorted(masses[-1] / 4)], SIGMA])
 
 
 def doubtful(rows: Floats, scene: Scene) -> Flags:
-    """The patches that are noisy, thick or of a rival kind. Any ellipse is, since one can follow pieces of two."""
-    noisy = (rows[:, SIGMA] > NOISY * usual_noise(rows)) if len(scene.columns) == 2 else False
+    """The patches that are noisy, thick or of a rival kind. Any arc is, since one can follow pieces of two."""
+    planar = len(scene.columns) == 2
+    noisy = planar and rows[:, SIGMA] > NOISY * usual_noise(rows)
     thick = rows[:, SPREAD] < rows[:, SIGMA] * np.where(noisy, CRISP, SLENDER)
-    return thick | (rows[:, KIND] < min(scene.kind, SPHERE)) | (scene.kind == ELLIPSE and len(rows) > 1)
+    return thick | (rows[:, KIND] < min(scene.kind, SPHERE)) | (scene.kind >= SPHERE and planar and len(rows) > 1)
 
 
 def revise(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options: Options) -> Patches:
@@ -48,9 +51,10 @@ def revise(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options:
         order = np.argsort(rows[:, KIND], kind="stable")
         sample, model = engine_input(scene, weights, rows[order])
         kept = select(sample, model, rule).kept
-        swapped = scene.kind < SPHERE and kept.sum() <= len(patches.rows)  # a flat that was doubted is split, or stays
-        if swapped or not kept[order >= len(patches.rows)].any():
+        old = model.keeping(order < len(patches.rows))
+        assignment = assign(sample, new := model.keeping(kept), rule)
+        before = description_length(sample, old, assign(sample, old, rule))
+        if not description_length(sample, new, assignment) < before - WORTHWHILE:
             break
-        owners = assign(sample, model.keeping(kept), rule).labels
-        patches = settle(scene, weights, rows[order[kept]], owners, rule)
+        patches = settle(scene, weights, rows[order[kept]], assignment.labels, rule)
     return patches
