@@ -1,6 +1,5 @@
 """Clustering: the sets are points (eq. 13-15, 32 and 33)."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -12,24 +11,22 @@ from sklearn.utils import check_array
 from mmlvision.arrays import Floats, Indices
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
+from mmlvision.estimators.counting import count_clusters
 from mmlvision.estimators.kmeans import annealed, k_means, with_transfers
-from mmlvision.estimators.modes import clusters_of, with_even_borders
-from mmlvision.estimators.sampling import bits_by_count, clutter_cost, evidence, sample_of, scale_of, searched
-from mmlvision.learning.assignment import assign
+from mmlvision.estimators.sampling import (
+    as_counts,
+    clutter_cost,
+    sample_of,
+    scale_of,
+)
 from mmlvision.learning.engine import learn
-from mmlvision.learning.model import CLUTTER, Assignment, Method, Model, Rule, Sample, total_cost
-from mmlvision.learning.search import Search
+from mmlvision.learning.model import CLUTTER, Assignment, Method, Model, Rule, Sample
 from mmlvision.sets.pairs import Pairs
 from mmlvision.sets.point import Point
 from mmlvision.threads import thread_count
 
-SEARCH_POINTS = 20_000  # the count is chosen on so many points, and then all of them refine the clusters
-START = 1.5  # times the square root of the number of points: the groups that the search starts from
-LEAST_GROUP = 4  # points in such a group, on average
 CHEAP_TRANSFERS = 2e6  # points times clusters times dimensions: a sweep of transfers takes about a millisecond
 MAX_STEPS = 300  # of HCI or AO from a given start or at a given temperature
-EVEN_STEPS = 10  # of AO that place the borders, which have all but stopped by then
-REFINING = 3  # steps over all the points, after a search of some
 
 
 class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, SetsEstimator):
@@ -92,19 +89,22 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         self.threads, self.random_state = threads, random_state
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Clustering":
-        """Finds the clusters. A point of weight 2 counts as two points."""
+        """Finds the clusters. A point of weight 2 is the same as two copies of it."""
         self._check_options()
         everyone = options.training_points(self, X)
         points, weights = options.weighted(everyone, sample_weight)
         options.enough("n_clusters", self.n_clusters, everyone)
         scale, rng = scale_of(points, weights), options.generator(self.random_state)
-        sample = sample_of(points, evidence(weights), scale, self.clutter)
+        sample = sample_of(points, as_counts(weights), scale, self.clutter)
         self._clutter_cost = clutter_cost(scale) if self.clutter else np.inf
         rule = Rule(shares="learned" if self.clutter else "equal", variance_floor=scale.floor)
         rule = replace(rule, noise="fixed" if self.noise else "shared", threads=thread_count(self.threads))
         self.description_lengths_: dict[int, float] = {}
         if self.n_clusters is None and self.init is None:
-            rule, model, assignment, clusters = self._count(sample, rule, rng)
+            rule = self._counting_rule(rule)
+            model, assignment, clusters, self.description_lengths_ = count_clusters(
+                sample, rule, (self.noise or 1.0) ** 2, rng
+            )
         else:
             model, assignment = self._k_means(sample, rule, rng)
             clusters = np.arange(len(model))
@@ -160,37 +160,12 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         errors = Point().distances(points, self.cluster_centers_, members)
         return float(np.einsum("i,i", errors, weights.take(members.points)))
 
-    def _count(self, sample: Sample, rule: Rule, rng: np.random.Generator) -> tuple[Rule, Model, Assignment, Indices]:
-        """Chooses the number of round sets, and the cluster of each."""
+    def _counting_rule(self, rule: Rule) -> Rule:
         if self.criterion == "eq33":
-            rule = replace(rule, method="ao", shares="learned")
-        elif self.criterion == "mdl":
-            rule = replace(rule, noise="fixed" if self.noise else "own", shares="learned")
-        judge = equation_32 if self.criterion == "eq32" and not self.clutter else None
-        whole = len(sample.points) <= SEARCH_POINTS
-
-        def search(part: Sample) -> Search:
-            found, size = (
-                Search(part, [Point()], rule, variance=(self.noise or 1.0) ** 2, judge=judge),
-                len(part.points),
-            )
-            most = max(round(part.weights.sum() / LEAST_GROUP), 2)
-            found.run(min(math.ceil(START * math.sqrt(size)), most), min(most, size // LEAST_GROUP), rng)
-            return found
-
-        found, model, assignment = searched(sample, SEARCH_POINTS, search, rng)
-        self.description_lengths_, clusters = bits_by_count(found.tried), np.arange(len(model))
-        if self.criterion == "mdl" and not self.noise:
-            clusters = clusters_of(found.sample, model)
-            model = with_even_borders(sample, model, clusters, rule, EVEN_STEPS if whole else REFINING)
-            assignment = assign(sample, model, rule)
-        elif not whole:
-            model, assignment = learn(sample, model, rule, REFINING)
-        held = np.isin(clusters, clusters[np.flatnonzero(np.bincount(assignment.labels + 1)[1:])])
-        if held.any() and not held.all():
-            model, clusters = model.keeping(held), np.unique(clusters[held], return_inverse=True)[1]
-            assignment = assign(sample, model, rule)
-        return rule, model, assignment, clusters
+            return replace(rule, method="ao", shares="learned")
+        if self.criterion == "mdl":
+            return replace(rule, noise="fixed" if self.noise else "own", shares="learned")
+        return rule
 
     def _k_means(self, sample: Sample, rule: Rule, rng: np.random.Generator) -> tuple[Model, Assignment]:
         variance = (self.noise or sample.span) ** 2
@@ -223,11 +198,6 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             rule = replace(rule, noise="fixed")
             model = replace(model, variances=np.full(len(model), float(self.temperature) / 2))
         return rule, *learn(sample, model, rule, MAX_STEPS)
-
-
-def equation_32(sample: Sample, model: Model, assignment: Assignment) -> float:
-    """The paper's eq. 32, in nats for all the points."""
-    return total_cost(sample, assignment) + sample.weights.sum() * math.log(len(model))
 
 
 def united(model: Model, clusters: Indices) -> Model:

@@ -9,13 +9,14 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
 from mmlvision.arrays import Floats
 from mmlvision.estimators import options
-from mmlvision.estimators.sampling import distinct, evidence, scale_of
+from mmlvision.estimators.sampling import as_counts, distinct, scale_of
 from mmlvision.sets.network import Network
 
 WEAKEST = 0.01  # the first penalty tried, summed over the points: it keeps idle weights small, and bends no fit
 STRONGEST = 10.0  # for each point: by then the network is all but constant
 RAISE = 5.0  # from one penalty to the next
 CLOSE = 0.9  # of the least error on the points held out: with that on the points taught, little is left to gain
+TRIAL_POINTS = 20_000  # at most so many choose the penalty
 HELD_OUT = 5  # one point in so many judges the penalties
 FIRST_SHARE, TRIAL_SHARE = 0.5, 0.15  # of the steps: at the first penalty, and at each further one
 
@@ -65,7 +66,7 @@ class FeedforwardNet(MultiOutputMixin, RegressorMixin, BaseEstimator):
         points, self._flat = options.inputs_and_outputs(self, X, y)
         # Training magnifies rounding, so weights and repeated points must become the same numbers.
         points, weights = distinct(*options.weighted(points, sample_weight))
-        rng, weakest = options.generator(self.random_state), WEAKEST / evidence(weights).sum()
+        rng, weakest = options.generator(self.random_state), WEAKEST / as_counts(weights).sum()
         penalty = weakest if self.penalty is None else self.penalty
         network = Network(
             self.n_features_in_, self.hidden, self.q, penalty, False, self.steps, int(rng.integers(2**31))
@@ -88,7 +89,10 @@ class FeedforwardNet(MultiOutputMixin, RegressorMixin, BaseEstimator):
 def choose_penalty(network: Network, points: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
     """Raises the network's penalty while that helps on points held out. Returns the weights reached there, and leaves
     the network the steps that remain."""
-    held, taught = np.split(rng.permutation(len(points)), [len(points) // HELD_OUT])
+    some = rng.permutation(len(points))[:TRIAL_POINTS]
+    points, weights, share = points[some], weights[some], len(some) / len(points)
+    held, taught = slice(len(some) // HELD_OUT), slice(len(some) // HELD_OUT, None)
+    network.penalty /= share
     pupils, k = points[taught], network.inputs
     steps, row, trials = network.steps, None, []
     while network.penalty < STRONGEST:
@@ -100,5 +104,6 @@ def choose_penalty(network: Network, points: Floats, weights: Floats, rng: np.ra
             break  # a higher penalty fits even the points taught worse
         network.penalty *= RAISE
     _, network.penalty, row = min(trials, key=lambda trial: trial[0])
-    network.steps = math.ceil(steps * (1 - FIRST_SHARE))
+    # The more points, the less each one need pay, and the nearer the trial's weights are to the end.
+    network.penalty, network.steps = network.penalty * share, math.ceil(steps * (1 - FIRST_SHARE) * math.sqrt(share))
     return row

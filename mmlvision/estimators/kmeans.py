@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import kernel, part
-from mmlvision.estimators.sampling import rows_of, searched, some_distinct, some_of, with_missed
+from mmlvision.estimators.sampling import searched, some_distinct, some_of, with_missed
 from mmlvision.learning.assignment import assign, hard_cut
 from mmlvision.learning.cost import tariff
 from mmlvision.learning.engine import learn, refit
@@ -23,7 +23,7 @@ LEAST_SEARCH = 2000
 BOX_DIMENSIONS = 4  # in more, a box would be nearly as wide as a cluster
 BOX_POINTS = 4  # that place the cuts, for each box
 START = 2  # groups for each cluster, at the start of the search
-GROWTH = 8  # times as many where there is clutter
+GROWTH = 8  # times as many points are searched where there is clutter
 BORDER_SHARE = 0.2  # of the points: those nearest to a border, among which a round's steps are made
 BORDER_STEPS = 10  # in a round; by then the borders have moved past the points chosen
 MARGINS = 2000  # points whose margins set the border's width
@@ -33,6 +33,7 @@ FEW_POINTS = 12_000  # a step on so many costs no more than thinning them
 OVERSHOOT = 1.9  # times the way to the mean; below 2 the cost still falls
 PATIENCE = 100  # a step may gain so many times less than a round
 SETTLED = 1e-4  # share of the summed squared error: a round that gains less is the last
+SPARE_AXES = 40  # clusters times dimensions; with more, a centre's move counts for less, and smaller gains are awaited
 MAX_SWEEPS = 100  # of single-point transfers; from a batch minimum they take a few
 COOLING = 0.7  # from one temperature to the next
 COOL_STEPS = 10  # of AO at each temperature
@@ -105,9 +106,9 @@ def settle_borders(
 ) -> tuple[Model, Ranking]:
     """HCI in rounds. In each, the points deep inside a cluster are one weighted point, their mean. That changes the
     cost by a constant, so no step raises it. Where many points are left, they are thinned again."""
-    least_gain = SETTLED * mean_error * min(2 / sample.points.shape[1], 1)
+    least_gain = SETTLED * mean_error * min(max(2, SPARE_AXES / len(model)) / sample.points.shape[1], 1)
     for _ in range(rounds):
-        small, before = condensed(sample, model, ranking, mean_error, rule), ranking
+        small, before = condensed(sample, model, ranking, mean_error), ranking
         if len(small.points) > FEW_POINTS + 2 * len(model) / BORDER_SHARE:
             model = settle_borders(small, model, ranked(small, model, rule), rule, mean_error, INNER_ROUNDS)[0]
         else:
@@ -126,16 +127,12 @@ def hurried(sample: Sample, model: Model, rule: Rule, steps: int, tolerance: flo
     return refit(sample, replace(model, families=(Point(),)), assignment.pairs, assignment.weights, rule)
 
 
-def condensed(sample: Sample, model: Model, ranking: Ranking, widest: float, rule: Rule) -> Sample:
+def condensed(sample: Sample, model: Model, ranking: Ranking, widest: float) -> Sample:
     """The points near a border, and the mean of each cluster's other points."""
-    margins = ranking.rival_costs - ranking.costs
-    some = np.sort(margins[:: len(margins) // MARGINS + 1])
-    border = np.flatnonzero(margins < min(some[int(BORDER_SHARE * len(some))], widest))
-    labels = ranking.labels.copy()
-    labels[border] = -1
-    inside = hard_cut(sample, ranking._replace(labels=labels), len(model))
-    cores, near = refit(sample, model, inside.pairs, inside.weights, rule), rows_of(sample, border)
-    points, weights = np.r_[near.points, cores.shapes[0]], np.r_[near.weights, cores.masses]
+    stride = len(sample.points) // MARGINS + 1
+    margins = np.sort(ranking.rival_costs[::stride] - ranking.costs[::stride])
+    near = ranking.rival_costs - ranking.costs < min(margins[int(BORDER_SHARE * len(margins))], widest)
+    points, weights = condense(sample.points, sample.weights, ranking.labels, near, model.shapes[0], int(near.sum()))
     return Sample(points, weights, np.full(len(points), np.inf), sample.span)
 
 
@@ -170,6 +167,29 @@ def with_transfers(sample: Sample, model: Model, assignment: Assignment, rule: R
 
 
 @kernel
+def condense(
+    points: Floats, weights: Floats, labels: Indices, near: Flags, centres: Floats, kept: int
+) -> tuple[Floats, Floats]:
+    """The `kept` flagged points, then each cluster's mean of the rest, and their weights: one pass through memory."""
+    d, row = points.shape[1], 0
+    few, masses = np.zeros((kept + len(centres), d)), np.zeros(kept + len(centres))
+    for point in range(len(points)):
+        home, weight = np.uint64(labels[point]), weights[point]
+        # Each kept point is a group of one, so that no branch is mispredicted.
+        target = np.uint64(row if near[point] else kept + labels[point])
+        masses[target] += weight
+        share, anchored = 1.0 if near[point] else weight, 0.0 if near[point] else 1.0
+        for axis in range(d):
+            few[target, axis] += share * (points[point, axis] - anchored * centres[home, axis])
+        row += near[point]
+    for centre in range(len(centres)):
+        mass = masses[kept + centre]
+        for axis in range(d):
+            few[kept + centre, axis] = centres[centre, axis] + (few[kept + centre, axis] / mass if mass > 0 else 0.0)
+    return few, masses
+
+
+@kernel
 def box_cuts(points: Floats, depth: int) -> tuple[Indices, Floats]:
     """A binary tree, in which box b has the halves 2b and 2b + 1: each is cut across the middle of its longest side."""
     axes, levels = np.zeros(1 << depth, np.int64), np.zeros(1 << depth)
@@ -178,8 +198,8 @@ def box_cuts(points: Floats, depth: int) -> tuple[Indices, Floats]:
     for generation in range(depth):
         for point in range(len(points)):
             for axis in range(points.shape[1]):
-                box, value = np.uint64(boxes[point]), points[point, axis]
-                lows[box, axis], highs[box, axis] = min(lows[box, axis], value), max(highs[box, axis], value)
+                own, value = np.uint64(boxes[point]), points[point, axis]
+                lows[own, axis], highs[own, axis] = min(lows[own, axis], value), max(highs[own, axis], value)
         for box in range(1 << generation, 2 << generation):
             for axis in range(points.shape[1]):
                 if highs[box, axis] - lows[box, axis] >= highs[box, axes[box]] - lows[box, axes[box]]:

@@ -12,8 +12,7 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
 from mmlvision.estimators.lmser import Axes, Subspace, learned_from
-from mmlvision.estimators.sampling import bits_by_count, sample_of, scale_of, search_from_groups, some_of
-from mmlvision.learning.engine import learn
+from mmlvision.estimators.sampling import bits_by_count, refined, sample_of, scale_of, search_from_groups, some_of
 from mmlvision.learning.model import Method, Model, Rule, Sample
 from mmlvision.learning.search import Search
 from mmlvision.sets.manifold import Manifold, spectra
@@ -23,7 +22,6 @@ from mmlvision.threads import thread_count
 SEARCH_POINTS = 4000  # the subspaces are found on so many points, and then all of them refine them
 SEARCH_AXES = 48  # and within so many of the data's principal axes, or twice the dimension asked for
 STARTS = 5  # of the search, at most: where subspaces cross, few of its first groups lie in just one
-SETTLED = 1e-5  # nats per point
 WARM_UP = 10  # points for each axis and centre: until a stream has brought so many, they are kept and fitted whole
 STREAM_BLOCK = 256  # points of a stream that are assigned at once
 
@@ -187,7 +185,7 @@ class LocalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEstimator)
             search = Search(narrow, [family.prepared(scale_of(*narrow[:2]))], rule, count, priced=not plain)
             groups = search.members(search_from_groups(search, rng, STARTS).best())
             model = replace(search, sample=part, families=[family]).proposed(groups)
-            pairs, weights, *_ = learn(sample, model, self.rule_, tolerance=SETTLED)[1]
+            pairs, weights, *_ = refined(sample, part, model, self.rule_)[1]
             self.description_lengths_ = {} if count else bits_by_count(search.tried)
         self._start(points, family, pairs, weights)
         self.labels_ = self._labels(points)

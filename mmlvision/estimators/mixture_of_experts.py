@@ -10,7 +10,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from mmlvision.arrays import Floats
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
-from mmlvision.estimators.sampling import bits_by_count, sample_of, scale_of, search_from_groups, some_of
+from mmlvision.estimators.sampling import REFINING, bits_by_count, sample_of, scale_of, search_from_groups, some_of
 from mmlvision.learning.engine import description_length, learn, refit
 from mmlvision.learning.model import Method, Model, Rule, Sample
 from mmlvision.learning.search import Fit, Search
@@ -106,7 +106,7 @@ class MixtureOfExperts(MultiOutputMixin, RegressorMixin, SetsEstimator):
                 break
         self.model_, assignment, _ = min(tried.values(), key=lambda fit: fit.length)
         if part is not sample:
-            self.model_, assignment = learn(sample, self.model_, self.rule_, GATED_STEPS, SETTLED)
+            self.model_, assignment = learn(sample, self.model_, self.rule_, REFINING, SETTLED)
         self.n_experts_, self.labels_ = len(self.model_), assignment.labels
         self.description_lengths_ = bits_by_count(tried)
         self._report(gated)

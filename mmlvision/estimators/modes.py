@@ -17,22 +17,25 @@ from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import refit
 from mmlvision.learning.model import Model, Rule, Sample
 
-APART = 9.0  # standard deviations of the wider set: beyond that, even a single point is a cluster of its own
+APART = 10.0  # standard deviations of the wider set: beyond that, even a single point is a cluster of its own
+FEW, FEW_APART = 15, 7.0  # two sets of fewer points than FEW could hardly pay for a valley, and are apart sooner
 BINS, MARGIN = 12, 4  # the way from one centre to the other is cut into BINS, and followed for MARGIN more at each end
 WIDTHS = (2, 3, 4, 6)  # of a valley and of the peaks beside it, in bins
 VALLEY_PRICE = 5.0  # nats: to name one of some 30 places and widths, towards one of a set's five or so neighbours
 TUBE = 2.0  # the squared radius around the way, over the mean squared distance of the wider set's points from it
-PLATEAU = 0.5  # nats of density below a cluster's densest set: down to there is its top
-DOUBT = 3.0  # standard errors of that density, which is the largest of many and so too high
+PLATEAU = 0.1  # nats of density below a cluster's densest set: down to there is its top
+DOUBT = 4.0  # standard errors of that density, which is the largest of many and so too high
 EVENING = 2.0  # the most that a share is raised or lowered: a rare cluster must not swell on a common one
 
 
 def clusters_of(sample: Sample, model: Model) -> Indices:
     """The cluster of each set, numbered from 0. Working down from the densest sets keeps a thin fringe from
     bridging two clusters: it can join only one."""
-    centres, sigmas, d = model.shapes[0], np.sqrt(model.variances), sample.points.shape[1]
+    centres, sigmas = model.shapes[0], np.sqrt(model.variances)
+    d = float(model.families[0].codimensions(sample.points, centres))
     gaps = cdist(centres, centres) / np.maximum(sigmas[:, None], sigmas)
-    first, second = np.nonzero(np.triu(gaps < APART, 1))
+    reach = np.where(np.maximum(model.masses[:, None], model.masses) < FEW, FEW_APART, APART)
+    first, second = np.nonzero(np.triu(gaps < reach, 1))
     radii = TUBE * max(d - 1, 1) * np.maximum(model.variances[first], model.variances[second])
     joined = (
         valley_savings(profiles(sample.points, sample.weights, centres[first], centres[second], radii)) < VALLEY_PRICE

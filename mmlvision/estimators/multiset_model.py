@@ -16,9 +16,17 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
 from mmlvision.estimators.drawing import drawn, witnesses
-from mmlvision.estimators.sampling import bits_by_count, clutter_cost, sample_of, scale_of, search_from_groups, some_of
+from mmlvision.estimators.sampling import (
+    bits_by_count,
+    clutter_cost,
+    refined,
+    sample_of,
+    scale_of,
+    search_from_groups,
+    some_of,
+)
 from mmlvision.learning.assignment import assign
-from mmlvision.learning.engine import learn, reweigh
+from mmlvision.learning.engine import reweigh
 from mmlvision.learning.model import Method, Rule
 from mmlvision.learning.search import Search
 from mmlvision.sets.graph import Graph, Polynomial
@@ -31,7 +39,6 @@ from mmlvision.threads import thread_count
 
 SEARCH_POINTS = 3000  # the sets are found on so many points, and then all of them refine them
 STARTS = 3  # of the search, at most, and only where no family is slow to fit
-SETTLED = 1e-5  # nats per point
 
 
 class MultisetModel(DensityMixin, SetsEstimator):
@@ -122,8 +129,8 @@ class MultisetModel(DensityMixin, SetsEstimator):
             clutter_cost(scale) if self.clutter else np.inf,
         )
         starts = STARTS if min(base.first_groups for base in bases) >= Learnable.first_groups else 1
-        self.model_, assignment = learn(
-            sample, search_from_groups(search, rng, starts).best().model, self.rule_, tolerance=SETTLED
+        self.model_, assignment = refined(
+            sample, part, search_from_groups(search, rng, starts).best().model, self.rule_
         )
         self.n_sets_, self.labels_ = len(self.model_), assignment.labels
         self.description_lengths_ = bits_by_count(search.tried)
@@ -179,7 +186,7 @@ class MultisetModel(DensityMixin, SetsEstimator):
 
     def _checked_options(self) -> tuple[list[Learnable], int | None, Any]:
         """The families, the number of sets in all, and that of each family."""
-        given = self.families if isinstance(self.families, list | tuple) else [self.families or Point()]
+        given: Any = self.families if isinstance(self.families, list | tuple) else [self.families or Point()]
         if not given or not all(isinstance(family, Learnable) for family in given):
             expected = "instances of mmlvision.sets.Learnable or SimpleFamily, such as [Line(), Sphere()]"
             raise ValueError(f"families must be {expected}; got {self.families!r}")

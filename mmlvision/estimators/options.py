@@ -15,7 +15,9 @@ LARGEST_EXPONENT = 16  # by then the largest error decides the fit alone
 
 
 def whole(name: str, value: Any, least: int = 1, optional: bool = False) -> None:
-    if not ((optional and value is None) or (isinstance(value, Integral) and value is not True and value >= least)):
+    if not (
+        (optional and value is None) or (isinstance(value, Integral) and value is not True and int(value) >= least)
+    ):
         raise ValueError(f"{name} must be a whole number from {least} up{', or None' * optional}; got {value!r}")
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.estimators.options import LARGEST
 from mmlvision.learning.assignment import assign
-from mmlvision.learning.model import Assignment, Model, Sample
+from mmlvision.learning.engine import learn
+from mmlvision.learning.model import Assignment, Model, Rule, Sample
 from mmlvision.learning.search import Fit, Search
 from mmlvision.sets.learnable import Scale
 from mmlvision.sets.line import UNIFORM_SPREAD
@@ -20,6 +21,8 @@ FINEST = 1e-7  # share of the data's size: a smaller noise would drown in the ro
 MOST_GROUPS = 216  # that a search starts again from, while fewer prove too few
 GROUPS_PER_SET = 3  # at the start of a search for a given count
 GROUP_SURPLUS = 4  # times the points that leave a shape no freedom: enough to tell its noise
+SETTLED = 1e-5  # nats per point
+REFINING = 4  # steps over all the points, after a search of some
 AGREED = 0.003  # nats per point: two descriptions that differ by less are the same but for a few points
 MISSED = 15.0  # nats above the dearest searched point: the search has seen nothing like such a point
 MISSED_SHARE = 0.2  # the most that the missed points may add to a searched sample
@@ -73,7 +76,7 @@ def some_distinct(sample: Sample, size: int, rng: np.random.Generator) -> Sample
     return Sample(points, weights, sample.clutter[: len(points)], sample.span)
 
 
-def evidence(weights: Floats) -> Floats:
+def as_counts(weights: Floats) -> Floats:
     """Weights count observations. Where they average less than one they are only proportions, and are scaled up."""
     return weights if (mean := weights.mean()) >= 1 else weights / mean
 
@@ -105,6 +108,12 @@ def search_from_groups(search: Search, rng: np.random.Generator, starts: int = 1
     return search
 
 
+def refined(sample: Sample, part: Sample, model: Model, rule: Rule) -> tuple[Model, Assignment]:
+    """Lets a model settle on the points searched, and then takes a few steps over all."""
+    model, assignment = learn(part, model, rule, tolerance=SETTLED)
+    return (model, assignment) if part is sample else learn(sample, model, rule, REFINING, SETTLED)
+
+
 def searched(
     sample: Sample, size: int, search: Callable[[Sample], Search], rng: np.random.Generator
 ) -> tuple[Search, Model, Assignment]:
@@ -125,7 +134,8 @@ def with_missed(sample: Sample, costs: Floats, found: Search, size: int, rng: np
     extra = some_of(rows_of(sample, missed), math.ceil(MISSED_SHARE * size), rng)
     # They keep their proportion in a sum of errors, and their evidence in a description.
     part = found.sample
-    boost = 1.0 if found.priced else len(missed) / len(extra.points) * part.weights.sum() / sample.weights.sum()
+    boost = part.weights.sum() / sample.weights.sum()
+    boost *= max(len(sample.points) / size, 1) if found.priced else len(missed) / len(extra.points)
     weights = np.r_[part.weights, extra.weights * boost]
     return Sample(np.r_[part.points, extra.points], weights, np.r_[part.clutter, extra.clutter], part.span)
 

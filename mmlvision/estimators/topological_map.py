@@ -210,7 +210,8 @@ def tied(nodes: Floats, family: Nodes, variance: float) -> Model:
 
 def laid_out(sample: Sample, lattice: Lattice, rng: np.random.Generator) -> Floats:
     """Nodes along the principal axes, the longest side first. A closed side is a circle in two of them."""
-    turns, columns = (lattice.places() + 0.5) / lattice.shape, []
+    turns = (lattice.places() + 0.5) / lattice.shape
+    columns: list[Floats] = []
     for axis in np.argsort(lattice.shape, kind="stable")[::-1]:
         angles = 2 * np.pi * turns[:, axis]
         columns += [np.cos(angles), np.sin(angles)] if lattice.closed[axis] else [2 * turns[:, axis] - 1]

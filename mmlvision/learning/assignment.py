@@ -64,8 +64,8 @@ def hard_cut(sample: Sample, ranking: Ranking, shapes: int) -> Assignment:
 def cheapest(starts: Indices, members: Indices, costs: Floats, clutter: Floats) -> tuple[Indices, Floats]:
     """Each point's cheapest set, and its cost there."""
     labels, least = np.empty(len(clutter), np.int32), np.empty(len(clutter), np.float64)
-    for point in range(len(clutter)):
-        labels[point], least[point] = CLUTTER, clutter[point]
+    for index in range(len(clutter)):
+        labels[index], least[index] = CLUTTER, clutter[index]
     for shape in range(len(starts) - 1):
         for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
             point = np.uint32(members[pair])

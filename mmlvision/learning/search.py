@@ -99,12 +99,8 @@ class Search:
             yield Move(splits=splits[:missing]) if missing > 0 else Move(merges[:-missing])
             return
         if not self.count:
-            singles = [(merges, merge_gains, Move), (splits, split_gains, lambda some: Move(splits=some))]
-            for options, gains, move in singles:
-                if (paying := int((gains > 0).sum())) > 1:
-                    yield move(options[:paying])
-                if options:
-                    yield move(options[:1])
+            yield from (Move(merges[:size]) for size in batch_sizes(merge_gains))
+            yield from (Move(splits=splits[:size]) for size in batch_sizes(split_gains))
         swaps = sorted(
             (-merge_gain - split_gain, merge, split)
             for merge, merge_gain in zip(merges[:SWAPS], merge_gains, strict=False)
@@ -139,7 +135,7 @@ class Search:
         parts = halves(self.sample.points, self.sample.weights, groups)
         gains = self.group_costs(groups, fit) - self.group_costs(parts, fit).reshape(-1, 2).sum(1)
         order = np.argsort(-gains)
-        order = order[parts.sizes.reshape(-1, 2).all(1)[order]]
+        order = order[parts.sizes.reshape(-1, 2).min(1)[order] > 0]
         return order.tolist(), gains[order]
 
     def members(self, fit: Fit) -> Pairs:
@@ -224,6 +220,12 @@ class Search:
             own = groups if len(held) == len(costs) else groups.of_shapes(held)[0]
             costs[held] = self.rival_costs(*self.rivals(own), fit).min(0)
         return costs
+
+
+def batch_sizes(gains: Floats) -> list[int]:
+    """How many of the best moves to try at once: all that pay, and then the best alone."""
+    paying = int((gains > 0).sum())
+    return [paying] * (paying > 1) + [1] * (len(gains) > 0)
 
 
 def neighbours(sample: Sample, model: Model, rule: Rule) -> Indices:

@@ -72,8 +72,8 @@ def add_and_drop(
     # Each point has a linked list of its pairs with shapes that could pay.
     latest, earlier = np.empty(points, np.int32), np.empty(len(members), np.int32)
     owners = np.empty(len(members), np.int32)
-    for point in range(points):
-        latest[point] = -1
+    for index in range(points):
+        latest[index] = -1
     for shape in range(len(prices)):
         kept[shape], savings[shape], stale[shape] = False, alone[shape], alone[shape] > 0
         shared[shape] = False

@@ -73,7 +73,7 @@ def fit_gate(features: Floats, held: Floats, gates: Floats) -> Floats:
         logs = log_softmax(row.reshape(gates.shape) @ features)
         chances = np.exp(logs)
         gradient = ((chances * totals - held) @ features.T).ravel() + STIFFNESS * row
-        return STIFFNESS / 2 * row @ row - np.vdot(held, logs), gradient, chances
+        return float(STIFFNESS / 2 * row @ row - np.vdot(held, logs)), gradient, chances
 
     row = gates.ravel()
     if gates.size > NEWTON_WEIGHTS:

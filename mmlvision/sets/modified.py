@@ -99,7 +99,7 @@ class Regularised(Modified):
         fitted, held = self.family.refit(points, shapes, pairs, weights), pairs.sums(weights) > 0
         if isinstance(self.family, Point) and self.regulariser is ridge:
             return np.where(held[:, None], fitted / (1 + self.strength), shapes)
-        for index in np.flatnonzero(held):
+        for index in np.flatnonzero(held).tolist():
             own, span = pairs.between(index, index + 1)
             fitted[index] = self.descended(points, fitted[index], own, weights[span] / weights[span].sum())
         return fitted

@@ -43,7 +43,7 @@ class Point(Learnable):
 
 
 @inlined
-def squared_distance(points: Floats, point: int, centres: Floats, centre: int) -> float:
+def squared_distance(points: Floats, point: Any, centres: Floats, centre: int) -> float:
     error = 0.0
     for axis in range(points.shape[1]):
         error += (points[point, axis] - centres[centre, axis]) ** 2
@@ -94,6 +94,13 @@ def four_more(tile: Floats, point: int, a: float, b: float, c: float, e: float, 
     return error + (tile[2 * TILE + point] - c) ** 2 + (tile[3 * TILE + point] - e) ** 2
 
 
+@inlined
+def member(members: Indices, weights: Floats, pair: int, last: int) -> tuple[Any, float]:
+    """A pair's point and weight. Past the group's last pair, that point with no weight."""
+    place = np.uint64(min(pair, last))
+    return np.uint32(members[place]), weights[place] if pair <= last else 0.0
+
+
 @kernel
 def centroids(points: Floats, centres: Floats, starts: Indices, members: Indices, weights: Floats) -> Floats:
     """Each group's weighted mean, summed about its centre so far. That stays where the group has no weight."""
@@ -103,11 +110,15 @@ def centroids(points: Floats, centres: Floats, starts: Indices, members: Indices
         mass = 0.0
         for axis in range(d):
             pull[axis] = 0.0
-        for pair in range(np.uint64(starts[centre]), np.uint64(starts[centre + 1])):
-            point, weight = np.uint32(members[pair]), weights[pair]
-            mass += weight
+        last = starts[centre + 1] - 1
+        for pair in range(starts[centre], last + 1, 4):  # four at a time, so that their loads from memory overlap
+            (p, a), (q, b) = member(members, weights, pair, last), member(members, weights, pair + 1, last)
+            (r, c), (s, e) = member(members, weights, pair + 2, last), member(members, weights, pair + 3, last)
+            mass += a + b + c + e
             for axis in range(d):
-                pull[axis] += weight * (points[point, axis] - centres[centre, axis])
+                at = centres[centre, axis]
+                first_two = a * (points[p, axis] - at) + b * (points[q, axis] - at)
+                pull[axis] += first_two + c * (points[r, axis] - at) + e * (points[s, axis] - at)
         for axis in range(d):
             means[centre, axis] = centres[centre, axis] + (pull[axis] / mass if mass > 0 else 0.0)
     return means

@@ -100,6 +100,14 @@ def test_a_cluster_need_not_be_round_or_bell_shaped():
     assert Clustering().fit(rng.laplace(size=(3000, 2))).n_clusters_ == 1
 
 
+def test_copies_of_points_or_columns_make_no_clusters():
+    rng = np.random.default_rng(0)
+    copies = [np.repeat(FOUR, 10, axis=0), FOUR[rng.integers(800, size=800)], FOUR.round(), np.tile(FOUR, 5)]
+    for X in (*copies, np.c_[FOUR, np.ones((800, 5))], FOUR @ rng.normal(size=(2, 50)), np.repeat(np.eye(4), 100, 0)):
+        assert Clustering().fit(X).n_clusters_ == 4
+    assert Clustering().fit(FOUR, sample_weight=rng.exponential(10, 800)).n_clusters_ == 4
+
+
 @pytest.mark.parametrize("count", [None, 4])
 def test_clutter_is_left_out(count):
     X = np.r_[FOUR, np.random.default_rng(0).uniform(-30, 40, (200, 2))]
