@@ -48,11 +48,11 @@ def numbers(values: Any, name: str) -> Floats:
     """An array of real numbers, in which what was masked is NaN."""
     try:
         array = np.asarray(values)
-        if array.dtype.kind not in "iufO":
+        if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")
         if np.ma.is_masked(values):
             return np.ma.filled(values.astype(np.float64), np.nan)
-        return array.astype(np.float64) if array.dtype.kind == "O" else array
+        return array.astype(np.float64) if array.dtype.kind in "bO" else array
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers, but {error}") from error
 

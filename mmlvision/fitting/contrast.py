@@ -20,6 +20,7 @@ from mmlvision.sets.patch import (
     SIGMA,
     SPREAD,
     codimension,
+    freedoms,
     measure_offsets,
     misalignment,
     overshoot,
@@ -134,7 +135,8 @@ def is_backdrop(scene: Scene, work: Workspace, owners: Indices, owner: int, row:
 def appraise(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Floats) -> float:
     """Counts a patch's core and measures the clutter around it. Returns its worth: its saving over its price.
 
-    Of two flanks the denser one counts, or the rim of any cloud would be a shape.
+    Of two flanks the denser one counts, or the rim of any cloud would be a shape. The points that fix the shape are
+    no evidence for it, if there were others to choose from.
     """
     d, tallies, last = len(scene.columns), work.tallies, tally_flanks(scene, work, owners, owner, row)
     row[MASS] = mass = tallies[0, 0] + tallies[1, 0]
@@ -142,8 +144,9 @@ def appraise(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Fl
     off, saving, above, below = codimension(row[KIND], d), 0.0, 0.0, 0.0
     for step in range(1, last + 1):
         above, below = above + tallies[0, step], below + tallies[1, step]
-        flank, share = max(above, below) * (2 if off == 1 else 1), core_share(rung_top(step - 1), off)
-        saving = max(saving, split_saving(mass, flank, share))
+        flank = 2 * max(above, below) if off == 1 else above + below
+        share = core_share(rung_top(step - 1), off)
+        saving = max(saving, split_saving(mass - min(freedoms(row[KIND], d) / off, flank), flank, share))
         if step == TAIL_RUNGS and flank * share / (1 - share) > NEAR_FLANK * mass:
             return 0.0
     if not is_thin(row, d) or is_backdrop(scene, work, owners, owner, row):

@@ -51,7 +51,7 @@ def pooled(cloud: Cloud, kind: int, options: Options) -> Pool:
 def count_patches(scene: Scene, weights: Floats, rule: Rule, options: Options) -> Patches:
     """The patches that shorten the description, or as many as the user has asked for."""
     patches = settle(scene, weights, *search(scene, LENIENT, options.seed, options.threads), rule)
-    patches = finish_faces(scene, weights, revise(scene, weights, patches, rule, options), rule)
+    patches = finish_faces(scene, weights, revise(scene, weights, patches, rule, options.seed), rule)
     return insist(scene, weights, patches, rule, options) if options.n else without_chords(scene, patches)
 
 

@@ -27,7 +27,8 @@ from mmlvision.sets.patch import (
 BAND = 4.0  # core widths: the core and the flanks that guide growth
 REACH = 1.0  # lengths of the extent: how far a step looks past each end
 FEW = 8.0  # a patch of this many points looks one length farther, since their gaps are uneven
-OUTNUMBER = 2.0  # a stretch belongs to a patch where its core is this many times as dense as its flanks
+END_CONTRAST = 2.7  # a stretch belongs to a patch where its core is this many times as dense as its flanks
+OUTNUMBER = 2.0  # and the patch is given up if its whole core is not this many times as dense
 CORE_VARIANCE = 0.91  # the share of a Gaussian's variance that is left in its core
 CAUTION = 5.0  # widens the core of a few points as Student's t does, or it would close in on the luckiest
 SETTLED = 0.03  # a step that changes the number of members and the noise by a smaller share is the last
@@ -67,7 +68,7 @@ def recruit(scene: Scene, work: Workspace, owners: Indices, owner: int, row: Flo
     measure_offsets(scene.columns, len(owners), row, work.offsets, work.spare)
     size = fill_band(scene, work, owners, owner, row, BAND * core, reach)
     for axis in range(2 if row[KIND] == HYPERPLANE and d > 2 else 1):
-        size = trim(work, size, axis, core, OUTNUMBER / flank_volume)
+        size = trim(work, size, axis, core, END_CONTRAST / flank_volume)
     count = 0
     for index in range(size):
         work.members[np.uint64(count)] = point = work.band[index]

@@ -14,10 +14,22 @@ from mmlvision.fitting.search import search
 from mmlvision.fitting.seeds import sample_size
 from mmlvision.fitting.workspace import FREE, Scene, new_workspace
 from mmlvision.learning.model import Rule
-from mmlvision.sets.patch import CLUTTER_COST, FLOOR, KIND, LOG_AREA, MASS, SIGMA, SPHERE, SPREAD, codimension
+from mmlvision.sets.patch import (
+    CLUTTER_COST,
+    FLOOR,
+    KIND,
+    LOG_AREA,
+    MASS,
+    SIGMA,
+    SPHERE,
+    SPREAD,
+    codimension,
+    row_length,
+)
 
 FAINT = 0.7  # the share of its price that a shape must save when the user vouches for it
 FEW = 4  # minimal samples: so few points are fitted whole, since chance would line some of them up
+AS_THIN = 1.2  # the fit to all points replaces that to most if its noise is less than this many times theirs
 WIDE = 100.0  # spreads: a fit to all points has no flanks, and is given one stray point in this width
 
 
@@ -39,11 +51,20 @@ def sought(scene: Scene, rows: Floats) -> int:
     return int(np.count_nonzero(rows[:, KIND] >= min(scene.kind, SPHERE)))
 
 
+def fit_to_all(scene: Scene) -> Floats:
+    """One row, or none if the points fix no shape. Few whole numbers are more likely exact than rounded."""
+    row, exact = np.zeros((1, row_length(len(scene.columns)))), np.append(np.zeros(len(scene.columns)), FINEST)
+    return row[: int(fit_all(scene._replace(floors=exact), row[0]))]
+
+
 def insist(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options: Options) -> Patches:
     """Adds the best faint shapes while there are too few, and as a last resort the fit to all points that are left."""
-    missing = options.n - sought(scene, patches.rows)
     rows, free = patches.rows, np.flatnonzero(patches.owners == FREE)
-    fewest = sample_size(scene.kind, len(scene.columns))
+    missing, fewest = options.n - sought(scene, rows), sample_size(scene.kind, len(scene.columns))
+    if options.n == len(rows) == 1 and not missing and 0 < len(free) <= FEW * fewest:  # they may lie beyond a gap
+        whole = fit_to_all(scene)
+        if sought(scene, whole) and whole[0, SIGMA] < AS_THIN * rows[0, SIGMA]:
+            return compete(scene, weights, whole, rule)
     if missing <= 0 or len(free) < fewest:
         return patches
     if len(free) > FEW * fewest:
@@ -51,8 +72,5 @@ def insist(scene: Scene, weights: Floats, patches: Patches, rule: Rule, options:
         rows, free, missing = np.concatenate([rows, faint]), free[owners == FREE], missing - sought(scene, faint)
     rivals = rows[rows[:, KIND] < min(scene.kind, SPHERE), MASS].sum()  # a line's few strays make no circle
     if missing > 0 and len(free) >= max(fewest, rivals):
-        rest = np.zeros((1, rows.shape[1]))
-        exact = np.append(np.zeros(len(scene.columns)), FINEST)
-        if fit_all(part_of(scene, free)._replace(floors=exact), rest[0]):
-            rows = np.concatenate([rows, rest])
+        rows = np.concatenate([rows, fit_to_all(part_of(scene, free))])
     return compete(scene, weights, rows, rule) if len(rows) else patches

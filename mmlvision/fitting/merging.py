@@ -36,6 +36,7 @@ FRINGE = 2.5, 12.0  # within so many sigmas: the first times the root of how muc
 FRINGE_MARGIN = 0.05  # lengths outside their extents
 BEVEL = 0.2  # a strip along a face is its rim, out to the most sigmas, if it has this share of the face's width
 NEIGHBOURLY = 3.5  # summed rms radii: the distance between the middles of two segments with a gap as long as each
+LUCKY = 16.0  # so few points were picked for lying close, and show half their true variance
 PROBES = 16  # members that tell whether two patches are near each other
 WARP = math.radians(2.5)  # floors and flat roofs bend by less, and ramps by more
 TOUCHING = 0.02  # share of a plane's points that lie on another, if there is no step between them
@@ -135,6 +136,7 @@ def mark_fringe(work: Workspace, count: int, width: float) -> int:
 def union_loss(scene: Scene, work: Workspace, first: int, stop: int, own: Floats, both: Floats) -> float:
     """The nats that a stretch of members lose under the union, whose noise is raised to cover them."""
     before = max(variance_about(scene, work, first, stop, own), own[SIGMA] ** 2)
+    before *= 1 + (LUCKY / (stop - first)) ** 2
     after = max(variance_about(scene, work, first, stop, both), before)
     both[SIGMA] = max(both[SIGMA], math.sqrt(after))
     return min(stop - first, MOST_EVIDENCE) * codimension(own[KIND], len(scene.columns)) / 2 * math.log(after / before)

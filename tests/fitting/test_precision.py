@@ -1,0 +1,50 @@
+"""Single fits against SciPy and the Cramér-Rao bound."""
+
+import numpy as np
+import pytest
+from scipy.optimize import least_squares
+
+import mmlvision as mv
+from tests.fitting.outlines import arc, segment, sheet
+
+
+@pytest.mark.parametrize("method", ["hci", "ao"])
+@pytest.mark.parametrize("n", [None, 1])
+def test_a_short_arc_agrees_with_scipy(method, n):
+    points = arc(np.random.default_rng(0), turn=np.pi / 3)
+    best = least_squares(lambda p: np.hypot(*(points - p[:2]).T) - p[2], [0, 0, 50]).x
+    found = mv.fit_circles(points, n=n, method=method)
+    assert (abs(found.parameters[0] - best) < (0.005 if method == "hci" else 0.1) * found.errors[0]).all()
+
+
+def test_a_weighted_plane_agrees_with_the_svd():
+    rng = np.random.default_rng(0)
+    points, weights = sheet(rng, [1, 2, 3], [1, 0, 1], [0, 1, 0.5], 300), rng.uniform(0, 2, 300)
+    centroid = np.average(points, 0, weights)
+    normal = np.linalg.svd((points - centroid) * np.sqrt(weights)[:, None])[2][-1]
+    found = mv.fit_hyperplanes(points, weights=weights)
+    sign = np.sign(found.normals[0] @ normal)
+    np.testing.assert_allclose(sign * found.parameters[0], [*normal, normal @ centroid], atol=1e-9)
+
+
+def test_short_arcs_are_unbiased_and_reach_the_bound():
+    rng, angles = np.random.default_rng(0), np.linspace(0, np.pi / 3, 100)
+    unit = np.c_[np.cos(angles), np.sin(angles)]
+    slopes = np.c_[unit, np.ones(100)]
+    bound = np.sqrt(np.diag(np.linalg.inv(slopes.T @ slopes)))
+    fits = np.array([mv.fit_circles(50 * unit + rng.normal(size=(100, 2))).parameters[0] for _ in range(600)])
+    assert fits[:, 2].mean() == pytest.approx(50, abs=0.4)  # the algebraic fit gives 41
+    np.testing.assert_allclose(fits.std(0), bound, rtol=0.1)
+
+
+def test_lines_reach_the_bound():
+    rng, along = np.random.default_rng(0), np.linspace(-1, 1, 80)
+    exact = np.outer(along, [0.6, 0.8])
+    angles = [mv.fit_lines(exact + rng.normal(0, 0.01, exact.shape)).angles[0] for _ in range(600)]
+    assert np.std(angles) == pytest.approx(0.01 / np.linalg.norm(along), rel=0.1)
+
+
+def test_a_segment_ends_where_its_points_do():
+    rng = np.random.default_rng(0)
+    found = mv.fit_lines(np.r_[segment(rng, [0.3, 0.4, 0.5], [0.6, 0.5, 0.4], 200), rng.random((300, 3))])
+    np.testing.assert_allclose(np.asarray(found), [[0.3, 0.4, 0.5, 0.6, 0.5, 0.4]], atol=0.015)
