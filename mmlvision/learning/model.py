@@ -36,7 +36,7 @@ class Rule:
     # "learned" shares add up to one with the clutter's. "counts" weighs shapes by their points, against a clutter
     # whose cost is already that of an intensity.
     shares: Literal["learned", "equal", "counts"] = "learned"
-    variance_floor: float = 1e-300  # resolution^2 / 12, so that exact points do not save infinitely many bits
+    variance_floor: Floats | float = 1e-300  # resolution^2 / 12, for all or per shape: exact points save finite bits
     threads: int = 1
     guarded: bool = False  # undo a shape's refit if its extent or surcharges cost more than its error gains
 
