@@ -19,21 +19,27 @@ from mmlvision.sets.circle import Circle
 from mmlvision.sets.ellipse import Ellipse
 from mmlvision.sets.line import Line
 from mmlvision.sets.oriented import Oriented
+from mmlvision.sets.pairs import Pairs
 
 CURVES = (Line(), Circle(), Ellipse())
 TIE = 2 * math.sqrt(math.pi)  # smoothings: the length of edge over which the noise is one draw
 LEVER = 2.0  # pixels per radian: noise turns a normal by about half as much as it moves the point
+LEAST_NOISE = 0.2  # pixels: no outline in a picture is truer than this
+
+# The clutter is a free-form chain. Shapes pay only for what they state beyond such a chain, so these prices are
+# small; they are set where the labelled photographs and the generated scenes are best served together.
 ROUGHNESS = 0.55  # pixels: how well a free-form chain predicts its next point, when it is barely an edge
 CLARITY = 0.5  # nats per e-fold of strength: strong edges are less often clutter
-LEAST_NOISE = 0.2  # pixels: no outline in a picture is truer than this
-SPAN = 0.5  # pixels: a parameter's range, given the chain that clutter has to state as well
+SPAN = 0.5  # pixels: a parameter's range, given the chain
+FEW = 500  # edge points: among more, a shape also pays to say which it takes, as chance offers more look-alikes
+ROUND_NAMING = 2.5  # times that again for a round shape, since blur makes every speck of texture round
+ROUND_PRICE = 2.0  # nats for closing an outline
 MISSING = 0.5  # nats for each tied length of a round outline that is not seen
-ABSENCE = 10.0
-ROUND = 2.0
-ROUND_NAMING = 2.5
-FIRST_ROUND = 0.7  # share of its price that a proposal must save before it has shed its outliers
-NAMING = 1.0
-FEW = 500
+ABSENCE = 10.0  # nats times the share that is not seen
+FIRST_ROUND = 0.5  # share of its price that a proposal must save before it has shed its outliers
+
+WELL_SEEN = 0.6  # share of a round outline from which short lines along it are its fringe
+FRINGE = 0.8  # share of such a line's points that lie in the outline's band
 GENEROSITY = 3.0  # nats added to the clutter's cost when the user asks for more shapes than save bits
 TOKEN_PRICE = 3.0  # nats that such a shape still pays, so that it is not found twice
 
@@ -60,7 +66,21 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
     model = refit(sample, model, assignment.pairs, assignment.weights, rule)
     kept, savings = select(sample, model, rule, prices(sample, model, tie))
     savings[~kept] = -np.inf
+    if "lines" in options.kinds and 0 < len(model.shapes[0]) < len(model):
+        drop_fringes(sample, model, assignment.pairs, savings, tie)
     return Outcome(model, assignment, savings, model.masses * tie)
+
+
+def drop_fringes(sample: Sample, model: Model, pairs: Pairs, savings: Floats, tie: float) -> None:
+    """Rules out lines that only trace a flat or doubled stretch of a round outline."""
+    lines = len(model.shapes[0])
+    rounds = zip(model.families[1:], model.shapes[1:], strict=True)
+    wholes = np.exp(np.concatenate([family.log_extents(shapes) for family, shapes in rounds]))
+    seen = np.flatnonzero((model.masses[lines:] * tie > WELL_SEEN * wholes) & (savings[lines:] > 0))
+    if len(seen):
+        banded, own = np.zeros(len(sample.points)), pairs.between(0, lines)[0]
+        banded[pairs.of_shapes(lines + seen)[0].points] = 1
+        savings[:lines][own.sums(banded.take(own.points)) > FRINGE * own.sizes] = -np.inf
 
 
 def runners_up(sample: Sample, model: Model, rule: Rule, tie: float, options: Options) -> Outcome:
@@ -76,12 +96,12 @@ def runners_up(sample: Sample, model: Model, rule: Rule, tie: float, options: Op
 def prices(sample: Sample, model: Model, tie: float) -> Floats:
     """What each shape pays for its parameters and, if it is round, for the part of it that is missing."""
     naming = math.log(1 + len(sample.points) / FEW)
-    costs = parameter_costs(sample, model) + NAMING * naming
+    costs = parameter_costs(sample, model) + naming
     for family, shapes, rows in list(model.groups())[1:]:
         if len(shapes):
             whole = np.exp(family.log_extents(shapes)) / tie
             missing = np.maximum(whole - model.masses[rows], 0)
-            costs[rows] += MISSING * missing + ABSENCE * missing / whole + ROUND + ROUND_NAMING * naming
+            costs[rows] += MISSING * missing + ABSENCE * missing / whole + ROUND_PRICE + ROUND_NAMING * naming
     return costs
 
 

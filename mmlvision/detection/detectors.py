@@ -13,7 +13,6 @@ from mmlvision.results.lines import Lines
 from mmlvision.threads import thread_count
 
 
-
 def detect(
     image: Source,
     *,
@@ -62,7 +61,17 @@ def detect(
         `lines`, `circles` and `ellipses`, each best first. x is the column, y the row, and (0, 0) the centre of the
         top-left pixel. A round outline with an axis ratio of 0.8 or more is a circle.
     """
-    options = Options(("lines", "circles", "ellipses"), n, radius, min_length, angle, stroke_width, noise, method, thread_count(threads))
+    options = Options(
+        ("lines", "circles", "ellipses"),
+        n,
+        radius,
+        min_length,
+        angle,
+        stroke_width,
+        noise,
+        method,
+        thread_count(threads),
+    )
     found = search(load(image, mask), options)
     return Detection(found["lines"], found["circles"], found["ellipses"])
 

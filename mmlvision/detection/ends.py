@@ -8,8 +8,8 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.edges.subpixel import Chains
 
-FADED = 0.6  # of a line's mean strength: at a square corner an edge has fallen to half, at a blunt one to more
-REACH = 6  # pixels from the outermost point within which the end is sought
+FADED = 0.55  # of a line's mean strength: at a square corner an edge has fallen to half, at a blunt one to more
+REACH = 4  # pixels from the outermost point within which the end is sought
 HELD = 0.1  # the least weight, a sixth to a third of a point's own, with which it can be the outermost
 FAR = 1e6  # pixels: a point this far to the right of a line is to the right of each of its points
 
@@ -64,7 +64,9 @@ def fading(smooth: Floats, track: Track, outermost: float, way: float) -> float:
 
 
 @kernel
-def line_ends(smooth: Floats, chains: Chains, gaps: Floats, lines: Floats, starts: Indices, members: Indices, weights: Floats) -> tuple[Floats, Floats]:
+def line_ends(
+    smooth: Floats, chains: Chains, gaps: Floats, lines: Floats, starts: Indices, members: Indices, weights: Floats
+) -> tuple[Floats, Floats]:
     """Each line's ends (x1, y1, x2, y2), and a point far to its right."""
     ends, rights = np.empty((len(lines), 4), np.float64), np.empty((len(lines), 2), np.float64)
     for line in range(len(lines)):
@@ -79,10 +81,17 @@ def line_ends(smooth: Floats, chains: Chains, gaps: Floats, lines: Floats, start
             step += (weight - ink) * strength * (chains.normals[point, 1] * dx - chains.normals[point, 0] * dy)
             ridge -= ink * np.copysign(strength, gaps[point])
         stroke = 2 * inked > mass
-        track = Track(x, y, dx, dy, gap / inked / 2 if stroke else 0.0, ridge / inked if stroke else step / (mass - inked))
+        track = Track(
+            x, y, dx, dy, gap / inked / 2 if stroke else 0.0, ridge / inked if stroke else step / (mass - inked)
+        )
         first, last = fading(smooth, track, low, -1.0), fading(smooth, track, high, 1.0)
         if not last - first > 1:
             first, last = low - 1, high + 1
-        ends[line, 0], ends[line, 1], ends[line, 2], ends[line, 3] = x + first * dx, y + first * dy, x + last * dx, y + last * dy
+        ends[line, 0], ends[line, 1], ends[line, 2], ends[line, 3] = (
+            x + first * dx,
+            y + first * dy,
+            x + last * dx,
+            y + last * dy,
+        )
         rights[line, 0], rights[line, 1] = x - FAR * dy, y + FAR * dx
     return ends, rights

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import kernel, part
+from mmlvision.compiling import inlined, kernel
 from mmlvision.detection.contest import Outcome
 from mmlvision.detection.ends import line_ends
 from mmlvision.detection.measures import BLUR, CONTRAST, WIDTH, profiles
@@ -20,7 +20,6 @@ GRID_PULL = 0.1  # square pixels: placing crests along rows and columns pulls as
 # short ones the most, so residuals understate the noise. These make the errors true on generated scenes.
 LINE_EVIDENCE, ROUND_EVIDENCE = 0.7, 0.87
 PULL_STEPS = 6  # places on a quarter of an outline over which the pull is summed
-MOST_PULL = 0.25  # of a semi-axis: beyond it the first-order pull of the blur overshoots
 RESOLVED = 1.5  # blurs: any speck looks like a disc of radius one blur
 
 # The columns of a table of finds. The first five are a line's ends, or an ellipse's centre, axes and angle.
@@ -35,13 +34,19 @@ class Finds(NamedTuple):
 
     def rows(self, rows: Indices) -> "Finds":
         pairs, places = self.support.pairs.of_shapes(rows)
-        return Finds(self.table.take(rows, axis=0), Support(self.support.points, pairs, self.support.weights.take(places)))
+        return Finds(
+            self.table.take(rows, axis=0), Support(self.support.points, pairs, self.support.weights.take(places))
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["Finds"]) -> "Finds":
         if len(parts) == 1:
             return parts[0]
-        supports, offset, pairs = [part.support for part in parts], 0, [Pairs(np.zeros(1, np.int64), np.empty(0, np.int32))]
+        supports, offset, pairs = (
+            [part.support for part in parts],
+            0,
+            [Pairs(np.zeros(1, np.int64), np.empty(0, np.int32))],
+        )
         for support in supports:
             pairs.append(Pairs(support.pairs.starts, support.pairs.points + np.int32(offset)))
             offset += len(support.points)
@@ -74,20 +79,26 @@ def round_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome, free
     table[: len(circles), :B], table[: len(circles), B], table[len(circles) :, :NATS] = circles, circles[:, A], ellipses
     if free_axes and len(circles):
         own, span = pairs.between(0, len(circles))
-        table[: len(circles), :NATS] = Ellipse().refit(layer.chains.points, table[: len(circles), :NATS].copy(), own, weights[span])
+        table[: len(circles), :NATS] = Ellipse().refit(
+            layer.chains.points, table[: len(circles), :NATS].copy(), own, weights[span]
+        )
     table[:, NATS], table[:, COVERAGES] = outcome.savings[len(lines) :], outcome.lengths[len(lines) :]
     finish_round(table, profiles(grey, scale, layer.chains, gaps, table[:, :A].copy(), *pairs, weights), scale)
     return Finds(table, Support(layer.in_picture(layer.chains.points), pairs, weights * ROUND_EVIDENCE))
 
 
-@part
+@inlined
 def pull_on_axes(a: float, b: float, variance: float) -> tuple[float, float]:
-    """How much shorter blur makes the fitted semi-axes. It pulls each point in by half its variance times the curvature."""
+    """How much shorter blur makes the fitted semi-axes.
+
+    It pulls each point in by half its variance times the curvature, and by less where the bend is as tight as the blur.
+    """
     aa = ab = bb = on_a = on_b = 0.0
     for step in range(PULL_STEPS):
         cos_squared = np.cos((step + 0.5) * np.pi / 2 / PULL_STEPS) ** 2
         speed = np.sqrt(b * b * cos_squared + a * a * (1 - cos_squared))
-        by_a, by_b, pull = b * cos_squared, a * (1 - cos_squared), variance / 2 * a * b / speed**3
+        by_a, by_b, bend = b * cos_squared, a * (1 - cos_squared), a * b / speed**3
+        pull = variance / 2 * bend / (1 + variance * bend * bend)
         aa, ab, bb = aa + by_a * by_a / speed, ab + by_a * by_b / speed, bb + by_b * by_b / speed
         on_a, on_b = on_a + by_a * pull, on_b + by_b * pull
     return (on_a * bb - on_b * ab) / (aa * bb - ab * ab), (on_b * aa - on_a * ab) / (aa * bb - ab * ab)
@@ -104,9 +115,8 @@ def finish_round(table: Floats, profile: Floats, scale: float) -> None:
         a, b, angle = (row[A], row[B], row[ANGLE]) if row[A] >= row[B] else (row[B], row[A], row[ANGLE] + np.pi / 2)
         row[COVERAGES] *= (np.sqrt(a * b) > RESOLVED * blur) / perimeter(a, b)
         long, short = pull_on_axes(a, b, blur * blur + GRID_PULL)
-        long, short = pull_on_axes(a + long, b + short, blur * blur + GRID_PULL)  # it is the true curvature that counts
-        row[A] = scale * (a + (long if long < MOST_PULL * a else MOST_PULL * a))
-        row[B] = scale * (b + (short if short < MOST_PULL * b else MOST_PULL * b))
+        row[A] = scale * (a + long)
+        row[B] = scale * (b + short)
         row[X], row[Y], row[ANGLE] = (row[X] + 0.5) * scale - 0.5, (row[Y] + 0.5) * scale - 0.5, angle % np.pi % np.pi
         row[CONTRASTS], row[WIDTHS] = profile[index, CONTRAST], profile[index, WIDTH]
         row[BLURS], row[SCALES] = blur * scale, scale

@@ -88,11 +88,15 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
         first, stop = stretch(grid, row, cell(middle - outer, grid.columns), cell(middle + outer, grid.columns))
         skip, resume = stop, stop
         if inner > CELL:
-            skip, resume = stretch(grid, row, cell(middle - inner, grid.columns) + 1, cell(middle + inner, grid.columns) - 1)
+            skip, resume = stretch(
+                grid, row, cell(middle - inner, grid.columns) + 1, cell(middle + inner, grid.columns) - 1
+            )
             resume = resume if resume > skip else skip
         for slot in range(first, stop - (resume - skip)):
             node = np.uint64(slot if slot < skip else slot + resume - skip)
-            off, turn = deviation(oval, grid.nodes[node, 0], grid.nodes[node, 1], grid.nodes[node, 2], grid.nodes[node, 3])
+            off, turn = deviation(
+                oval, grid.nodes[node, 0], grid.nodes[node, 1], grid.nodes[node, 2], grid.nodes[node, 3]
+            )
             scene.members[count] = point = np.uint32(grid.sources[node])
             near = (off * per_off < 1) & (turn * per_turn < 1)
             pixels = near * scene.chains.strides[point]
@@ -107,7 +111,11 @@ def fitted(scene: Scene, count: int, circular: bool) -> Oval:
     members = scene.members[:count]
     if count < (4 if circular else 6):
         return Oval(0.0, 0.0, np.nan, np.nan, 1.0, 0.0)
-    oval = fit_circle(scene.chains.points, members) if circular else fit_ellipse(scene.chains.points, members, scene.system)
+    oval = (
+        fit_circle(scene.chains.points, members)
+        if circular
+        else fit_ellipse(scene.chains.points, members, scene.system)
+    )
     if oval.b > LEAST_AXIS and FLATTEST * oval.a < oval.b and oval.a < scene.widest:
         return oval
     return Oval(0.0, 0.0, np.nan, np.nan, 1.0, 0.0)

@@ -36,7 +36,14 @@ def stroke_profile(grey: Floats, x: float, y: float, nx: float, ny: float, reach
 
 @kernel
 def profiles(
-    grey: Floats, scale: float, chains: Chains, gaps: Floats, insides: Floats, starts: Indices, members: Indices, weights: Floats
+    grey: Floats,
+    scale: float,
+    chains: Chains,
+    gaps: Floats,
+    insides: Floats,
+    starts: Indices,
+    members: Indices,
+    weights: Floats,
 ) -> Floats:
     """Each shape's blur as a variance in the layer's pixels, its contrast, and its width in the picture's pixels.
 
@@ -57,14 +64,21 @@ def profiles(
             at = members[probe]
             if weights[probe] <= 0 or stroke != (gaps[at] != 0):
                 continue
-            x, y, nx, ny = chains.points[at, 0], chains.points[at, 1], np.float64(chains.normals[at, 0]), np.float64(chains.normals[at, 1])
+            x, y, nx, ny = (
+                chains.points[at, 0],
+                chains.points[at, 1],
+                np.float64(chains.normals[at, 0]),
+                np.float64(chains.normals[at, 1]),
+            )
             inward = reach if (insides[shape, 0] - x) * nx + (insides[shape, 1] - y) * ny > 0 else -reach
             x, y, probes = (x + 0.5) * scale - 0.5, (y + 0.5) * scale - 0.5, probes + 1
             if stroke:
                 peak, ink = stroke_profile(grey, x, y, nx, ny, abs(gaps[at]) * scale / 2 + reach / 2)
                 contrast, area = contrast + peak, area + ink
             else:
-                contrast += pixel(grey, x + inward * nx, y + inward * ny) - pixel(grey, x - inward * nx, y - inward * ny)
+                contrast += pixel(grey, x + inward * nx, y + inward * ny) - pixel(
+                    grey, x - inward * nx, y - inward * ny
+                )
         table[shape, BLUR], table[shape, CONTRAST] = blur, contrast / probes if probes else 0.0
         table[shape, WIDTH] = abs(area / contrast) if contrast else 0.0
     return table

@@ -1,6 +1,5 @@
 """The lines, circles and ellipses that a layer's chains suggest."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +10,16 @@ from mmlvision.detection.options import STROKE_WIDTH, Options
 from mmlvision.detection.rounded import grow_seeds, list_seeds
 from mmlvision.detection.runs import cut_chains
 from mmlvision.detection.straight import join_runs, run_ends
-from mmlvision.detection.strokes import centre_strokes
+from mmlvision.detection.strokes import Limits, centre_strokes
 from mmlvision.edges.layer import BATCH_POINTS, Layer, batches_of
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import share
 
-THIN_GAP = 2.4  # smoothings: how far apart the sides of the thinnest stroke seem
+STROKES_FIRST = 4.0  # pixels of head start as seeds: a stroke takes in its uncentred sides, but not they it
 GENTLE_SAG = 2.0  # pixels between an arc and its chord, up to which it may be a line too
 GENTLE_TURN = 0.6  # radians, likewise
+SPARSE = 300  # edge points: among so few, every arc is worth a try
+SHORT_ARC = 10  # pixels
 PAIRS_PER_POINT = 8  # room for round proposals; photographs use about one
 
 
@@ -31,7 +32,7 @@ class Demands(NamedTuple):
     least_side: int  # pixels of a run that is tried as a stroke's side
 
 
-DEMANDS = {"lines": Demands(8.5, 0.6, 24, 8), "circles": Demands(7.0, 0.5, 14, 8), "ellipses": Demands(6.0, 0.3, 10, 0)}
+DEMANDS = {"lines": Demands(7.5, 0.5, 18, 8), "circles": Demands(7.0, 0.5, 14, 8), "ellipses": Demands(6.0, 0.3, 10, 0)}
 
 
 class Proposals(NamedTuple):
@@ -39,12 +40,19 @@ class Proposals(NamedTuple):
     pairs: Pairs
 
 
+def demands_on(layer: Layer, options: Options) -> Demands:
+    demands = DEMANDS[options.kinds[-1]]
+    return demands._replace(least_arc=SHORT_ARC) if len(layer.chains.points) < SPARSE else demands
+
+
 def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool) -> Proposals | None:
     """Grows shapes from the runs. Generous proposals may fit badly."""
     count, straight = len(layer.chains.points), runs_straight(runs)
     if "lines" in options.kinds:
         jobs = [lambda: propose_round(layer, runs, options, generous), lambda: propose_lines(layer, runs, straight)]
-        (ovals, round_pairs), (lines, line_pairs) = share(lambda job: job(), jobs[::-1], options.threads if count > BATCH_POINTS else 1)[::-1]
+        (ovals, round_pairs), (lines, line_pairs) = share(
+            lambda job: job(), jobs[::-1], options.threads if count > BATCH_POINTS else 1
+        )[::-1]
     else:  # lines matter only as rivals
         ovals, round_pairs = propose_round(layer, runs, options, generous)
         if not len(ovals):
@@ -67,22 +75,29 @@ def propose_lines(layer: Layer, runs: Floats, straight: Flags) -> tuple[Floats, 
     runs = runs.take(straight.nonzero()[0])
     if not len(runs):
         return np.empty((0, 5)), Pairs.every(0, 0)
-    grid, order = index_nodes(*run_ends(runs), layer.smooth.shape), np.argsort(-runs["length"] * (1 + (runs["gap"] != 0)))
+    grid, order = (
+        index_nodes(*run_ends(runs), layer.smooth.shape),
+        np.argsort(-runs["length"] - STROKES_FIRST * (runs["gap"] != 0)),
+    )
     lines, *pairs = join_runs(layer.smooth, grid, runs, order, np.ones(len(runs), bool), layer.chains.points)
     return lines, Pairs(*pairs)
 
 
 def find_runs(layer: Layer, options: Options) -> tuple[Floats, Floats]:
     """Cuts the chains into runs and moves strokes' points to their middle. Also gives each point's gap, or 0."""
-    chains, plane, demands = layer.chains, layer.plane, DEMANDS[options.kinds[-1]]
+    chains, plane, demands = layer.chains, layer.plane, demands_on(layer, options)
     gaps = np.zeros(len(chains.points), np.float32)
-    width = STROKE_WIDTH if options.stroke_width is None else min(options.stroke_width, max(layer.smooth.shape) * plane.scale)
-    widest_gap = math.hypot(width / plane.scale, THIN_GAP * plane.smoothing)
+    width = (
+        STROKE_WIDTH
+        if options.stroke_width is None
+        else min(options.stroke_width, max(layer.smooth.shape) * plane.scale)
+    )
+    limits = Limits.of(float(width / plane.scale), plane.smoothing, demands.least_side)
 
     def of_chains(batch: tuple[int, int]) -> Floats:
         runs = cut_chains(chains, *batch, layer.noise, float(max(layer.smooth.shape)), demands.arc_price)
         if width:
-            centre_strokes(layer.smooth, chains, runs, widest_gap, demands.least_side, gaps)
+            centre_strokes(layer.smooth, chains, runs, limits, gaps)
         return runs
 
     batches = share(of_chains, batches_of(len(chains.starts) - 1, len(gaps)), options.threads)
@@ -92,7 +107,7 @@ def find_runs(layer: Layer, options: Options) -> tuple[Floats, Floats]:
 
 
 def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) -> tuple[Floats, Pairs]:
-    demands = DEMANDS[options.kinds[-1]]
+    demands = demands_on(layer, options)
     seeds = list_seeds(layer.chains, runs, demands.least_turn, demands.least_arc)
     if not len(seeds):
         return np.empty((0, 5)), Pairs.every(0, 0)
@@ -102,5 +117,7 @@ def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) 
         seeds = seeds.take(np.argsort(seeds["y"]))
     order = np.argsort(2 * (seeds["first"] - seeds["stop"]) - seeds["loop"])
     room = PAIRS_PER_POINT * len(layer.chains.points)
-    ovals, *pairs = grow_seeds(layer.chains, grid, seeds, order, float(max(layer.smooth.shape)), pairing, generous, room)
+    ovals, *pairs = grow_seeds(
+        layer.chains, grid, seeds, order, float(max(layer.smooth.shape)), pairing, generous, room
+    )
     return ovals, Pairs(*pairs)

@@ -19,6 +19,8 @@ LEAST_COVERAGE = 0.3  # of an outline: less is a bend in some other shape
 SAME_RIM = 0.5  # of the radius: a partial outline this near to a better one is its shadow, glint or bevel
 WHOLE = 0.85  # coverage from which an outline stands for itself, unless it touches a better one
 APART = 1.5  # layer pixels between two whole outlines that are distinct
+CLEARANCE = 0.16  # of SAME_RIM: an outline that keeps this far from a better one all round is its own,
+PEER = 0.3  # if it saves this share of the other's bits
 CONCENTRIC = 1.0  # layer pixels by which the gap may vary between the outlines of one partly hidden ring
 BIAS = 0.004  # blurs: the error in place that no number of points averages away
 RESULTS = {"lines": Lines, "circles": Circles, "ellipses": Ellipses}
@@ -73,7 +75,8 @@ def repeats(row: Floats, better: Floats) -> bool:
     apart = least > APART * pixel or most < -APART * pixel
     whole = row[COVERAGES] > WHOLE and (apart or (row[SCALES] == better[SCALES] and most - least > 2 * APART * pixel))
     concentric = apart and most - least < CONCENTRIC * pixel and row[COVERAGES] > WHOLE * better[COVERAGES]
-    distinct = whole or concentric
+    clear = (least > CLEARANCE * limit or most < -CLEARANCE * limit) and row[NATS] > PEER * better[NATS]
+    distinct = whole or concentric or (apart and clear and row[SCALES] == better[SCALES])
     return -limit < least and most < limit and mean < limit / 2 and not distinct
 
 
@@ -87,7 +90,10 @@ def drop_repeats(table: Floats, order: Indices, by_x: Indices, wanted: Flags) ->
         better, done[order[turn]] = table[order[turn]], True
         for way in range(-1, 2 if wanted[order[turn]] else -1, 2):
             index = place[order[turn]] + way
-            while 0 <= index < len(order) and abs(table[by_x[index], X] - better[X]) < SAME_RIM * better[A] + better[SCALES]:
+            while (
+                0 <= index < len(order)
+                and abs(table[by_x[index], X] - better[X]) < SAME_RIM * better[A] + better[SCALES]
+            ):
                 if not done[by_x[index]] and repeats(table[by_x[index]], better):
                     wanted[by_x[index]] = False
                 index += way

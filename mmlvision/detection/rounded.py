@@ -20,6 +20,7 @@ MAX_PARTNERS = 4  # pairs grown for each arc
 PARTNER_REACH = 5.0  # times an arc's points: the pixels within which its partners lie
 MIN_COVERAGE = 0.22  # of an outline: with less, a shape cannot pay for what is missing
 CLAIMING = 0.4  # coverage from which a proposal's arcs need not propose again
+CLAIM_REACH = 0.6  # pixels from the outline within which it claims points: a loose fit may span two true ones
 CLAIMED = 0.8  # share of an arc that must be claimed for that
 ELLIPSE_GAIN = 1.01  # times the circle's worth, from which the ellipse is proposed beside it
 CIRCLE_LOSS = 0.85  # times the ellipse's worth, below which the circle is not
@@ -27,7 +28,12 @@ SLACK = 1.2  # bands in which the engine is offered points
 
 # A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y).
 SEED = np.dtype(
-    [("first", np.int32), ("stop", np.int32), ("loop", np.int32), *((name, np.float32) for name in ("x", "y", "nx", "ny"))]
+    [
+        ("first", np.int32),
+        ("stop", np.int32),
+        ("loop", np.int32),
+        *((name, np.float32) for name in ("x", "y", "nx", "ny")),
+    ]
 )
 
 
@@ -40,7 +46,11 @@ def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int)
         stop = chains.starts[index - len(runs) + 1] if loop else runs[run].stop
         dx, dy = points[stop - 1, 0] - points[first, 0], points[stop - 1, 1] - points[first, 1]
         chord, size = math.sqrt(dx * dx + dy * dy), (stop - first) * chains.strides[first]
-        if (size >= MIN_LOOP and chord < 2 + CLOSED_GAP * size) if loop else (size >= least_size and runs[run].turn > least_turn):
+        if (
+            (size >= MIN_LOOP and chord < 2 + CLOSED_GAP * size)
+            if loop
+            else (size >= least_size and runs[run].turn > least_turn)
+        ):
             seed, middle = seeds[count], (first + stop) // 2
             seed.first, seed.stop, seed.loop = first, stop, loop
             seed.x, seed.y = points[first, 0] + dx / 2, points[first, 1] + dy / 2
@@ -106,7 +116,9 @@ def with_partner(scene: Scene, seeds: Floats, index: int, claimed: Flags, best: 
 
 
 @part
-def grow_seed(scene: Scene, seeds: Floats, index: int, claimed: Flags, pairing: bool, generous: bool) -> tuple[Grown, Grown]:
+def grow_seed(
+    scene: Scene, seeds: Floats, index: int, claimed: Flags, pairing: bool, generous: bool
+) -> tuple[Grown, Grown]:
     """The circle and the ellipse that grow from a seed. Either may be worth nothing."""
     seed, as_circle, as_ellipse = seeds[index], np.bool_(True), np.bool_(False)
     count = sample(scene, seed, np.int64(0))
@@ -146,15 +158,19 @@ def grow_seeds(
         for circular in range(2):
             grown = circle if circular else ellipse
             rival = CIRCLE_LOSS * ellipse.worth if circular else ELLIPSE_GAIN * circle.worth
-            if not coverage(grown) > (0 if generous else MIN_COVERAGE) or (grown.worth < rival and coverage(ellipse if circular else circle) > CIRCLE_LOSS * coverage(grown)):
+            if not coverage(grown) > (0 if generous else MIN_COVERAGE) or (
+                grown.worth < rival and coverage(ellipse if circular else circle) > CIRCLE_LOSS * coverage(grown)
+            ):
                 continue
-            oval = grown.oval
+            oval, claiming = grown.oval, coverage(grown) > CLAIMING
             found = gather(scene, oval, np.float64(SLACK)).count
             if starts[count] + found > room:
                 continue
             for index in range(found):
                 members[starts[count] + index] = scene.members[index]
-                claimed[scene.members[index]] |= coverage(grown) > CLAIMING
+                claimed[scene.members[index]] |= (
+                    claiming and point_deviation(oval, chains, scene.members[index])[0] < CLAIM_REACH**2
+                )
             ovals[count, 0], ovals[count, 1], ovals[count, 2], ovals[count, 3] = oval.x, oval.y, oval.a, oval.b
             ovals[count, 4], starts[count + 1] = math.atan2(oval.sin, oval.cos), starts[count] + found
             count += 1

@@ -17,6 +17,8 @@ LEAST_STRAY = 0.13  # pixels: the grid and the lens leave this much in the clear
 MOST_STRAY = 0.55  # pixels rms: a run that strays more is neither line nor arc
 TIED = 3.0  # pixels of a chain that blur ties together
 LINE_PRICE = 4.0  # nats to state a run that begins where the last one ended
+STUB = 10  # pixels: the places of a run no longer than this cannot show that it bends
+CLEAR_TURN = 0.5  # the sine between the normals at a run's quarters that noise does not explain
 MIN_RUN = 3  # points
 MIN_SIDE = 9.0  # pixels of a straight run that can be the side of a corner
 CORNER = 0.88  # the cosine of the least turn at a corner: that of a polygon with 13 sides
@@ -27,7 +29,7 @@ MIN_ARC = 5  # points: a circle fits any fewer
 # Its scatter and direction are those of its best line.
 RUN = np.dtype(
     [
-        *((name, np.int32) for name in ("first", "stop", "size")),
+        *((name, np.int32) for name in ("first", "stop", "size", "chain_size")),
         *((name, np.float64) for name in ("x", "y", "xx", "xy", "yy", "dx", "dy", "length")),
         ("turn", np.float32),  # radians from end to end if an arc is the shorter description, else 0
         ("gap", np.float32),  # for the side of a stroke, the way along the normal to the other side; else 0
@@ -86,6 +88,14 @@ def set_line(run: np.record, chains: Chains, m: Moments) -> None:
 
 
 @inlined
+def hidden_turn(normals: Floats, first: int, last: int) -> float:
+    """The turn of a run too short for its places to show that it bends, if its normals do; else 0."""
+    one, other = first + (last - first) // 4, last - (last - first) // 4
+    sine = abs(normals[one, 0] * normals[other, 1] - normals[one, 1] * normals[other, 0])
+    return 2 * sine if sine > CLEAR_TURN else 0.0
+
+
+@inlined
 def farthest(points: Floats, first: int, last: int) -> tuple[int, float]:
     """The point that lies farthest from a chord, and its distance. On a loop, that farthest from the start."""
     x, y = points[first, 0], points[first, 1]
@@ -125,11 +135,15 @@ def cut_chain(chains: Chains, start: int, end: int, terms: Terms, corners: Indic
         if run.n >= MIN_RUN:
             record = runs[count]
             record.first, record.stop, record.gap, record.turn = first, begin, 0.0, 0.0
-            record.size = (begin - first) * terms.stride
+            record.size, record.chain_size = (begin - first) * terms.stride, (end - start) * terms.stride
             set_line(record, chains, run)
             if radius:
                 sine = record.length / (2 * radius)
-                record.turn = 2 * math.asin(sine) if record.size < 2.2 * radius and sine < 1 else 1.1 * record.size / radius
+                record.turn = (
+                    2 * math.asin(sine) if record.size < 2.2 * radius and sine < 1 else 1.1 * record.size / radius
+                )
+            elif record.size <= STUB:
+                record.turn = hidden_turn(chains.normals, first, begin - 1)
             count += 1
         if not piece.n:
             return count
@@ -146,24 +160,30 @@ def cut_chains(chains: Chains, first: int, stop: int, noise: float, widest: floa
         for point in range(np.uint64(start), np.uint64(end)):
             strength += chains.strengths[point]
         stray = math.sqrt(LEAST_STRAY**2 + (WOBBLE * noise * (end - start) / strength) ** 2)
-        count += cut_chain(chains, start, end, Terms(stray, widest, arc_price, np.int64(chains.strides[start])), corners, runs[count:])
+        count += cut_chain(
+            chains, start, end, Terms(stray, widest, arc_price, np.int64(chains.strides[start])), corners, runs[count:]
+        )
     return runs[:count]
 
 
 @kernel
 def flag_settled(points: Floats, runs: Floats, settled: Flags) -> Floats:
-    """Flags the sides of corners and the long straight runs too, and returns the flagged points.
+    """Flags the sides of polygons, which are three in a row, and the long straight runs too, and returns the flagged points.
 
     A coarser look would only round their corners off.
     """
-    before = -1
+    before, streak, opening = -1, 0, 0
     for index in range(len(runs)):
         run = runs[index]
         if run.turn * run.length > 8 * BEND or run.length < MIN_SIDE:
             continue
         last = runs[before if before >= 0 else index]
         corner = before >= 0 and 2 * (run.first - last.stop) < MIN_SIDE and run.dx * last.dx + run.dy * last.dy < CORNER
-        for point in range(last.first if corner else run.first, run.stop if corner or run.length > LONG_SIDE else 0):
+        if not corner:
+            streak, opening = 0, run.first
+        streak += corner
+        first = opening if streak == 2 else last.stop if streak > 2 else run.first
+        for point in range(first, run.stop if streak >= 2 or run.length > LONG_SIDE else 0):
             settled[point] = True
         before = index
     known, count = np.empty((len(points) + 1, 2), np.float64), 0

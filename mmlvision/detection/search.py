@@ -9,7 +9,7 @@ from mmlvision.detection.contest import compete
 from mmlvision.detection.finds import COVERAGES, NATS, Finds, round_finds, straight_finds
 from mmlvision.detection.options import Kind, Options
 from mmlvision.detection.proposals import find_runs, propose_shapes
-from mmlvision.detection.reporting import ranked, result
+from mmlvision.detection.reporting import LEAST_COVERAGE, WHOLE, ranked, result
 from mmlvision.detection.runs import flag_settled
 from mmlvision.edges.layer import Known, Layer, find_edges
 from mmlvision.edges.picture import Picture
@@ -17,8 +17,9 @@ from mmlvision.edges.scales import FINE_SMOOTHING, SMOOTHING, Pyramid
 
 STRIDE = 2  # every second pixel of a chain is enough: smoothing ties neighbours so closely that the rest add nothing
 MIN_POINTS = 5  # edge points: fewer make no shape
-SETTLED_COVERAGE = 0.6
-CLEAR = 2.0
+SNUG = 1.5  # nats saved per tied length of edge: a part of an outline that fits so well needs no coarser look
+CLEAR = 2.0  # thresholds: where only lines are wanted, an edge this strong needs none either
+
 
 def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     """The result of each kind asked for."""
@@ -30,7 +31,14 @@ def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     chosen = found.choose()
     if options.n is not None:
         if sum(len(rows) for _, rows in chosen.values()) < options.n:
-            found.look(find_edges(main.plane, options.threads, [Known(held_points(*pick), main.plane.scale) for pick in chosen.values()]), generous=True)
+            found.look(
+                find_edges(
+                    main.plane,
+                    options.threads,
+                    [Known(held_points(*pick), main.plane.scale) for pick in chosen.values()],
+                ),
+                generous=True,
+            )
             chosen = found.choose(generous=True)
         chosen = best_overall(chosen, options.n)
     return {kind: result(kind, finds.rows(rows), picture) for kind, (finds, rows) in chosen.items()}
@@ -60,7 +68,8 @@ class Search:
                 self.straight.append(straight_finds(grey, layer, gaps, outcome))
             if lines < len(outcome.model) and options.kinds != ("lines",):
                 self.round.append(round_finds(grey, layer, gaps, outcome, options.kinds == ("ellipses",)))
-                settling[lines:-1] &= self.round[-1].table[:, COVERAGES] > SETTLED_COVERAGE
+                snug = outcome.savings[lines:] > SNUG * outcome.model.masses[lines:]
+                settling[lines:-1] &= self.round[-1].table[:, COVERAGES] > np.where(snug, LEAST_COVERAGE, WHOLE)
             settling[:lines] &= "lines" in options.kinds
             settled = settling.take(outcome.assignment.labels)
         if options.kinds == ("lines",):

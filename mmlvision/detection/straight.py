@@ -16,10 +16,12 @@ MAX_INK_GAP = 60  # pixels that a stroke is followed through other ink, as at a 
 INK_STEP = 2.0  # pixels between looks at the ink
 INKED = 0.7  # of a stroke's own depth, which the ink must keep
 LIKE_GAP = 0.7  # pixels by which the widths of one stroke's runs may differ
-MAX_OFFSET = 1.2  # pixels between the ends of two runs and the line through both
-MIN_AGREEMENT = 0.96  # the cosine between the directions of runs that join
+MAX_OFFSET = 1.4  # pixels between the ends of two runs and the line through both
+MIN_AGREEMENT = 0.94  # the cosine between the directions of runs that join
 CORRIDOR = 2.2  # pixels to each side of a line in which runs are sought
 BOX = 24.0  # pixels of corridor searched at a time: the box around a longer slanted piece is mostly off the line
+SIDE_SHARE = 0.5  # of a stroke's length: a longer edge along it is a line of its own
+OVERLAP = 2.0  # pixels by which the next run may begin before a line ends
 SPILL = 4  # points past each end of a run that its line may take: cuts near a corner fall a little off
 SPILL_OFFSET = 0.4  # pixels off the line, for those
 SPILL_STEP = 5.0  # pixels from the point before, along the axes: farther is another chain
@@ -46,7 +48,12 @@ def of_run(run: np.record) -> Segment:
 @inlined
 def ends_on(line: Segment, x: float, y: float, dx: float, dy: float) -> tuple[float, float, float]:
     """Where a segment's ends lie along another line, in order, and how far off it the farther one is."""
-    ox, oy, along, across = line.scatter.x - x, line.scatter.y - y, line.dx * dx + line.dy * dy, line.dx * dy - line.dy * dx
+    ox, oy, along, across = (
+        line.scatter.x - x,
+        line.scatter.y - y,
+        line.dx * dx + line.dy * dy,
+        line.dx * dy - line.dy * dx,
+    )
     first, last = ox * dx + oy * dy + line.low * along, ox * dx + oy * dy + line.high * along
     off_first, off_last = abs(ox * dy - oy * dx + line.low * across), abs(ox * dy - oy * dx + line.high * across)
     off = off_first if off_first > off_last else off_last
@@ -112,10 +119,39 @@ def run_ends(runs: Floats) -> tuple[Floats, Floats]:
 
 
 @inlined
+def meet(pool: Pool, count: int, line: Segment, seed: np.record, index: int) -> tuple[Segment, int]:
+    """Joins a run near a line to it, if it belongs there. Returns the line, and the new count of runs taken."""
+    run, s = pool.runs[index], line.scatter
+    start, end, farthest = ends_on(of_run(run), s.x, s.y, line.dx, line.dy)
+    if seed.gap and run.gap:  # whichever way they run: a stroke's two sides run opposite ways
+        belongs = seed.gap * run.gap > 0 and abs(seed.gap - run.gap) < LIKE_GAP
+    else:
+        adjoins = start < line.high + MAX_GAP and end > line.low - MAX_GAP
+        belongs = (
+            adjoins and run.dx * line.dx + run.dy * line.dy > 0 and (farthest < MAX_OFFSET or not (seed.gap or run.gap))
+        )
+        off = (run.x - s.x) * run.dy - (run.y - s.y) * run.dx
+        if (
+            seed.gap
+            and SIDE_SHARE * (line.high - line.low) > run.length
+            and abs(off + seed.gap / 2) < LIKE_GAP
+            and start > line.low - MAX_GAP
+            and end < line.high + MAX_GAP
+        ):
+            belongs = pool.free[index] = False  # a side of this stroke that a crossing kept from being centred
+    if belongs:
+        both, fits = joined(line, of_run(run))
+        if fits:
+            pool.free[index], pool.taken[count] = False, index
+            return both, count + 1
+    return line, count
+
+
+@inlined
 def sweep(
     grid: Grid, pool: Pool, count: int, line: Segment, seed: np.record, low: float, high: float
 ) -> tuple[Segment, int]:
-    """Joins to a line the free runs that lie along it between two places. Returns it, and the new count taken."""
+    """Meets the free runs that end on a line between two places along it."""
     x, y, dx, dy = line.scatter.x, line.scatter.y, line.dx, line.dy
     boxes = int((high - low) / BOX) + 1
     half = (high - low) / (2 * boxes)
@@ -129,24 +165,35 @@ def sweep(
                 index, ox, oy = grid.sources[node] >> 1, grid.nodes[node, 0] - x, grid.nodes[node, 1] - y
                 along, agreement = ox * dx + oy * dy, grid.nodes[node, 2] * dx + grid.nodes[node, 3] * dy
                 near = (abs(ox * dy - oy * dx) < CORRIDOR) & (low < along) & (along < high)
-                if not (near & (abs(agreement) > MIN_AGREEMENT) & pool.free[index]):
-                    continue
-                run = pool.runs[index]
-                # The two sides of a stroke run opposite ways.
-                inked_alike = seed.gap * run.gap > 0 and abs(seed.gap - run.gap) < LIKE_GAP
-                off = (ox * dy - oy * dx) * agreement
-                if seed.gap and not run.gap and abs(off + seed.gap / 2) < LIKE_GAP and run.length < BOX:
-                    pool.free[index] = False  # a side of this stroke that a crossing kept from being centred
-                elif inked_alike or (agreement > 0 and seed.gap * run.gap == 0 and line.low - MAX_GAP < along < line.high + MAX_GAP):
-                    both, fits = joined(line, of_run(run))
-                    if fits:
-                        line, pool.free[index], pool.taken[count] = both, False, index
-                        count += 1
+                if near & (abs(agreement) > MIN_AGREEMENT) & pool.free[index]:
+                    line, count = meet(pool, count, line, seed, index)
     return line, count
 
 
 @inlined
-def offer(places: Floats, line: Segment, run: np.record, number: int, offered: Indices, members: Indices, size: int) -> int:
+def extend(smooth: Floats, grid: Grid, pool: Pool, seed: np.record) -> tuple[Segment, int]:
+    """The line that grows from a run, and the number of runs that it takes."""
+    line, taken = of_run(seed), np.int64(1)
+    if seed.size < MIN_JOINER:
+        return line, taken
+    ink, paper = ink_and_paper(smooth, seed) if seed.gap else (0.0, 0.0)
+    for way in range(-1, 2, 2):
+        before, swept = 0, seed.length / 2
+        while taken > before:
+            end, length = line.high if way > 0 else line.low, line.high - line.low
+            # A stroke's other side lies alongside, so all that it has gained is swept again.
+            back = OVERLAP + (length - swept if seed.gap else 0.0)
+            reach = MAX_GAP + (inked(smooth, line, end, float(way), ink, paper) if seed.gap else 0.0)
+            low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
+            before, swept = taken, length
+            line, taken = sweep(grid, pool, taken, line, seed, low, high)
+    return line, taken
+
+
+@inlined
+def offer(
+    places: Floats, line: Segment, run: np.record, number: int, offered: Indices, members: Indices, size: int
+) -> int:
     """Appends a run's points to its line's candidates, with the neighbours in its chain that lie on the line too."""
 
     def follows(point: int, inner: int) -> bool:
@@ -171,7 +218,11 @@ def join_runs(
 ) -> tuple[Floats, Indices, Indices]:
     """Grows a line from each free run in `order`, over a grid of their ends. Returns the lines, and the pairs of their points."""
     pool = Pool(runs, free, np.empty(len(runs), np.int32))
-    lines, starts, members = np.empty((len(runs), 5), np.float64), np.empty(len(runs) + 1, np.int64), np.empty(len(places) + 2 * SPILL * len(runs) + 1, np.int32)
+    lines, starts, members = (
+        np.empty((len(runs), 5), np.float64),
+        np.empty(len(runs) + 1, np.int64),
+        np.empty(len(places) + 2 * SPILL * len(runs) + 1, np.int32),
+    )
     offered = np.empty(len(places), np.int32)
     for point in range(len(places)):
         offered[point] = -1
@@ -181,21 +232,16 @@ def join_runs(
         if not free[order[turn]] or seed.size < MIN_SEED:
             continue
         free[order[turn]], pool.taken[0] = False, order[turn]
-        line, taken = of_run(seed), np.int64(1)
-        ink, paper = ink_and_paper(smooth, seed) if seed.gap else (0.0, 0.0)
-        for way in range(-1, 2 if seed.size >= MIN_JOINER else -1, 2):
-            before = 0
-            while taken > before:
-                end = line.high if way > 0 else line.low
-                reach = MAX_GAP + (inked(smooth, line, end, float(way), ink, paper) if seed.gap else 0.0)
-                back = (line.high - line.low) / 2 if seed.gap and not before else BOX / 2 if seed.gap else 2.0
-                low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
-                before = taken
-                line, taken = sweep(grid, pool, taken, line, seed, low, high)
+        line, taken = extend(smooth, grid, pool, seed)
         size = starts[count]
         for index in range(taken):
             size = offer(places, line, runs[pool.taken[index]], count, offered, members, size)
-        lines[count, 0], lines[count, 1], lines[count, 2], lines[count, 3] = line.scatter.x, line.scatter.y, line.dx, line.dy
+        lines[count, 0], lines[count, 1], lines[count, 2], lines[count, 3] = (
+            line.scatter.x,
+            line.scatter.y,
+            line.dx,
+            line.dy,
+        )
         lines[count, 4], starts[count + 1] = math.fabs(line.high - line.low) + 2, size
         count += 1
     return lines[:count], starts[: count + 1], members[: starts[count]]

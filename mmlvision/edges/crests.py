@@ -13,7 +13,6 @@ STRONG = 16  # and one that may start a chain
 MARGIN = 2  # pixels along the border with no marks: a crest needs its neighbours' gradients
 
 
-
 @inlined
 def gradient_row(above: Floats, row: Floats, below: Floats, squares: Floats, octants: Indices) -> None:
     for x in range(len(row) - 2):
@@ -23,7 +22,9 @@ def gradient_row(above: Floats, row: Floats, below: Floats, squares: Floats, oct
 
 
 @inlined
-def crest_row(above: Floats, row: Floats, below: Floats, octants: Indices, low: float, high: float, marks: Indices) -> None:
+def crest_row(
+    above: Floats, row: Floats, below: Floats, octants: Indices, low: float, high: float, marks: Indices
+) -> None:
     for x in range(len(row) - 2 * MARGIN):
         here, octant = row[x + 2], octants[x + 2]
         steep = octant >= STEEP

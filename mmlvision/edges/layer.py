@@ -116,7 +116,12 @@ class Sheet:
         if known or len(strips) == 1:
             crests = sum(share(self.mark, strips, threads))
             for places, scale in known if crests else ():
-                wipe_near(self.marks, places, float(self.plane.scale), 1 if scale <= self.plane.scale else 2 * scale // self.plane.scale)
+                wipe_near(
+                    self.marks,
+                    places,
+                    float(self.plane.scale),
+                    1 if scale <= self.plane.scale else 2 * scale // self.plane.scale,
+                )
             return self.trace(0, len(self.flat_marks), crests)
         counts, parts = zip(*share(self.mark_and_trace, strips, threads), strict=True)
         seeds = np.concatenate([part.seeds for part in parts])

@@ -92,7 +92,9 @@ def stretched(pixels: Any, valid: Flags | None) -> tuple[Floats, Flags | None, f
         else:
             rows = max((1 << 15) // pixels[0].size, 1)  # keeps the float64 temporaries in cache
             for first in range(0, len(pixels), rows):
-                result[first : first + rows] = (np.multiply(pixels[first : first + rows], 0.5, dtype=float) - low / 2) * (2 / unit)
+                result[first : first + rows] = (
+                    np.multiply(pixels[first : first + rows], 0.5, dtype=float) - low / 2
+                ) * (2 / unit)
     return result, valid, unit
 
 

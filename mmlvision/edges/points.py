@@ -58,13 +58,19 @@ def edge_points(
     pyramid = Pyramid(picture, noise, stride=1)
     layers = [pyramid.main_layer(SMOOTHING, threads)]
     for plane in pyramid.other_planes(layers[0].plane):
-        layers.append(find_edges(plane, threads, [Known(layer.in_picture(layer.chains.points), layer.plane.scale) for layer in layers]))
+        layers.append(
+            find_edges(
+                plane, threads, [Known(layer.in_picture(layer.chains.points), layer.plane.scale) for layer in layers]
+            )
+        )
     columns = []
     for layer in layers:
         chains, plane = layer.chains, layer.plane
         variances = 1 / np.maximum(chains.sharpness, WIDEST_BLUR**-2, dtype=float) - plane.smoothing**2 - OWN_BLUR
         strengths = chains.strengths.astype(float) * (plane.range * picture.unit / plane.scale)
         blurs = np.sqrt(np.maximum(variances, 0)) * plane.scale
-        columns.append((layer.in_picture(chains.points), chains.normals.astype(float), strengths, blurs, np.diff(chains.starts)))
+        columns.append(
+            (layer.in_picture(chains.points), chains.normals.astype(float), strengths, blurs, np.diff(chains.starts))
+        )
     points, normals, strengths, blurs, sizes = map(np.concatenate, zip(*columns, strict=True))
     return EdgePoints(points, normals, strengths, blurs, np.repeat(np.arange(len(sizes)), sizes))

@@ -16,7 +16,8 @@ FINE_SMOOTHING = 0.7  # pixels: keeps close parallel edges apart; less leaves th
 SMOOTHING = 0.9  # pixels: where only curves matter, this sheds more texture
 COARSE_SMOOTHING = 1.0  # pixels, in the layers after the main one
 MOST_SMOOTHING = 1.7  # pixels: more is done for a quarter of the price on a halved plane
-SMOOTHING_PER_NOISE = 6.5  # pixels per square root of noise over range: lifts a third of the range well above the noise
+SMOOTHING_PER_NOISE = 7.3  # pixels per square root of noise over range: lifts a third of the range well above the noise
+NOISE_SPREAD = 5.0  # sigmas of the pixels' noise that it adds to the range of the halved copy
 GLINT = 30.0  # times the range of nearly all pixels: brighter spots do not raise the thresholds any further
 BANDING = 0.5  # levels: the least noise assumed of whole numbers, so that a step of one level in a slope is no edge
 BANDING_SHARE = 0.05  # of the range, at most: in a picture of zeros and ones, that step is the edge
@@ -25,6 +26,7 @@ FAINT_HUE = 0.1  # share of the range: a smaller spread of hue makes no edge
 LARGE = 1_000_000  # pixels: a larger plane is used only if its halved copy shows sharp edges
 LARGE_STEEPNESS = 2.0  # and yields only clear edges: its faint ones are grain, or show at a coarser scale
 SHARP = 0.8  # pixels of blur in the halved copy: with less, the finer plane holds more detail
+SOFT = 1.7  # pixels of blur: with more, the halved copy shows as much, and its outlines are less lumpy
 SHARP_SHARE = 0.1  # of the edge points, which must be that sharp
 OWN_BLUR = 0.4  # square pixels that the pixels' area and the central difference add to an edge's variance
 COARSER = 2  # halvings between scales: each serves outlines over a fourfold range of blur
@@ -47,6 +49,8 @@ class Pyramid:
         if self.given_noise is not None:
             self.noise = self.given_noise
         self.full_range = spread(self.grey(min(COARSER, self.top)))  # averaging keeps the noise out
+        if self.top > 1:  # but it thins out fine strokes too
+            self.full_range = max(self.full_range, spread(self.grey(1)) - NOISE_SPREAD * self.noise)
         self.range = max(min(usual, self.full_range), self.full_range / GLINT) if usual else self.full_range
         self.hues: list[Floats] = []
         if picture.colour is not None:
@@ -77,7 +81,9 @@ class Pyramid:
         return Plane(pixels, valid, 2**level, noise, self.range or 1.0, smoothing, steepness, sieve)
 
     def grey_plane(self, level: int, smoothing: float, shortest: int) -> Plane:
-        return self.plane(self.grey(level), level, smoothing, shortest, SOFTEST if level + COARSER <= self.top else np.inf)
+        return self.plane(
+            self.grey(level), level, smoothing, shortest, SOFTEST if level + COARSER <= self.top else np.inf
+        )
 
     def finest(self) -> tuple[int, float]:
         """The finest level that the noise allows, and the smoothing that it needs there."""
@@ -93,11 +99,18 @@ class Pyramid:
         level = finest
         while self.picture.grey.size / 4**level > LARGE and level < self.top:
             level += 1
-        while True:
-            layer = find_edges(self.grey_plane(level, smoothing if level == finest else least_smoothing, SHORTEST), threads)
-            if level == finest or not is_sharp(layer):
-                return layer
-            level -= 1
+
+        def edges_at(level: int) -> Layer:
+            return find_edges(
+                self.grey_plane(level, smoothing if level == finest else least_smoothing, SHORTEST), threads
+            )
+
+        layer, start = edges_at(level), level
+        while level > finest and is_sharp(layer, SHARP):
+            layer = edges_at(level := level - 1)
+        while start <= level < self.top and not is_sharp(layer, SOFT):
+            layer = edges_at(level := level + 1)
+        return layer
 
     def other_planes(self, main: Plane) -> list[Plane]:
         """Where to look for what the main layer misses: sharp specks in a soft picture, changes of hue, coarser scales."""
@@ -131,7 +144,7 @@ def check_noise(noise: float | None) -> None:
         raise ValueError(f"noise must be a finite number from 0 up, in the picture's levels; got {noise!r}")
 
 
-def is_sharp(layer: Layer) -> bool:
-    """Whether a finer plane could show more. With no edges here, it may hold ones too small for this scale."""
-    sharp = layer.chains.sharpness > 1 / (layer.plane.smoothing**2 + OWN_BLUR + SHARP**2)
+def is_sharp(layer: Layer, blur: float) -> bool:
+    """Whether some of the edges have less than this blur. With none here, there may be ones too small to show."""
+    sharp = layer.chains.sharpness > 1 / (layer.plane.smoothing**2 + OWN_BLUR + blur**2)
     return bool(np.count_nonzero(sharp) >= SHARP_SHARE * len(sharp))

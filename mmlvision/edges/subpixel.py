@@ -26,7 +26,9 @@ class Chains(NamedTuple):
     @classmethod
     def blank(cls, strides: Indices, starts: Indices) -> "Chains":
         count = starts[-1]
-        return cls(np.empty((count, 2)), np.empty((count, 2), F32), np.empty(count, F32), np.empty(count, F32), strides, starts)
+        return cls(
+            np.empty((count, 2)), np.empty((count, 2), F32), np.empty(count, F32), np.empty(count, F32), strides, starts
+        )
 
 
 @inlined

@@ -123,7 +123,11 @@ def trace_chains(smooth: Floats, marks: Indices, words: Indices, zone: Zone, cre
     A chain that runs into the zone's rim is put back, and its seed returned, to be traced over the whole plane.
     """
     pixels, strides = np.empty(crests + 1, np.int32), np.empty(crests + 1, np.uint8)
-    sizes, seeds, steps = np.empty(crests // sieve.shortest + 1, np.int64), np.empty(crests, np.int32), np.empty((2, 8, 4), np.int64)
+    sizes, seeds, steps = (
+        np.empty(crests // sieve.shortest + 1, np.int64),
+        np.empty(crests, np.int32),
+        np.empty((2, 8, 4), np.int64),
+    )
     for octant in range(8):
         for choice in range(4):
             steps[0, octant, choice] = STEPS[octant, choice, 0] + STEPS[octant, choice, 1] * zone.width
@@ -149,5 +153,3 @@ def trace_chains(smooth: Floats, marks: Indices, words: Indices, zone: Zone, cre
                 sizes[chains] = thin(smooth, zone.width, chain[:stop], sieve.stride, pixels[total:], strides[total:])
                 total, chains = total + sizes[chains], chains + 1
     return Traced(pixels[:total], strides[:total], sizes[:chains], seeds[:unfinished])
-
-

@@ -35,7 +35,9 @@ class Oriented(Family):
         return self.in_halves(errors, shapes, pairs)
 
     def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
-        return self.in_halves(lambda some, own, span: self.curves.refit(points, some, own, weights[span]), shapes, pairs)
+        return self.in_halves(
+            lambda some, own, span: self.curves.refit(points, some, own, weights[span]), shapes, pairs
+        )
 
     def in_halves(self, work: Callable[[Floats, Pairs, slice], Floats], shapes: Floats, pairs: Pairs) -> Floats:
         """Shares the shapes between two threads, where there is enough to do."""

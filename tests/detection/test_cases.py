@@ -19,6 +19,13 @@ def test_the_24_coins(method, mirror):
     assert 16 < circles.radii.min() < circles.radii.max() < 33
 
 
+@pytest.mark.parametrize("zoom", [0.5, 2, 3, 4])
+def test_the_coins_at_another_size(zoom):
+    image = mv.read_image("images/coins.png")
+    zoomed = mv.detect_circles(cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC))
+    assert_same(np.asarray(zoomed.outermost()) / zoom, mv.detect_circles(image), 3)
+
+
 @pytest.mark.parametrize("radii", [(45, 30, 20), (55, 49)])
 def test_concentric_circles(radii):
     canvas = Canvas(200, 160, 130)
@@ -89,7 +96,9 @@ def test_zeros_and_ones(dtype):
     assert len(found.lines) == len(found.ellipses) == 0
 
 
-@pytest.mark.parametrize(("ink", "paper"), [((255, 0, 0), (0, 130, 0)), ((200, 0, 0), (0, 100, 0)), ((200, 0, 0), (0, 0, 200))])
+@pytest.mark.parametrize(
+    ("ink", "paper"), [((255, 0, 0), (0, 130, 0)), ((200, 0, 0), (0, 100, 0)), ((200, 0, 0), (0, 0, 200))]
+)
 def test_a_change_of_hue_alone(ink, paper):
     cover = discs([(70.4, 61.2, 30)], level=100, ground=0, noise=0)[..., None] / 100
     cover /= np.maximum(cover.max(0, keepdims=True), 0.5)
@@ -156,7 +165,9 @@ def test_24_soft_megapixels_show_what_their_quarter_does():
 
 def test_a_tiny_disc_in_a_large_picture_of_soft_things():
     image = np.full((1500, 2000), 180, np.uint8)
-    image[200:1400, 100:1700] = cv2.resize(discs([(80, 60, 40)], noise=0), None, fx=10, fy=10, interpolation=cv2.INTER_CUBIC)
+    image[200:1400, 100:1700] = cv2.resize(
+        discs([(80, 60, 40)], noise=0), None, fx=10, fy=10, interpolation=cv2.INTER_CUBIC
+    )
     image[40:70, 1800:1830] = discs([(15, 15, 3)], 30, 30, noise=0)
     assert_same(mv.detect_circles(image), [(904.5, 804.5, 400), (1815, 55, 3)], 0.6)
 

@@ -64,7 +64,10 @@ def test_lines_errors_are_honest():
 
 def test_blur_does_not_shrink_discs():
     radii = np.geomspace(6, 60, 24)
-    found = [mv.detect_circles(discs([(70.3, 69.6, r)], 140, 140, seed=seed, blur=1.5))[0].radius for seed, r in enumerate(radii)]
+    found = [
+        mv.detect_circles(discs([(70.3, 69.6, r)], 140, 140, seed=seed, blur=1.5))[0].radius
+        for seed, r in enumerate(radii)
+    ]
     assert abs(found - radii).mean() < 0.02
 
 
@@ -74,11 +77,15 @@ def test_each_outline_is_its_simplest_kind():
         rng, canvas = np.random.default_rng(seed), Canvas(128, 150, 150)
         size, level, sides = rng.uniform(20, 60), 128 + rng.choice([-1, 1]) * rng.uniform(30, 100), rng.integers(3, 9)
         if seed % 3:
-            canvas.ellipse(np.array([75, 75, size, size * (1 if seed % 3 == 1 else rng.uniform(0.35, 0.75)), seed]), level)
+            canvas.ellipse(
+                np.array([75, 75, size, size * (1 if seed % 3 == 1 else rng.uniform(0.35, 0.75)), seed]), level
+            )
         else:
             canvas.polygon(regular(75, 75, size + 5, sides, seed), level)
         found = mv.detect(photograph(canvas, seed, rng.uniform(0.5, 1.5), rng.uniform(1, 6)))
-        right += (len(found.lines), len(found.circles), len(found.ellipses)) == [(sides, 0, 0), (0, 1, 0), (0, 0, 1)][seed % 3]
+        right += (len(found.lines), len(found.circles), len(found.ellipses)) == [(sides, 0, 0), (0, 1, 0), (0, 0, 1)][
+            seed % 3
+        ]
     assert right >= 0.98 * 150
 
 

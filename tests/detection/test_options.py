@@ -42,7 +42,9 @@ def test_length_and_angle():
     assert_same(mv.detect_lines(mixed(), angle=(np.pi - 0.44, np.pi - 0.36)), stroke, 1)
 
 
-@pytest.mark.parametrize(("width", "told", "offsets"), [(2, None, [0]), (8, None, [-4, 4]), (8, 9, [0]), (20, 20, [0]), (3, 0, [-1.6, 1.6])])
+@pytest.mark.parametrize(
+    ("width", "told", "offsets"), [(2, None, [0]), (8, None, [-4, 4]), (8, 9, [0]), (20, 20, [0]), (3, 0, [-1.6, 1.6])]
+)
 def test_stroke_width(width, told, offsets):
     canvas = Canvas(220, 200, 100)
     canvas.stroke(np.array([20, 50.3, 180, 50.3]), width, 40)

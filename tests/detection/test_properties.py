@@ -29,7 +29,9 @@ def pattern(rng, height, width):
     st.integers(0, 10**6),
     st.sampled_from([1, 2, 4, 5, 6, 9, 17, 40, 101, 203, 450]),
     st.sampled_from([1, 3, 5, 7, 8, 16, 33, 97, 200, 411]),
-    st.sampled_from([(np.uint8, 255), (np.uint16, 65535), (np.float32, 3e38), (np.float64, 1e-310), (np.float64, -1e308)]),
+    st.sampled_from(
+        [(np.uint8, 255), (np.uint16, 65535), (np.float32, 3e38), (np.float64, 1e-310), (np.float64, -1e308)]
+    ),
     st.sampled_from([mv.detect, mv.detect_lines, mv.detect_circles, mv.detect_ellipses]),
     st.fixed_dictionaries(
         {},
@@ -43,7 +45,9 @@ def pattern(rng, height, width):
 )
 def test_any_picture_gives_finite_shapes(seed, height, width, levels, detect, options):
     rng = np.random.default_rng(seed)
-    image = (np.dstack([pattern(rng, height, width) for _ in range(rng.choice([1, 1, 1, 3, 4]))]) * levels[1]).astype(levels[0])
+    image = (np.dstack([pattern(rng, height, width) for _ in range(rng.choice([1, 1, 1, 3, 4]))]) * levels[1]).astype(
+        levels[0]
+    )
     if image.dtype.kind == "f" and rng.random() < 0.3:
         image[pattern(rng, height, width) > 0.7] = rng.choice([np.nan, np.inf])
     found = detect(image, mask=pattern(rng, height, width) > 0.3 if rng.random() < 0.2 else None, **options)
