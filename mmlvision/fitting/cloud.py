@@ -97,7 +97,7 @@ def pool_rows(cloud: Cloud, seed: int) -> tuple[Indices, int]:
     """Up to POOL of the rows that are not missing and have some weight, and how many of those there are."""
     points, usable = cloud.points, None if cloud.weights is None else cloud.weights > 0
     if np.isnan(points.min(initial=0)):
-        present = ~np.isnan(points).any(1)
+        present = np.asarray(~np.isnan(points).any(1))
         usable = present if usable is None else usable & present
     rows = None if usable is None else np.flatnonzero(usable)
     count = len(points) if rows is None else len(rows)

@@ -72,11 +72,11 @@ def fill_band(scene: Scene, work: Workspace, owners: Indices, owner: int, row: F
             band[np.uint64(size)] = point
             size += (abs(offsets[point]) < width) & ((owners[point] == FREE) | (owners[point] == owner))
     for index in range(size):
-        point, slot = np.uint32(band[index]), np.uint64(kept)
-        if len(scene.normals) and misalignment(scene.points, scene.normals, point, row) > MOST_MISALIGNMENT:
+        member, slot = np.uint32(band[index]), np.uint64(kept)
+        if len(scene.normals) and misalignment(scene.points, scene.normals, member, row) > MOST_MISALIGNMENT:
             continue
-        first, second = places(scene.points, point, row)
-        band[slot], along[0, slot], along[1, slot] = point, first, second
+        first, second = places(scene.points, member, row)
+        band[slot], along[0, slot], along[1, slot] = member, first, second
         kept += overshoot(row, first, second) <= out
     return kept
 

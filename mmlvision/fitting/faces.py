@@ -105,7 +105,7 @@ def parted(scene: Scene, patches: Patches) -> Patches:
         held = patches.owners.take(nearby) == index
         own = held & (distances < ON)
         places = row[axis_start(3, 0) : axis_start(3, 2)].reshape(2, 3) @ points.T
-        count = max(np.count_nonzero(own), 1)
+        count = max(int(own.sum()), 1)
         least_width = math.exp(row[LOG_AREA] / 2) * max(BANK / 2 / count, count**-0.5)  # wider than a scan's rows
         pieces = faces(places, np.ones(len(nearby), bool), own, distances > OFF, least_width)
         for piece, face in enumerate(pieces if len(pieces) > 1 else []):

@@ -32,7 +32,7 @@ OUTNUMBER = 2.0  # and the patch is given up if its whole core is not this many 
 CORE_VARIANCE = 0.91  # the share of a Gaussian's variance that is left in its core
 CAUTION = 5.0  # widens the core of a few points as Student's t does, or it would close in on the luckiest
 SETTLED = 0.03  # a step that changes the number of members and the noise by a smaller share is the last
-MOST_STEPS = np.int64(12)
+MOST_STEPS = 12
 TAIL = 4.0  # sigmas beyond a typical point's distance: as far as a proposal holds points, however clean the data
 
 

@@ -102,7 +102,7 @@ def locate(scene: Scene, work: Workspace, count: int, great: Floats, small: Floa
 
     Returns their variance, and whether the two meet without a step.
     """
-    variance, touching = variance_about(scene, work, np.int64(0), count, great), 0
+    variance, touching = variance_about(scene, work, 0, count, great), 0
     for index in range(count):
         first, second = places(scene.points, np.uint32(work.members[index]), great)
         work.offsets[index] = abs(work.offsets[index]) if overshoot(great, first, second) <= FRINGE_MARGIN else np.inf
@@ -145,13 +145,13 @@ def union_loss(scene: Scene, work: Workspace, first: int, stop: int, own: Floats
 @kernel
 def merge(scene: Scene, rows: Floats, order: Indices, starts: Indices, members: Indices) -> Indices:
     """Each patch's heir: the one that takes it in, itself, or FREE. `order` is greatest first. Rows become unions."""
-    d, zero = scene.points.shape[1], np.int64(0)
+    d = scene.points.shape[1]
     most = max(2 * int(MOST_EVIDENCE), SAMPLE_MULTIPLE * sample_size(scene.kind, d))
     work, both, heirs = new_workspace(2 * most, d), np.empty(rows.shape[1]), np.empty(len(rows), np.int32)
     balls = np.empty((len(rows), d + 1))
     for rank in range(len(order)):
         heirs[order[rank]], small = order[rank], rows[order[rank]]
-        count = pick(members[starts[order[rank]] : starts[order[rank] + 1]], most, work.members, zero)
+        count = pick(members[starts[order[rank]] : starts[order[rank] + 1]], most, work.members, 0)
         gather(scene.points, work, count, False)
         copy_row(work.vectors[0], balls[order[rank]])
         allowance = price(small[KIND], d, min(small[MASS], MOST_EVIDENCE), small[SIGMA], SPAN) / 2
@@ -169,7 +169,7 @@ def merge(scene: Scene, rows: Floats, order: Indices, starts: Indices, members: 
             stop = pick(members[starts[other] : starts[other + 1]], most, work.members, count)
             if stop > count and shape_members(scene, work, stop, both) < np.inf:
                 both[MASS], both[SIGMA], both[RIM] = great[MASS] + small[MASS], 0.0, max(great[RIM], small[RIM])
-                loss = union_loss(scene, work, zero, count, small, both)
+                loss = union_loss(scene, work, 0, count, small, both)
                 loss += union_loss(scene, work, count, stop, great, both)
                 if loss < allowance or (touching and is_warp(scene, great, small)):
                     copy_row(both, great)

@@ -71,7 +71,7 @@ def improve(
 ) -> None:
     """Replaces a patch that straddles several shapes with one of them, and a piece of a round shape with the whole."""
     smallest = SAMPLE_MULTIPLE * sample_size(scene.kind, len(scene.columns))
-    failures = count = challenges = np.int64(0)
+    failures = count = challenges = 0
     for _ in range(MOST_CHALLENGES):
         if not failures:
             count = recruit(scene, work, owners, FREE, row, 0.0)[0]
@@ -83,7 +83,7 @@ def improve(
         stretch = failures - challenges
         if count < smallest / 2 or stretch >= STRETCHES * (scene.kind == ELLIPSE or row[KIND] < scene.kind):
             return
-        centre, failures = np.int64(near.anchors[draw(near.state, count)]), failures + 1
+        centre, failures = near.anchors[draw(near.state, count)], failures + 1
         if stretch >= 0:
             choices, wanted, anchors, radius = free, min(count * (stretch + 2), len(free)), count, 0.0
         else:
@@ -134,7 +134,7 @@ def propose(scene: Scene, owners: Indices, rows: Floats, plan: Plan) -> int:
     """Fills `rows` with patches and `owners` with their points, and returns their number. The last row is scratch."""
     n, d = scene.points.shape
     work, near, choices = new_workspace(n, d), new_neighbourhood(n, d, scene.kind, plan.seed), np.empty(n, np.int32)
-    found = failures = np.int64(0)
+    found = failures = 0
     for old in range(plan.given):
         row = rows[found]
         copy_row(rows[old], row)
@@ -150,10 +150,10 @@ def propose(scene: Scene, owners: Indices, rows: Floats, plan: Plan) -> int:
     sample, free = sample_size(scene.kind, d), list_free(owners, choices) if plan.seek else 0
     wanted = SAMPLE_MULTIPLE * sample
     while found < len(rows) - 1 and free >= sample + FEWEST_SPARE and failures < patience(free, sample):
-        row, centre = rows[found], np.int64(choices[draw(near.state, free)])
+        row, centre = rows[found], choices[draw(near.state, free)]
         size = surround(scene, work, near, choices[:free], centre, min(wanted, free))
         wanted, failures = int(wanted * SCALE_STEP) if wanted < free else SAMPLE_MULTIPLE * sample, failures + 1
-        worth = sprout(scene, work, near, owners, (size, np.int64(0), 0.0), row)
+        worth = sprout(scene, work, near, owners, (size, 0, 0.0), row)
         if worth < plan.least_worth * (PROMISE_OF_ROUND if scene.kind >= SPHERE else 1.0):
             continue
         improve(scene, work, near, owners, choices[:free], row, rows[-1])

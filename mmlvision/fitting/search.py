@@ -29,7 +29,7 @@ def regrow(
 ) -> Floats:
     """The patches that are still worth their price after growing over their own and free points. Updates `owners`."""
     plan, rows = (
-        Plan(len(rows), int(steps), challenge, False, least_worth, 0),
+        Plan(len(rows), steps, challenge, False, least_worth, 0),
         np.concatenate([rows, np.zeros((1, rows.shape[1]))]),
     )
     return rows[: propose(scene, owners, rows, plan)]

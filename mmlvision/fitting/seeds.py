@@ -62,7 +62,7 @@ def sample_size(kind: int, d: int) -> int:
 def draw(state: Indices, count: int) -> int:
     """A random whole number below `count`, from a linear congruential generator with Knuth's constants."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64(((state[0] >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+    return (np.int64(state[0] >> np.uint64(32)) * count) >> 32  # type: ignore[return-value]
 
 
 @part

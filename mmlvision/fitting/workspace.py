@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, template
 
-FREE = np.int64(-1)  # the owner of a point that no patch holds; a plain int would make Numba compile callees twice
+FREE = -1  # the owner of a point that no patch holds
 BINS = 48  # of every histogram
 TALLIES = 2  # histograms in use at once
 
@@ -72,7 +72,7 @@ def rung(ratio: float) -> int:
 
     It is read from the number's exponent and first binary digit, which is far quicker than a logarithm.
     """
-    return ((np.float64(ratio).view(np.int64) >> 51) & 0xFFF) - 2046
+    return int((np.float64(ratio).view(np.int64) >> 51) & 0xFFF) - 2046
 
 
 @inlined

@@ -67,7 +67,7 @@ def bearing(ahead: float, aside: float) -> float:
 
 
 @inlined
-def places(points: Floats, point: int, row: Floats) -> tuple[float, float]:
+def places(points: Floats, point: int | np.integer, row: Floats) -> tuple[float, float]:
     """Where a point lies along a patch."""
     d = points.shape[1]
     first, second, ahead, aside = np.uint64(axis_start(d, 0)), np.uint64(axis_start(d, 1)), 0.0, 0.0
@@ -143,7 +143,7 @@ def measure_offsets(columns: Floats, count: int, row: Floats, offsets: Floats, s
 
 
 @part
-def misalignment(points: Floats, normals: Floats, point: int, row: Floats) -> float:
+def misalignment(points: Floats, normals: Floats, point: int | np.integer, row: Floats) -> float:
     """The squared sine of the angle by which a point's unit normal misses the shape's. NaN where it has none."""
     d, kind, dot, norm = points.shape[1], row[KIND], 0.0, TINY
     for column in range(d):
