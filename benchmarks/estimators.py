@@ -1,5 +1,6 @@
 """The estimators beside scikit-learn and MiniSom, and each by itself on small and large inputs."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, make_blobs, make_friedman1
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import KFold, cross_val_score
@@ -193,6 +195,7 @@ def sizes(shapes=SIZES):
 
 
 def run(data: Path | None) -> None:
+    warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn")
     k_means()
     counts(data)
     maps()

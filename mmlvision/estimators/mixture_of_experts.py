@@ -94,21 +94,14 @@ class MixtureOfExperts(MultiOutputMixin, RegressorMixin, SetsEstimator):
         part = some_of(sample, max(SEARCH_POINTS, 100 * points.shape[1]), rng)
         rule = Rule(variance_floor=floor ** (self.q / 2), threads=thread_count(self.threads))
         search = Search(part, [self._experts(True, seed).prepared(scale)], rule, self.n_experts)
-        found = len(search_from_groups(search, rng).best().model)
-        self.rule_, gated = (
-            replace(rule, method=self.method, shares="equal"),
-            Gated(self._experts(False, seed).prepared(scale)),
-        )
-        tried: dict[int, Fit] = {}
-        for count in [found] if self.n_experts else sorted(search.tried):
-            tried[count] = behind_gate(part, search.tried[count], gated, self.rule_)
-            if count >= max(found, min(tried, key=lambda count: tried[count].length)) + BEYOND:
-                break
-        self.model_, assignment, _ = min(tried.values(), key=lambda fit: fit.length)
+        self.rule_ = replace(rule, method=self.method, shares="equal")
+        gated = Gated(self._experts(False, seed).prepared(scale))
+        judged = gated_fits(search_from_groups(search, rng), gated, self.rule_)
+        self.model_, assignment, _ = judged.best()
         if part is not sample:
             self.model_, assignment = learn(sample, self.model_, self.rule_, REFINING, SETTLED)
         self.n_experts_, self.labels_ = len(self.model_), assignment.labels
-        self.description_lengths_ = bits_by_count(tried)
+        self.description_lengths_ = bits_by_count(judged.tried)
         self._report(gated)
         warn_if_fewer("n_experts", self.n_experts, self.n_experts_)
         return self
@@ -163,15 +156,36 @@ class MixtureOfExperts(MultiOutputMixin, RegressorMixin, SetsEstimator):
             self.coef_, self.intercept_ = (slopes[:, 0], levels[:, 0]) if self._flat else (slopes, levels)
 
 
+def gated_fits(search: Search, gated: Gated, rule: Rule) -> Search:
+    """The search's models behind a gate, from few experts up, and then the shortest without its lightest experts:
+    spare experts let the others find their places."""
+    found, judged = len(search.best().model), replace(search, tried={}, count=None)
+    fewest, most = (found, 2 * found + BEYOND) if search.count else (1, max(search.tried))
+    for count in sorted(count for count in search.tried if fewest <= count <= most):
+        judged.note(behind_gate(search.sample, search.tried[count], gated, rule))
+        if count >= max(found, len(judged.best().model)) + BEYOND:
+            break
+    fit = judged.best()
+    while len(fit.model) > (search.count or max(len(judged.best().model) - BEYOND, 1)):
+        rest = fit.model.keeping(np.arange(len(fit.model)) != fit.model.masses.argmin())
+        judged.note(fit := settled(search.sample, rest, rule))
+    return replace(judged, count=search.count)
+
+
+def settled(sample: Sample, model: Model, rule: Rule) -> Fit:
+    model, assignment = learn(sample, model, rule, GATED_STEPS, SETTLED)
+    return Fit(model, assignment, description_length(sample, model, assignment))
+
+
 def behind_gate(sample: Sample, patches: Fit, gated: Gated, rule: Rule) -> Fit:
     """The same experts behind a gate. Only this tells counts apart fairly: patches also gain by following the inputs'
     outline, which says nothing about the function."""
     old, (pairs, weights, *_) = patches.model, patches.assignment
     shapes = np.c_[old.shapes[0][:, : gated.experts.size()], np.zeros((len(old), gated.experts.inputs + 1))]
     undecided = Model((gated,), (shapes,), old.variances, old.masses)
-    fits = [learn(sample, refit(sample, undecided, pairs, weights, rule), rule, GATED_STEPS, SETTLED)]
+    fits = [settled(sample, refit(sample, undecided, pairs, weights, rule), rule)]
     if gated.experts.inputs > 1 and len(old) > 1:
         # Among several inputs the patches may be wrong, and a gate fitted to them is too sharp to let a point go.
         loose = learn(sample, undecided, replace(rule, method="ao", noise="shared"), GATED_STEPS, SETTLED)[0]
-        fits.append(learn(sample, loose, rule, GATED_STEPS, SETTLED))
-    return min((Fit(*fit, description_length(sample, *fit)) for fit in fits), key=lambda fit: fit.length)
+        fits.append(settled(sample, loose, rule))
+    return min(fits, key=lambda fit: fit.length)

@@ -70,6 +70,16 @@ def test_finds_the_pieces_of_a_broken_line(pieces, n, method):
     np.testing.assert_allclose(fitted.noise_, 0.1, rtol=0.2)
 
 
+@pytest.mark.parametrize("count", [None, 3])
+def test_finds_the_faces_of_a_roof_over_many_inputs(count):
+    def roof(X):
+        return (X @ np.random.default_rng(0).normal(0, 0.5, (10, 3))).max(1)
+
+    fitted = MixtureOfExperts(count).fit(*noisy(roof, 900, 0, 10))
+    assert fitted.n_experts_ == 3
+    assert excess(fitted, roof, 10) < 1.15
+
+
 def test_one_linear_expert_is_least_squares():
     X, y = noisy(wave, 100, 0, 3)
     X, Y = X * [1, 1e3, 1e-3] + 50, np.c_[y, X[:, 1] - y]
