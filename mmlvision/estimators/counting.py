@@ -51,7 +51,7 @@ def count_clusters(sample: Sample, rule: Rule, variance: float, rng: np.random.G
 
 
 def search(part: Sample, rule: Rule, variance: float, rng: np.random.Generator) -> Search:
-    part, (size, directions) = without_repeats(part, rule.variance_floor), part.points.shape
+    part, (size, directions) = without_repeats(part, float(rule.variance_floor)), part.points.shape
     most = max(round(part.weights.sum() / LEAST_GROUP), 2)
     start, family = min(math.ceil(START * math.sqrt(size)), most), Point()
     if rule.noise == "own" and np.isinf(part.clutter[0]):

@@ -14,7 +14,7 @@ from mmlvision.compiling import kernel
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator
 from mmlvision.estimators.kmeans import ranked
-from mmlvision.estimators.sampling import sample_of, scale_of, some_of
+from mmlvision.estimators.sampling import REFINING, sample_of, scale_of, some_of
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Method, Model, Rule, Sample
@@ -108,7 +108,9 @@ class TopologicalMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEsti
         elastic = self.regulariser == "elastic"
         family = ElasticNodes(self._lattice, self.stiffness) if elastic else SmoothedNodes(self._lattice, self.width)
         last = replace(rule, method="ao" if self.temperature else self.method)
-        model = learn(sample, tied(nodes, family, variance), last, LAST_STEPS, SETTLED * scale.dimensions)[0]
+        model = learn(part, tied(nodes, family, variance), last, LAST_STEPS, SETTLED * scale.dimensions)[0]
+        for _ in range(0 if part is sample else REFINING if last.method == "hci" else 1):
+            model = refit(sample, model, *assign(sample, model, last)[:2], last)
         self._keep(model.shapes[0][:, : scale.dimensions], variance, rule)
         self.labels_, self._seen = self._assign(points).labels, ORDERING_POINTS * PATIENCE * len(nodes)
         return self
