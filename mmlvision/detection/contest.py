@@ -21,7 +21,9 @@ from mmlvision.sets.line import Line
 from mmlvision.sets.oriented import Oriented
 from mmlvision.sets.pairs import Pairs
 
-CURVES = (Line(), Circle(), Ellipse())
+TRUST = 0.5  # share of its error that one step may promise unchecked: proposals start close to their best fit
+ELLIPSES = Ellipse().trusting(TRUST)
+CURVES = (Line(), Circle().trusting(TRUST), ELLIPSES)
 TIE = 2 * math.sqrt(math.pi)  # smoothings: the length of edge over which the noise is one draw
 LEVER = 2.0  # pixels per radian: noise turns a normal by about half as much as it moves the point
 LEAST_NOISE = 0.2  # pixels: no outline in a picture is truer than this
@@ -74,9 +76,10 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
 def drop_fringes(sample: Sample, model: Model, pairs: Pairs, savings: Floats, tie: float) -> None:
     """Rules out lines that only trace a flat or doubled stretch of a round outline."""
     lines = len(model.shapes[0])
-    rounds = zip(model.families[1:], model.shapes[1:], strict=True)
-    wholes = np.exp(np.concatenate([family.log_extents(shapes) for family, shapes in rounds]))
-    seen = np.flatnonzero((model.masses[lines:] * tie > WELL_SEEN * wholes) & (savings[lines:] > 0))
+    wholes = np.exp(
+        np.concatenate([family.log_extents(shapes) for family, shapes, _ in model.groups()[1:] if len(shapes)])
+    )
+    seen = ((model.masses[lines:] * (tie / WELL_SEEN) > wholes) & (savings[lines:] > 0)).nonzero()[0]
     if len(seen):
         banded, own = np.zeros(len(sample.points)), pairs.between(0, lines)[0]
         banded[pairs.of_shapes(lines + seen)[0].points] = 1
@@ -97,12 +100,19 @@ def prices(sample: Sample, model: Model, tie: float) -> Floats:
     """What each shape pays for its parameters and, if it is round, for the part of it that is missing."""
     naming = math.log(1 + len(sample.points) / FEW)
     costs = parameter_costs(sample, model) + naming
-    for family, shapes, rows in list(model.groups())[1:]:
+    for family, shapes, rows in model.groups()[1:]:
         if len(shapes):
-            whole = np.exp(family.log_extents(shapes)) / tie
-            missing = np.maximum(whole - model.masses[rows], 0)
-            costs[rows] += MISSING * missing + ABSENCE * missing / whole + ROUND_PRICE + ROUND_NAMING * naming
+            charge_absence(
+                costs[rows], family.log_extents(shapes), model.masses[rows], tie, ROUND_PRICE + ROUND_NAMING * naming
+            )
     return costs
+
+
+@kernel
+def charge_absence(costs: Floats, log_extents: Floats, masses: Floats, tie: float, fee: float) -> None:
+    for shape in range(len(costs)):
+        whole = math.exp(log_extents[shape]) / tie
+        costs[shape] += fee + ((MISSING + ABSENCE / whole) * (whole - masses[shape]) if whole > masses[shape] else 0.0)
 
 
 @kernel

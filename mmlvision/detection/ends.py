@@ -11,7 +11,6 @@ from mmlvision.edges.subpixel import Chains
 FADED = 0.55  # of a line's mean strength: at a square corner an edge has fallen to half, at a blunt one to more
 REACH = 4  # pixels from the outermost point within which the end is sought
 HELD = 0.1  # the least weight, a sixth to a third of a point's own, with which it can be the outermost
-FAR = 1e6  # pixels: a point this far to the right of a line is to the right of each of its points
 
 
 class Track(NamedTuple):
@@ -66,9 +65,9 @@ def fading(smooth: Floats, track: Track, outermost: float, way: float) -> float:
 @kernel
 def line_ends(
     smooth: Floats, chains: Chains, gaps: Floats, lines: Floats, starts: Indices, members: Indices, weights: Floats
-) -> tuple[Floats, Floats]:
-    """Each line's ends (x1, y1, x2, y2), and a point far to its right."""
-    ends, rights = np.empty((len(lines), 4), np.float64), np.empty((len(lines), 2), np.float64)
+) -> Floats:
+    """Each line's ends (x1, y1, x2, y2)."""
+    ends = np.empty((len(lines), 4), np.float64)
     for line in range(len(lines)):
         x, y, dx, dy = lines[line, 0], lines[line, 1], lines[line, 2], lines[line, 3]
         low = high = mass = inked = gap = step = ridge = 0.0
@@ -93,5 +92,4 @@ def line_ends(
             x + last * dx,
             y + last * dy,
         )
-        rights[line, 0], rights[line, 1] = x - FAR * dy, y + FAR * dx
-    return ends, rights
+    return ends

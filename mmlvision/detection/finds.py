@@ -1,5 +1,6 @@
 """The shapes that won a layer's contest, in the picture's pixels."""
 
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,19 +8,22 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, kernel
-from mmlvision.detection.contest import Outcome
+from mmlvision.detection.contest import ELLIPSES, Outcome
 from mmlvision.detection.ends import line_ends
 from mmlvision.detection.measures import BLUR, CONTRAST, WIDTH, profiles
 from mmlvision.edges.layer import Layer
 from mmlvision.results.support import Support
-from mmlvision.sets.ellipse import Ellipse, perimeter
+from mmlvision.sets.ellipse import perimeter
 from mmlvision.sets.pairs import Pairs
+from mmlvision.threads import share
 
 GRID_PULL = 0.1  # square pixels: placing crests along rows and columns pulls as much as this much more blur would
 # An edge point's weight in the standard errors, over its weight in the contest. Shapes shed their worst points, and
 # short ones the most, so residuals understate the noise. These make the errors true on generated scenes.
 LINE_EVIDENCE, ROUND_EVIDENCE = 0.7, 0.87
 PULL_STEPS = 6  # places on a quarter of an outline over which the pull is summed
+RIGHT = np.array([-1e6, 1e6])  # times (dy, dx): a point so far to the right of a line is to the right of all its points
+SHARED_LINES = 400  # lines whose measuring outweighs a thread's hand-off
 RESOLVED = 1.5  # blurs: any speck looks like a disc of radius one blur
 
 # The columns of a table of finds. The first five are a line's ends, or an ellipse's centre, axes and angle.
@@ -33,6 +37,8 @@ class Finds(NamedTuple):
     support: Support
 
     def rows(self, rows: Indices) -> "Finds":
+        if len(rows) == len(self.table) and (rows[1:] > rows[:-1]).all():
+            return self
         pairs, places = self.support.pairs.of_shapes(rows)
         return Finds(
             self.table.take(rows, axis=0), Support(self.support.points, pairs, self.support.weights.take(places))
@@ -56,17 +62,20 @@ class Finds(NamedTuple):
         return cls(table, Support(points, Pairs.joined(pairs), weights))
 
 
-def straight_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome) -> Finds:
-    lines, scale = outcome.model.shapes[0], layer.plane.scale
-    pairs, span = outcome.assignment.pairs.between(0, len(lines))
-    weights = outcome.assignment.weights[span]
-    ends, rights = line_ends(layer.smooth, layer.chains, gaps, lines, *pairs, weights)
+def straight_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome, threads: int) -> Finds:
+    """The lines that stayed, best first."""
+    savings, scale = outcome.savings[: len(outcome.model.shapes[0])], float(layer.plane.scale)
+    rows = (-savings).argsort()[: np.count_nonzero(savings > -np.inf)]
+    pairs, places = outcome.assignment.pairs.of_shapes(rows)
+    lines, weights = outcome.model.shapes[0].take(rows, axis=0), outcome.assignment.weights.take(places)
+    rights = lines[:, :2] + lines[:, 3:1:-1] * RIGHT
+    jobs = [
+        lambda: line_ends(layer.smooth, layer.chains, gaps, lines, *pairs, weights),
+        lambda: profiles(grey, scale, layer.chains, gaps, rights, *pairs, weights),
+    ]
+    ends, profile = share(operator.call, jobs, threads if len(lines) > SHARED_LINES else 1)
     table = np.zeros((len(lines), COVERAGES + 1))
-    table[:, :4] = layer.in_picture(ends)
-    profile = profiles(grey, float(scale), layer.chains, gaps, rights, *pairs, weights)
-    table[:, NATS], table[:, SCALES] = outcome.savings[: len(lines)], scale
-    table[:, CONTRASTS], table[:, WIDTHS] = profile[:, CONTRAST], profile[:, WIDTH]
-    table[:, BLURS] = np.sqrt(profile[:, BLUR]) * scale
+    table[:, :4], table[:, NATS], table[:, CONTRASTS:SCALES] = layer.in_picture(ends), savings.take(rows), profile
     return Finds(table, Support(layer.in_picture(layer.chains.points), pairs, weights * LINE_EVIDENCE))
 
 
@@ -79,7 +88,7 @@ def round_finds(grey: Floats, layer: Layer, gaps: Floats, outcome: Outcome, free
     table[: len(circles), :B], table[: len(circles), B], table[len(circles) :, :NATS] = circles, circles[:, A], ellipses
     if free_axes and len(circles):
         own, span = pairs.between(0, len(circles))
-        table[: len(circles), :NATS] = Ellipse().refit(
+        table[: len(circles), :NATS] = ELLIPSES.refit(
             layer.chains.points, table[: len(circles), :NATS].copy(), own, weights[span]
         )
     table[:, NATS], table[:, COVERAGES] = outcome.savings[len(lines) :], outcome.lengths[len(lines) :]
@@ -111,7 +120,7 @@ def finish_round(table: Floats, profile: Floats, scale: float) -> None:
     The coverage column comes in as the length of outline seen. An outline too small to resolve covers nothing.
     """
     for index in range(len(table)):
-        row, blur = table[index], np.sqrt(profile[index, BLUR])
+        row, blur = table[index], profile[index, BLUR] / scale
         a, b, angle = (row[A], row[B], row[ANGLE]) if row[A] >= row[B] else (row[B], row[A], row[ANGLE] + np.pi / 2)
         row[COVERAGES] *= (np.sqrt(a * b) > RESOLVED * blur) / perimeter(a, b)
         long, short = pull_on_axes(a, b, blur * blur + GRID_PULL)

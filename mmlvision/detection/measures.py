@@ -8,7 +8,7 @@ from mmlvision.edges.subpixel import Chains
 
 PROBES = 8  # points of a shape at which the picture is read
 CLEAR = 2.5  # blurs from an edge, where the picture has its own level again
-BLUR, CONTRAST, WIDTH = range(3)  # the columns of a profile
+CONTRAST, WIDTH, BLUR = range(3)  # the columns of a profile
 
 
 @inlined
@@ -45,7 +45,7 @@ def profiles(
     members: Indices,
     weights: Floats,
 ) -> Floats:
-    """Each shape's blur as a variance in the layer's pixels, its contrast, and its width in the picture's pixels.
+    """Each shape's contrast, and its width and blur in the picture's pixels.
 
     `insides` are points on the side of each shape that counts as positive.
     """
@@ -56,8 +56,8 @@ def profiles(
             point, weight = np.uint32(members[pair]), weights[pair]
             mass, sharpness = mass + weight, sharpness + weight * chains.sharpness[point]
             inked += weight * (gaps[point] != 0)
-        blur = mass / sharpness if sharpness > 0 else 1.0
-        stroke, reach = 2 * inked > mass, CLEAR * np.sqrt(blur) * scale
+        blur = scale * np.sqrt(mass / sharpness if sharpness > 0 else 1.0)
+        stroke, reach = 2 * inked > mass, CLEAR * blur
         contrast = area = probes = 0.0
         stride = (starts[shape + 1] - starts[shape]) // PROBES + 2
         for probe in range(starts[shape] + stride // 2, starts[shape + 1], stride):

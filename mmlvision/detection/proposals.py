@@ -1,5 +1,6 @@
 """The lines, circles and ellipses that a layer's chains suggest."""
 
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +12,20 @@ from mmlvision.detection.rounded import grow_seeds, list_seeds
 from mmlvision.detection.runs import cut_chains
 from mmlvision.detection.straight import join_runs, run_ends
 from mmlvision.detection.strokes import Limits, centre_strokes
-from mmlvision.edges.layer import BATCH_POINTS, Layer, batches_of
+from mmlvision.edges.layer import BATCH_POINTS, Layer, batches_of, cuts
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import share
 
-STROKES_FIRST = 4.0  # pixels of head start as seeds: a stroke takes in its uncentred sides, but not they it
 GENTLE_SAG = 2.0  # pixels between an arc and its chord, up to which it may be a line too
 GENTLE_TURN = 0.6  # radians, likewise
 SPARSE = 300  # edge points: among so few, every arc is worth a try
 SHORT_ARC = 10  # pixels
+BAND_SEEDS = 200  # seeds whose growth outweighs a thread's hand-off
+MAX_BANDS = 4  # each needs working arrays as large as the layer's
 PAIRS_PER_POINT = 8  # room for round proposals; photographs use about one
+
+
+NO_PAIRS = Pairs.every(0, 0)
 
 
 class Demands(NamedTuple):
@@ -49,10 +54,9 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
     """Grows shapes from the runs. Generous proposals may fit badly."""
     count, straight = len(layer.chains.points), runs_straight(runs)
     if "lines" in options.kinds:
-        jobs = [lambda: propose_round(layer, runs, options, generous), lambda: propose_lines(layer, runs, straight)]
-        (ovals, round_pairs), (lines, line_pairs) = share(
-            lambda job: job(), jobs[::-1], options.threads if count > BATCH_POINTS else 1
-        )[::-1]
+        jobs = [lambda: propose_lines(layer, runs, straight), lambda: propose_round(layer, runs, options, generous)]
+        threads = options.threads if count > BATCH_POINTS else 1
+        (lines, line_pairs), (ovals, round_pairs) = share(operator.call, jobs, threads)
     else:  # lines matter only as rivals
         ovals, round_pairs = propose_round(layer, runs, options, generous)
         if not len(ovals):
@@ -63,7 +67,9 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
     if not len(ovals):
         return Proposals((lines, ovals[:, :3], ovals), line_pairs) if len(lines) else None
     circular = ovals[:, 2] == ovals[:, 3]
-    pairs = Pairs.joined([line_pairs, round_pairs.of_shapes(np.argsort(~circular, kind="stable"))[0]])
+    if (circular[1:] > circular[:-1]).any():
+        round_pairs = round_pairs.of_shapes((~circular).argsort(kind="stable"))[0]
+    pairs = Pairs.joined([line_pairs, round_pairs]) if len(lines) else round_pairs
     return Proposals((lines, ovals[circular, :3], ovals[~circular]), pairs)
 
 
@@ -74,11 +80,9 @@ def runs_straight(runs: Floats) -> Flags:
 def propose_lines(layer: Layer, runs: Floats, straight: Flags) -> tuple[Floats, Pairs]:
     runs = runs.take(straight.nonzero()[0])
     if not len(runs):
-        return np.empty((0, 5)), Pairs.every(0, 0)
-    grid, order = (
-        index_nodes(*run_ends(runs), layer.smooth.shape),
-        np.argsort(-runs["length"] - STROKES_FIRST * (runs["gap"] != 0)),
-    )
+        return np.empty((0, 5)), NO_PAIRS
+    places, directions, ranks = run_ends(runs)
+    grid, order = index_nodes(places, directions, layer.smooth.shape), ranks.argsort()
     lines, *pairs = join_runs(layer.smooth, grid, runs, order, np.ones(len(runs), bool), layer.chains.points)
     return lines, Pairs(*pairs)
 
@@ -110,14 +114,19 @@ def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) 
     demands = demands_on(layer, options)
     seeds = list_seeds(layer.chains, runs, demands.least_turn, demands.least_arc)
     if not len(seeds):
-        return np.empty((0, 5)), Pairs.every(0, 0)
+        return np.empty((0, 5)), NO_PAIRS
     grid = index_nodes(layer.chains.points, layer.chains.normals, layer.smooth.shape)
     pairing = "ellipses" in options.kinds
-    if pairing:
-        seeds = seeds.take(np.argsort(seeds["y"]))
-    order = np.argsort(2 * (seeds["first"] - seeds["stop"]) - seeds["loop"])
-    room = PAIRS_PER_POINT * len(layer.chains.points)
-    ovals, *pairs = grow_seeds(
-        layer.chains, grid, seeds, order, float(max(layer.smooth.shape)), pairing, generous, room
-    )
-    return ovals, Pairs(*pairs)
+    seeds, widest = seeds.take(seeds["y"].argsort()), float(max(layer.smooth.shape))
+    ranks, room = 3 * (seeds["first"] - seeds["stop"]) - seeds["loop"], PAIRS_PER_POINT * len(layer.chains.points)
+
+    def grow(band: tuple[int, int]) -> tuple[Floats, Pairs]:
+        order = ranks[band[0] : band[1]].argsort() + band[0]
+        ovals, *pairs = grow_seeds(layer.chains, grid, seeds, order, widest, pairing, generous, room)
+        return ovals, Pairs(*pairs)
+
+    # An outline on the border of two bands is proposed twice, and the contest keeps one.
+    bands = share(grow, cuts(len(seeds), min(len(seeds) / BAND_SEEDS, MAX_BANDS)), options.threads)
+    if len(bands) == 1:
+        return bands[0]
+    return np.concatenate([ovals for ovals, _ in bands]), Pairs.joined([pairs for _, pairs in bands])

@@ -28,13 +28,13 @@ RESULTS = {"lines": Lines, "circles": Circles, "ellipses": Ellipses}
 
 def ranked(kind: Kind, table: Floats, options: Options, generous: bool) -> Indices:
     """The rows that are of this kind and meet the options, best first."""
-    order = np.argsort(-table[:, NATS], kind="stable")
+    order = (-table[:, NATS]).argsort(kind="stable")
     wanted = wanted_lines(table, options) if kind == "lines" else wanted_round(kind, table, order, options, generous)
     return order[wanted[order]]
 
 
 def wanted_lines(table: Floats, options: Options) -> Flags:
-    wanted = table[:, NATS] > -np.inf
+    wanted = np.ones(len(table), bool)
     if options.min_length is not None:
         wanted &= np.hypot(table[:, 2] - table[:, 0], table[:, 3] - table[:, 1]) >= options.min_length
     if options.angle is not None:

@@ -10,11 +10,16 @@ from mmlvision.detection.gathering import WHOLE, Grown, Scene, coverage, fitted,
 from mmlvision.detection.grid import Grid
 from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.algebraic import Oval
+from mmlvision.sets.line import Scatter, across_error
 
 CLOSED_GAP = 0.15  # of a chain's length: if its ends are nearer, it is a loop
 MIN_LOOP = 12  # pixels
 SAMPLES = 16  # points that stand for an arc in a first fit
 LOOP_STRAY = 0.06  # of the semi-minor axis, rms: a loop that strays more is no ellipse
+SLIGHT = 0.1  # pixels that no picture can vouch for
+POLYGON_STRAY = 0.5  # pixels rms, for a loop of clean straight runs
+CLEAN = 0.3  # pixels rms of those runs
+PLAINLY_FLAT = 4.0  # times a loop's stray: if its axes differ by more, no circle can compete
 PAIR_STRAY = 0.45  # pixels rms: two arcs that stray more from their ellipse do not belong together
 MAX_PARTNERS = 4  # pairs grown for each arc
 PARTNER_REACH = 5.0  # times an arc's points: the pixels within which its partners lie
@@ -27,6 +32,7 @@ CIRCLE_LOSS = 0.85  # times the ellipse's worth, below which the circle is not
 SLACK = 1.2  # bands in which the engine is offered points
 
 # A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y).
+ARC, LOOP, POLYGON = range(3)  # what a seed is
 SEED = np.dtype(
     [
         ("first", np.int32),
@@ -37,33 +43,45 @@ SEED = np.dtype(
 )
 
 
+@inlined
+def set_seed(seed: np.record, points: Floats, first: int, stop: int, loop: int) -> float:
+    """Describes a stretch of a chain, and returns the length of its chord."""
+    dx, dy = points[stop - 1, 0] - points[first, 0], points[stop - 1, 1] - points[first, 1]
+    chord, middle = math.sqrt(dx * dx + dy * dy), (first + stop) // 2
+    seed.first, seed.stop, seed.loop = first, stop, loop
+    seed.x, seed.y = points[first, 0] + dx / 2, points[first, 1] + dy / 2
+    bulge = math.copysign(1 / chord, (points[middle, 0] - seed.x) * dy - (points[middle, 1] - seed.y) * dx)
+    seed.nx, seed.ny = dy * bulge, -dx * bulge
+    return chord
+
+
 @kernel
 def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int) -> Floats:
-    seeds, count, points = np.empty(len(runs) + len(chains.starts), SEED), 0, chains.points
-    for index in range(len(chains.starts) - 1 + len(runs)):
-        loop, run = index >= len(runs), index
-        first = chains.starts[index - len(runs)] if loop else runs[run].first
-        stop = chains.starts[index - len(runs) + 1] if loop else runs[run].stop
-        dx, dy = points[stop - 1, 0] - points[first, 0], points[stop - 1, 1] - points[first, 1]
-        chord, size = math.sqrt(dx * dx + dy * dy), (stop - first) * chains.strides[first]
-        if (
-            (size >= MIN_LOOP and chord < 2 + CLOSED_GAP * size)
-            if loop
-            else (size >= least_size and runs[run].turn > least_turn)
-        ):
-            seed, middle = seeds[count], (first + stop) // 2
-            seed.first, seed.stop, seed.loop = first, stop, loop
-            seed.x, seed.y = points[first, 0] + dx / 2, points[first, 1] + dy / 2
-            bulge = math.copysign(1 / chord, (points[middle, 0] - seed.x) * dy - (points[middle, 1] - seed.y) * dx)
-            seed.nx, seed.ny = dy * bulge, -dx * bulge
-            count += 1
+    """The arcs that turn enough, and the loops."""
+    seeds, count, index = np.empty(len(runs) + len(chains.starts), SEED), 0, 0
+    for chain in range(len(chains.starts) - 1):
+        first, stop, straight, error = chains.starts[chain], chains.starts[chain + 1], 0, 0.0
+        while index < len(runs) and runs[index].first < stop:
+            run, index = runs[index], index + 1
+            if run.turn > least_turn:
+                set_seed(seeds[count], chains.points, np.int64(run.first), np.int64(run.stop), np.int64(ARC))
+                count += run.size >= least_size
+            else:
+                straight += run.stop - run.first
+                error += across_error(Scatter(0.0, 0.0, 0.0, run.xx, run.xy, run.yy))
+        size, polygon = (
+            (stop - first) * chains.strides[first],
+            straight > CLAIMED * (stop - first) and error < straight * CLEAN**2,
+        )
+        chord = set_seed(seeds[count], chains.points, first, stop, np.int64(POLYGON if polygon else LOOP))
+        count += size >= MIN_LOOP and chord < 2 + CLOSED_GAP * size
     return seeds[:count]
 
 
 @inlined
 def sample(scene: Scene, seed: np.record, count: int) -> int:
     """Appends some points of a seed to the members, and returns their new number."""
-    for point in range(seed.first, seed.stop, (seed.stop - seed.first) // (SAMPLES * (1 + seed.loop)) + 1):
+    for point in range(seed.first, seed.stop, (seed.stop - seed.first) // (SAMPLES * (1 + (seed.loop != ARC))) + 1):
         scene.members[count], count = point, count + 1
     return count
 
@@ -126,10 +144,11 @@ def grow_seed(
     nothing = Grown(start, 0.0, 0.0, 0)
     if seed.loop and not generous:
         oval = fitted(scene, count, as_ellipse)
-        if not (oval.b > 0 and stray(scene, oval, count) < 0.1 + LOOP_STRAY * oval.b):
+        rms = stray(scene, oval, count) if oval.b > 0 else np.inf
+        if not rms < SLIGHT + LOOP_STRAY * oval.b or (seed.loop == POLYGON and rms > POLYGON_STRAY):
             return nothing, nothing
-        circle = grow(scene, start, as_circle)[0] if oval.a - oval.b < 2 else nothing
-        return circle, grow(scene, oval, as_ellipse)[0]
+        circle = grow(scene, start, as_circle)[0] if oval.a - oval.b < PLAINLY_FLAT * (rms + SLIGHT) else nothing
+        return circle, grow(scene, oval, as_ellipse)[0] if oval.a - oval.b > SLIGHT else nothing
     circle, count = grow(scene, start, as_circle)
     ellipse = nothing
     if pairing or coverage(circle) > MIN_COVERAGE:

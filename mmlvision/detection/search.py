@@ -31,14 +31,8 @@ def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     chosen = found.choose()
     if options.n is not None:
         if sum(len(rows) for _, rows in chosen.values()) < options.n:
-            found.look(
-                find_edges(
-                    main.plane,
-                    options.threads,
-                    [Known(held_points(*pick), main.plane.scale) for pick in chosen.values()],
-                ),
-                generous=True,
-            )
+            reported = [Known(held_points(*pick), main.plane.scale) for pick in chosen.values()]
+            found.look(find_edges(main.plane, options.threads, reported), generous=True)
             chosen = found.choose(generous=True)
         chosen = best_overall(chosen, options.n)
     return {kind: result(kind, finds.rows(rows), picture) for kind, (finds, rows) in chosen.items()}
@@ -63,9 +57,10 @@ class Search:
         if (proposals := propose_shapes(layer, runs, options, generous)) is not None:
             outcome = compete(layer, proposals, gaps, options, generous)
             lines = len(outcome.model.shapes[0])
-            settling = np.append(outcome.savings > -np.inf, False)  # the last is the clutter's
+            settling = np.zeros(len(outcome.model) + 1, bool)  # the last is the clutter's
+            settling[:-1] = outcome.savings > -np.inf
             if lines and "lines" in options.kinds:
-                self.straight.append(straight_finds(grey, layer, gaps, outcome))
+                self.straight.append(straight_finds(grey, layer, gaps, outcome, options.threads))
             if lines < len(outcome.model) and options.kinds != ("lines",):
                 self.round.append(round_finds(grey, layer, gaps, outcome, options.kinds == ("ellipses",)))
                 snug = outcome.savings[lines:] > SNUG * outcome.model.masses[lines:]

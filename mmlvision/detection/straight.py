@@ -25,6 +25,7 @@ OVERLAP = 2.0  # pixels by which the next run may begin before a line ends
 SPILL = 4  # points past each end of a run that its line may take: cuts near a corner fall a little off
 SPILL_OFFSET = 0.4  # pixels off the line, for those
 SPILL_STEP = 5.0  # pixels from the point before, along the axes: farther is another chain
+STROKES_FIRST = 4.0  # pixels of head start as seeds: a stroke takes in its uncentred sides, but not they it
 MIN_JOINER = 12  # pixels: a shorter run points too vaguely to find its continuation
 MIN_SEED = 8  # pixels: a shorter line cannot pay for itself
 
@@ -107,15 +108,17 @@ class Pool(NamedTuple):
 
 
 @kernel
-def run_ends(runs: Floats) -> tuple[Floats, Floats]:
-    """The two ends of each run, and its direction at both."""
+def run_ends(runs: Floats) -> tuple[Floats, Floats, Floats]:
+    """The two ends of each run, its direction at both, and its rank as a seed."""
+    ranks = np.empty(len(runs), np.float64)
     places, directions = np.empty((2 * len(runs), 2), np.float64), np.empty((2 * len(runs), 2), np.float32)
     for end in range(len(places)):
         run = runs[end // 2]
         along = run.length * (end % 2 - 0.5)
         places[end, 0], places[end, 1] = run.x + along * run.dx, run.y + along * run.dy
         directions[end, 0], directions[end, 1] = run.dx, run.dy
-    return places, directions
+        ranks[end // 2] = -run.length - STROKES_FIRST * (run.gap != 0)
+    return places, directions, ranks
 
 
 @inlined

@@ -19,6 +19,8 @@ SURE_GAP, SOFT_GAP = 2.3, 3.8  # smoothings between the sides of the thinnest st
 SPECK = 24  # pixels: a loop this short is a dot, whose two sides make no stroke,
 DASH = 6.0  # pixels: unless they are straight for this long
 FEW_PROBES, MANY_PROBES = 3, 7  # points of a run that vote on whether it is a stroke's side
+OUTWARD = np.array([0, 1, -1, 2, -2, 3, -3])  # their order, from the middle
+STUB = 20  # pixels: a shorter run has no room for a crossing, so its middle alone can rule it out
 LONG_RUN = 30  # pixels from which it takes the many
 LIKE_CONTRAST = 0.7  # the weaker side of a stroke is at least this share of the stronger
 THINNEST_RING = 0.6  # a stroke's gap over its radius: a fatter one is a small disc, or a ring with two outlines
@@ -77,15 +79,15 @@ def stroke_gap(smooth: Floats, chains: Chains, run: np.record, side: int, limits
     probes, misses, least = FEW_PROBES if run.size < LONG_RUN else len(found), 0, np.inf
     middle, step = (run.first + run.stop) / 2, (run.stop - run.first) / (probes + 2)  # crossings spoil the ends
     for probe in range(probes):
-        found[probe] = gap = other_side(smooth, chains, int(middle + (probe - probes // 2) * step), side, limits.widest)
+        found[probe] = gap = other_side(smooth, chains, int(middle + OUTWARD[probe] * step), side, limits.widest)
         misses, least = misses + (gap > limits.widest), gap if gap < least else least
-        if 2 * misses > probes:
+        if 2 * misses > probes or (misses > probe and (probe or run.size < STUB)):  # most runs are ruled out at once
             return np.inf
     votes, total, sharpness = 0, 0.0, 0.0
     for probe in range(probes):
         if found[probe] < least + PARALLEL * limits.widest:
             votes, total = votes + 1, total + found[probe]
-            sharpness += chains.sharpness[int(middle + (probe - probes // 2) * step)]
+            sharpness += chains.sharpness[int(middle + OUTWARD[probe] * step)]
     gap, spread = total / votes, SPREAD * (votes / sharpness - SHARPEST)
     thin = gap < limits.sure or gap * gap - spread < limits.width**2
     return gap if thin and 2 * votes > probes else np.inf

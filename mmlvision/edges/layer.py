@@ -22,6 +22,7 @@ HIGH_SLOPE = 0.024  # the same, to start a chain
 KERNEL_REACH = 2.5  # sigmas at which the smoothing is cut off
 STRIP_PIXELS = 200_000  # a strip and its float32 copy stay in a core's cache, and outweigh a thread's hand-off
 STRIP_ROWS = 64  # at least: most chains should end in the strip where they begin
+BUSY = 0.04  # crests per pixel: a sparser strip's chains are mostly long ones that leave it
 BATCH_POINTS = 5_000  # edge points whose work outweighs a thread's hand-off
 
 # glibc hands freed memory back to the system until it has seen one large block freed. Until then, every call
@@ -123,7 +124,9 @@ class Sheet:
                     1 if scale <= self.plane.scale else 2 * scale // self.plane.scale,
                 )
             return self.trace(0, len(self.flat_marks), crests)
-        counts, parts = zip(*share(self.mark_and_trace, strips, threads), strict=True)
+        counts, traced = zip(*share(self.mark_and_trace, strips, threads), strict=True)
+        if not (parts := [part for part in traced if part]):
+            return self.trace(0, len(self.flat_marks), sum(counts))
         seeds = np.concatenate([part.seeds for part in parts])
         self.flat_marks[seeds[self.flat_marks[seeds] >= FREE]] |= STRONG
         return Traced(*map(np.concatenate, zip(*parts, self.trace(0, len(self.flat_marks), sum(counts)), strict=True)))
@@ -133,8 +136,12 @@ class Sheet:
         plane, height, taps = self.plane, len(self.smooth), gaussian(self.plane.smoothing)[0]
         reach, gained = len(taps) // 2 + MARGIN, taps * (1 / plane.range)
         top, bottom = max(rows[0] - reach, 0), min(rows[1] + reach, height)
-        strip = cv2.sepFilter2D(plane.pixels[top:bottom], cv2.CV_32F, taps, gained, borderType=cv2.BORDER_REPLICATE)
-        self.smooth[rows[0] : rows[1]] = strip[rows[0] - top : rows[1] - top]
+        whole = self.smooth if rows == (0, height) else None
+        strip = cv2.sepFilter2D(
+            plane.pixels[top:bottom], cv2.CV_32F, taps, gained, whole, borderType=cv2.BORDER_REPLICATE
+        )
+        if whole is None:
+            self.smooth[rows[0] : rows[1]] = strip[rows[0] - top : rows[1] - top]
         first, stop = max(rows[0], MARGIN), min(rows[1], height - MARGIN)
         if first >= stop:
             return 0
@@ -143,8 +150,10 @@ class Sheet:
             self.marks[first:stop] *= plane.valid[first:stop]
         return crests
 
-    def mark_and_trace(self, rows: tuple[int, int]) -> tuple[int, Traced]:
+    def mark_and_trace(self, rows: tuple[int, int]) -> tuple[int, Traced | None]:
         crests, width, clear = self.mark(rows), self.smooth.shape[1], BASELINE + 1
+        if crests < BUSY * (rows[1] - rows[0]) * width:
+            return crests, None
         return crests, self.trace((rows[0] + clear) * width, (rows[1] - clear) * width, crests)
 
     def trace(self, first: int, stop: int, crests: int) -> Traced:

@@ -9,6 +9,8 @@ from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import kernel
 
 PROBES = 1600  # blocks of two by two pixels: so many give the noise within 3 %
+PROBE_SPACING = 40  # pixels per block in a smaller plane,
+FEW_PROBES = 400  # down to so many blocks
 CLIP = 3.5  # mean absolute values, or 2.7 sigma: a larger difference comes from an edge
 CLIPPED_MEAN = 0.783  # the mean absolute value of unit Gaussian noise, clipped so
 CLIP_ROUNDS = 5  # enough to shed the edges of a busy photograph
@@ -21,7 +23,7 @@ def probes(height: int, width: int) -> Indices:
 
     The irrational steps avoid locking onto JPEG's grid.
     """
-    count = min(PROBES, height * width // 2) // 8 + 1
+    count = min(PROBES, max(height * width // PROBE_SPACING, min(FEW_PROBES, height * width // 2))) // 8 + 1
     turns = np.arange(count) + 0.5
     first, second = turns / count / 2, turns * (math.sqrt(5) - 1) / 2 % 1 / 2
     rows, columns = (np.r_[first, second] * (height - 1)).astype(int), (np.r_[second, first] * (width - 1)).astype(int)
@@ -29,10 +31,10 @@ def probes(height: int, width: int) -> Indices:
     return np.concatenate(corners) + np.array([[0], [1], [width], [width + 1]])
 
 
-def noise_and_range(plane: Floats, valid: Flags | None) -> tuple[float, float]:
-    """The standard deviation of the pixels' noise, and the range of nearly all of them."""
+def sample_blocks(plane: Floats, valid: Flags | None) -> Floats:
+    """The pixels, (4, n) float32, of blocks spread over the part of the plane that counts."""
     if min(plane.shape) < 2:
-        return 0.0, 0.0
+        return np.zeros((4, 1), np.float32)
     places = probes(*plane.shape)
     if valid is not None:
         counted = valid.take(places).all(0)
@@ -42,16 +44,19 @@ def noise_and_range(plane: Floats, valid: Flags | None) -> tuple[float, float]:
             places = whole + whole // (plane.shape[1] - 1) + (places[:, :1] - places[0, 0])
         else:
             places = np.ascontiguousarray(places[:, counted])
-    if places.size == 0:
-        return 0.0, 0.0
-    blocks = plane.take(places).astype(np.float32)
-    values, spare = np.sort(blocks[0] + blocks[1] + blocks[2] + blocks[3]), blocks.shape[1] // OUTLYING
-    return block_noise(blocks), float(values[-1 - spare] - values[spare]) / 4
+    return plane.take(places).astype(np.float32) if places.size else np.zeros((4, 1), np.float32)
+
+
+def usual_range(blocks: Floats) -> float:
+    """The range of nearly all the blocks' means."""
+    sums, spare = np.add.reduce(blocks), blocks.shape[1] // OUTLYING
+    sums.sort()
+    return (sums.item(-1 - spare) - sums.item(spare)) / 4
 
 
 @kernel
 def block_noise(blocks: Floats) -> float:
-    """The difference between a block's diagonals is blind to slopes and to upright edges, and so is mostly noise."""
+    """The noise's sigma. The difference between a block's diagonals is blind to slopes and to upright edges."""
     limit = np.inf
     for _ in range(CLIP_ROUNDS):
         total = count = 0.0

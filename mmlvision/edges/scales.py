@@ -8,7 +8,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats
 from mmlvision.edges.layer import Layer, Plane, find_edges
-from mmlvision.edges.levels import noise_and_range
+from mmlvision.edges.levels import block_noise, sample_blocks, usual_range
 from mmlvision.edges.picture import Picture, halved
 from mmlvision.edges.tracing import Sieve
 
@@ -45,9 +45,8 @@ class Pyramid:
         self.greys, self.valids = [picture.grey], [picture.valid]
         self.top = max(min(picture.grey.shape) // MIN_COARSE_SIDE, 1).bit_length() - 1
         self.given_noise = None if noise is None else float(noise) / picture.unit
-        self.noise, usual = noise_and_range(picture.grey, picture.valid)
-        if self.given_noise is not None:
-            self.noise = self.given_noise
+        blocks = sample_blocks(picture.grey, picture.valid)
+        self.noise, usual = block_noise(blocks) if self.given_noise is None else self.given_noise, usual_range(blocks)
         self.full_range = spread(self.grey(min(COARSER, self.top)))  # averaging keeps the noise out
         if self.top > 1:  # but it thins out fine strokes too
             self.full_range = max(self.full_range, spread(self.grey(1)) - NOISE_SPREAD * self.noise)
@@ -74,7 +73,7 @@ class Pyramid:
         if self.given_noise is not None:
             noise = self.given_noise / 2**level
         else:
-            noise = self.noise if pixels is self.picture.grey else noise_and_range(pixels, valid)[0]
+            noise = self.noise if pixels is self.picture.grey else block_noise(sample_blocks(pixels, valid))
         if pixels.dtype != np.float32:
             noise = max(noise, min(BANDING, self.range * BANDING_SHARE))
         steepness, sieve = LARGE_STEEPNESS if pixels.size > LARGE else 1.0, Sieve(shortest, softest, self.stride)

@@ -9,6 +9,8 @@ from mmlvision.compiling import inlined, kernel
 from mmlvision.edges.crests import FREE, LEFTWARD, OCTANT, STEEP, STRONG, UPWARD
 
 STRONG_IN_WORD = np.uint64(0x1010101010101010)
+EVERY_BYTE = np.uint64(0x0101010101010101)  # a product with it has the sum of the bytes on top
+SKIP = np.uint64(4)  # words of empty marks that are passed over at once
 BASELINE = 5  # pixels to each side of a crest at which a sharp edge has levelled out
 SMALL_LOOP = 40  # pixels: a closed chain up to this long needs all its points
 
@@ -115,6 +117,29 @@ def thin(smooth: Floats, width: int, chain: Indices, stride: int, pixels: Indice
     return count
 
 
+@inlined
+def next_seed(words: Indices, pixel: int, stop: int) -> int:
+    """The first strong mark from the word of a pixel on, or `stop` if no whole word before it has one."""
+    word, last, one = np.uint64(pixel >> 3), np.uint64(stop >> 3), np.uint64(1)
+    while word < last:
+        if words[word] & STRONG_IN_WORD:
+            strong = words[word] & STRONG_IN_WORD
+            below = ((strong & -strong) - one) & STRONG_IN_WORD  # a bit for each byte before the first strong one
+            return np.int64(word << np.uint64(3)) + np.int64((below >> np.uint64(4)) * EVERY_BYTE >> np.uint64(56))
+        word += one
+        while word + SKIP <= last and not any_strong(words, word):
+            word += SKIP
+    return stop
+
+
+@inlined
+def any_strong(words: Indices, first: int) -> bool:
+    seen = np.uint64(0)
+    for word in range(SKIP):
+        seen |= words[first + word]
+    return seen & STRONG_IN_WORD != 0
+
+
 @kernel
 def trace_chains(smooth: Floats, marks: Indices, words: Indices, zone: Zone, crests: int, sieve: Sieve) -> Traced:
     """Links a zone's crests into chains, and takes them out of the flat `marks`.
@@ -123,33 +148,30 @@ def trace_chains(smooth: Floats, marks: Indices, words: Indices, zone: Zone, cre
     A chain that runs into the zone's rim is put back, and its seed returned, to be traced over the whole plane.
     """
     pixels, strides = np.empty(crests + 1, np.int32), np.empty(crests + 1, np.uint8)
-    sizes, seeds, steps = (
-        np.empty(crests // sieve.shortest + 1, np.int64),
-        np.empty(crests, np.int32),
-        np.empty((2, 8, 4), np.int64),
-    )
+    sizes, seeds = np.empty(crests // sieve.shortest + 1, np.int64), np.empty(crests, np.int32)
+    steps = np.empty((2, 8, 4), np.int64)
     for octant in range(8):
         for choice in range(4):
             steps[0, octant, choice] = STEPS[octant, choice, 0] + STEPS[octant, choice, 1] * zone.width
             steps[1, octant, choice] = -steps[0, octant, choice]
     chain = np.empty(crests + 1, np.int32)
     chains = total = unfinished = 0
-    for word in range((zone.first + 7) // 8, zone.stop // 8):
-        while words[word] & STRONG_IN_WORD:
-            pixel = 8 * word
-            while not marks[pixel] & STRONG:
-                pixel += 1
-            marks[pixel] &= OCTANT
-            seed, escaped = follow(marks, steps[1], zone, pixel, chain, np.int64(0))
-            for back in range(seed // 2):
-                chain[back], chain[seed - 1 - back] = chain[seed - 1 - back], chain[back]
-            chain[seed] = pixel
-            stop, escapes = follow(marks, steps[0], zone, pixel, chain, seed + 1)
-            if escaped or escapes:
-                for index in range(stop):
-                    marks[chain[index]] |= FREE
-                seeds[unfinished], unfinished = pixel, unfinished + 1
-            elif stop >= sieve.shortest and not is_soft(smooth, zone.width, chain[:stop], sieve.softest):
-                sizes[chains] = thin(smooth, zone.width, chain[:stop], sieve.stride, pixels[total:], strides[total:])
-                total, chains = total + sizes[chains], chains + 1
+    pixel = zone.first + 7
+    while True:
+        pixel = next_seed(words, pixel, zone.stop)
+        if pixel >= zone.stop:
+            break
+        marks[pixel] &= OCTANT
+        seed, escaped = follow(marks, steps[1], zone, pixel, chain, np.int64(0))
+        for back in range(seed // 2):
+            chain[back], chain[seed - 1 - back] = chain[seed - 1 - back], chain[back]
+        chain[seed] = pixel
+        stop, escapes = follow(marks, steps[0], zone, pixel, chain, seed + 1)
+        if escaped or escapes:
+            for index in range(stop):
+                marks[chain[index]] |= FREE
+            seeds[unfinished], unfinished = pixel, unfinished + 1
+        elif stop >= sieve.shortest and not is_soft(smooth, zone.width, chain[:stop], sieve.softest):
+            sizes[chains] = thin(smooth, zone.width, chain[:stop], sieve.stride, pixels[total:], strides[total:])
+            total, chains = total + sizes[chains], chains + 1
     return Traced(pixels[:total], strides[:total], sizes[:chains], seeds[:unfinished])

@@ -1,6 +1,5 @@
 """What the engine works on: the sample, the rule, the model and an assignment. Costs are in nats."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -60,12 +59,12 @@ class Model:
     def __len__(self) -> int:
         return len(self.masses)
 
-    def groups(self) -> Iterator[tuple[Family, Floats, slice]]:
+    def groups(self) -> list[tuple[Family, Floats, slice]]:
         """Each family, its shapes, and their stretch of the per-shape arrays."""
-        first = 0
-        for family, shapes in zip(self.families, self.shapes, strict=True):
-            yield family, shapes, slice(first, first + len(shapes))
-            first += len(shapes)
+        groups, stop = [], 0
+        for index, shapes in enumerate(self.shapes):
+            groups.append((self.families[index], shapes, slice(stop, stop := stop + len(shapes))))
+        return groups
 
     def keeping(self, kept: Flags) -> "Model":
         """The model with only the flagged shapes."""
@@ -73,7 +72,7 @@ class Model:
         if pairs is not None:
             pairs, places = pairs.of_shapes(kept.nonzero()[0])
             errors = None if self.errors is None else self.errors.take(places)
-        shapes = tuple(shapes[kept[rows]] for _, shapes, rows in self.groups())
+        shapes = tuple(shapes.compress(kept[rows], axis=0) for _, shapes, rows in self.groups())
         return Model(self.families, shapes, self.variances[kept], self.masses[kept], self.clutter_mass, pairs, errors)
 
     def with_pairs(self, pairs: Pairs | None) -> "Model":

@@ -6,14 +6,13 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel, part
-from mmlvision.sets.descent import descend, information
-from mmlvision.sets.family import Family
+from mmlvision.sets.descent import Descending, descend, information
 from mmlvision.sets.pairs import Pairs
 
 TINY = 1e-300  # keeps a point at the very centre from dividing by zero
 
 
-class Circle(Family):
+class Circle(Descending):
     """Circles, fitted on the true distance: the paper's algebraic one (eq. 5) shrinks short arcs."""
 
     def distances(self, points: Floats, shapes: Floats, pairs: Pairs) -> Floats:
@@ -24,7 +23,7 @@ class Circle(Family):
         return circle_misalignments(points, normals, shapes, *pairs)
 
     def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
-        return refit_circles(points, shapes, *pairs, weights)
+        return refit_circles(points, shapes, *pairs, weights, self.trust)
 
     def information(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
         """Each circle's (3, 3) normal matrix, whose inverse times the noise variance is its covariance."""
@@ -80,8 +79,10 @@ def linearise(points: Floats, circle: Floats, members: Indices, weights: Floats,
 
 
 @kernel
-def refit_circles(points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats) -> Floats:
-    return descend(linearise, 3, points, shapes, starts, members, weights)
+def refit_circles(
+    points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats, trust: float
+) -> Floats:
+    return descend(linearise, 3, points, shapes, starts, members, weights, trust)
 
 
 @kernel

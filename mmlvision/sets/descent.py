@@ -1,15 +1,30 @@
 """Gauss-Newton descent on the orthogonal distance, for families with no closed-form fit."""
 
+import copy
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import part, template
+from mmlvision.sets.family import Family
 
 MAX_STEPS = 40  # short arcs converge slowly; whole outlines take two or three
 SETTLED = 0.003  # of one point's mean error: a step that promises less, a twentieth of a standard error, is not taken
 SINGULAR = 1e-12  # share of a diagonal entry: a smaller pivot means that the data leaves this parameter open
+
+
+class Descending(Family):
+    """A family that is refitted by `descend`."""
+
+    trust = 0.0
+
+    def trusting(self, trust: float) -> Self:
+        """A copy that spares itself the check of small steps: faster from good starts, but a step may raise the cost."""
+        family = copy.copy(self)
+        family.trust = trust
+        return family
 
 
 @part
@@ -47,10 +62,12 @@ def descend(
     starts: Indices,
     members: Indices,
     weights: Floats,
+    trust: float = 0.0,
 ) -> Floats:
     """Refits the first `size` parameters of every shape. A step that raises the error is halved.
 
     `linearise(points, shape, members, weights, system)` fills the normal equations, and returns the weighted error.
+    A step that promises less than `trust` of the error is the last, and is not checked.
     """
     fitted = np.empty(shapes.shape, np.float64)
     system, step = np.empty((size, size + 1), np.float64), np.empty(size, np.float64)
@@ -80,6 +97,10 @@ def descend(
             for row in range(size):
                 gain += step[row] * slope[row]
             if not gain * len(own) > SETTLED * error:
+                break
+            if gain < trust * error:
+                for row in range(size):
+                    fitted[index, row] += step[row]
                 break
     return fitted
 

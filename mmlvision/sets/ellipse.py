@@ -6,8 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, kernel, part
-from mmlvision.sets.descent import descend, information
-from mmlvision.sets.family import Family
+from mmlvision.sets.descent import Descending, descend, information
 from mmlvision.sets.pairs import Pairs
 
 MAX_FOOT_STEPS = 30  # points near the outline take one or two; those near a centre of curvature take many
@@ -17,7 +16,7 @@ FOOT_SETTLED = 1e-3  # radians: the next step would be about its square, and the
 OFF_AXIS = 1e-9  # share of the semi-axis: on the axis itself the search could not leave the vertex
 
 
-class Ellipse(Family):
+class Ellipse(Descending):
     """Ellipses, fitted on the true orthogonal distance."""
 
     def distances(self, points: Floats, shapes: Floats, pairs: Pairs) -> Floats:
@@ -28,14 +27,14 @@ class Ellipse(Family):
         return ellipse_misalignments(points, normals, shapes, *pairs)
 
     def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
-        return refit_ellipses(points, shapes, *pairs, weights)
+        return refit_ellipses(points, shapes, *pairs, weights, self.trust)
 
     def information(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
         """Each ellipse's (5, 5) normal matrix, whose inverse times the noise variance is its covariance."""
         return ellipse_information(points, shapes, *pairs, weights)
 
     def log_extents(self, shapes: Floats) -> Floats:
-        return np.log(perimeter(shapes[:, 2], shapes[:, 3]))
+        return log_perimeters(shapes)
 
     def parameter_counts(self, shapes: Floats) -> float:
         return 5.0
@@ -45,6 +44,14 @@ class Ellipse(Family):
 def perimeter(a: Floats, b: Floats) -> Floats:
     """Ramanujan's first approximation: within 0.5 % for any axes."""
     return np.pi * (3 * (a + b) - np.sqrt((3 * a + b) * (a + 3 * b)))
+
+
+@kernel
+def log_perimeters(shapes: Floats) -> Floats:
+    logs = np.empty(len(shapes), np.float64)
+    for shape in range(len(shapes)):
+        logs[shape] = np.log(perimeter(shapes[shape, 2], shapes[shape, 3]))
+    return logs
 
 
 def canonical(ellipses: Floats) -> Floats:
@@ -152,8 +159,10 @@ def linearise(points: Floats, shape: Floats, members: Indices, weights: Floats, 
 
 
 @kernel
-def refit_ellipses(points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats) -> Floats:
-    return descend(linearise, 5, points, shapes, starts, members, weights)
+def refit_ellipses(
+    points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats, trust: float
+) -> Floats:
+    return descend(linearise, 5, points, shapes, starts, members, weights, trust)
 
 
 @kernel

@@ -53,8 +53,8 @@ class Pairs(NamedTuple):
 
     def between(self, first: int, stop: int) -> tuple["Pairs", slice]:
         """The pairs of the shapes from `first` up to `stop`, and their stretch of the flat arrays."""
-        span = slice(self.starts[first], self.starts[stop])
-        return Pairs(self.starts[first : stop + 1] - span.start, self.points[span]), span
+        begin, end, starts = self.starts.item(first), self.starts.item(stop), self.starts[first : stop + 1]
+        return Pairs(starts - begin if begin else starts, self.points[begin:end]), slice(begin, end)
 
     def of_shapes(self, rows: Indices) -> tuple["Pairs", Indices]:
         """The pairs of some shapes, in the order given, and their places in the flat arrays."""

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mmlvision as mv
-from mmlvision.edges.levels import noise_and_range
+from mmlvision.edges.levels import block_noise, sample_blocks
 from tests.detection.drawing import assert_same, discs
 
 
@@ -29,7 +29,7 @@ def test_a_chain_is_whole_across_the_strips_of_a_large_picture():
 
 @pytest.mark.parametrize("noise", [2, 5, 15])
 def test_noise_is_measured_beside_edges(noise):
-    assert noise_and_range(discs([(80, 60, 45)], noise=noise), None)[0] == pytest.approx(noise, rel=0.08)
+    assert block_noise(sample_blocks(discs([(80, 60, 45)], 320, 240, noise=noise), None)) == pytest.approx(noise, rel=0.08)
 
 
 def test_the_point_fitters_take_edge_points():
