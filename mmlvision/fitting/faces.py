@@ -1,4 +1,4 @@
-"""What real faces have and ideal planes lack: seams between faces that lie in one plane, and rounded rims.
+"""What scans of real faces have and ideal planes lack: seams between coplanar faces, rounded rims and scan lines.
 
 A gap alone parts nothing, since it may be a shadow. A seam is a straight gap in which the surface is seen to leave
 the plane.
@@ -18,16 +18,17 @@ from mmlvision.fitting.workspace import FREE, Scene
 from mmlvision.learning.model import Rule
 from mmlvision.sets.circle import TINY
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.patch import HYPERPLANE, LOG_AREA, RIM, SIGMA, axis_start
+from mmlvision.sets.patch import HYPERPLANE, LOG_AREA, MASS, RIM, SIGMA, axis_start
 
 SEAM_DEPTH = 5.0  # a seam's points lie up to this many times as far from the plane as its candidates
 ON, OFF = 1.5, 3.0  # sigmas: nearer members are surely on the plane, and farther points surely off it
 SEAM_TRIALS = 600  # lines through two points that are off the plane
-NEAREST_OF = 8
+NEAREST_OF = 8  # at most: the second is the nearest of up to so many
 BANK = 16  # points that a gap would hold at the density on either side: chance leaves it empty once in 10^7 times
 STRAYS = 1  # members that may lie in it all the same
 FILLED = 0.25  # points off the plane that it must hold, per member that it lacks
 FACE = 4 * BANK  # the fewest members on either side
+SCAN_NOISE, SCAN_MASS = 0.003, 0.005  # a scan line has less than these shares of the usual noise and of all points
 RIM_STEPS = 3  # of growth, from the width of a rim
 
 
@@ -114,10 +115,19 @@ def parted(scene: Scene, patches: Patches) -> Patches:
     return Patches(np.array(rows), owners, patches.savings)
 
 
+def without_scan_lines(patches: Patches) -> Patches:
+    """Each row of a depth frame lies exactly in a plane through the camera, whatever it shows."""
+    rows = patches.rows
+    usual = np.average(rows[:, SIGMA], weights=rows[:, MASS] + 1)
+    kept = np.flatnonzero((rows[:, SIGMA] > SCAN_NOISE * usual) | (rows[:, MASS] > SCAN_MASS * rows[:, MASS].sum()))
+    return patches if len(kept) == len(rows) else Patches(*reordered(rows, patches.owners, kept), patches.savings[kept])
+
+
 def finish_faces(scene: Scene, weights: Floats, patches: Patches, rule: Rule) -> Patches:
     """Parts planes in space along their seams, and widens the noise of those with rims to take them in."""
     if scene.kind != HYPERPLANE or len(scene.columns) != 3 or not len(patches.rows):
         return patches
+    patches = without_scan_lines(patches)
     rows, owners, _ = parted(scene, patches)
     if len(rows) == len(patches.rows) and not rows[:, RIM].any():
         return patches

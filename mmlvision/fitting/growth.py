@@ -19,6 +19,7 @@ from mmlvision.sets.patch import (
     LOG_AREA,
     MASS,
     SIGMA,
+    WARPAGE,
     codimension,
     freedoms,
     measure_offsets,
@@ -40,7 +41,7 @@ TAIL = 4.0  # sigmas beyond a typical point's distance: as far as a proposal hol
 def noise_floor(scene: Scene, row: Floats) -> float:
     """Rounded coordinates lie in exact layers, which are no shapes: the noise is at least half the step across them."""
     d = len(scene.columns)
-    floor = scene.floors[d]
+    floor = max(scene.floors[d], row[WARPAGE])
     for column in range(d if row[KIND] == HYPERPLANE else 0):
         floor = max(floor, abs(row[d + column]) * scene.floors[column])
     return floor

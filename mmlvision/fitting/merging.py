@@ -22,6 +22,7 @@ from mmlvision.sets.patch import (
     RIM,
     SIGMA,
     SPREAD,
+    WARPAGE,
     codimension,
     measure_offsets,
     overshoot,
@@ -39,6 +40,7 @@ NEIGHBOURLY = 3.5  # summed rms radii: the distance between the middles of two s
 LUCKY = 16.0  # so few points were picked for lying close, and show half their true variance
 PROBES = 16  # members that tell whether two patches are near each other
 WARP = math.radians(2.5)  # floors and flat roofs bend by less, and ramps by more
+PIECE = 0.03  # share of a warped face's points that its noise must cover
 TOUCHING = 0.02  # share of a plane's points that lie on another, if there is no step between them
 
 
@@ -96,6 +98,17 @@ def is_warp(scene: Scene, great: Floats, small: Floats) -> bool:
     return are_faces(scene, great, small) and abs(cos) > math.cos(WARP)
 
 
+@inlined
+def warpage(great: Floats, small: Floats, variance: float) -> float:
+    """The noise that keeps a piece of a warped face within two sigmas of the union, which tilts toward it.
+
+    `variance` is the piece's about the great plane. A scrap, or something blurred that lies on the face, is no piece.
+    """
+    if small[MASS] < PIECE * great[MASS] or small[SIGMA] > great[SIGMA]:
+        return 0.0
+    return math.sqrt(variance) * great[MASS] / (great[MASS] + small[MASS]) / 2
+
+
 @part
 def locate(scene: Scene, work: Workspace, count: int, great: Floats, small: Floats) -> tuple[float, bool]:
     """Leaves the small patch's distances from the great one in the offsets: infinite outside its extent.
@@ -147,7 +160,7 @@ def merge(scene: Scene, rows: Floats, order: Indices, starts: Indices, members: 
     """Each patch's heir: the one that takes it in, itself, or FREE. `order` is greatest first. Rows become unions."""
     d = scene.points.shape[1]
     most = max(2 * int(MOST_EVIDENCE), SAMPLE_MULTIPLE * sample_size(scene.kind, d))
-    work, both, heirs = new_workspace(2 * most, d), np.empty(rows.shape[1]), np.empty(len(rows), np.int32)
+    work, both, heirs = new_workspace(2 * most, d), np.zeros(rows.shape[1]), np.empty(len(rows), np.int32)
     balls = np.empty((len(rows), d + 1))
     for rank in range(len(order)):
         heirs[order[rank]], small = order[rank], rows[order[rank]]
@@ -167,11 +180,13 @@ def merge(scene: Scene, rows: Floats, order: Indices, starts: Indices, members: 
             width = fringe_width(scene, great, small, touching) if small[MASS] <= FRINGE_MASS * great[MASS] else 0.0
             is_fringe = mark_fringe(work, count, width) >= FRINGE_SHARE * count
             stop = pick(members[starts[other] : starts[other + 1]], most, work.members, count)
+            both[WARPAGE] = max(great[WARPAGE], small[WARPAGE])
             if stop > count and shape_members(scene, work, stop, both) < np.inf:
                 both[MASS], both[SIGMA], both[RIM] = great[MASS] + small[MASS], 0.0, max(great[RIM], small[RIM])
                 loss = union_loss(scene, work, 0, count, small, both)
                 loss += union_loss(scene, work, count, stop, great, both)
                 if loss < allowance or (touching and is_warp(scene, great, small)):
+                    both[WARPAGE] = max(both[WARPAGE], warpage(great, small, variance) * (loss >= allowance))
                     copy_row(both, great)
                     heirs[order[rank]] = other
                     break

@@ -31,8 +31,9 @@ CLUTTER_COST = -6  # minus the logarithm of the density of the points around the
 SOFTNESS = -7  # the share of a range by which a point lies outside it for each nat that it pays
 FLOOR = -8  # the least noise that the points' digits allow
 RIM = -9  # the rms distance of points that were found to be its fringe, or zero
-LOW, HIGH = -11, -13  # each is followed by the second place's
-FIELDS = 13
+WARPAGE = -10  # the least noise that covers all the pieces of a warped face, or zero
+LOW, HIGH = -12, -14  # each is followed by the second place's
+FIELDS = 14
 
 
 def no_patches(dimensions: int) -> Floats:

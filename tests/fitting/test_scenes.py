@@ -98,6 +98,7 @@ def test_the_floor_under_the_motorcycle_is_one_plane():
     found = mv.fit_hyperplanes(np.dstack([(x - centre[0]) * z / focal, (y - centre[1]) * z / focal, z]).reshape(-1, 3))
     floor = (y > 460) & (x > 250) | (y > 330) & (y < 400) & (x < 100) | (y > 320) & (x > 700)
     assert np.mean(found.labels.reshape(z.shape)[floor & np.isfinite(z)] == 0) > 0.97
+    assert found.rms.min() > 0.01  # millimetres: the plane of a pixel row is exact, and is no surface
 
 
 def test_edge_points_of_a_picture():
