@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats
 from mmlvision.compiling import kernel
 from mmlvision.detection.options import Options
-from mmlvision.detection.proposals import Proposals
+from mmlvision.detection.proposals import Proposals, flagged
 from mmlvision.edges.layer import LOW_SLOPE, Layer
 from mmlvision.edges.subpixel import Chains, log_ratio
 from mmlvision.learning.cost import parameter_costs
@@ -81,8 +81,7 @@ def drop_fringes(sample: Sample, model: Model, pairs: Pairs, savings: Floats, ti
     )
     seen = ((model.masses[lines:] * (tie / WELL_SEEN) > wholes) & (savings[lines:] > 0)).nonzero()[0]
     if len(seen):
-        banded, own = np.zeros(len(sample.points)), pairs.between(0, lines)[0]
-        banded[pairs.of_shapes(lines + seen)[0].points] = 1
+        banded, own = flagged(pairs.of_shapes(lines + seen)[0], len(sample.points)), pairs.between(0, lines)[0]
         savings[:lines][own.sums(banded.take(own.points)) > FRINGE * own.sizes] = -np.inf
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats
 from mmlvision.detection.grid import index_nodes
 from mmlvision.detection.options import STROKE_WIDTH, Options
-from mmlvision.detection.rounded import grow_seeds, list_seeds
+from mmlvision.detection.rounded import Effort, grow_seeds, list_seeds
 from mmlvision.detection.runs import cut_chains
 from mmlvision.detection.straight import join_runs, run_ends
 from mmlvision.detection.strokes import Limits, centre_strokes
@@ -22,6 +22,7 @@ SPARSE = 300  # edge points: among so few, every arc is worth a try
 SHORT_ARC = 10  # pixels
 BAND_SEEDS = 200  # seeds whose growth outweighs a thread's hand-off
 MAX_BANDS = 4  # each needs working arrays as large as the layer's
+FEW_SHARED = 3  # points: no line stands or falls by so few
 PAIRS_PER_POINT = 8  # room for round proposals; photographs use about one
 
 
@@ -34,10 +35,15 @@ class Demands(NamedTuple):
     arc_price: float  # nats to state an arc in a chain, against 4 for a line
     least_turn: float  # radians of an arc that proposes
     least_arc: int  # pixels, likewise
+    least_coverage: float  # of a round proposal: with less, it cannot pay for what is missing
     least_side: int  # pixels of a run that is tried as a stroke's side
 
 
-DEMANDS = {"lines": Demands(7.5, 0.5, 18, 8), "circles": Demands(7.0, 0.5, 14, 8), "ellipses": Demands(6.0, 0.3, 10, 0)}
+DEMANDS = {
+    "lines": Demands(7.5, 0.5, 18, 0.42, 8),
+    "circles": Demands(7.0, 0.5, 14, 0.25, 8),
+    "ellipses": Demands(6.0, 0.3, 10, 0.25, 0),
+}
 
 
 class Proposals(NamedTuple):
@@ -57,13 +63,16 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
         jobs = [lambda: propose_lines(layer, runs, straight), lambda: propose_round(layer, runs, options, generous)]
         threads = options.threads if count > BATCH_POINTS else 1
         (lines, line_pairs), (ovals, round_pairs) = share(operator.call, jobs, threads)
-    else:  # lines matter only as rivals
+        if options.kinds == ("lines",) and len(ovals):  # round shapes matter only as rivals
+            rivals = (round_pairs.sums(flagged(line_pairs, count).take(round_pairs.points)) > FEW_SHARED).nonzero()[0]
+            if len(rivals) < len(ovals):
+                ovals, round_pairs = ovals.take(rivals, axis=0), round_pairs.of_shapes(rivals)[0]
+    else:  # and here lines do
         ovals, round_pairs = propose_round(layer, runs, options, generous)
         if not len(ovals):
             return None
-        contested = np.zeros(count, bool)
-        contested[round_pairs.points] = True
-        lines, line_pairs = propose_lines(layer, runs, straight & contested[(runs["first"] + runs["stop"]) // 2])
+        contested = flagged(round_pairs, count).take((runs["first"] + runs["stop"]) // 2) > 0
+        lines, line_pairs = propose_lines(layer, runs, straight & contested)
     if not len(ovals):
         return Proposals((lines, ovals[:, :3], ovals), line_pairs) if len(lines) else None
     circular = ovals[:, 2] == ovals[:, 3]
@@ -71,6 +80,13 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
         round_pairs = round_pairs.of_shapes((~circular).argsort(kind="stable"))[0]
     pairs = Pairs.joined([line_pairs, round_pairs]) if len(lines) else round_pairs
     return Proposals((lines, ovals[circular, :3], ovals[~circular]), pairs)
+
+
+def flagged(pairs: Pairs, points: int) -> Floats:
+    """For each point, 1 if it is in a pair."""
+    flags = np.zeros(points)
+    flags[pairs.points] = 1
+    return flags
 
 
 def runs_straight(runs: Floats) -> Flags:
@@ -116,13 +132,13 @@ def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) 
     if not len(seeds):
         return np.empty((0, 5)), NO_PAIRS
     grid = index_nodes(layer.chains.points, layer.chains.normals, layer.smooth.shape)
-    pairing = "ellipses" in options.kinds
+    effort = Effort("ellipses" in options.kinds, 0.0 if generous else demands.least_coverage)
     seeds, widest = seeds.take(seeds["y"].argsort()), float(max(layer.smooth.shape))
     ranks, room = 3 * (seeds["first"] - seeds["stop"]) - seeds["loop"], PAIRS_PER_POINT * len(layer.chains.points)
 
     def grow(band: tuple[int, int]) -> tuple[Floats, Pairs]:
         order = ranks[band[0] : band[1]].argsort() + band[0]
-        ovals, *pairs = grow_seeds(layer.chains, grid, seeds, order, widest, pairing, generous, room)
+        ovals, *pairs = grow_seeds(layer.chains, grid, seeds, order, widest, effort, room)
         return ovals, Pairs(*pairs)
 
     # An outline on the border of two bands is proposed twice, and the contest keeps one.

@@ -1,6 +1,7 @@
 """Proposes circles and ellipses, from closed chains, from arcs and from pairs of arcs."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,12 +24,14 @@ PLAINLY_FLAT = 4.0  # times a loop's stray: if its axes differ by more, no circl
 PAIR_STRAY = 0.45  # pixels rms: two arcs that stray more from their ellipse do not belong together
 MAX_PARTNERS = 4  # pairs grown for each arc
 PARTNER_REACH = 5.0  # times an arc's points: the pixels within which its partners lie
-MIN_COVERAGE = 0.22  # of an outline: with less, a shape cannot pay for what is missing
 CLAIMING = 0.4  # coverage from which a proposal's arcs need not propose again
 CLAIM_REACH = 0.6  # pixels from the outline within which it claims points: a loose fit may span two true ones
 CLAIMED = 0.8  # share of an arc that must be claimed for that
 ELLIPSE_GAIN = 1.01  # times the circle's worth, from which the ellipse is proposed beside it
 CIRCLE_LOSS = 0.85  # times the ellipse's worth, below which the circle is not
+PLAIN = 0.93  # worth per length: a circle that fits so closely
+PLAIN_COVERAGE = 0.55  # over this much of its outline leaves an ellipse nothing to gain
+PROMISING = 0.6  # of the least coverage, from which a circle may grow into an ellipse
 SLACK = 1.2  # bands in which the engine is offered points
 
 # A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y).
@@ -41,6 +44,11 @@ SEED = np.dtype(
         *((name, np.float32) for name in ("x", "y", "nx", "ny")),
     ]
 )
+
+
+class Effort(NamedTuple):
+    pairing: bool  # whether pairs of arcs propose
+    least_coverage: float  # of a proposal; at 0 the worst fits are taken too
 
 
 @inlined
@@ -134,15 +142,13 @@ def with_partner(scene: Scene, seeds: Floats, index: int, claimed: Flags, best: 
 
 
 @part
-def grow_seed(
-    scene: Scene, seeds: Floats, index: int, claimed: Flags, pairing: bool, generous: bool
-) -> tuple[Grown, Grown]:
+def grow_seed(scene: Scene, seeds: Floats, index: int, claimed: Flags, effort: Effort) -> tuple[Grown, Grown]:
     """The circle and the ellipse that grow from a seed. Either may be worth nothing."""
     seed, as_circle, as_ellipse = seeds[index], np.bool_(True), np.bool_(False)
-    count = sample(scene, seed, np.int64(0))
+    count, pairing = sample(scene, seed, np.int64(0)), effort.pairing
     start = fitted(scene, count, as_circle)
     nothing = Grown(start, 0.0, 0.0, 0)
-    if seed.loop and not generous:
+    if seed.loop and effort.least_coverage > 0:
         oval = fitted(scene, count, as_ellipse)
         rms = stray(scene, oval, count) if oval.b > 0 else np.inf
         if not rms < SLIGHT + LOOP_STRAY * oval.b or (seed.loop == POLYGON and rms > POLYGON_STRAY):
@@ -151,7 +157,9 @@ def grow_seed(
         return circle, grow(scene, oval, as_ellipse)[0] if oval.a - oval.b > SLIGHT else nothing
     circle, count = grow(scene, start, as_circle)
     ellipse = nothing
-    if pairing or coverage(circle) > MIN_COVERAGE:
+    if coverage(circle) > PLAIN_COVERAGE and circle.worth > PLAIN * circle.length:
+        return circle, nothing
+    if pairing or coverage(circle) > effort.least_coverage * PROMISING:
         ellipse = grow(scene, fitted(scene, count, as_ellipse), as_ellipse)[0]
     if pairing and coverage(circle) < WHOLE and coverage(ellipse) < WHOLE:
         ellipse = with_partner(scene, seeds, index, claimed, ellipse)
@@ -160,7 +168,7 @@ def grow_seed(
 
 @kernel
 def grow_seeds(
-    chains: Chains, grid: Grid, seeds: Floats, order: Indices, widest: float, pairing: bool, generous: bool, room: int
+    chains: Chains, grid: Grid, seeds: Floats, order: Indices, widest: float, effort: Effort, room: int
 ) -> tuple[Floats, Indices, Indices]:
     """Grows the seeds in order. Returns ellipses, of which circles have a == b, and the pairs of their points."""
     size = len(chains.points)
@@ -173,11 +181,11 @@ def grow_seeds(
     for turn in range(len(order)):
         if is_claimed(seeds[order[turn]], claimed):
             continue
-        circle, ellipse = grow_seed(scene, seeds, order[turn], claimed, pairing, generous)
+        circle, ellipse = grow_seed(scene, seeds, order[turn], claimed, effort)
         for circular in range(2):
             grown = circle if circular else ellipse
             rival = CIRCLE_LOSS * ellipse.worth if circular else ELLIPSE_GAIN * circle.worth
-            if not coverage(grown) > (0 if generous else MIN_COVERAGE) or (
+            if not coverage(grown) > effort.least_coverage or (
                 grown.worth < rival and coverage(ellipse if circular else circle) > CIRCLE_LOSS * coverage(grown)
             ):
                 continue

@@ -61,10 +61,12 @@ class Model:
 
     def groups(self) -> list[tuple[Family, Floats, slice]]:
         """Each family, its shapes, and their stretch of the per-shape arrays."""
+        if "_groups" in self.__dict__:  # every step asks, and `cached_property` takes a lock
+            return self.__dict__["_groups"]
         groups, stop = [], 0
         for index, shapes in enumerate(self.shapes):
             groups.append((self.families[index], shapes, slice(stop, stop := stop + len(shapes))))
-        return groups
+        return self.__dict__.setdefault("_groups", groups)
 
     def keeping(self, kept: Flags) -> "Model":
         """The model with only the flagged shapes."""
