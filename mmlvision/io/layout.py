@@ -8,6 +8,7 @@ from mmlvision.io.columns import (
     Columns,
     axis_groups,
     chosen_columns,
+    counts_rows,
     named_columns,
     numeric_columns,
     unnamed_columns,
@@ -105,12 +106,15 @@ def find_names(above: Sequence[str], delimiter: str, rows: list[list[str]], want
     filled = max(index + 1 for row in rows for index, cell in enumerate(row) if cell)
     numeric = numeric_columns(rows)
     asked = {column.lower() for column in wanted or () if isinstance(column, str)}
+    numbered = delimiter != "," and counts_rows([row[0] for row in rows])
     fallback: list[str] = []
     for number in range(len(above), max(len(above) - SAMPLE, 0), -1):
         line = above[number - 1]
         names = as_names(line, delimiter)
         known = asked <= {name.lower() for name in names} if asked else bool(axis_groups(names))
         tabular = delimiter != SPACES and delimiter in line and not COMMENT.match(line)
+        if known and numbered and len(names) == filled - 1:  # R and pandas give the rows' numbers no name
+            names = ["", *names]
         if len(names) >= filled and not any(names[width:]):
             if known:
                 return names[:width]

@@ -15,6 +15,7 @@ from mmlvision.io.layout import Hints
 READERS = {".npy": read_npy, ".ply": read_ply, ".las": read_las, ".laz": read_las}
 SIGNATURES = {b"\x93NUMPY": read_npy, b"ply\n": read_ply, b"ply\r": read_ply, b"LASF": read_las}
 XYZ_FIRST = (".xyz", ".xyzn", ".xyzrgb", ".pts")
+MESHES = (".obj", ".off", ".stl")  # their rows of faces and normals would pass for points
 
 
 def read_points(
@@ -58,6 +59,8 @@ def read_points(
     hints = checked(Hints(columns, delimiter, decimal, skip))
     with reading(path) as file, np.errstate(all="ignore"):
         suffix = Path(path).suffix.lower()
+        if suffix in MESHES:
+            raise ValueError(f"{suffix} meshes are not read. Save the mesh as PLY, or its vertices as XYZ")
         start = file.peek(8)
         reader = next((it for signature, it in SIGNATURES.items() if start.startswith(signature)), READERS.get(suffix))
         points = reader(file, hints.columns) if reader else read_delimited(file, hints, xyz_first=suffix in XYZ_FIRST)

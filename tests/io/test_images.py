@@ -76,6 +76,8 @@ SAVERS = {
     "fax.tif": pillow(GREY, "1", compression="group4"),
     "palette.tif": lambda path: Image.fromarray(RGB).quantize(64).save(path),
     "cmyk.tif": pillow(RGB, "CMYK"),
+    "black plate.tif": tiff(BLACK_INK, photometric="separated"),  # Pillow leaves the K of CMYK empty
+    "deep black plate.tif": tiff(BLACK_INK * np.uint16(257), photometric="separated", compression="lzw"),
     "ycbcr.tif": pillow(RGB, "YCbCr"),
     "transparent.tif": pillow(BLACK_INK),
     "premultiplied.tif": tiff(BLACK_INK, photometric="rgb", extrasamples=["assocalpha"]),
@@ -100,6 +102,14 @@ def test_half_a_picture_is_an_error_that_names_the_file(tmp_path, name):
     SAVERS[name](path := tmp_path / name)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(ValueError, match=name):
+        mv.read_image(path)
+
+
+@pytest.mark.parametrize("compression", ["lzw", "zlib"])
+def test_damage_inside_a_cmyk_tiff_is_an_error(tmp_path, compression):
+    tiff(BLACK_INK, photometric="separated", compression=compression)(path := tmp_path / "a.tif")
+    path.write_bytes(path.read_bytes()[:-300] + b"\xff" * 200 + path.read_bytes()[-100:])
+    with pytest.raises(ValueError, match=r"a\.tif: the file is damaged"):
         mv.read_image(path)
 
 

@@ -70,12 +70,19 @@ TEXTS = {
     "numbered, no header": rows("{i},{x},{y},{z}"),
     "named, no header": rows("p{i},{x},{y},{z},"),
     "pandas": pd.DataFrame(POINTS).to_csv(),
+    "printed by pandas": pd.DataFrame(POINTS[:, ::-1], columns=list("zyx")).to_string() + "\n",
+    "written by R": '"y" "x" "z"\n' + rows('"{i}" {y} {x} {z}'),
 }
 
 
 @pytest.mark.parametrize("name", TEXTS)
 def test_every_spelling_gives_the_same_points(tmp_path, name):
     np.testing.assert_array_equal(read(tmp_path, TEXTS[name]), POINTS)
+
+
+def test_a_meshs_faces_do_not_pass_for_points(tmp_path):
+    with pytest.raises(ValueError, match="Save the mesh as PLY"):
+        read(tmp_path, rows("v {x} {y} {z}") + "f 1 2 3\n", "part.OBJ")
 
 
 def test_two_coordinates(tmp_path):
