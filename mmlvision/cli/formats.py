@@ -1,6 +1,5 @@
 """Shapes as a table to read, as CSV, or as JSON Lines."""
 
-import itertools
 import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -62,6 +61,4 @@ def readable(title: str, kind: str, columns: Columns) -> str:
         name for name in columns if name == "radius_error" or not (name.endswith("_error") or name.startswith(DETAILS))
     ]
     cells = [["#", *map(str, range(count))], *([name, *tables.formatted(np.array(columns[name]))] for name in shown)]
-    widths = [max(map(len, column)) for column in cells]
-    rows = ("  ".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True))
-    return "\n".join(itertools.chain([f"{title}: {counted(count, kind)}"], rows, ["\n"]))
+    return "\n".join([f"{title}: {counted(count, kind)}", *tables.aligned(list(zip(*cells, strict=True))), "\n"])

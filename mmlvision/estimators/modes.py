@@ -14,6 +14,7 @@ from scipy.special import xlogy
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.learning.assignment import assign
+from mmlvision.learning.cost import EMPTY
 from mmlvision.learning.engine import refit
 from mmlvision.learning.model import Model, Rule, Sample
 
@@ -41,8 +42,8 @@ def clusters_of(sample: Sample, model: Model) -> Indices:
         valley_savings(profiles(sample.points, sample.weights, centres[first], centres[second], radii)) < VALLEY_PRICE
     )
     first, second = first[joined], second[joined]
-    heights = np.log(model.masses + 1e-300) - d * np.log(sigmas)
-    edges = heights - PLATEAU - DOUBT * np.sqrt((1 + d / 2) / (model.masses + 1e-300))
+    heights = np.log(model.masses + EMPTY) - d * np.log(sigmas)
+    edges = heights - PLATEAU - DOUBT * np.sqrt((1 + d / 2) / (model.masses + EMPTY))
     saddles, tops = np.minimum(heights[first], heights[second]), np.arange(len(centres))
     for link in np.lexsort((gaps[first, second], -saddles)):
         lower, higher = sorted((tops[first[link]], tops[second[link]]), key=heights.__getitem__)
@@ -57,9 +58,9 @@ def with_even_borders(sample: Sample, model: Model, clusters: Indices, rule: Rul
     soft = replace(rule, method="ao")
     for _ in range(steps):
         model = refit(sample, model, *assign(sample, model, soft)[:2], soft)
-        masses = np.bincount(clusters, model.masses) + 1e-300
+        masses = np.bincount(clusters, model.masses) + EMPTY
         evened = model.masses * np.clip(np.median(masses) / masses, 1 / EVENING, EVENING)[clusters]
-        model = replace(model, masses=evened * (model.masses.sum() / (evened.sum() + 1e-300)))
+        model = replace(model, masses=evened * (model.masses.sum() / (evened.sum() + EMPTY)))
     return model
 
 

@@ -40,12 +40,16 @@ def cells(columns: dict[str, Floats]) -> list[tuple[str, ...]]:
     return list(zip(*texts, strict=True)) + [("...",) * len(texts)] * (count > SHOWN_ROWS)
 
 
+def aligned(rows: list[tuple[str, ...]]) -> list[str]:
+    """Lines of text in which each column is flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+
+
 def as_text(title: str, columns: dict[str, Floats]) -> str:
     if not len(columns["bits"]):
         return title
-    rows = cells(columns)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join([title, *("  ".join(map(str.rjust, row, widths)) for row in rows)])
+    return "\n".join([title, *aligned(cells(columns))])
 
 
 def as_html(title: str, columns: dict[str, Floats]) -> str:
