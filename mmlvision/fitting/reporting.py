@@ -15,12 +15,14 @@ from mmlvision.fitting.seeds import sample_size
 from mmlvision.learning.model import Rule
 from mmlvision.results.shapes import Shapes
 from mmlvision.results.support import Support
+from mmlvision.sets.descent import Descending
 from mmlvision.sets.ellipse import canonical
 from mmlvision.sets.pairs import Pairs
 from mmlvision.sets.patch import ELLIPSE, HYPERPLANE, KIND, SPHERE, SPREAD, Patch
 from mmlvision.threads import share
 
 FLATTEST = 30.0  # spreads: a round shape of a greater radius bends by under 7 degrees, and is taken for a warped flat
+LAST_STEP = 0.01  # squared standard errors: the descent ends by taking a step this small, instead of leaving it
 THREADED_PAIRS = 1 << 16  # fewer are refitted faster than they are handed to a thread
 
 
@@ -40,6 +42,8 @@ def outward(rows: Floats, units: Units, kind: int) -> Floats:
 def refitted(points: Floats, pairs: Pairs, weights: Floats, shapes: Floats, kind: int, threads: int) -> Floats:
     """The least-squares shapes of their members."""
     family = Patch(kind, points.shape[1]).plain
+    if isinstance(family, Descending):
+        family = family.trusting(LAST_STEP / pairs.sizes.max(initial=1))
     if len(weights) < THREADED_PAIRS:
         return family.refit(points, shapes, pairs, weights) if len(shapes) else shapes
 

@@ -96,11 +96,11 @@ def descend(
             solve(system, len(step), step)
             for row in range(size):
                 gain += step[row] * slope[row]
-            if not gain * len(own) > SETTLED * error:
-                break
             if gain < trust * error:
                 for row in range(size):
                     fitted[index, row] += step[row]
+                break
+            if not gain * len(own) > SETTLED * error:
                 break
     return fitted
 

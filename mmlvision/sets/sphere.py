@@ -7,19 +7,18 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel, part
 from mmlvision.sets.circle import TINY
-from mmlvision.sets.descent import descend
-from mmlvision.sets.family import Family
+from mmlvision.sets.descent import Descending, descend
 from mmlvision.sets.pairs import Pairs
 
 
-class Sphere(Family):
+class Sphere(Descending):
     """Spheres, fitted on the true distance: the paper's algebraic one (eq. 5) shrinks small caps."""
 
     def distances(self, points: Floats, shapes: Floats, pairs: Pairs) -> Floats:
         return sphere_distances(points, shapes, *pairs)
 
     def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
-        return refit_spheres(points, shapes, *pairs, weights)
+        return refit_spheres(points, shapes, *pairs, weights, self.trust)
 
     def log_extents(self, shapes: Floats) -> Floats:
         return log_area(shapes[:, -1], shapes.shape[1] - 1)
@@ -73,5 +72,7 @@ def linearise(points: Floats, sphere: Floats, members: Indices, weights: Floats,
 
 
 @kernel
-def refit_spheres(points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats) -> Floats:
-    return descend(linearise, points.shape[1] + 1, points, shapes, starts, members, weights)
+def refit_spheres(
+    points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats, trust: float
+) -> Floats:
+    return descend(linearise, points.shape[1] + 1, points, shapes, starts, members, weights, trust)

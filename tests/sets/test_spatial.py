@@ -29,5 +29,5 @@ def test_sphere_fit_agrees_with_scipy(d):
     start = np.r_[np.full(d, 0.2), 3.5]
     best = least_squares(lambda p: np.linalg.norm(points - p[:d], axis=1) - p[d], start).x
     np.testing.assert_allclose(
-        Sphere().refit(points, start[None], Pairs.every(200, 1), np.ones(200))[0], best, atol=1e-3
+        Sphere().trusting(1e-4).refit(points, start[None], Pairs.every(200, 1), np.ones(200))[0], best, atol=1e-3
     )
