@@ -7,17 +7,20 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from PIL import Image
 
 from mmlvision.detection.detectors import detect, detect_circles, detect_ellipses, detect_lines
+from mmlvision.detection.options import Options
 from mmlvision.edges.picture import Source
 from mmlvision.io.files import PathLike
 from mmlvision.io.folders import list_folder
 from mmlvision.io.frames import Frame, frames_of
+from mmlvision.io.images import pillow_levels
 from mmlvision.io.pixels import MAX_PIXELS
 from mmlvision.results.circles import Circles
 from mmlvision.results.detection import Detection
@@ -107,10 +110,7 @@ def detect_many(
     Found
         `lines`, `circles` and `ellipses`, with `source` and `frame`.
     """
-    if kind not in DETECTORS:
-        raise ValueError(f"kind must be one of {', '.join(map(repr, DETECTORS))}; got {kind!r}")
-    if unknown := set(options) - set(inspect.signature(DETECTORS[kind]).parameters):
-        raise TypeError(f"{DETECTORS[kind].__name__} has no option {min(unknown)!r}")
+    check_options(kind, options)
     if isinstance(sources, np.ndarray) and (sources.ndim == 2 or (sources.ndim == 3 and sources.shape[2] <= 4)):
         raise ValueError(f"sources must hold several pictures; got one of shape {sources.shape}. Use detect")
     frames = all_frames([sources] if isinstance(sources, str | os.PathLike) else iter(sources))
@@ -136,10 +136,20 @@ def detect_many(
     return results()
 
 
+def check_options(kind: str, options: dict[str, Any]) -> None:
+    """A wrong option must not reach `on_error` as the fault of every picture."""
+    if kind not in DETECTORS:
+        raise ValueError(f"kind must be one of {', '.join(map(repr, DETECTORS))}; got {kind!r}")
+    if unknown := set(options) - set(inspect.signature(DETECTORS[kind]).parameters):
+        raise TypeError(f"{DETECTORS[kind].__name__} has no option {min(unknown)!r}")
+    given: Any = {"method": "hci"} | options
+    Options(**{field.name: given.get(field.name) for field in fields(Options)})
+
+
 def all_frames(sources: Iterable[Any]) -> Iterator[Frame]:
     for place, source in enumerate(sources):
         if not isinstance(source, str | os.PathLike):
-            pixels = np.array(source, subok=True)
+            pixels = pillow_levels(source) if isinstance(source, Image.Image) else np.array(source, subok=True)
             yield Frame(place, None, pixels, int(np.prod(pixels.shape[:2])))
         elif str(source) and Path(source).is_dir():
             yield from itertools.chain.from_iterable(map(frames_of, list_folder(os.fspath(source))))

@@ -74,11 +74,19 @@ def test_a_broken_source_raises_in_its_turn_or_goes_to_the_handler(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"kind": "discs"}, {"size": 3}, {"client": "a"}, {"threads": 0}, {"sources": disc(9)}]
+    "wrong", [{"kind": "discs"}, {"size": 3}, {"radius": 3}, {"client": "a"}, {"threads": 0}, {"sources": disc(9)}]
 )
 def test_wrong_arguments_are_named_at_the_call(wrong):
     with pytest.raises((TypeError, ValueError), match=next(iter(wrong))):
         mv.detect_many(**{"sources": []} | wrong)
+
+
+def test_a_pillow_picture_is_its_colours_not_its_palettes_indices():
+    picture = Image.fromarray(np.where(disc(20) > disc(20).mean(), 200, 30).astype(np.uint8)).convert("P")
+    picture.putpalette(list(np.arange(256)[::-1].repeat(3)))
+    indexed, plain = mv.detect_many([picture, np.array(picture.convert("RGB"))], kind="circles")
+    assert len(indexed.circles) == 1
+    np.testing.assert_array_equal(indexed.circles.contrasts, plain.circles.contrasts)
 
 
 def test_killing_a_dask_worker_loses_nothing(tmp_path, monkeypatch):

@@ -93,6 +93,11 @@ def levels(picture: Image.Image, file: BinaryIO) -> Pixels:
 
             file.seek(0)
             return imagecodecs.png_decode(file.read())
+    return pillow_levels(picture)
+
+
+def pillow_levels(picture: Image.Image) -> Pixels:
+    """What Pillow would show. `np.array` alone gives a palette's indices, and CMYK's inks."""
     if picture.has_transparency_data:
         mode = "LA" if picture.mode in ("1", "L", "LA") else "RGBA"
     else:
