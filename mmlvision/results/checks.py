@@ -10,12 +10,16 @@ from mmlvision.arrays import Floats
 
 
 def checked_points(points: Any, dimensions: int) -> Floats:
-    """An (n, d) array as kernels take it. One point alone becomes one row."""
+    """An (n, d) array as kernels take it. One point alone becomes one row, and what is masked becomes NaN."""
     expected = f"points must be real numbers of shape (n, {dimensions}), like those that the shapes were found in"
     try:
         array = np.asarray(points)
         if array.dtype.kind not in "iufO":
             raise TypeError(f"their type is {array.dtype}")
+        if np.ma.is_masked(points):
+            array = np.ma.filled(points.astype(np.float64), np.nan)
+        if array.ndim == 3 and array.shape[1] == 1:  # a contour from OpenCV
+            array = array[:, 0]
         array = np.require(np.atleast_2d(array), np.float64, ["C", "W"])
     except (TypeError, ValueError) as error:
         raise ValueError(f"{expected}: {error}") from None

@@ -92,6 +92,12 @@ def test_prediction_recovers_the_labels(kind, dimensions):
     assert shapes.predict([[999] * dimensions, [np.nan] * dimensions]).tolist() == [-1, -1]
 
 
+def test_prediction_takes_contours_and_masked_points_as_the_fitters_do():
+    lines, points = scenes.lines((0, 0, 10, 0), (0, 3, 10, 3)), np.array([[5, 0], [5, 3]])
+    assert lines.predict(points[:, None]).tolist() == [0, 1]
+    assert lines.predict(np.ma.masked_equal(points, 0)).tolist() == [-1, 1]
+
+
 def test_prediction_stops_at_a_segments_end_and_takes_the_nearer_shape():
     lines = scenes.lines((0, 0, 10, 0), (0, 1, 10, 1))
     assert lines.predict([[5, 0.4], [5, 0.6], [11.5, 0], [5, 2.5]]).tolist() == [0, 1, -1, -1]
