@@ -92,3 +92,9 @@ PEERS: dict[str, dict[str, Detector]] = {
         "EDCircles PF": partial(ed_round, parameter_free=True),
     },
 }
+
+
+def peers_for(kind: str, images: list[np.ndarray]) -> dict[str, Detector]:
+    """A kind's peers. Where no picture needs shrinking, that variant would only repeat the default."""
+    large = any(max(image.shape) > SHRUNK_SIDE for image in images)
+    return {name: detect for name, detect in PEERS[kind].items() if large or not name.endswith("shrunk")}

@@ -103,7 +103,7 @@ def by_size():
     rows = []
     for name, make, image, sizes in (
         ("coffee, tiled", mosaic, grey(photograph("coffee.png")), PIXELS),
-        ("coins, enlarged", enlarged, photograph("coins.png"), PIXELS[1:]),
+        ("24 coins, enlarged", enlarged, photograph("coins.png"), PIXELS[1:]),
     ):
         before = None
         for pixels in sizes:
@@ -112,7 +112,8 @@ def by_size():
             memory = bytes_per_pixel(mv.detect, picture)
             now = np.array([ms / picture.size, memory])
             growth = ["", ""] if before is None else 10 * now / before
-            row = {"picture": name, "pixels": f"{picture.size:,}", "shapes": len(found), "ms": ms}
+            row = {"picture": name, "pixels": f"{picture.size:,}", "lines": len(found.lines)}
+            row |= {"round shapes": len(found.circles) + len(found.ellipses), "ms": ms}
             rows.append(row | {"bytes a pixel": memory, "time growth": growth[0], "memory growth": growth[1]})
             before = now
     table("`detect` by size (targets: under 30 bytes a pixel; growth of at most 12 for ten times the pixels)", rows)

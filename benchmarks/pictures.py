@@ -16,7 +16,7 @@ import numpy as np
 import mmlvision as mv
 from benchmarks import scenes
 from benchmarks.measuring import fastest, table
-from benchmarks.picture_peers import PEERS, shapes
+from benchmarks.picture_peers import PEERS, peers_for, shapes
 from benchmarks.picture_scoring import Tally
 from mmlvision.threads import cores
 
@@ -42,6 +42,10 @@ class Score(NamedTuple):
     @property
     def ms(self):
         return 1e3 * np.mean(self.laps)
+
+    @property
+    def shapes_per_picture(self):
+        return self.tally.shapes / len(self.laps)
 
 
 def generated(name):
@@ -81,15 +85,15 @@ def judge(load):
     """The pictures of a suite that will be timed, and every detector's score on the whole suite."""
     suite = load()
     methods = {method: partial(ours, suite.kind, method=method, threads=1) for method in METHODS}
-    scores = contest(suite, methods | PEERS[suite.kind], 1, 1)
+    scores = contest(suite, methods | peers_for(suite.kind, [image for image, _ in suite.cases]), 1, 1)
     return suite._replace(cases=suite.cases[:: math.ceil(len(suite.cases) / TIMED)]), scores
 
 
 def accuracy(suite, hci, ao, peers):
     """The title of the suite's table, and its row. Where there is nothing to find, the false shapes are counted."""
     if not hci.tally.true:
-        false = {name: score.tally.shapes / len(suite.cases) for name, score in peers.items()}
-        row = {"HCI": hci.tally.shapes / len(suite.cases), "AO": ao.tally.shapes / len(suite.cases)}
+        false = {name: score.shapes_per_picture for name, score in peers.items()}
+        row = {"HCI": hci.shapes_per_picture, "AO": ao.shapes_per_picture}
         row |= {"Edge Drawing": next(iter(false.values())), "best peer": min(false, key=false.get)}
         return "False shapes a picture", row | {"its count": min(false.values())}
     best = max(peers, key=lambda name: peers[name].tally.f)
@@ -103,14 +107,18 @@ def speed(suite, peers):
     """Times beside Edge Drawing with its defaults, and beside the fastest peer, however little that one finds."""
     default, quickest = next(iter(peers)), min(score.ms for score in peers.values())
     names = [name for name, score in peers.items() if name == default or score.ms < CONTENDER * quickest]
-    rivals, detect = {name: PEERS[suite.kind][name] for name in names}, partial(ours, suite.kind)
-    methods = {method: partial(detect, method=method, threads=THREADS) for method in METHODS}
-    shared = contest(suite, rivals | methods, THREADS, 3, scored=False)
-    alone = contest(suite, {default: rivals[default], "hci": partial(detect, threads=1)}, 1, 3, scored=False)
+
+    def race(names, threads, method):
+        """One method at a time: the second would find the processor warmed up by the first."""
+        entrants = {name: PEERS[suite.kind][name] for name in names}
+        entrants[method] = partial(ours, suite.kind, method=method, threads=threads)
+        return contest(suite, entrants, threads, 3, scored=False)
+
+    shared, with_ao, alone = race(names, THREADS, "hci"), race([default], THREADS, "ao"), race([default], 1, "hci")
     best, ms = min(names, key=lambda name: shared[name].ms), shared["hci"].ms
     return {
         "ms": ms,
-        "ms with AO": shared["ao"].ms,
+        "ms with AO": with_ao["ao"].ms,
         "Edge Drawing, ms": shared[default].ms,
         "speed-up": shared[default].ms / ms,
         "on one thread": alone[default].ms / alone["hci"].ms,
