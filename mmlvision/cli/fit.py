@@ -25,7 +25,7 @@ def column_list(text: str) -> list[str | int]:
     """Names, or numbers from 1, as the library takes them."""
     names = [name.strip() for name in text.split(",")]
     if "0" in names:
-        raise ValueError("columns are numbered from 1")
+        raise click.BadParameter("columns are numbered from 1")
     return [int(name) - 1 if name.isdecimal() else name for name in names]
 
 

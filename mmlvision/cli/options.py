@@ -13,26 +13,26 @@ OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 def number(text: str | float) -> float:
     if not (value := float(text)) >= 0:
-        raise ValueError(f"expected a number from 0 up; got {text}")
+        raise click.BadParameter(f"expected a number from 0 up; got {text}")
     return value
 
 
 def length(text: str | float) -> float:
     if (value := number(text)) == math.inf:
-        raise ValueError(f"expected a finite number; got {text}")
+        raise click.BadParameter(f"expected a finite number; got {text}")
     return value
 
 
 def positive(text: str | float) -> float:
     if not 0 < (value := float(text)) < math.inf:
-        raise ValueError(f"expected a finite number above 0; got {text}")
+        raise click.BadParameter(f"expected a finite number above 0; got {text}")
     return value
 
 
 def direction(text: str) -> float:
     value = math.radians(float(text.removesuffix("deg"))) if text.endswith("deg") else float(text)
     if not abs(value) <= 2 * math.pi:
-        raise ValueError(f"expected radians from -2 pi to 2 pi, or degrees as in 80deg; got {text}")
+        raise click.BadParameter(f"expected radians from -2 pi to 2 pi, or degrees as in 80deg; got {text}")
     return value
 
 
