@@ -77,7 +77,7 @@ def were_fitted(points: Floats, rows: Indices, shapes: Shapes) -> bool:
         return False
     pairs = Pairs.from_labels(shapes.labels[rows], len(shapes))
     near = shapes._squared_distances(points[rows], pairs) <= shapes._gates[pairs.shapes] ** 2
-    return near.sum() >= WITHIN_GATE * len(near)
+    return bool(near.sum() >= WITHIN_GATE * len(near))
 
 
 def checked_axes(ax: Any, dimensions: int) -> Any:
