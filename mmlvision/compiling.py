@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import pickle
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +17,6 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import caching
-from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -80,17 +80,20 @@ class Storage(caching.CompileResultCacheImpl):
 
 
 class Cache(caching.FunctionCache):
-    """A folder that cannot be read or written costs a compilation, and nothing else."""
+    """A damaged file, or a folder that cannot be read or written, costs a compilation, and nothing else."""
 
     _impl_class = Storage
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with contextlib.suppress(OSError):
-            return super().load_overload(sig, target_context)
+            try:
+                return super().load_overload(sig, target_context)
+            except (EOFError, pickle.UnpicklingError):
+                self.flush()
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             super().save_overload(sig, data)
 
 
@@ -102,17 +105,32 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+class Part:
+    """A function that is plain to Python, and compiled to kernels: once, whoever calls it."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        functools.update_wrapper(self, function)
+        self.function = function
+        options |= {"_nrt": False, "no_cpython_wrapper": True}
+        self.compiled = numba.njit(**options, **OPTIONS)(function)  # Numba's type for it keeps only a weak reference
+        if not CONFIG.DISABLE_JIT:
+            self._numba_type_ = numba.typeof(self.compiled)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+
 def part(function: Function) -> Function:
     """Lets kernels call a function, which stays plain Python for other callers.
 
     It compiles faster than a kernel and counts no references, so it may use arrays but not make or return them.
     """
-    return cast(Function, register_jitable(_nrt=False, **OPTIONS)(function))
+    return cast(Function, Part(function))
 
 
 def inlined(function: Function) -> Function:
     """A `part` that is pasted into its callers: for the body of a hot loop."""
-    return cast(Function, register_jitable(_nrt=False, forceinline=True, **OPTIONS)(function))
+    return cast(Function, Part(function, forceinline=True))
 
 
 def template(function: Function) -> Function:

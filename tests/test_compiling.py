@@ -61,6 +61,14 @@ def test_an_edit_to_a_callees_module_compiles_the_caller_again(warm):
     assert call(warm) == "110 compiled"
 
 
+def test_a_damaged_cache_costs_only_a_compilation(warm):
+    for suffix in ("nbc", "nbi"):
+        (file,) = warm.rglob(f"*.{suffix}")
+        file.write_bytes(file.read_bytes()[:40])
+        assert call(warm) == "11 compiled"
+    assert call(warm) == "11 loaded"
+
+
 def test_a_run_that_checks_bounds_does_not_load_unchecked_code(warm):
     assert call(warm, 2, NUMBA_BOUNDSCHECK="1") == "IndexError compiled"
 

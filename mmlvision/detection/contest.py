@@ -1,17 +1,18 @@
 """Lets a layer's proposals compete for its edge points in the engine."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import float32
 from mmlvision.compiling import kernel
 from mmlvision.detection.options import Options
 from mmlvision.detection.proposals import Proposals, flagged
 from mmlvision.edges.layer import LOW_SLOPE, Layer
 from mmlvision.edges.subpixel import Chains, log_ratio
-from mmlvision.learning.cost import parameter_costs
+from mmlvision.learning.cost import pair_errors, parameter_costs
 from mmlvision.learning.engine import propose, refit
 from mmlvision.learning.model import Assignment, Model, Rule, Sample
 from mmlvision.learning.selection import select, winnow
@@ -34,12 +35,15 @@ ROUGHNESS = 0.55  # pixels: how well a free-form chain predicts its next point, 
 CLARITY = 0.5  # nats per e-fold of strength: strong edges are less often clutter
 SPAN = 0.5  # pixels: a parameter's range, given the chain
 FEW = 500  # edge points: among more, a shape also pays to say which it takes, as chance offers more look-alikes
-ROUND_NAMING = 2.5  # times that again for a round shape, since blur makes every speck of texture round
+MANY = 40_000  # edge points: beyond so many a picture is only larger, not busier
+OTHERS = 4.0  # look-alikes for each time that other edges outweigh the round ones, at most
+ROUND_NAMING = 3.5  # times that for a round shape, since blur makes every speck of texture round
 ROUND_PRICE = 2.0  # nats for closing an outline
 MISSING = 0.5  # nats for each tied length of a round outline that is not seen
 ABSENCE = 10.0  # nats times the share that is not seen
 FIRST_ROUND = 0.5  # share of its price that a proposal must save before it has shed its outliers
 
+OFF_ARC = 4.0  # square pixels: the error taken for a point that no round proposal is near
 WELL_SEEN = 0.6  # share of a round outline from which short lines along it are its fringe
 FRINGE = 0.8  # share of such a line's points that lie in the outline's band
 GENEROSITY = 3.0  # nats added to the clutter's cost when the user asks for more shapes than save bits
@@ -64,13 +68,24 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
     model = propose(sample, families, proposals.shapes, proposals.pairs, rule)
     if generous:
         return runners_up(sample, model, rule, tie, options)
-    _, model, assignment = winnow(sample, model, rule, FIRST_ROUND * prices(sample, model, tie))
+    fees = FIRST_ROUND * prices(sample, model, tie)
+    if "lines" in options.kinds and 0 < len(model.shapes[0]) < len(model):
+        fees[chords(sample, model, proposals.pairs)] = np.inf
+    _, model, assignment = winnow(sample, model, rule, fees)
     model = refit(sample, model, assignment.pairs, assignment.weights, rule)
     kept, savings = select(sample, model, rule, prices(sample, model, tie))
     savings[~kept] = -np.inf
     if "lines" in options.kinds and 0 < len(model.shapes[0]) < len(model):
         drop_fringes(sample, model, assignment.pairs, savings, tie)
     return Outcome(model, assignment, savings, model.masses * tie)
+
+
+def chords(sample: Sample, model: Model, pairs: Pairs) -> Indices:
+    """The lines that an arc fits as well. It may be too short to be reported, but that does not make it straight."""
+    errors, (own, span) = pair_errors(sample.points, model, pairs), pairs.between(0, len(model.shapes[0]))
+    as_arc = np.full(len(sample.points), OFF_ARC)
+    np.minimum.at(as_arc, pairs.points[span.stop :], errors[span.stop :])
+    return (own.sums(as_arc.take(own.points) - errors[span]) < 0).nonzero()[0]
 
 
 def drop_fringes(sample: Sample, model: Model, pairs: Pairs, savings: Floats, tie: float) -> None:
@@ -97,18 +112,21 @@ def runners_up(sample: Sample, model: Model, rule: Rule, tie: float, options: Op
 
 def prices(sample: Sample, model: Model, tie: float) -> Floats:
     """What each shape pays for its parameters and, if it is round, for the part of it that is missing."""
-    naming = math.log(1 + len(sample.points) / FEW)
-    costs = parameter_costs(sample, model) + naming
-    for family, shapes, rows in model.groups()[1:]:
-        if len(shapes):
-            charge_absence(
-                costs[rows], family.log_extents(shapes), model.masses[rows], tie, ROUND_PRICE + ROUND_NAMING * naming
-            )
+    lines, look_alikes = len(model.shapes[0]), min(len(sample.points), MANY) / FEW
+    costs = parameter_costs(sample, model)
+    costs[:lines] += math.log1p(look_alikes)
+    if lines < len(model):
+        # Where nearly every edge is round, as on a sheet of dots, roundness is no chance.
+        others = max(sample.weights.sum() / (model.masses[lines:].sum() + 1) - 1, 0)
+        fee = ROUND_PRICE + ROUND_NAMING * math.log1p(min(look_alikes, OTHERS * others))
+        for family, shapes, rows in model.groups()[1:]:
+            if len(shapes):
+                charge_absence(costs[rows], family.log_extents(shapes), model.masses[rows], tie, fee)
     return costs
 
 
 @kernel
-def charge_absence(costs: Floats, log_extents: Floats, masses: Floats, tie: float, fee: float) -> None:
+def charge_absence(costs: Floats, log_extents: Any, masses: Floats, tie: float, fee: float) -> None:
     for shape in range(len(costs)):
         whole = math.exp(log_extents[shape]) / tie
         costs[shape] += fee + ((MISSING + ABSENCE / whole) * (whole - masses[shape]) if whole > masses[shape] else 0.0)
@@ -122,7 +140,7 @@ def weigh_points(
     weights, clutter = np.empty(len(gaps), np.float64), np.empty(len(gaps), np.float64)
     for point in range(len(gaps)):
         nx, ny = abs(chains.normals[point, 0]), abs(chains.normals[point, 1])
-        sides = np.float32(1) + np.float32(gaps[point] != 0)
-        weights[point] = np.float32(chains.strides[point]) / (np.float32(tie) * sides * max(nx, ny, np.float32(0.5)))
-        clutter[point] = free_form + clarity * log_ratio(chains.strengths[point], np.float32(threshold))
+        sides = float32(1) + float32(gaps[point] != 0)
+        weights[point] = float32(chains.strides[point]) / (float32(tie) * sides * max(nx, ny, float32(0.5)))
+        clutter[point] = free_form + clarity * log_ratio(chains.strengths[point], float32(threshold))
     return weights, clutter

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.edges.subpixel import Chains
 
@@ -30,7 +31,7 @@ def level(smooth: Floats, x: float, y: float) -> float:
     height, width = smooth.shape
     if not (0 <= x < width - 1 and 0 <= y < height - 1):
         return np.nan
-    row, column, one = np.uint64(y), np.uint64(x), np.uint64(1)
+    row, column, one = uint64(y), uint64(x), uint64(1)
     top = smooth[row, column] + (x - column) * (smooth[row, column + one] - smooth[row, column])
     bottom = smooth[row + one, column] + (x - column) * (smooth[row + one, column + one] - smooth[row + one, column])
     return top + (y - row) * (bottom - top)
@@ -71,8 +72,8 @@ def line_ends(
     for line in range(len(lines)):
         x, y, dx, dy = lines[line, 0], lines[line, 1], lines[line, 2], lines[line, 3]
         low = high = mass = inked = gap = step = ridge = 0.0
-        for pair in range(np.uint64(starts[line]), np.uint64(starts[line + 1])):
-            point, weight = np.uint32(members[pair]), weights[pair]
+        for pair in range(uint64(starts[line]), uint64(starts[line + 1])):
+            point, weight = uint32(members[pair]), weights[pair]
             along = ((chains.points[point, 0] - x) * dx + (chains.points[point, 1] - y) * dy) * (weight > HELD)
             low, high = along if along < low else low, along if along > high else high
             ink, strength = weight * (gaps[point] != 0), chains.strengths[point]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.grid import CELL, Grid, cell, stretch
 from mmlvision.edges.subpixel import Chains
@@ -18,7 +19,7 @@ LUMPY = 20.0  # pixels of that axis: a wider band would take in the next edge
 FAR_SHARE = 0.001  # the share that still counts beyond it
 MAX_SINE = 0.35  # of the angle between a point's normal and the outline's
 LEAST_AXIS = 1.5  # pixels: blur leaves no smaller outline
-FLATTEST = 0.12  # axis ratio: a flatter ellipse is a bar with two straight sides
+FLATTEST = 0.07  # axis ratio: a flatter ellipse is a bar with two straight sides
 MAX_GROWTHS = 6
 WHOLE = 0.85  # share of an outline, in worth, beyond which there is nothing left to find
 LEAST_GAIN = 0.05  # share of its worth that an outline must gain to be grown again
@@ -40,7 +41,7 @@ class Grown(NamedTuple):
     oval: Oval
     worth: float  # pixels of outline, each counted by how closely it fits
     length: float  # pixels of outline near enough to count at all
-    count: int  # points
+    points: int
 
 
 @inlined
@@ -61,7 +62,7 @@ def deviation(oval: Oval, x: float, y: float, nx: float, ny: float) -> tuple[flo
 
 @inlined
 def point_deviation(oval: Oval, chains: Chains, point: int) -> tuple[float, float]:
-    at = np.uint64(point)
+    at = uint64(point)
     return deviation(oval, chains.points[at, 0], chains.points[at, 1], chains.normals[at, 0], chains.normals[at, 1])
 
 
@@ -93,11 +94,11 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
             )
             resume = resume if resume > skip else skip
         for slot in range(first, stop - (resume - skip)):
-            node = np.uint64(slot if slot < skip else slot + resume - skip)
+            node = uint64(slot if slot < skip else slot + resume - skip)
             off, turn = deviation(
                 oval, grid.nodes[node, 0], grid.nodes[node, 1], grid.nodes[node, 2], grid.nodes[node, 3]
             )
-            scene.members[count] = point = np.uint32(grid.sources[node])
+            scene.members[count] = point = uint32(grid.sources[node])
             near = (off * per_off < 1) & (turn * per_turn < 1)
             pixels = near * scene.chains.strides[point]
             worth += pixels * (1 - (off * per_off + turn * per_turn) / 2) ** 2 if near else 0.0
@@ -133,8 +134,8 @@ def grow(scene: Scene, oval: Oval, circular: bool) -> tuple[Grown, int]:
     for _ in range(MAX_GROWTHS):
         if not oval.b > 0:
             break
-        grown = gather(scene, oval, np.float64(1))
-        gain, count = grown.worth - best.worth, grown.count
+        grown = gather(scene, oval, float64(1))
+        gain, count = grown.worth - best.worth, grown.points
         if gain > 0:
             best = grown
         if gain <= LEAST_GAIN * grown.worth or (grown.worth > SNUG * grown.length and coverage(best) > WHOLE):

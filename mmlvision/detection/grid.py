@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel
 
 CELL = 8.0  # pixels: a few nodes in each on an edge
@@ -46,7 +47,7 @@ def sort_nodes(places: Floats, directions: Floats, rows: int, columns: int, star
         starts[index] = total
     for node in range(count):
         starts[cells[node]] -= 1
-        slot = np.uint32(starts[cells[node]])
+        slot = uint32(starts[cells[node]])
         sources[slot], nodes[slot, 0], nodes[slot, 1] = node, places[node, 0], places[node, 1]
         nodes[slot, 2], nodes[slot, 3] = directions[node, 0], directions[node, 1]
     return sources, nodes

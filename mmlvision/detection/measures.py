@@ -3,6 +3,7 @@
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.edges.subpixel import Chains
 
@@ -17,7 +18,7 @@ def pixel(grey: Floats, x: float, y: float) -> float:
     height, width = grey.shape
     row = 0 if y < 0 else height - 1 if y > height - 1 else int(y + 0.5)
     column = 0 if x < 0 else width - 1 if x > width - 1 else int(x + 0.5)
-    return np.float64(grey[np.uint64(row), np.uint64(column)])
+    return float64(grey[uint64(row), uint64(column)])
 
 
 @part
@@ -52,8 +53,8 @@ def profiles(
     table = np.empty((len(insides), 3), np.float64)
     for shape in range(len(insides)):
         mass = sharpness = inked = 0.0
-        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
-            point, weight = np.uint32(members[pair]), weights[pair]
+        for pair in range(uint64(starts[shape]), uint64(starts[shape + 1])):
+            point, weight = uint32(members[pair]), weights[pair]
             mass, sharpness = mass + weight, sharpness + weight * chains.sharpness[point]
             inked += weight * (gaps[point] != 0)
         blur = scale * np.sqrt(mass / sharpness if sharpness > 0 else 1.0)
@@ -67,8 +68,8 @@ def profiles(
             x, y, nx, ny = (
                 chains.points[at, 0],
                 chains.points[at, 1],
-                np.float64(chains.normals[at, 0]),
-                np.float64(chains.normals[at, 1]),
+                float64(chains.normals[at, 0]),
+                float64(chains.normals[at, 1]),
             )
             inward = reach if (insides[shape, 0] - x) * nx + (insides[shape, 1] - y) * ny > 0 else -reach
             x, y, probes = (x + 0.5) * scale - 0.5, (y + 0.5) * scale - 0.5, probes + 1

@@ -8,8 +8,9 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats
 from mmlvision.detection.grid import index_nodes
 from mmlvision.detection.options import STROKE_WIDTH, Options
-from mmlvision.detection.rounded import Effort, grow_seeds, list_seeds
+from mmlvision.detection.rounded import Effort, grow_seeds
 from mmlvision.detection.runs import cut_chains
+from mmlvision.detection.seeds import list_seeds
 from mmlvision.detection.straight import join_runs, run_ends
 from mmlvision.detection.strokes import Limits, centre_strokes
 from mmlvision.edges.layer import BATCH_POINTS, Layer, batches_of, cuts
@@ -23,7 +24,10 @@ SHORT_ARC = 10  # pixels
 BAND_SEEDS = 200  # seeds whose growth outweighs a thread's hand-off
 MAX_BANDS = 4  # each needs working arrays as large as the layer's
 FEW_SHARED = 3  # points: no line stands or falls by so few
-PAIRS_PER_POINT = 8  # room for round proposals; photographs use about one
+COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
+FACET = 0.3  # radians of an outline: a side of a polygon with 21 sides
+FACETED_POINTS = 1.1  # per pixel of diameter: those of four fifths of an outline
+PAIRS_PER_POINT = 4  # room for round proposals; photographs use about one
 
 
 NO_PAIRS = Pairs.every(0, 0)
@@ -42,7 +46,7 @@ class Demands(NamedTuple):
 DEMANDS = {
     "lines": Demands(7.5, 0.5, 18, 0.42, 8),
     "circles": Demands(7.0, 0.5, 14, 0.25, 8),
-    "ellipses": Demands(6.0, 0.3, 10, 0.25, 0),
+    "ellipses": Demands(6.0, 0.3, 10, 0.22, 0),
 }
 
 
@@ -71,8 +75,15 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
         ovals, round_pairs = propose_round(layer, runs, options, generous)
         if not len(ovals):
             return None
-        contested = flagged(round_pairs, count).take((runs["first"] + runs["stop"]) // 2) > 0
-        lines, line_pairs = propose_lines(layer, runs, straight & contested)
+        banded = flagged(round_pairs, count)
+        contested = (
+            banded.take(runs["first"])
+            + banded.take((runs["first"] + runs["stop"]) // 2)
+            + banded.take(runs["stop"] - 1)
+        )
+        lines, line_pairs = propose_lines(layer, runs, straight & (contested > 0))
+    if len(ovals) and len(lines):
+        lines, line_pairs = without_facets(lines, line_pairs, ovals, round_pairs, count)
     if not len(ovals):
         return Proposals((lines, ovals[:, :3], ovals), line_pairs) if len(lines) else None
     circular = ovals[:, 2] == ovals[:, 3]
@@ -80,6 +91,18 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
         round_pairs = round_pairs.of_shapes((~circular).argsort(kind="stable"))[0]
     pairs = Pairs.joined([line_pairs, round_pairs]) if len(lines) else round_pairs
     return Proposals((lines, ovals[circular, :3], ovals[~circular]), pairs)
+
+
+def without_facets(lines: Floats, pairs: Pairs, ovals: Floats, round_pairs: Pairs, points: int) -> tuple[Floats, Pairs]:
+    """Leaves out lines that span only a few degrees of a nearly whole outline: its polygon is a circle to anyone."""
+    sizes, radii = round_pairs.sizes, ovals[:, 2] + ovals[:, 3]
+    radii *= (sizes > FACETED_POINTS * radii) / 2
+    if not radii.any():
+        return lines, pairs
+    radius_at = np.zeros(points)
+    radius_at[round_pairs.points] = radii.repeat(sizes)
+    sides = (lines[:, 4] * pairs.sizes > FACET * pairs.sums(radius_at.take(pairs.points))).nonzero()[0]
+    return (lines, pairs) if len(sides) == len(lines) else (lines.take(sides, axis=0), pairs.of_shapes(sides)[0])
 
 
 def flagged(pairs: Pairs, points: int) -> Floats:
@@ -133,7 +156,10 @@ def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) 
         return np.empty((0, 5)), NO_PAIRS
     grid = index_nodes(layer.chains.points, layer.chains.normals, layer.smooth.shape)
     effort = Effort("ellipses" in options.kinds, 0.0 if generous else demands.least_coverage)
-    seeds, widest = seeds.take(seeds["y"].argsort()), float(max(layer.smooth.shape))
+    seeds, widest = (
+        seeds.take((seeds["y"] + seeds["x"] // COLUMN * np.float64(len(layer.smooth))).argsort()),
+        float(max(layer.smooth.shape)),
+    )
     ranks, room = 3 * (seeds["first"] - seeds["stop"]) - seeds["loop"], PAIRS_PER_POINT * len(layer.chains.points)
 
     def grow(band: tuple[int, int]) -> tuple[Floats, Pairs]:

@@ -18,12 +18,12 @@ ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly
 LEAST_COVERAGE = 0.3  # of an outline: less is a bend in some other shape
 SAME_RIM = 0.5  # of the radius: a partial outline this near to a better one is its shadow, glint or bevel
 WHOLE = 0.85  # coverage from which an outline stands for itself, unless it touches a better one
-APART = 1.5  # layer pixels between two whole outlines that are distinct
+APART = 2.2  # layer pixels between two whole outlines that are distinct
 CLEARANCE = 0.16  # of SAME_RIM: an outline that keeps this far from a better one all round is its own,
 PEER = 0.3  # if it saves this share of the other's bits
 CONCENTRIC = 1.0  # layer pixels by which the gap may vary between the outlines of one partly hidden ring
 BIAS = 0.004  # blurs: the error in place that no number of points averages away
-RESULTS = {"lines": Lines, "circles": Circles, "ellipses": Ellipses}
+RESULTS: dict[Kind, Any] = {"lines": Lines, "circles": Circles, "ellipses": Ellipses}
 
 
 def ranked(kind: Kind, table: Floats, options: Options, generous: bool) -> Indices:
@@ -73,7 +73,7 @@ def repeats(row: Floats, better: Floats) -> bool:
     pixel = row[SCALES] if row[SCALES] > better[SCALES] else better[SCALES]
     limit = SAME_RIM * math.sqrt(better[A] * better[B]) + (pixel if row[SCALES] != better[SCALES] else 0.0)
     apart = least > APART * pixel or most < -APART * pixel
-    whole = row[COVERAGES] > WHOLE and (apart or (row[SCALES] == better[SCALES] and most - least > 2 * APART * pixel))
+    whole = row[COVERAGES] > WHOLE and (apart or (row[SCALES] == better[SCALES] and most - least > APART * pixel))
     concentric = apart and most - least < CONCENTRIC * pixel and row[COVERAGES] > WHOLE * better[COVERAGES]
     clear = (least > CLEARANCE * limit or most < -CLEARANCE * limit) and row[NATS] > PEER * better[NATS]
     distinct = whole or concentric or (apart and clear and row[SCALES] == better[SCALES])

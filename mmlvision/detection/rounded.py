@@ -6,20 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.casts import flag, float64, int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.gathering import WHOLE, Grown, Scene, coverage, fitted, gather, grow, point_deviation
 from mmlvision.detection.grid import Grid
+from mmlvision.detection.seeds import ARC, POLYGON
 from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.algebraic import Oval
-from mmlvision.sets.line import Scatter, across_error
 
-CLOSED_GAP = 0.15  # of a chain's length: if its ends are nearer, it is a loop
-MIN_LOOP = 12  # pixels
 SAMPLES = 16  # points that stand for an arc in a first fit
 LOOP_STRAY = 0.06  # of the semi-minor axis, rms: a loop that strays more is no ellipse
 SLIGHT = 0.1  # pixels that no picture can vouch for
 POLYGON_STRAY = 0.5  # pixels rms, for a loop of clean straight runs
-CLEAN = 0.3  # pixels rms of those runs
 PLAINLY_FLAT = 4.0  # times a loop's stray: if its axes differ by more, no circle can compete
 PAIR_STRAY = 0.45  # pixels rms: two arcs that stray more from their ellipse do not belong together
 MAX_PARTNERS = 4  # pairs grown for each arc
@@ -34,56 +32,10 @@ PLAIN_COVERAGE = 0.55  # over this much of its outline leaves an ellipse nothing
 PROMISING = 0.6  # of the least coverage, from which a circle may grow into an ellipse
 SLACK = 1.2  # bands in which the engine is offered points
 
-# A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y).
-ARC, LOOP, POLYGON = range(3)  # what a seed is
-SEED = np.dtype(
-    [
-        ("first", np.int32),
-        ("stop", np.int32),
-        ("loop", np.int32),
-        *((name, np.float32) for name in ("x", "y", "nx", "ny")),
-    ]
-)
-
 
 class Effort(NamedTuple):
     pairing: bool  # whether pairs of arcs propose
     least_coverage: float  # of a proposal; at 0 the worst fits are taken too
-
-
-@inlined
-def set_seed(seed: np.record, points: Floats, first: int, stop: int, loop: int) -> float:
-    """Describes a stretch of a chain, and returns the length of its chord."""
-    dx, dy = points[stop - 1, 0] - points[first, 0], points[stop - 1, 1] - points[first, 1]
-    chord, middle = math.sqrt(dx * dx + dy * dy), (first + stop) // 2
-    seed.first, seed.stop, seed.loop = first, stop, loop
-    seed.x, seed.y = points[first, 0] + dx / 2, points[first, 1] + dy / 2
-    bulge = math.copysign(1 / chord, (points[middle, 0] - seed.x) * dy - (points[middle, 1] - seed.y) * dx)
-    seed.nx, seed.ny = dy * bulge, -dx * bulge
-    return chord
-
-
-@kernel
-def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int) -> Floats:
-    """The arcs that turn enough, and the loops."""
-    seeds, count, index = np.empty(len(runs) + len(chains.starts), SEED), 0, 0
-    for chain in range(len(chains.starts) - 1):
-        first, stop, straight, error = chains.starts[chain], chains.starts[chain + 1], 0, 0.0
-        while index < len(runs) and runs[index].first < stop:
-            run, index = runs[index], index + 1
-            if run.turn > least_turn:
-                set_seed(seeds[count], chains.points, np.int64(run.first), np.int64(run.stop), np.int64(ARC))
-                count += run.size >= least_size
-            else:
-                straight += run.stop - run.first
-                error += across_error(Scatter(0.0, 0.0, 0.0, run.xx, run.xy, run.yy))
-        size, polygon = (
-            (stop - first) * chains.strides[first],
-            straight > CLAIMED * (stop - first) and error < straight * CLEAN**2,
-        )
-        chord = set_seed(seeds[count], chains.points, first, stop, np.int64(POLYGON if polygon else LOOP))
-        count += size >= MIN_LOOP and chord < 2 + CLOSED_GAP * size
-    return seeds[:count]
 
 
 @inlined
@@ -106,7 +58,7 @@ def stray(scene: Scene, oval: Oval, count: int) -> float:
 @part
 def is_claimed(seed: np.record, claimed: Flags) -> bool:
     count = 0
-    for point in range(np.uint64(seed.first), np.uint64(seed.stop)):
+    for point in range(uint64(seed.first), uint64(seed.stop)):
         count += claimed[point]
     return count > CLAIMED * (seed.stop - seed.first)
 
@@ -119,7 +71,7 @@ def faces(arc: np.record, other: np.record) -> bool:
 
 @part
 def with_partner(scene: Scene, seeds: Floats, index: int, claimed: Flags, best: Grown) -> Grown:
-    """The best ellipse through an arc and one of the arcs that face it. `seeds` are in order of their y."""
+    """The best ellipse through an arc and one that faces it. `seeds` are in order of their y, column by column."""
     seed = seeds[index]
     reach, tries = PARTNER_REACH * (seed.stop - seed.first), 0
     for way in range(-1, 2, 2):
@@ -130,10 +82,10 @@ def with_partner(scene: Scene, seeds: Floats, index: int, claimed: Flags, best: 
                 continue
             if claimed[(partner.first + partner.stop) // 2]:
                 continue
-            count = sample(scene, partner, sample(scene, seed, np.int64(0)))
-            oval = fitted(scene, count, np.bool_(False))
+            count = sample(scene, partner, sample(scene, seed, int64(0)))
+            oval = fitted(scene, count, flag(False))
             if oval.b > 0 and stray(scene, oval, count) < PAIR_STRAY:
-                grown, tries = grow(scene, oval, np.bool_(False))[0], tries + 1
+                grown, tries = grow(scene, oval, flag(False))[0], tries + 1
                 if grown.worth * coverage(grown) > best.worth * coverage(best):
                     best = grown
                 if coverage(best) > WHOLE:
@@ -144,8 +96,8 @@ def with_partner(scene: Scene, seeds: Floats, index: int, claimed: Flags, best: 
 @part
 def grow_seed(scene: Scene, seeds: Floats, index: int, claimed: Flags, effort: Effort) -> tuple[Grown, Grown]:
     """The circle and the ellipse that grow from a seed. Either may be worth nothing."""
-    seed, as_circle, as_ellipse = seeds[index], np.bool_(True), np.bool_(False)
-    count, pairing = sample(scene, seed, np.int64(0)), effort.pairing
+    seed, as_circle, as_ellipse = seeds[index], flag(True), flag(False)
+    count, pairing = sample(scene, seed, int64(0)), effort.pairing
     start = fitted(scene, count, as_circle)
     nothing = Grown(start, 0.0, 0.0, 0)
     if seed.loop and effort.least_coverage > 0:
@@ -166,39 +118,58 @@ def grow_seed(scene: Scene, seeds: Floats, index: int, claimed: Flags, effort: E
     return circle, ellipse
 
 
+class Harvest(NamedTuple):
+    """The proposals so far, as ellipses of which circles have a == b, and the points that they claim."""
+
+    ovals: Floats
+    starts: Indices
+    members: Indices
+    claimed: Flags
+
+
+@part
+def reap(scene: Scene, harvest: Harvest, count: int, grown: Grown) -> int:
+    """Adds an outline and the points along it to the proposals, if there is room, and returns their number."""
+    oval, claiming, start = grown.oval, coverage(grown) > CLAIMING, harvest.starts[count]
+    found = gather(scene, oval, float64(SLACK)).points
+    if start + found > len(harvest.members):
+        return count
+    for index in range(found):
+        point = harvest.members[start + index] = scene.members[index]
+        harvest.claimed[point] |= claiming and point_deviation(oval, scene.chains, point)[0] < CLAIM_REACH**2
+    row = harvest.ovals[count]
+    row[0], row[1], row[2], row[3], row[4] = oval.x, oval.y, oval.a, oval.b, math.atan2(oval.sin, oval.cos)
+    harvest.starts[count + 1] = start + found
+    return count + 1
+
+
+@part
+def reap_all(scene: Scene, seeds: Floats, order: Indices, effort: Effort, harvest: Harvest) -> int:
+    count = harvest.starts[0] = 0
+    for turn in range(len(order)):
+        if is_claimed(seeds[order[turn]], harvest.claimed):
+            continue
+        circle, ellipse = grow_seed(scene, seeds, order[turn], harvest.claimed, effort)
+        for circular in range(2):
+            grown, other = (circle, ellipse) if circular else (ellipse, circle)
+            outdone = grown.worth < (CIRCLE_LOSS if circular else ELLIPSE_GAIN) * other.worth
+            if coverage(grown) > effort.least_coverage and not (
+                outdone and coverage(other) > CIRCLE_LOSS * coverage(grown)
+            ):
+                count = reap(scene, harvest, int64(count), grown)
+    return count
+
+
 @kernel
 def grow_seeds(
     chains: Chains, grid: Grid, seeds: Floats, order: Indices, widest: float, effort: Effort, room: int
 ) -> tuple[Floats, Indices, Indices]:
-    """Grows the seeds in order. Returns ellipses, of which circles have a == b, and the pairs of their points."""
+    """Grows the seeds in order. Returns ellipses, of which circles have a == b, and at most `room` pairs."""
     size = len(chains.points)
     scene = Scene(chains, grid, widest, np.empty(size + 4 * SAMPLES, np.int32), np.empty((6, 6), np.float64))
     ovals, starts = np.empty((2 * len(order), 5), np.float64), np.empty(2 * len(order) + 1, np.int64)
     members, claimed = np.empty(room, np.int32), np.empty(size, np.bool_)
     for point in range(size):
         claimed[point] = False
-    count = starts[0] = 0
-    for turn in range(len(order)):
-        if is_claimed(seeds[order[turn]], claimed):
-            continue
-        circle, ellipse = grow_seed(scene, seeds, order[turn], claimed, effort)
-        for circular in range(2):
-            grown = circle if circular else ellipse
-            rival = CIRCLE_LOSS * ellipse.worth if circular else ELLIPSE_GAIN * circle.worth
-            if not coverage(grown) > effort.least_coverage or (
-                grown.worth < rival and coverage(ellipse if circular else circle) > CIRCLE_LOSS * coverage(grown)
-            ):
-                continue
-            oval, claiming = grown.oval, coverage(grown) > CLAIMING
-            found = gather(scene, oval, np.float64(SLACK)).count
-            if starts[count] + found > room:
-                continue
-            for index in range(found):
-                members[starts[count] + index] = scene.members[index]
-                claimed[scene.members[index]] |= (
-                    claiming and point_deviation(oval, chains, scene.members[index])[0] < CLAIM_REACH**2
-                )
-            ovals[count, 0], ovals[count, 1], ovals[count, 2], ovals[count, 3] = oval.x, oval.y, oval.a, oval.b
-            ovals[count, 4], starts[count + 1] = math.atan2(oval.sin, oval.cos), starts[count] + found
-            count += 1
+    count = reap_all(scene, seeds, order, effort, Harvest(ovals, starts, members, claimed))
     return ovals[:count], starts[: count + 1], members[: starts[count]]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.algebraic import Moments, no_moments, scatter, taubin_circle, with_point
@@ -20,9 +21,6 @@ LINE_PRICE = 4.0  # nats to state a run that begins where the last one ended
 STUB = 10  # pixels: the places of a run no longer than this cannot show that it bends
 CLEAR_TURN = 0.5  # the sine between the normals at a run's quarters that noise does not explain
 MIN_RUN = 3  # points
-MIN_SIDE = 9.0  # pixels of a straight run that can be the side of a corner
-CORNER = 0.88  # the cosine of the least turn at a corner: that of a polygon with 13 sides
-LONG_SIDE = 60  # pixels: a straight run this long is part of no round outline
 MIN_ARC = 5  # points: a circle fits any fewer
 
 # A run holds the points from `first` up to `stop`, which stand for `size` pixels.
@@ -49,7 +47,7 @@ class Terms(NamedTuple):
 @inlined
 def moments(points: Floats, first: int, stop: int, origin: int) -> Moments:
     m, x, y = no_moments(), points[origin, 0], points[origin, 1]
-    for point in range(np.uint64(first), np.uint64(stop)):
+    for point in range(uint64(first), uint64(stop)):
         m = with_point(m, points[point, 0] - x, points[point, 1] - y)
     return m
 
@@ -100,14 +98,14 @@ def farthest(points: Floats, first: int, last: int) -> tuple[int, float]:
     """The point that lies farthest from a chord, and its distance. On a loop, that farthest from the start."""
     x, y = points[first, 0], points[first, 1]
     dx, dy = points[last, 0] - x, points[last, 1] - y
-    chord, most, where = math.sqrt(dx * dx + dy * dy), 0.0, np.uint64(first)
+    chord, most, where = math.sqrt(dx * dx + dy * dy), 0.0, uint64(first)
     if 2 * chord < last - first and last - first > 1:
         return (first + last) // 2, np.inf
-    for point in range(np.uint64(first + 1), np.uint64(last)):
+    for point in range(uint64(first + 1), uint64(last)):
         off = abs((points[point, 0] - x) * dy - (points[point, 1] - y) * dx)
         where = point if off > most else where
         most = off if off > most else most
-    return np.int64(where), most / chord
+    return int64(where), most / chord
 
 
 @part
@@ -157,37 +155,10 @@ def cut_chains(chains: Chains, first: int, stop: int, noise: float, widest: floa
     runs, corners, count = np.empty(size // MIN_RUN + 1, RUN), np.empty(size + 1, np.int32), 0
     for chain in range(first, stop):
         start, end, strength = chains.starts[chain], chains.starts[chain + 1], 0.0
-        for point in range(np.uint64(start), np.uint64(end)):
+        for point in range(uint64(start), uint64(end)):
             strength += chains.strengths[point]
         stray = math.sqrt(LEAST_STRAY**2 + (WOBBLE * noise * (end - start) / strength) ** 2)
         count += cut_chain(
-            chains, start, end, Terms(stray, widest, arc_price, np.int64(chains.strides[start])), corners, runs[count:]
+            chains, start, end, Terms(stray, widest, arc_price, int64(chains.strides[start])), corners, runs[count:]
         )
     return runs[:count]
-
-
-@kernel
-def flag_settled(points: Floats, runs: Floats, settled: Flags) -> Floats:
-    """Flags the sides of polygons, which are three in a row, and the long straight runs too, and returns the flagged points.
-
-    A coarser look would only round their corners off.
-    """
-    before, streak, opening = -1, 0, 0
-    for index in range(len(runs)):
-        run = runs[index]
-        if run.turn * run.length > 8 * BEND or run.length < MIN_SIDE:
-            continue
-        last = runs[before if before >= 0 else index]
-        corner = before >= 0 and 2 * (run.first - last.stop) < MIN_SIDE and run.dx * last.dx + run.dy * last.dy < CORNER
-        if not corner:
-            streak, opening = 0, run.first
-        streak += corner
-        first = opening if streak == 2 else last.stop if streak > 2 else run.first
-        for point in range(first, run.stop if streak >= 2 or run.length > LONG_SIDE else 0):
-            settled[point] = True
-        before = index
-    known, count = np.empty((len(points) + 1, 2), np.float64), 0
-    for point in range(len(points)):
-        known[count, 0], known[count, 1] = points[point, 0], points[point, 1]
-        count += settled[point]
-    return known[:count]

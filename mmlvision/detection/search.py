@@ -4,29 +4,32 @@ from typing import Any
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
-from mmlvision.detection.contest import compete
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.detection.contest import Outcome, compete
 from mmlvision.detection.finds import COVERAGES, NATS, Finds, round_finds, straight_finds
 from mmlvision.detection.options import Kind, Options
 from mmlvision.detection.proposals import find_runs, propose_shapes
 from mmlvision.detection.reporting import LEAST_COVERAGE, WHOLE, ranked, result
-from mmlvision.detection.runs import flag_settled
+from mmlvision.detection.settling import flag_settled, lines_off
 from mmlvision.edges.layer import Known, Layer, find_edges
 from mmlvision.edges.picture import Picture
-from mmlvision.edges.scales import FINE_SMOOTHING, SMOOTHING, Pyramid
+from mmlvision.edges.scales import FINE_SMOOTHING, MIXED_SMOOTHING, SCRAP, SMOOTHING, Pyramid
 
+SMOOTHINGS = {"lines": FINE_SMOOTHING, "circles": SMOOTHING, "ellipses": MIXED_SMOOTHING}  # by the roundest kind wanted
 STRIDE = 2  # every second pixel of a chain is enough: smoothing ties neighbours so closely that the rest add nothing
 MIN_POINTS = 5  # edge points: fewer make no shape
+BUSY = 5_000  # edge points: in such a picture, texture breaks up even the coarse view of a rim
 SNUG = 1.5  # nats saved per tied length of edge: a part of an outline that fits so well needs no coarser look
-CLEAR = 2.0  # thresholds: where only lines are wanted, an edge this strong needs none either
+CLEAR = 2.0  # thresholds: a later layer finds no line where there is an edge this strong
 
 
 def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     """The result of each kind asked for."""
     pyramid, found = Pyramid(picture, options.noise, STRIDE), Search(picture, options)
-    main = pyramid.main_layer(FINE_SMOOTHING if "lines" in options.kinds else SMOOTHING, options.threads)
+    main = pyramid.main_layer(SMOOTHINGS[options.kinds[-1]], options.threads)
     found.look(main)
-    for plane in pyramid.other_planes(main.plane):
+    broken = options.kinds != ("lines",) and len(main.chains.points) > BUSY
+    for plane in pyramid.other_planes(main.plane, SCRAP // 2 if broken else SCRAP):
         found.look(find_edges(plane, options.threads, found.known))
     chosen = found.choose()
     if options.n is not None:
@@ -45,39 +48,67 @@ class Search:
         self.picture, self.options = picture, options
         self.straight: list[Finds] = []
         self.round: list[Finds] = []
-        self.known: list[Known] = []
+        self.known: list[Known] = []  # left out of later layers
+        self.lineless: list[Known] = []  # open to later round shapes, but not to later lines
 
     def look(self, layer: Layer, generous: bool = False) -> None:
         """Adds the shapes of one layer. A generous look also takes those that save no bits."""
-        if len(layer.chains.points) < MIN_POINTS:
+        points, kinds = layer.chains.points, self.options.kinds
+        if len(points) < MIN_POINTS:
             return
-        options, grey = self.options, self.picture.grey
-        runs, gaps = find_runs(layer, options)
-        settled = np.zeros(len(gaps), bool)
-        if (proposals := propose_shapes(layer, runs, options, generous)) is not None:
-            outcome = compete(layer, proposals, gaps, options, generous)
+        runs, gaps = find_runs(layer, self.options)
+        settled = lineless = np.zeros(len(points), bool)
+        if (proposals := propose_shapes(layer, runs, self.options, generous)) is not None:
+            outcome = compete(layer, proposals, gaps, self.options, generous)
             lines = len(outcome.model.shapes[0])
-            settling = np.zeros(len(outcome.model) + 1, bool)  # the last is the clutter's
-            settling[:-1] = outcome.savings > -np.inf
-            if lines and "lines" in options.kinds:
-                self.straight.append(straight_finds(grey, layer, gaps, outcome, options.threads))
-            if lines < len(outcome.model) and options.kinds != ("lines",):
-                self.round.append(round_finds(grey, layer, gaps, outcome, options.kinds == ("ellipses",)))
-                snug = outcome.savings[lines:] > SNUG * outcome.model.masses[lines:]
-                settling[lines:-1] &= self.round[-1].table[:, COVERAGES] > np.where(snug, LEAST_COVERAGE, WHOLE)
-            settling[:lines] &= "lines" in options.kinds
-            settled = settling.take(outcome.assignment.labels)
-        if options.kinds == ("lines",):
-            settled |= layer.chains.strengths > CLEAR * layer.threshold
-        self.known.append(Known(layer.in_picture(flag_settled(layer.chains.points, runs, settled)), layer.plane.scale))
+            if lines and "lines" in kinds:
+                self.add_lines(layer, gaps, outcome, generous)
+            if lines < len(outcome.model) and kinds != ("lines",):
+                settled = held_by(self.add_round(layer, gaps, outcome), lines, outcome)
+            if "lines" in kinds:
+                lineless = held_by(outcome.savings > -np.inf, 0, outcome)
+        if "lines" in kinds:
+            lineless = lineless | (layer.chains.strengths > CLEAR * layer.threshold)
+        if len(kinds) > 1:
+            self.lineless.append(Known(layer.in_picture(points.compress(lineless, axis=0)), layer.plane.scale))
+        known = flag_settled(points, runs, lineless if kinds == ("lines",) else settled)
+        self.known.append(Known(layer.in_picture(known), layer.plane.scale))
+
+    def add_lines(self, layer: Layer, gaps: Floats, outcome: Outcome, generous: bool) -> None:
+        finds = straight_finds(self.picture.grey, layer, gaps, outcome, self.options.threads)
+        if self.lineless and not generous:
+            finds = finds.rows(lines_off(finds.table, self.lineless, layer, strictly=True))
+        self.straight.append(finds)
+
+    def add_round(self, layer: Layer, gaps: Floats, outcome: Outcome) -> Flags:
+        """Also drops the chords that finer layers cut from these outlines. Returns which are beyond doubt."""
+        finds = round_finds(self.picture.grey, layer, gaps, outcome, self.options.kinds == ("ellipses",))
+        self.round.append(finds)
+        savings, coverages = finds.table[:, NATS], finds.table[:, COVERAGES]
+        if self.known and self.straight:
+            rims = [
+                Known(
+                    held_points(finds, ((savings > 0) & (coverages > LEAST_COVERAGE)).nonzero()[0]), layer.plane.scale
+                )
+            ]
+            self.straight = [old.rows(lines_off(old.table, rims, layer, strictly=False)) for old in self.straight]
+        snug = savings > SNUG * outcome.model.masses[-len(savings) :]
+        return (savings > -np.inf) & (coverages > np.where(snug, LEAST_COVERAGE, WHOLE))
 
     def choose(self, generous: bool = False) -> dict[Kind, tuple[Finds, Indices]]:
         """For each kind, all the finds and the rows to report."""
-        chosen = {}
+        chosen, rounds = {}, Finds.joined(self.round) if self.options.kinds != ("lines",) else None
         for kind in self.options.kinds:
-            finds = Finds.joined(self.straight if kind == "lines" else self.round)
+            finds = Finds.joined(self.straight) if rounds is None or kind == "lines" else rounds
             chosen[kind] = finds, ranked(kind, finds.table, self.options, generous)
         return chosen
+
+
+def held_by(shapes: Flags, first: int, outcome: Outcome) -> Flags:
+    """The points that some of the shapes from `first` on hold."""
+    flags = np.zeros(len(outcome.model) + 1, bool)  # the last is the clutter's
+    flags[first:-1] = shapes
+    return flags.take(outcome.assignment.labels)
 
 
 def held_points(finds: Finds, rows: Indices) -> Floats:

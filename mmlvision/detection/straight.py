@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.ends import level
 from mmlvision.detection.grid import Grid, cell, stretch
@@ -164,7 +165,7 @@ def sweep(
         left, right = cell(mid_x - wide, grid.columns), cell(mid_x + wide, grid.columns)
         for row in range(cell(mid_y - tall, grid.rows), cell(mid_y + tall, grid.rows) + 1):
             first, stop = stretch(grid, row, left, right)
-            for node in range(np.uint64(first), np.uint64(stop)):
+            for node in range(uint64(first), uint64(stop)):
                 index, ox, oy = grid.sources[node] >> 1, grid.nodes[node, 0] - x, grid.nodes[node, 1] - y
                 along, agreement = ox * dx + oy * dy, grid.nodes[node, 2] * dx + grid.nodes[node, 3] * dy
                 near = (abs(ox * dy - oy * dx) < CORRIDOR) & (low < along) & (along < high)
@@ -176,7 +177,7 @@ def sweep(
 @inlined
 def extend(smooth: Floats, grid: Grid, pool: Pool, seed: np.record) -> tuple[Segment, int]:
     """The line that grows from a run, and the number of runs that it takes."""
-    line, taken = of_run(seed), np.int64(1)
+    line, taken = of_run(seed), int64(1)
     if seed.size < MIN_JOINER:
         return line, taken
     ink, paper = ink_and_paper(smooth, seed) if seed.gap else (0.0, 0.0)
@@ -204,12 +205,12 @@ def offer(
         on_line = abs((x - line.scatter.x) * line.dy - (y - line.scatter.y) * line.dx) < SPILL_OFFSET
         return on_line & (abs(x - places[inner, 0]) + abs(y - places[inner, 1]) < SPILL_STEP)
 
-    first, stop = np.int64(run.first), np.int64(run.stop)
+    first, stop = int64(run.first), int64(run.stop)
     while first > 0 and first > run.first - SPILL and follows(first - 1, first):
         first -= 1
     while stop < len(places) and stop < run.stop + SPILL and follows(stop, stop - 1):
         stop += 1
-    for point in range(np.uint64(first), np.uint64(stop)):
+    for point in range(uint64(first), uint64(stop)):
         members[size] = point
         size, offered[point] = size + (offered[point] != number), number
     return size
@@ -219,7 +220,7 @@ def offer(
 def join_runs(
     smooth: Floats, grid: Grid, runs: Floats, order: Indices, free: Flags, places: Floats
 ) -> tuple[Floats, Indices, Indices]:
-    """Grows a line from each free run in `order`, over a grid of their ends. Returns the lines, and the pairs of their points."""
+    """Grows a line from each free run in `order`, over a grid of their ends. Returns the lines and their pairs."""
     pool = Pool(runs, free, np.empty(len(runs), np.int32))
     lines, starts, members = (
         np.empty((len(runs), 5), np.float64),

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.casts import uint64
+from mmlvision.compiling import inlined, kernel
 from mmlvision.detection.runs import moments, set_line
 from mmlvision.edges.subpixel import Chains
 
@@ -16,6 +17,9 @@ STAIRS = 0.55  # a normal with both parts larger is diagonal, and a walk along a
 # crests beyond SHARPEST. Both are fitted to generated strokes.
 SPREAD, SHARPEST = 6.6, 0.63
 SURE_GAP, SOFT_GAP = 2.3, 3.8  # smoothings between the sides of the thinnest stroke, in a sharp and a soft picture
+PEN = 0.4  # pixels more for a gap that is surely a pen's:
+EVEN = 0.04  # one that is the same all along within so many pixels,
+WIDE_RING = 0.2  # or one along an arc, and less than this share of its radius
 SPECK = 24  # pixels: a loop this short is a dot, whose two sides make no stroke,
 DASH = 6.0  # pixels: unless they are straight for this long
 FEW_PROBES, MANY_PROBES = 3, 7  # points of a run that vote on whether it is a stroke's side
@@ -58,7 +62,7 @@ def other_side(smooth: Floats, chains: Chains, point: int, side: int, widest: fl
 
     def level(ahead: int) -> float:
         across = ahead * rights + 1 >> 1
-        return side * smooth[np.uint64(row + down * (ahead - across)), np.uint64(column + right * across)]
+        return side * smooth[uint64(row + down * (ahead - across)), uint64(column + right * across)]
 
     own = level(1) - level(-1)
     before, fall = -own, level(0) - level(2)
@@ -83,13 +87,17 @@ def stroke_gap(smooth: Floats, chains: Chains, run: np.record, side: int, limits
         misses, least = misses + (gap > limits.widest), gap if gap < least else least
         if 2 * misses > probes or (misses > probe and (probe or run.size < STUB)):  # most runs are ruled out at once
             return np.inf
-    votes, total, sharpness = 0, 0.0, 0.0
+    votes, total, sharpness, most = 0, 0.0, 0.0, 0.0
     for probe in range(probes):
         if found[probe] < least + PARALLEL * limits.widest:
-            votes, total = votes + 1, total + found[probe]
+            votes, total, most = votes + 1, total + found[probe], found[probe] if found[probe] > most else most
             sharpness += chains.sharpness[int(middle + OUTWARD[probe] * step)]
     gap, spread = total / votes, SPREAD * (votes / sharpness - SHARPEST)
-    thin = gap < limits.sure or gap * gap - spread < limits.width**2
+    even = votes == probes and most - least < EVEN
+    thin = (
+        gap < limits.sure + PEN * (even or 0 < gap * run.turn < WIDE_RING * run.size)
+        or gap * gap - spread < limits.width**2
+    )
     return gap if thin and 2 * votes > probes else np.inf
 
 
@@ -110,7 +118,7 @@ def centre_strokes(smooth: Floats, chains: Chains, runs: Floats, limits: Limits,
         if not gap * run.turn < THINNEST_RING * run.size:
             continue
         run.gap = side * gap
-        for point in range(np.uint64(run.first), np.uint64(run.stop)):
+        for point in range(uint64(run.first), uint64(run.stop)):
             gaps[point] = run.gap
             chains.points[point, 0] += run.gap / 2 * chains.normals[point, 0]
             chains.points[point, 1] += run.gap / 2 * chains.normals[point, 1]

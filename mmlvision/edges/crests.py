@@ -3,6 +3,7 @@
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import float32, uint32, uint64
 from mmlvision.compiling import inlined, kernel
 
 # A pixel's mark is a byte. The three low bits give the octant of the gradient.
@@ -10,6 +11,7 @@ LEFTWARD, UPWARD, STEEP = 1, 2, 4
 OCTANT = 7
 FREE = 8  # a crest that no chain has taken yet
 STRONG = 16  # and one that may start a chain
+NEAR = 2  # pixels: at a coarser scale, the sides of a stroke lie up to this far from its middle
 MARGIN = 2  # pixels along the border with no marks: a crest needs its neighbours' gradients
 
 
@@ -39,15 +41,15 @@ def mark_crests(smooth: Floats, first: int, stop: int, low: float, high: float, 
     """Marks the crests steeper than `low` levels a pixel in some rows, and returns their number."""
     width, count = smooth.shape[1], 0
     squares, octants = np.empty((4, width), np.float32), np.empty((4, width), np.uint8)
-    weak, strong = np.float32(4 * low * low), np.float32(4 * high * high)
+    weak, strong = float32(4 * low * low), float32(4 * high * high)
     for y in range(first - 1, stop + 1):
         gradient_row(smooth[y - 1], smooth[y], smooth[y + 1], squares[y & 3], octants[y & 3])
         if y > first:
             row, above, here = marks[y - 1], (y - 2) & 3, (y - 1) & 3
             crest_row(squares[above], squares[here], squares[y & 3], octants[here], weak, strong, row)
-            found = np.uint32(0)
+            found = uint32(0)
             for x in range(width):
-                found = np.uint32(found + (row[x] & FREE))
+                found = uint32(found + (row[x] & FREE))
             count += found // FREE
     return count
 
@@ -55,13 +57,17 @@ def mark_crests(smooth: Floats, first: int, stop: int, low: float, high: float, 
 @kernel
 def wipe_near(marks: Indices, points: Floats, scale: float, reach: int) -> None:
     """Wipes the marks within `reach` pixels of each point. A pixel of `marks` is `scale` units of the points wide."""
-    height, width = marks.shape
+    (height, width), last_x, last_y = marks.shape, -1, -1
     for point in range(len(points)):
         x, y = int((points[point, 0] + 0.5) / scale), int((points[point, 1] + 0.5) / scale)
-        if reach <= x < width - reach and reach <= y < height - reach:
-            for row in range(np.uint64(y - reach), np.uint64(y + reach + 1)):
-                if reach == 1:  # by far the commonest, and too short for a loop
-                    marks[row, x - 1] = marks[row, x] = marks[row, x + 1] = 0
-                else:
-                    for column in range(np.uint64(x - reach), np.uint64(x + reach + 1)):
-                        marks[row, column] = 0
+        if (x == last_x and y == last_y) or not (0 <= x < width and 0 <= y < height):
+            continue
+        last_x, last_y = x, y
+        if reach == NEAR and NEAR <= x < width - NEAR and NEAR <= y < height - NEAR:  # fixed bounds unroll
+            for row in range(-NEAR, NEAR + 1):
+                for column in range(-NEAR, NEAR + 1):
+                    marks[uint64(y + row), uint64(x + column)] = 0
+        else:
+            for row in range(y - reach if y > reach else 0, y + reach + 1 if y + reach < height else height):
+                for column in range(x - reach if x > reach else 0, x + reach + 1 if x + reach < width else width):
+                    marks[uint64(row), uint64(column)] = 0

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats
-from mmlvision.edges.crests import FREE, MARGIN, STRONG, mark_crests, wipe_near
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.edges.crests import FREE, MARGIN, NEAR, STRONG, mark_crests, wipe_near
 from mmlvision.edges.subpixel import Chains, locate
 from mmlvision.edges.tracing import BASELINE, Sieve, Traced, Zone, trace_chains
 from mmlvision.threads import share
@@ -101,12 +101,18 @@ def find_edges(plane: Plane, threads: int, known: Sequence[Known] = ()) -> Layer
     return Layer(plane, sheet.smooth, chains, noise, low)
 
 
+def wipe(marks: Indices, known: Sequence[Known], scale: int) -> None:
+    """Zeroes the pixels, each `scale` wide, near known places. Those from a coarser plane lie far apart."""
+    for places, own_scale in known:
+        wipe_near(marks, places, float(scale), NEAR * max(own_scale // scale, 1))
+
+
 class Sheet:
     """A plane's smoothed copy and its marks, which threads fill in strip by strip."""
 
     def __init__(self, plane: Plane, low: float, high: float) -> None:
         self.plane, self.low, self.high = plane, low, high
-        self.smooth = np.empty(plane.pixels.shape, np.float32)
+        self.smooth: Floats = np.empty(plane.pixels.shape, np.float32)
         self.words = np.zeros(plane.pixels.size // 8 + 1, np.uint64)
         self.flat_marks = self.words.view(np.uint8)
         self.marks = self.flat_marks[: plane.pixels.size].reshape(plane.pixels.shape)
@@ -116,13 +122,7 @@ class Sheet:
         strips = cuts(height, min(height * width / STRIP_PIXELS, height / STRIP_ROWS))
         if known or len(strips) == 1:
             crests = sum(share(self.mark, strips, threads))
-            for places, scale in known if crests else ():
-                wipe_near(
-                    self.marks,
-                    places,
-                    float(self.plane.scale),
-                    1 if scale <= self.plane.scale else 2 * scale // self.plane.scale,
-                )
+            wipe(self.marks, known if crests else (), self.plane.scale)
             return self.trace(0, len(self.flat_marks), crests)
         counts, traced = zip(*share(self.mark_and_trace, strips, threads), strict=True)
         if not (parts := [part for part in traced if part]):

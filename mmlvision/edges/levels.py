@@ -13,7 +13,9 @@ PROBE_SPACING = 40  # pixels per block in a smaller plane,
 FEW_PROBES = 400  # down to so many blocks
 CLIP = 3.5  # mean absolute values, or 2.7 sigma: a larger difference comes from an edge
 CLIPPED_MEAN = 0.783  # the mean absolute value of unit Gaussian noise, clipped so
-CLIP_ROUNDS = 5  # enough to shed the edges of a busy photograph
+FLAT = 1.5  # clips: a block with a steeper slope lies on an edge. In noise, slope and difference are independent.
+FEW_QUIET = 50  # blocks: fewer say too little
+CLIP_ROUNDS = 7  # enough to shed the edges of a busy photograph
 OUTLYING = 100  # one probe in this many, at each end, may be a glint or a dead pixel
 
 
@@ -37,7 +39,7 @@ def sample_blocks(plane: Floats, valid: Flags | None) -> Floats:
         return np.zeros((4, 1), np.float32)
     places = probes(*plane.shape)
     if valid is not None:
-        counted = valid.take(places).all(0)
+        counted: Flags = np.logical_and.reduce(valid.take(places))
         if counted.sum() < len(counted) // 4:  # a small region needs probes of its own
             whole = np.flatnonzero(valid[:-1, :-1] & valid[1:, :-1] & valid[:-1, 1:] & valid[1:, 1:])
             whole = whole[:: len(whole) // len(counted) + 1]
@@ -62,7 +64,10 @@ def block_noise(blocks: Floats) -> float:
         total = count = 0.0
         for block in range(blocks.shape[1]):
             difference = abs(blocks[0, block] - blocks[1, block] - blocks[2, block] + blocks[3, block]) / 2
-            total += difference * (difference <= limit)
-            count += difference <= limit
+            slope = abs(blocks[0, block] - blocks[3, block]) + abs(blocks[1, block] - blocks[2, block])
+            quiet = (difference <= limit) & (slope <= FLAT * limit)
+            total, count = total + difference * quiet, count + quiet
+        if count < FEW_QUIET and limit < np.inf:
+            break
         limit = CLIP * total / count
     return limit / CLIP / CLIPPED_MEAN

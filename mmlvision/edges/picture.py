@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -48,6 +48,10 @@ def as_pixels(image: Source) -> Any:
         from mmlvision.io.images import read_image  # the readers take long to import
 
         return read_image(image)
+    if hasattr(image, "getbands"):  # Pillow's: as an array, a palette picture would give its indices
+        from mmlvision.io.images import pillow_levels
+
+        image = pillow_levels(cast(Any, image))
     pixels = np.asarray(image)
     if pixels.dtype.kind not in "buif":
         got = "None (a file that could not be read?)" if image is None else f"values of type {pixels.dtype}"
@@ -58,7 +62,7 @@ def as_pixels(image: Source) -> Any:
             f"got {pixels.shape}"
         )
     check_size(pixels.shape[0], pixels.shape[1], "image")
-    if np.ma.is_masked(image):
+    if isinstance(image, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(image), np.float32("nan"), pixels)
     return pixels
 
@@ -106,7 +110,7 @@ def painted_over(pixels: Floats, valid: Flags) -> Floats:
         return kept
     height, width = valid.shape
     sums, shares = cv2.pyrDown(kept.astype(np.float32, copy=False)), cv2.pyrDown(known.astype(np.float32))
-    sums /= np.maximum(shares if sums.ndim == 2 else shares[:, :, None], np.float32(1e-6))
+    np.divide(sums, np.maximum(shares if sums.ndim == 2 else shares[:, :, None], np.float32(1e-6)), out=sums)
     coarse = painted_over(sums, shares > 0).astype(pixels.dtype, copy=False)
     return cv2.copyTo(kept, known, cv2.pyrUp(coarse, dstsize=(width, height)))
 

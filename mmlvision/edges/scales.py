@@ -13,7 +13,8 @@ from mmlvision.edges.picture import Picture, halved
 from mmlvision.edges.tracing import Sieve
 
 FINE_SMOOTHING = 0.7  # pixels: keeps close parallel edges apart; less leaves the pixel grid's steps in the normals
-SMOOTHING = 0.9  # pixels: where only curves matter, this sheds more texture
+MIXED_SMOOTHING = 0.8  # pixels, where tiny ellipses matter as well as large ones
+SMOOTHING = 0.9  # pixels: where only circles matter, this sheds more texture
 COARSE_SMOOTHING = 1.0  # pixels, in the layers after the main one
 MOST_SMOOTHING = 1.7  # pixels: more is done for a quarter of the price on a halved plane
 SMOOTHING_PER_NOISE = 7.3  # pixels per square root of noise over range: lifts a third of the range well above the noise
@@ -34,7 +35,7 @@ MIN_COARSE_SIDE = 48  # pixels: a smaller coarse plane shows nothing that the fi
 SOFTEST = 0.78  # see `tracing.is_soft`: an edge blurred over 3.7 pixels is left to the next scale
 SHARPEST = 0.5  # the same for 2 pixels, below the main layer
 SHORTEST = 8  # pixels in a chain: fewer give no direction of their own
-SHORTEST_EXTRA = 20  # the same in the other layers, where shorter chains are scraps of what the main one has seen
+SCRAP = 20  # pixels: in a later layer, a shorter chain is mostly left over from what the main one has seen
 
 
 class Pyramid:
@@ -111,8 +112,8 @@ class Pyramid:
             layer = edges_at(level := level + 1)
         return layer
 
-    def other_planes(self, main: Plane) -> list[Plane]:
-        """Where to look for what the main layer misses: sharp specks in a soft picture, changes of hue, coarser scales."""
+    def other_planes(self, main: Plane, shortest: int) -> list[Plane]:
+        """Where to look for what the main layer misses: sharp specks in a soft picture, hue, and coarser scales."""
         level, planes = main.scale.bit_length() - 1, []
         for down in reversed(range(self.finest()[0], level, COARSER)):
             planes.append(self.plane(self.grey(down), down, SMOOTHING, SHORTEST, SHARPEST))
@@ -120,9 +121,9 @@ class Pyramid:
         for hue in self.hues:
             for _ in range(1, hue_level):
                 hue = halved(hue)
-            planes.append(self.plane(hue, hue_level, COARSE_SMOOTHING, SHORTEST_EXTRA, np.inf))
+            planes.append(self.plane(hue, hue_level, COARSE_SMOOTHING, shortest, np.inf))
         coarse = range(level + COARSER, self.top + 1, COARSER)
-        return planes + [self.grey_plane(up, COARSE_SMOOTHING, SHORTEST_EXTRA) for up in coarse]
+        return planes + [self.grey_plane(up, COARSE_SMOOTHING, shortest) for up in coarse]
 
 
 def spread(plane: Floats) -> float:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import float32, uint64
 from mmlvision.compiling import inlined, kernel
 
 BATCH = 256  # points whose pixels are fetched before the arithmetic, which then runs on vectors
-F32 = np.float32
-TINY = F32(1e-12)  # keeps a flat crest from dividing by zero
+TINY = float32(1e-12)  # keeps a flat crest from dividing by zero
 
 
 class Chains(NamedTuple):
@@ -27,7 +27,12 @@ class Chains(NamedTuple):
     def blank(cls, strides: Indices, starts: Indices) -> "Chains":
         count = starts[-1]
         return cls(
-            np.empty((count, 2)), np.empty((count, 2), F32), np.empty(count, F32), np.empty(count, F32), strides, starts
+            np.empty((count, 2)),
+            np.empty((count, 2), np.float32),
+            np.empty(count, np.float32),
+            np.empty(count, np.float32),
+            strides,
+            starts,
         )
 
 
@@ -35,7 +40,7 @@ class Chains(NamedTuple):
 def log_ratio(high: float, low: float) -> float:
     """ln(high / low) by a Padé approximant, which vectorises: within 1 % for ratios up to 7."""
     t = (high - low) / (high + low)
-    return F32(2) * t * (F32(15) - F32(4) * t * t) / (F32(15) - F32(9) * t * t)
+    return float32(2) * t * (float32(15) - float32(4) * t * t) / (float32(15) - float32(9) * t * t)
 
 
 @inlined
@@ -43,7 +48,7 @@ def fetch(smooth: Floats, pixel: int, width: int, batch: Floats, slot: int) -> N
     """Copies out the gradients at a pixel and at its two neighbours across the edge."""
 
     def at(offset: int) -> float:
-        return smooth[np.uint64(pixel + offset)]
+        return smooth[uint64(pixel + offset)]
 
     gx, gy = at(1) - at(-1), at(width) - at(-width)
     falling, rising = at(width + 1) - at(-width - 1), at(1 - width) - at(width - 1)
@@ -70,14 +75,14 @@ def locate(smooth: Floats, width: int, pixels: Indices, first: int, stop: int, c
             peak = math.sqrt(gx * gx + gy * gy)
             rise, fall = log_ratio(peak, math.sqrt(batch[4, slot])), log_ratio(peak, math.sqrt(batch[5, slot]))
             bend = abs(rise) + abs(fall) + TINY
-            shift, steep = F32(0.5) * (rise - fall) / bend, F32(abs(gy) > abs(gx))
+            shift, steep = float32(0.5) * (rise - fall) / bend, float32(abs(gy) > abs(gx))
             # Scharr's weights make the normal's direction even all round.
-            nx, ny = F32(10) * gx + F32(3) * batch[2, slot], F32(10) * gy + F32(3) * batch[3, slot]
-            norm = F32(1) / math.sqrt(nx * nx + ny * ny + TINY * peak * peak)
+            nx, ny = float32(10) * gx + float32(3) * batch[2, slot], float32(10) * gy + float32(3) * batch[3, slot]
+            norm = float32(1) / math.sqrt(nx * nx + ny * ny + TINY * peak * peak)
             batch[0, slot], batch[1, slot] = nx * norm, ny * norm
-            batch[2, slot], batch[3, slot] = shift * (F32(1) - steep), shift * steep
-            batch[4, slot] = F32(0.5) * peak * (F32(1) + F32(0.5) * bend * shift * shift)
-            batch[5, slot] = bend * peak * peak / (steep * gy * gy + (F32(1) - steep) * gx * gx)
+            batch[2, slot], batch[3, slot] = shift * (float32(1) - steep), shift * steep
+            batch[4, slot] = float32(0.5) * peak * (float32(1) + float32(0.5) * bend * shift * shift)
+            batch[5, slot] = bend * peak * peak / (steep * gy * gy + (float32(1) - steep) * gx * gx)
         for slot in range(len(own)):
             y = int((own[slot] + 0.5) / width)
             points[slot, 0], points[slot, 1] = own[slot] - y * width + batch[2, slot], y + batch[3, slot]

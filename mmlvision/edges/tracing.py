@@ -5,18 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import float32, int64, uint64
 from mmlvision.compiling import inlined, kernel
-from mmlvision.edges.crests import FREE, LEFTWARD, OCTANT, STEEP, STRONG, UPWARD
+from mmlvision.edges.crests import FREE, LEFTWARD, OCTANT, STEEP, UPWARD
 
-STRONG_IN_WORD = np.uint64(0x1010101010101010)
-EVERY_BYTE = np.uint64(0x0101010101010101)  # a product with it has the sum of the bytes on top
-SKIP = np.uint64(4)  # words of empty marks that are passed over at once
+STRONG_IN_WORD = uint64(0x1010101010101010)
+EVERY_BYTE = uint64(0x0101010101010101)  # a product with it has the sum of the bytes on top
+SKIP = uint64(4)  # words of empty marks that are passed over at once
 BASELINE = 5  # pixels to each side of a crest at which a sharp edge has levelled out
 SMALL_LOOP = 40  # pixels: a closed chain up to this long needs all its points
 
 
 def octant_tables() -> tuple[Indices, Indices]:
-    """For each octant: the (x, y) steps along the edge, likeliest first, and a bit for each free mark that may follow."""
+    """For each octant: the steps along the edge, likeliest first, and a bit for each free mark that may follow."""
     marks = np.arange(8)
     gradients = np.where(marks & STEEP, 0.4 + 1j, 1 + 0.4j)
     gradients = np.where(marks & LEFTWARD, -gradients.conj(), gradients)
@@ -54,25 +55,25 @@ class Traced(NamedTuple):
 @inlined
 def follow(marks: Indices, steps: Indices, zone: Zone, pixel: int, pixels: Indices, count: int) -> tuple[int, bool]:
     """Appends the free crests that follow one another from a pixel. Returns the new count, and whether they go on."""
-    octant = np.uint64(marks[pixel] & OCTANT)
+    octant = uint64(marks[pixel] & OCTANT)
     while zone.first <= pixel < zone.stop:
         followers, chosen, mark = FOLLOWERS[octant], 0, 0
         for choice in range(3, -1, -1):  # no branches: the likeliest step that is open overwrites the others
-            seen = marks[np.uint64(pixel + steps[octant, choice])]
+            seen = marks[uint64(pixel + steps[octant, choice])]
             is_open = (followers >> (seen & (FREE | OCTANT))) & 1
             chosen, mark = steps[octant, choice] if is_open else chosen, seen if is_open else mark
         if not chosen:
             return count, False
-        pixel, octant = pixel + chosen, np.uint64(mark & OCTANT)
-        marks[np.uint64(pixel)], pixels[np.uint64(count)] = octant, pixel
+        pixel, octant = pixel + chosen, uint64(mark & OCTANT)
+        marks[uint64(pixel)], pixels[uint64(count)] = octant, pixel
         count += 1
     return count, True
 
 
 @inlined
 def steepness(smooth: Floats, pixel: int, width: int) -> float:
-    across = smooth[np.uint64(pixel + 1)] - smooth[np.uint64(pixel - 1)]
-    down = smooth[np.uint64(pixel + width)] - smooth[np.uint64(pixel - width)]
+    across = smooth[uint64(pixel + 1)] - smooth[uint64(pixel - 1)]
+    down = smooth[uint64(pixel + width)] - smooth[uint64(pixel - width)]
     return across * across + down * down
 
 
@@ -81,11 +82,11 @@ def is_soft(smooth: Floats, width: int, chain: Indices, softest: float) -> bool:
     """Whether the slope over a wide baseline is more than `softest` of the crest's own, at a few pixels of a chain."""
     wide = narrow = 0.0
     for probe in range(1, 8, 3):
-        pixel = np.int64(chain[len(chain) * probe >> 3])
+        pixel = int64(chain[len(chain) * probe >> 3])
         gx, gy = smooth[pixel + 1] - smooth[pixel - 1], smooth[pixel + width] - smooth[pixel - width]
-        norm = np.float32(BASELINE) / np.sqrt(gx * gx + gy * gy)
+        norm = float32(BASELINE) / np.sqrt(gx * gx + gy * gy)
         right, down = np.rint(gx * norm), np.rint(gy * norm)
-        step = np.int64(down) * width + np.int64(right)
+        step = int64(down) * width + int64(right)
         if abs(step) <= pixel < len(smooth) - abs(step):
             wide, narrow = wide + smooth[pixel + step] - smooth[pixel - step], narrow + gx * right + gy * down
     return wide > softest * narrow
@@ -120,12 +121,12 @@ def thin(smooth: Floats, width: int, chain: Indices, stride: int, pixels: Indice
 @inlined
 def next_seed(words: Indices, pixel: int, stop: int) -> int:
     """The first strong mark from the word of a pixel on, or `stop` if no whole word before it has one."""
-    word, last, one = np.uint64(pixel >> 3), np.uint64(stop >> 3), np.uint64(1)
+    word, last, one = uint64(pixel >> 3), uint64(stop >> 3), uint64(1)
     while word < last:
         if words[word] & STRONG_IN_WORD:
             strong = words[word] & STRONG_IN_WORD
             below = ((strong & -strong) - one) & STRONG_IN_WORD  # a bit for each byte before the first strong one
-            return np.int64(word << np.uint64(3)) + np.int64((below >> np.uint64(4)) * EVERY_BYTE >> np.uint64(56))
+            return int64(word << uint64(3)) + int64((below >> uint64(4)) * EVERY_BYTE >> uint64(56))
         word += one
         while word + SKIP <= last and not any_strong(words, word):
             word += SKIP
@@ -134,7 +135,7 @@ def next_seed(words: Indices, pixel: int, stop: int) -> int:
 
 @inlined
 def any_strong(words: Indices, first: int) -> bool:
-    seen = np.uint64(0)
+    seen = uint64(0)
     for word in range(SKIP):
         seen |= words[first + word]
     return seen & STRONG_IN_WORD != 0
@@ -162,7 +163,7 @@ def trace_chains(smooth: Floats, marks: Indices, words: Indices, zone: Zone, cre
         if pixel >= zone.stop:
             break
         marks[pixel] &= OCTANT
-        seed, escaped = follow(marks, steps[1], zone, pixel, chain, np.int64(0))
+        seed, escaped = follow(marks, steps[1], zone, pixel, chain, int64(0))
         for back in range(seed // 2):
             chain[back], chain[seed - 1 - back] = chain[seed - 1 - back], chain[back]
         chain[seed] = pixel

@@ -1,6 +1,7 @@
 """Ellipses in the plane. A row is (x, y, a, b, angle), with semi-axis `a` along the angle."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Ellipse(Descending):
 
 
 @inlined
-def perimeter(a: Floats, b: Floats) -> Floats:
+def perimeter(a: Any, b: Any) -> Any:
     """Ramanujan's first approximation: within 0.5 % for any axes."""
     return np.pi * (3 * (a + b) - np.sqrt((3 * a + b) * (a + 3 * b)))
 
@@ -139,7 +140,7 @@ def linearise(points: Floats, shape: Floats, members: Indices, weights: Floats, 
     a, b, cos, sin = shape[2], shape[3], math.cos(shape[4]), math.sin(shape[4])
     if not (a > 0 and b > 0):
         return np.nan
-    zeros = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    zeros: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     by_x = by_y = by_a = by_b = by_angle = zeros
     error = 0.0
     for pair in range(len(members)):

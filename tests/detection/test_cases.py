@@ -26,6 +26,22 @@ def test_the_coins_at_another_size(zoom):
     assert_same(np.asarray(zoomed.outermost()) / zoom, mv.detect_circles(image), 3)
 
 
+def test_large_lumpy_coins_are_not_chopped_into_chords():
+    image = cv2.resize(mv.read_image("images/coins.png"), None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
+    found = mv.detect(image)
+    assert len(found.circles.outermost()) == 24
+    offsets = np.linalg.norm(found.lines.centers[:, None] - found.circles.centers, axis=2) - found.circles.radii
+    assert (abs(offsets).min(1) < 2).sum() < 24
+
+
+def test_a_sheet_of_tiny_dots():
+    dots = [(6 + 12 * column, 6.3 + 12 * row, 3.5) for row in range(10) for column in range(10)]
+    sheet = np.tile(discs(dots, 120, 120, noise=0), (8, 8)) + np.random.default_rng(0).normal(0, 2, (960, 960))
+    circles = mv.detect_circles(sheet)
+    assert len(circles) == 6400
+    np.testing.assert_allclose(circles.radii, 3.5, atol=0.15)
+
+
 @pytest.mark.parametrize("radii", [(45, 30, 20), (55, 49)])
 def test_concentric_circles(radii):
     canvas = Canvas(200, 160, 130)

@@ -29,7 +29,9 @@ def test_a_chain_is_whole_across_the_strips_of_a_large_picture():
 
 @pytest.mark.parametrize("noise", [2, 5, 15])
 def test_noise_is_measured_beside_edges(noise):
-    assert block_noise(sample_blocks(discs([(80, 60, 45)], 320, 240, noise=noise), None)) == pytest.approx(noise, rel=0.08)
+    assert block_noise(sample_blocks(discs([(80, 60, 45)], 320, 240, noise=noise), None)) == pytest.approx(
+        noise, rel=0.08
+    )
 
 
 def test_the_point_fitters_take_edge_points():

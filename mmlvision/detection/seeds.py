@@ -1,0 +1,63 @@
+"""Lists the loops and arcs from which round outlines may grow."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Floats
+from mmlvision.casts import int64
+from mmlvision.compiling import inlined, kernel
+from mmlvision.edges.subpixel import Chains
+from mmlvision.sets.line import Scatter, across_error
+
+CLOSED_GAP = 0.15  # of a chain's length: if its ends are nearer, it is a loop
+MIN_LOOP = 12  # pixels
+LONG_ARC = 30  # pixels: a longer arc fixes its circle with less of a turn
+STRAIGHT = 0.8  # share of a polygon's points that lie in straight runs
+CLEAN = 0.3  # pixels rms of those runs
+
+# A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y).
+ARC, LOOP, POLYGON = range(3)  # what a seed is
+SEED = np.dtype(
+    [
+        ("first", np.int32),
+        ("stop", np.int32),
+        ("loop", np.int32),
+        *((name, np.float32) for name in ("x", "y", "nx", "ny")),
+    ]
+)
+
+
+@inlined
+def set_seed(seed: np.record, points: Floats, first: int, stop: int, loop: int) -> float:
+    """Describes a stretch of a chain, and returns the length of its chord."""
+    dx, dy = points[stop - 1, 0] - points[first, 0], points[stop - 1, 1] - points[first, 1]
+    chord, middle = math.sqrt(dx * dx + dy * dy), (first + stop) // 2
+    seed.first, seed.stop, seed.loop = first, stop, loop
+    seed.x, seed.y = points[first, 0] + dx / 2, points[first, 1] + dy / 2
+    bulge = math.copysign(1 / chord, (points[middle, 0] - seed.x) * dy - (points[middle, 1] - seed.y) * dx)
+    seed.nx, seed.ny = dy * bulge, -dx * bulge
+    return chord
+
+
+@kernel
+def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int) -> Floats:
+    """The arcs that turn enough, and the loops."""
+    seeds, count, index = np.empty(len(runs) + len(chains.starts), SEED), 0, 0
+    for chain in range(len(chains.starts) - 1):
+        first, stop, straight, error = chains.starts[chain], chains.starts[chain + 1], 0, 0.0
+        while index < len(runs) and runs[index].first < stop:
+            run, index = runs[index], index + 1
+            if run.turn > least_turn or run.turn * run.size > least_turn * LONG_ARC:
+                set_seed(seeds[count], chains.points, int64(run.first), int64(run.stop), int64(ARC))
+                count += run.size >= least_size
+            else:
+                straight += run.stop - run.first
+                error += across_error(Scatter(0.0, 0.0, 0.0, run.xx, run.xy, run.yy))
+        size, polygon = (
+            (stop - first) * chains.strides[first],
+            straight > STRAIGHT * (stop - first) and error < straight * CLEAN**2,
+        )
+        chord = set_seed(seeds[count], chains.points, first, stop, int64(POLYGON if polygon else LOOP))
+        count += size >= MIN_LOOP and chord < 2 + CLOSED_GAP * size
+    return seeds[:count]
