@@ -9,12 +9,12 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import float32
 from mmlvision.compiling import kernel
 from mmlvision.detection.options import Options
-from mmlvision.detection.proposals import Proposals, flagged
+from mmlvision.detection.proposals import Proposals
 from mmlvision.edges.layer import LOW_SLOPE, Layer
 from mmlvision.edges.subpixel import Chains, log_ratio
 from mmlvision.learning.cost import pair_errors, parameter_costs
 from mmlvision.learning.engine import propose, refit
-from mmlvision.learning.model import Assignment, Model, Rule, Sample
+from mmlvision.learning.model import CLUTTER, Assignment, Model, Rule, Sample
 from mmlvision.learning.selection import select, winnow
 from mmlvision.sets.circle import Circle
 from mmlvision.sets.ellipse import Ellipse
@@ -26,7 +26,7 @@ TRUST = 0.5  # share of its error that one step may promise unchecked: proposals
 ELLIPSES = Ellipse().trusting(TRUST)
 CURVES = (Line(), Circle().trusting(TRUST), ELLIPSES)
 TIE = 2 * math.sqrt(math.pi)  # smoothings: the length of edge over which the noise is one draw
-LEVER = 2.0  # pixels per radian: noise turns a normal by about half as much as it moves the point
+LEVER = 1.8  # pixels per radian: noise turns a normal by about half as much as it moves the point
 LEAST_NOISE = 0.2  # pixels: no outline in a picture is truer than this
 
 # The clutter is a free-form chain. Shapes pay only for what they state beyond such a chain, so these prices are
@@ -44,8 +44,6 @@ ABSENCE = 10.0  # nats times the share that is not seen
 FIRST_ROUND = 0.5  # share of its price that a proposal must save before it has shed its outliers
 
 OFF_ARC = 4.0  # square pixels: the error taken for a point that no round proposal is near
-WELL_SEEN = 0.6  # share of a round outline from which short lines along it are its fringe
-FRINGE = 0.8  # share of such a line's points that lie in the outline's band
 GENEROSITY = 3.0  # nats added to the clutter's cost when the user asks for more shapes than save bits
 TOKEN_PRICE = 3.0  # nats that such a shape still pays, so that it is not found twice
 
@@ -57,8 +55,11 @@ class Outcome(NamedTuple):
     lengths: Floats  # pixels of edge that each shape holds
 
 
-def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, generous: bool) -> Outcome:
-    """Keeps the proposals that save bits, refits them to the points that they win, and counts again."""
+def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, seen: int, generous: bool) -> Outcome:
+    """Keeps the proposals that save bits, refits them to the points that they win, and counts again.
+
+    `seen` is the number of edge points in this layer and those before it.
+    """
     tie = TIE * layer.plane.smoothing
     free_form = math.log(tie * 2 * math.pi * ROUGHNESS**2) + 1
     sample = Sample(layer.chains.points, *weigh_points(layer.chains, gaps, tie, free_form, CLARITY, LOW_SLOPE), SPAN)
@@ -67,16 +68,16 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
 
     model = propose(sample, families, proposals.shapes, proposals.pairs, rule)
     if generous:
-        return runners_up(sample, model, rule, tie, options)
-    fees = FIRST_ROUND * prices(sample, model, tie)
+        return runners_up(sample, model, rule, tie, seen, options)
+    fees = FIRST_ROUND * prices(sample, model, tie, seen)
     if "lines" in options.kinds and 0 < len(model.shapes[0]) < len(model):
         fees[chords(sample, model, proposals.pairs)] = np.inf
     _, model, assignment = winnow(sample, model, rule, fees)
+    if options.kinds == ("lines",) and len(model.shapes[0]) < len(model):
+        model, assignment = lines_alone(model, assignment)
     model = refit(sample, model, assignment.pairs, assignment.weights, rule)
-    kept, savings = select(sample, model, rule, prices(sample, model, tie))
+    kept, savings = select(sample, model, rule, prices(sample, model, tie, seen))
     savings[~kept] = -np.inf
-    if "lines" in options.kinds and 0 < len(model.shapes[0]) < len(model):
-        drop_fringes(sample, model, assignment.pairs, savings, tie)
     return Outcome(model, assignment, savings, model.masses * tie)
 
 
@@ -88,21 +89,20 @@ def chords(sample: Sample, model: Model, pairs: Pairs) -> Indices:
     return (own.sums(as_arc.take(own.points) - errors[span]) < 0).nonzero()[0]
 
 
-def drop_fringes(sample: Sample, model: Model, pairs: Pairs, savings: Floats, tie: float) -> None:
-    """Rules out lines that only trace a flat or doubled stretch of a round outline."""
-    lines = len(model.shapes[0])
-    wholes = np.exp(
-        np.concatenate([family.log_extents(shapes) for family, shapes, _ in model.groups()[1:] if len(shapes)])
+def lines_alone(model: Model, assignment: Assignment) -> tuple[Model, Assignment]:
+    """Dismisses the round rivals, which have taken their points and need no measuring."""
+    count, (lines, circles, ellipses) = len(model.shapes[0]), model.shapes
+    pairs, span = assignment.pairs.between(0, count)
+    labels = np.where(assignment.labels < count, assignment.labels, CLUTTER)
+    model = Model(
+        model.families, (lines, circles[:0], ellipses[:0]), model.variances[:count], model.masses[:count], pairs=pairs
     )
-    seen = ((model.masses[lines:] * (tie / WELL_SEEN) > wholes) & (savings[lines:] > 0)).nonzero()[0]
-    if len(seen):
-        banded, own = flagged(pairs.of_shapes(lines + seen)[0], len(sample.points)), pairs.between(0, lines)[0]
-        savings[:lines][own.sums(banded.take(own.points)) > FRINGE * own.sizes] = -np.inf
+    return model, Assignment(pairs, assignment.weights[span], labels, assignment.costs)
 
 
-def runners_up(sample: Sample, model: Model, rule: Rule, tie: float, options: Options) -> Outcome:
+def runners_up(sample: Sample, model: Model, rule: Rule, tie: float, seen: int, options: Options) -> Outcome:
     """The shapes of the kinds wanted, spared their rivals and most of their price, with what they truly save."""
-    savings = select(sample, model, rule, prices(sample, model, tie)).savings
+    savings = select(sample, model, rule, prices(sample, model, tie, seen)).savings
     wanted = ["lines" in options.kinds, options.kinds != ("lines",), options.kinds != ("lines",)]
     tokens = np.repeat(np.where(wanted, TOKEN_PRICE, np.inf), [len(shapes) for shapes in model.shapes])
     kept, model, assignment = winnow(sample._replace(clutter=sample.clutter + GENEROSITY), model, rule, tokens)
@@ -110,14 +110,14 @@ def runners_up(sample: Sample, model: Model, rule: Rule, tie: float, options: Op
     return Outcome(model, assignment, savings[kept], model.masses * tie)
 
 
-def prices(sample: Sample, model: Model, tie: float) -> Floats:
+def prices(sample: Sample, model: Model, tie: float, seen: int) -> Floats:
     """What each shape pays for its parameters and, if it is round, for the part of it that is missing."""
-    lines, look_alikes = len(model.shapes[0]), min(len(sample.points), MANY) / FEW
+    lines, look_alikes = len(model.shapes[0]), min(seen, MANY) / FEW
     costs = parameter_costs(sample, model)
     costs[:lines] += math.log1p(look_alikes)
     if lines < len(model):
         # Where nearly every edge is round, as on a sheet of dots, roundness is no chance.
-        others = max(sample.weights.sum() / (model.masses[lines:].sum() + 1) - 1, 0)
+        others = max(sample.weights.sum() * seen / len(sample.points) / (model.masses[lines:].sum() + 1) - 1, 0)
         fee = ROUND_PRICE + ROUND_NAMING * math.log1p(min(look_alikes, OTHERS * others))
         for family, shapes, rows in model.groups()[1:]:
             if len(shapes):

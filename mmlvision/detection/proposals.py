@@ -44,7 +44,7 @@ class Demands(NamedTuple):
 
 
 DEMANDS = {
-    "lines": Demands(7.5, 0.5, 18, 0.42, 8),
+    "lines": Demands(8.7, 0.5, 18, 0.42, 8),
     "circles": Demands(7.0, 0.5, 14, 0.25, 8),
     "ellipses": Demands(6.0, 0.3, 10, 0.22, 0),
 }

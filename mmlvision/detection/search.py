@@ -13,12 +13,12 @@ from mmlvision.detection.reporting import LEAST_COVERAGE, WHOLE, ranked, result
 from mmlvision.detection.settling import flag_settled, lines_off
 from mmlvision.edges.layer import Known, Layer, find_edges
 from mmlvision.edges.picture import Picture
-from mmlvision.edges.scales import FINE_SMOOTHING, MIXED_SMOOTHING, SCRAP, SMOOTHING, Pyramid
+from mmlvision.edges.scales import FINE_SMOOTHING, MIXED_SMOOTHING, SMOOTHING, Pyramid
 
 SMOOTHINGS = {"lines": FINE_SMOOTHING, "circles": SMOOTHING, "ellipses": MIXED_SMOOTHING}  # by the roundest kind wanted
 STRIDE = 2  # every second pixel of a chain is enough: smoothing ties neighbours so closely that the rest add nothing
 MIN_POINTS = 5  # edge points: fewer make no shape
-BUSY = 5_000  # edge points: in such a picture, texture breaks up even the coarse view of a rim
+BUSY = 4_000  # unexplained edge points: in such a picture, texture breaks up even the coarse view of a rim
 SNUG = 1.5  # nats saved per tied length of edge: a part of an outline that fits so well needs no coarser look
 CLEAR = 2.0  # thresholds: a later layer finds no line where there is an edge this strong
 
@@ -28,8 +28,8 @@ def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     pyramid, found = Pyramid(picture, options.noise, STRIDE), Search(picture, options)
     main = pyramid.main_layer(SMOOTHINGS[options.kinds[-1]], options.threads)
     found.look(main)
-    broken = options.kinds != ("lines",) and len(main.chains.points) > BUSY
-    for plane in pyramid.other_planes(main.plane, SCRAP // 2 if broken else SCRAP):
+    busy = len(main.chains.points) - sum(len(known.places) for known in found.known) > BUSY
+    for plane in pyramid.other_planes(main.plane, thorough=busy and options.kinds != ("lines",)):
         found.look(find_edges(plane, options.threads, found.known))
     chosen = found.choose()
     if options.n is not None:
@@ -46,6 +46,7 @@ class Search:
 
     def __init__(self, picture: Picture, options: Options) -> None:
         self.picture, self.options = picture, options
+        self.seen = 0  # edge points
         self.straight: list[Finds] = []
         self.round: list[Finds] = []
         self.known: list[Known] = []  # left out of later layers
@@ -56,10 +57,11 @@ class Search:
         points, kinds = layer.chains.points, self.options.kinds
         if len(points) < MIN_POINTS:
             return
+        self.seen += len(points)
         runs, gaps = find_runs(layer, self.options)
         settled = lineless = np.zeros(len(points), bool)
         if (proposals := propose_shapes(layer, runs, self.options, generous)) is not None:
-            outcome = compete(layer, proposals, gaps, self.options, generous)
+            outcome = compete(layer, proposals, gaps, self.options, self.seen, generous)
             lines = len(outcome.model.shapes[0])
             if lines and "lines" in kinds:
                 self.add_lines(layer, gaps, outcome, generous)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from mmlvision.arrays import Floats, Indices
 from mmlvision.edges.layer import Known, find_edges
 from mmlvision.edges.picture import Source, load
-from mmlvision.edges.scales import OWN_BLUR, SCRAP, SMOOTHING, Pyramid, check_noise
+from mmlvision.edges.scales import OWN_BLUR, SMOOTHING, Pyramid, check_noise
 from mmlvision.threads import thread_count
 
 WIDEST_BLUR = 10.0  # a layer's pixels: a flatter crest has no measurable width
@@ -57,7 +57,7 @@ def edge_points(
     picture, threads = load(image, mask), thread_count(threads)
     pyramid = Pyramid(picture, noise, stride=1)
     layers = [pyramid.main_layer(SMOOTHING, threads)]
-    for plane in pyramid.other_planes(layers[0].plane, SCRAP):
+    for plane in pyramid.other_planes(layers[0].plane, thorough=False):
         layers.append(
             find_edges(
                 plane, threads, [Known(layer.in_picture(layer.chains.points), layer.plane.scale) for layer in layers]

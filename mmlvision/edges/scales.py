@@ -112,9 +112,12 @@ class Pyramid:
             layer = edges_at(level := level + 1)
         return layer
 
-    def other_planes(self, main: Plane, shortest: int) -> list[Plane]:
-        """Where to look for what the main layer misses: sharp specks in a soft picture, hue, and coarser scales."""
-        level, planes = main.scale.bit_length() - 1, []
+    def other_planes(self, main: Plane, thorough: bool) -> list[Plane]:
+        """Where to look for what the main layer misses: sharp specks in a soft picture, hue, and coarser scales.
+
+        A thorough search skips no coarse scale, and keeps shorter chains.
+        """
+        level, planes, shortest = main.scale.bit_length() - 1, [], SCRAP // 2 if thorough else SCRAP
         for down in reversed(range(self.finest()[0], level, COARSER)):
             planes.append(self.plane(self.grey(down), down, SMOOTHING, SHORTEST, SHARPEST))
         hue_level = min(level + 1, self.top)  # cameras and JPEG keep hue at half the resolution, and so do we
@@ -122,7 +125,9 @@ class Pyramid:
             for _ in range(1, hue_level):
                 hue = halved(hue)
             planes.append(self.plane(hue, hue_level, COARSE_SMOOTHING, shortest, np.inf))
-        coarse = range(level + COARSER, self.top + 1, COARSER)
+        coarse = (
+            range(max(level + 1, COARSER), self.top + 1) if thorough else range(level + COARSER, self.top + 1, COARSER)
+        )
         return planes + [self.grey_plane(up, COARSE_SMOOTHING, shortest) for up in coarse]
 
 

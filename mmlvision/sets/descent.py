@@ -21,7 +21,7 @@ class Descending(Family):
     trust = 0.0
 
     def trusting(self, trust: float) -> Self:
-        """A copy that spares itself the check of small steps: faster from good starts, but a step may raise the cost."""
+        """A copy that does not check its small steps: faster from good starts, but a step may raise the cost."""
         family = copy.copy(self)
         family.trust = trust
         return family
