@@ -23,7 +23,7 @@ GRID_PULL = 0.1  # square pixels: placing crests along rows and columns pulls as
 LINE_EVIDENCE, ROUND_EVIDENCE = 0.7, 0.87
 PULL_STEPS = 6  # places on a quarter of an outline over which the pull is summed
 RIGHT = np.array([-1e6, 1e6])  # times (dy, dx): a point so far to the right of a line is to the right of all its points
-SHARED_LINES = 400  # lines whose measuring outweighs a thread's hand-off
+SHARED_LINES = 1500  # lines whose measuring outweighs a thread's hand-off
 RESOLVED = 1.5  # blurs: any speck looks like a disc of radius one blur
 
 # The columns of a table of finds. The first five are a line's ends, or an ellipse's centre, axes and angle.

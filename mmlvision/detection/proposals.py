@@ -23,7 +23,7 @@ SPARSE = 300  # edge points: among so few, every arc is worth a try
 SHORT_ARC = 10  # pixels
 BAND_SEEDS = 200  # seeds whose growth outweighs a thread's hand-off
 MAX_BANDS = 4  # each needs working arrays as large as the layer's
-FEW_SHARED = 3  # points: no line stands or falls by so few
+CONTESTED = 0.5  # share of a line's points: with fewer in doubt, it stands anyway
 COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
 FACET = 0.3  # radians of an outline: a side of a polygon with 21 sides
 FACETED_POINTS = 1.1  # per pixel of diameter: those of four fifths of an outline
@@ -39,14 +39,15 @@ class Demands(NamedTuple):
     arc_price: float  # nats to state an arc in a chain, against 4 for a line
     least_turn: float  # radians of an arc that proposes
     least_arc: int  # pixels, likewise
+    least_loop: int  # pixels of a loop that proposes; a smaller one could not rival a line
     least_coverage: float  # of a round proposal: with less, it cannot pay for what is missing
     least_side: int  # pixels of a run that is tried as a stroke's side
 
 
 DEMANDS = {
-    "lines": Demands(8.7, 0.5, 18, 0.42, 8),
-    "circles": Demands(7.0, 0.5, 14, 0.25, 8),
-    "ellipses": Demands(6.0, 0.3, 10, 0.22, 0),
+    "lines": Demands(8.7, 0.5, 18, 30, 0.42, 8),
+    "circles": Demands(7.0, 0.5, 14, 12, 0.25, 8),
+    "ellipses": Demands(6.0, 0.3, 10, 12, 0.22, 0),
 }
 
 
@@ -67,11 +68,7 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
         jobs = [lambda: propose_lines(layer, runs, straight), lambda: propose_round(layer, runs, options, generous)]
         threads = options.threads if count > BATCH_POINTS else 1
         (lines, line_pairs), (ovals, round_pairs) = share(operator.call, jobs, threads)
-        if options.kinds == ("lines",) and len(ovals):  # round shapes matter only as rivals
-            rivals = (round_pairs.sums(flagged(line_pairs, count).take(round_pairs.points)) > FEW_SHARED).nonzero()[0]
-            if len(rivals) < len(ovals):
-                ovals, round_pairs = ovals.take(rivals, axis=0), round_pairs.of_shapes(rivals)[0]
-    else:  # and here lines do
+    else:  # lines matter only as rivals
         ovals, round_pairs = propose_round(layer, runs, options, generous)
         if not len(ovals):
             return None
@@ -84,6 +81,8 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
         lines, line_pairs = propose_lines(layer, runs, straight & (contested > 0))
     if len(ovals) and len(lines):
         lines, line_pairs = without_facets(lines, line_pairs, ovals, round_pairs, count)
+    if len(ovals) and options.kinds == ("lines",):  # and here round shapes do
+        ovals, round_pairs = rivals_of(line_pairs, ovals, round_pairs, count)
     if not len(ovals):
         return Proposals((lines, ovals[:, :3], ovals), line_pairs) if len(lines) else None
     circular = ovals[:, 2] == ovals[:, 3]
@@ -103,6 +102,15 @@ def without_facets(lines: Floats, pairs: Pairs, ovals: Floats, round_pairs: Pair
     radius_at[round_pairs.points] = radii.repeat(sizes)
     sides = (lines[:, 4] * pairs.sizes > FACET * pairs.sums(radius_at.take(pairs.points))).nonzero()[0]
     return (lines, pairs) if len(sides) == len(lines) else (lines.take(sides, axis=0), pairs.of_shapes(sides)[0])
+
+
+def rivals_of(pairs: Pairs, ovals: Floats, round_pairs: Pairs, points: int) -> tuple[Floats, Pairs]:
+    """The round proposals that could take most of some line's points."""
+    contested = (pairs.sums(flagged(round_pairs, points).take(pairs.points)) > CONTESTED * pairs.sizes).nonzero()[0]
+    if not len(contested):
+        return ovals[:0], NO_PAIRS
+    rivals = round_pairs.sums(flagged(pairs.of_shapes(contested)[0], points).take(round_pairs.points)).nonzero()[0]
+    return ovals.take(rivals, axis=0), round_pairs.of_shapes(rivals)[0]
 
 
 def flagged(pairs: Pairs, points: int) -> Floats:
@@ -151,7 +159,7 @@ def find_runs(layer: Layer, options: Options) -> tuple[Floats, Floats]:
 
 def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) -> tuple[Floats, Pairs]:
     demands = demands_on(layer, options)
-    seeds = list_seeds(layer.chains, runs, demands.least_turn, demands.least_arc)
+    seeds = list_seeds(layer.chains, runs, demands.least_turn, demands.least_arc, demands.least_loop)
     if not len(seeds):
         return np.empty((0, 5)), NO_PAIRS
     grid = index_nodes(layer.chains.points, layer.chains.normals, layer.smooth.shape)

@@ -27,15 +27,17 @@ def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     """The result of each kind asked for."""
     pyramid, found = Pyramid(picture, options.noise, STRIDE), Search(picture, options)
     main = pyramid.main_layer(SMOOTHINGS[options.kinds[-1]], options.threads)
-    found.look(main)
-    busy = len(main.chains.points) - sum(len(known.places) for known in found.known) > BUSY
-    for plane in pyramid.other_planes(main.plane, thorough=busy and options.kinds != ("lines",)):
-        found.look(find_edges(plane, options.threads, found.known))
+    found.look(main, last=not pyramid.top and not pyramid.hues)
+    # Every second known point is kept.
+    busy = len(main.chains.points) - 2 * sum(len(known.places) for known in found.known) > BUSY
+    planes = pyramid.other_planes(main.plane, thorough=busy and options.kinds != ("lines",))
+    for plane in planes:
+        found.look(find_edges(plane, options.threads, found.known), last=plane is planes[-1])
     chosen = found.choose()
     if options.n is not None:
         if sum(len(rows) for _, rows in chosen.values()) < options.n:
             reported = [Known(held_points(*pick), main.plane.scale) for pick in chosen.values()]
-            found.look(find_edges(main.plane, options.threads, reported), generous=True)
+            found.look(find_edges(main.plane, options.threads, reported), last=True, generous=True)
             chosen = found.choose(generous=True)
         chosen = best_overall(chosen, options.n)
     return {kind: result(kind, finds.rows(rows), picture) for kind, (finds, rows) in chosen.items()}
@@ -52,29 +54,39 @@ class Search:
         self.known: list[Known] = []  # left out of later layers
         self.lineless: list[Known] = []  # open to later round shapes, but not to later lines
 
-    def look(self, layer: Layer, generous: bool = False) -> None:
-        """Adds the shapes of one layer. A generous look also takes those that save no bits."""
+    def look(self, layer: Layer, last: bool, generous: bool = False) -> None:
+        """Adds the shapes of one layer, which may be the last. A generous look also takes those that save no bits."""
         points, kinds = layer.chains.points, self.options.kinds
         if len(points) < MIN_POINTS:
             return
         self.seen += len(points)
         runs, gaps = find_runs(layer, self.options)
-        settled = lineless = np.zeros(len(points), bool)
+        settled, outcome = None, None
         if (proposals := propose_shapes(layer, runs, self.options, generous)) is not None:
             outcome = compete(layer, proposals, gaps, self.options, self.seen, generous)
-            lines = len(outcome.model.shapes[0])
-            if lines and "lines" in kinds:
+            if len(outcome.model.shapes[0]) and "lines" in kinds:
                 self.add_lines(layer, gaps, outcome, generous)
-            if lines < len(outcome.model) and kinds != ("lines",):
-                settled = held_by(self.add_round(layer, gaps, outcome), lines, outcome)
-            if "lines" in kinds:
-                lineless = held_by(outcome.savings > -np.inf, 0, outcome)
+            if len(outcome.model.shapes[0]) < len(outcome.model) and kinds != ("lines",):
+                settled = self.add_round(layer, gaps, outcome)
+        if not last:
+            self.remember(layer, runs, outcome, settled)
+
+    def remember(self, layer: Layer, runs: Floats, outcome: Outcome | None, certain: Flags | None) -> None:
+        """Notes what later layers need not look at. `certain` flags the round shapes that are beyond doubt."""
+        points, kinds, scale = layer.chains.points, self.options.kinds, layer.plane.scale
+        if outcome is None or certain is None:
+            settled = np.zeros(len(points), bool)
+        else:
+            settled = held_by(certain, len(outcome.model.shapes[0]), outcome)
         if "lines" in kinds:
-            lineless = lineless | (layer.chains.strengths > CLEAR * layer.threshold)
-        if len(kinds) > 1:
-            self.lineless.append(Known(layer.in_picture(points.compress(lineless, axis=0)), layer.plane.scale))
-        known = flag_settled(points, runs, lineless if kinds == ("lines",) else settled)
-        self.known.append(Known(layer.in_picture(known), layer.plane.scale))
+            lineless = layer.chains.strengths > CLEAR * layer.threshold
+            if outcome is not None:
+                lineless |= held_by(outcome.savings > -np.inf, 0, outcome)
+            if kinds == ("lines",):
+                settled = lineless
+            else:
+                self.lineless.append(Known(layer.in_picture(flag_settled(points, runs[:0], lineless)), scale))
+        self.known.append(Known(layer.in_picture(flag_settled(points, runs, settled)), scale))
 
     def add_lines(self, layer: Layer, gaps: Floats, outcome: Outcome, generous: bool) -> None:
         finds = straight_finds(self.picture.grey, layer, gaps, outcome, self.options.threads)

@@ -11,7 +11,6 @@ from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.line import Scatter, across_error
 
 CLOSED_GAP = 0.15  # of a chain's length: if its ends are nearer, it is a loop
-MIN_LOOP = 12  # pixels
 LONG_ARC = 30  # pixels: a longer arc fixes its circle with less of a turn
 STRAIGHT = 0.8  # share of a polygon's points that lie in straight runs
 CLEAN = 0.3  # pixels rms of those runs
@@ -41,7 +40,7 @@ def set_seed(seed: np.record, points: Floats, first: int, stop: int, loop: int) 
 
 
 @kernel
-def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int) -> Floats:
+def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int, least_loop: int) -> Floats:
     """The arcs that turn enough, and the loops."""
     seeds, count, index = np.empty(len(runs) + len(chains.starts), SEED), 0, 0
     for chain in range(len(chains.starts) - 1):
@@ -59,5 +58,5 @@ def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int)
             straight > STRAIGHT * (stop - first) and error < straight * CLEAN**2,
         )
         chord = set_seed(seeds[count], chains.points, first, stop, int64(POLYGON if polygon else LOOP))
-        count += size >= MIN_LOOP and chord < 2 + CLOSED_GAP * size
+        count += size >= least_loop and chord < 2 + CLOSED_GAP * size
     return seeds[:count]

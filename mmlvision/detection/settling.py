@@ -15,9 +15,9 @@ ALONG = np.array([0.1, 0.3, 0.5, 0.7, 0.9])[:, None, None]  # shares of a line's
 
 @kernel
 def flag_settled(points: Floats, runs: Floats, settled: Flags) -> Floats:
-    """Flags the long straight runs too, and polygons' sides, which come three in a row. Returns the flagged points.
+    """Flags the long straight runs too, and polygons' sides, which come three in a row.
 
-    A coarser look would only round their corners off.
+    A coarser look would only round their corners off. Returns every second flagged point.
     """
     before, streak, opening = -1, 0, 0
     for index in range(len(runs)):
@@ -33,8 +33,8 @@ def flag_settled(points: Floats, runs: Floats, settled: Flags) -> Floats:
         for point in range(first, run.stop if streak >= 2 or run.length > LONG_SIDE else 0):
             settled[point] = True
         before = index
-    known, count = np.empty((len(points) + 1, 2), np.float64), 0
-    for point in range(len(points)):
+    known, count = np.empty((len(points) // 2 + 2, 2), np.float64), 0
+    for point in range(0, len(points), 2):
         known[count, 0], known[count, 1] = points[point, 0], points[point, 1]
         count += settled[point]
     return known[:count]

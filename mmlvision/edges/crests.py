@@ -26,7 +26,8 @@ def gradient_row(above: Floats, row: Floats, below: Floats, squares: Floats, oct
 @inlined
 def crest_row(
     above: Floats, row: Floats, below: Floats, octants: Indices, low: float, high: float, marks: Indices
-) -> None:
+) -> int:
+    count = uint32(0)
     for x in range(len(row) - 2 * MARGIN):
         here, octant = row[x + 2], octants[x + 2]
         steep = octant >= STEEP
@@ -34,6 +35,8 @@ def crest_row(
         down = (here > above[x + 2]) & (here >= below[x + 2])
         crest = (here > low) & ((steep & down) | (across & ~steep))
         marks[x + 2] = np.uint8(crest) * (octant | FREE | np.uint8(here > high) * STRONG)
+        count = uint32(count + crest)
+    return count
 
 
 @kernel
@@ -46,11 +49,7 @@ def mark_crests(smooth: Floats, first: int, stop: int, low: float, high: float, 
         gradient_row(smooth[y - 1], smooth[y], smooth[y + 1], squares[y & 3], octants[y & 3])
         if y > first:
             row, above, here = marks[y - 1], (y - 2) & 3, (y - 1) & 3
-            crest_row(squares[above], squares[here], squares[y & 3], octants[here], weak, strong, row)
-            found = uint32(0)
-            for x in range(width):
-                found = uint32(found + (row[x] & FREE))
-            count += found // FREE
+            count += crest_row(squares[above], squares[here], squares[y & 3], octants[here], weak, strong, row)
     return count
 
 

@@ -23,7 +23,7 @@ KERNEL_REACH = 2.5  # sigmas at which the smoothing is cut off
 STRIP_PIXELS = 320_000  # a strip and its float32 copy stay in a core's cache, and outweigh a thread's hand-off
 STRIP_ROWS = 64  # at least: most chains should end in the strip where they begin
 BUSY = 0.04  # crests per pixel: a sparser strip's chains are mostly long ones that leave it
-BATCH_POINTS = 5_000  # edge points whose work outweighs a thread's hand-off
+BATCH_POINTS = 8_000  # edge points whose work outweighs a thread's hand-off
 
 # glibc hands freed memory back to the system until it has seen one large block freed. Until then, every call
 # would spend a fifth of its time on page faults for arrays that it has just given up.

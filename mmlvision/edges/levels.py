@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.casts import float32
 from mmlvision.compiling import kernel
 
 PROBES = 1600  # blocks of two by two pixels: so many give the noise within 3 %
@@ -59,15 +60,15 @@ def usual_range(blocks: Floats) -> float:
 @kernel
 def block_noise(blocks: Floats) -> float:
     """The noise's sigma. The difference between a block's diagonals is blind to slopes and to upright edges."""
-    limit = np.inf
+    limit = float32(np.inf)
     for _ in range(CLIP_ROUNDS):
-        total = count = 0.0
+        total = count = float32(0)
         for block in range(blocks.shape[1]):
-            difference = abs(blocks[0, block] - blocks[1, block] - blocks[2, block] + blocks[3, block]) / 2
+            difference = abs(blocks[0, block] - blocks[1, block] - blocks[2, block] + blocks[3, block]) * float32(0.5)
             slope = abs(blocks[0, block] - blocks[3, block]) + abs(blocks[1, block] - blocks[2, block])
-            quiet = (difference <= limit) & (slope <= FLAT * limit)
-            total, count = total + difference * quiet, count + quiet
+            quiet = (difference <= limit) & (slope <= float32(FLAT) * limit)
+            total, count = total + difference * float32(quiet), count + float32(quiet)
         if count < FEW_QUIET and limit < np.inf:
             break
-        limit = CLIP * total / count
+        limit = float32(CLIP) * total / count
     return limit / CLIP / CLIPPED_MEAN

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Floats, Indices, own_floats
 from mmlvision.compiling import kernel
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
 
+GAUSSIAN = math.log(math.pi) / 2  # the normaliser's constant part for squared errors
 EMPTY = 1e-300  # the mass taken for an empty set, whose share would have no logarithm
 
 
@@ -25,20 +26,28 @@ class Tariff(NamedTuple):
 
 def tariff(sample: Sample, model: Model, rule: Rule) -> Tariff:
     """-ln share + ln extent + the noise's normaliser, and the weight of the error."""
-    offsets, slopes, clutter = np.empty(len(model)), np.empty(len(model)), 0.0
+    terms, whole, clutter = np.empty((3, len(model))), 0.0, 0.0
     for family, shapes, rows in model.groups():
         if len(shapes):
-            q = family.exponent
-            slopes[rows] = slope = 1 / q / model.variances[rows]
-            normaliser = math.log(2 * math.gamma(1 + 1 / q)) - np.log(slope) / q
-            offsets[rows] = family.codimensions(sample.points, shapes) * normaliser + family.log_extents(shapes)
-    if rule.shares != "equal":
-        offsets -= np.log(model.masses + EMPTY)
+            terms[0, rows], terms[1, rows] = family.exponent, family.codimensions(sample.points, shapes)
+            terms[2, rows] = family.log_extents(shapes)
     if rule.shares == "learned":
         whole = math.log(model.masses.sum() + model.clutter_mass + EMPTY)
-        offsets += whole
         clutter = whole - math.log(model.clutter_mass + EMPTY)
-    return Tariff(offsets, slopes, clutter)
+    masses = np.ones(len(model)) if rule.shares == "equal" else model.masses
+    return Tariff(*offsets_and_slopes(terms, own_floats(model.variances), own_floats(masses), whole), clutter)
+
+
+@kernel
+def offsets_and_slopes(terms: Floats, variances: Floats, masses: Floats, whole: float) -> tuple[Floats, Floats]:
+    """`terms` are the shapes' exponents, codimensions and log extents."""
+    offsets, slopes = np.empty(len(masses), np.float64), np.empty(len(masses), np.float64)
+    for shape in range(len(masses)):
+        q = terms[0, shape]
+        slopes[shape] = 1 / q / variances[shape]
+        normaliser = (GAUSSIAN if q == 2 else math.log(2 * math.gamma(1 + 1 / q))) - math.log(slopes[shape]) / q
+        offsets[shape] = terms[1, shape] * normaliser + terms[2, shape] + whole - math.log(masses[shape] + EMPTY)
+    return offsets, slopes
 
 
 def per_pair(model: Model, pairs: Pairs, measure: Callable[[Family, Floats, Pairs], Floats]) -> Floats:

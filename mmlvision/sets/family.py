@@ -50,4 +50,5 @@ class Family(ABC):
 
         `masses` are the shapes' summed weights, and `span` is the size of the data.
         """
-        return self.parameter_counts(shapes) / 2 * np.log1p(span**2 * masses / variances ** (2 / self.exponent))
+        squares = variances if self.exponent == 2 else variances ** (2 / self.exponent)
+        return np.log1p(masses / squares * span**2) * (self.parameter_counts(shapes) / 2)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 import mmlvision as mv
 from benchmarks.scenes import Canvas
@@ -263,3 +264,35 @@ def test_a_rounded_rectangle_is_four_lines(corner):
     canvas.paint(distance, np.array([[25, 20], [215, 140]]), 60)
     found = mv.detect(photograph(canvas))
     assert [len(getattr(found, kind)) for kind in KINDS] == [4, 0, 0]
+
+
+def test_what_opencv_draws():
+    image = np.full((400, 400), 255, np.uint8)
+    cv2.rectangle(image, (20, 20), (380, 380), 0, 2)
+    cv2.circle(image, (200, 200), 100, 0, 2, cv2.LINE_AA)
+    found = mv.detect(image)
+    assert_same(found.lines, [(20, 20, 380, 20), (20, 20, 20, 380), (380, 20, 380, 380), (20, 380, 380, 380)], 1.5)
+    assert_same(found.circles, [(200, 200, 100)], 0.3)
+
+
+def test_a_polygon_of_many_sides_is_a_circle():
+    canvas = Canvas(200, 500, 500)
+    canvas.polygon(regular(250, 250, 230, 36), 60)
+    found = mv.detect(photograph(canvas))
+    assert_same(found.circles, [(250, 250, 229.4)], 0.2)
+    assert len(found.lines) == 0
+
+
+def test_pillow_pictures_show_their_palette():
+    picture = Image.fromarray(discs([(70.4, 61.2, 30)])).quantize(32)
+    assert_same(
+        mv.detect_circles(picture.remap_palette(np.random.default_rng(0).permutation(32).tolist())),
+        [(70.4, 61.2, 30)],
+        0.1,
+    )
+
+
+def test_a_rounded_rectangle_with_jagged_corners():
+    picture = Image.new("L", (400, 400), 255)
+    ImageDraw.Draw(picture).rounded_rectangle((50, 100, 350, 300), 30, fill=0)
+    assert [len(getattr(mv.detect(picture), kind)) for kind in KINDS] == [4, 0, 0]
