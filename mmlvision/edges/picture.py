@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 import cv2
@@ -12,14 +13,15 @@ from mmlvision.arrays import Flags, Floats
 from mmlvision.io.pixels import check_size, flatten_alpha
 
 Source = ArrayLike | str | os.PathLike[str]
-# Red and blue weigh the same, so that RGB and BGR give one result.
-BRIGHTNESS = np.array([[0.25, 0.5, 0.25]], np.float32)
+# Brightness, green against magenta, and red against blue. Swapping red and blue only inverts the last, so RGB and BGR
+# give one result. The fourth column is in shares of white, and keeps the hues positive.
+OPPONENTS = np.array([[0.25, 0.5, 0.25, 0], [-0.25, 0.5, -0.25, 0.5], [0.5, 0, -0.5, 0.5]])
 FLOAT_RANGE = 255.0  # levels that pictures of other types than uint8 and uint16 are stretched to
 
 
 class Picture(NamedTuple):
     grey: Floats  # uint8, uint16 or float32
-    colour: Floats | None  # (h, w, 3) of the same type
+    hues: Sequence[Floats]  # two planes of the same type at half the size, or none
     valid: Flags | None  # None if every pixel counts
     unit: float  # one level of `grey`, in the levels of the user's picture
 
@@ -39,8 +41,12 @@ def load(image: Source, mask: ArrayLike | None = None) -> Picture:
     if valid is not None:
         pixels = painted_over(pixels, valid)
     if pixels.ndim == 2:
-        return Picture(pixels, None, valid, unit)
-    return Picture(cv2.transform(pixels, BRIGHTNESS), pixels, valid, unit)
+        return Picture(pixels, (), valid, unit)
+    floating = pixels.dtype == np.float32  # then they are a copy of ours
+    white = FLOAT_RANGE if floating else np.iinfo(pixels.dtype).max
+    opponents = cv2.transform(pixels, OPPONENTS * [1, 1, 1, white], pixels if floating else None)
+    hues = cv2.split(halved(opponents))[1:] if min(pixels.shape[:2]) > 1 else ()
+    return Picture(cv2.extractChannel(opponents, 0), hues, valid, unit)
 
 
 def as_pixels(image: Source) -> Any:

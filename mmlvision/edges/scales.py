@@ -52,11 +52,9 @@ class Pyramid:
         if self.top > 1:  # but it thins out fine strokes too
             self.full_range = max(self.full_range, spread(self.grey(1)) - NOISE_SPREAD * self.noise)
         self.range = max(min(usual, self.full_range), self.full_range / GLINT) if usual else self.full_range
-        self.hues: list[Floats] = []
-        if picture.colour is not None:
-            hues = [(hue, spread(hue)) for hue in hue_pair(halved(picture.colour) if self.top else picture.colour)]
-            self.range = max(self.range, *(width for _, width in hues))
-            self.hues = [hue for hue, width in hues if width > FAINT_HUE * self.range]
+        hues = [(hue, spread(hue)) for hue in picture.hues]
+        self.range = max([self.range, *(width for _, width in hues)])
+        self.hues = [hue for hue, width in hues if width > FAINT_HUE * self.range]
 
     def grey(self, level: int) -> Floats:
         while len(self.greys) <= level:
@@ -120,7 +118,7 @@ class Pyramid:
         level, planes, shortest = main.scale.bit_length() - 1, [], SCRAP // 2 if thorough else SCRAP
         for down in reversed(range(self.finest()[0], level, COARSER)):
             planes.append(self.plane(self.grey(down), down, SMOOTHING, SHORTEST, SHARPEST))
-        hue_level = min(level + 1, self.top)  # cameras and JPEG keep hue at half the resolution, and so do we
+        hue_level = level + 1  # cameras and JPEG keep hue at half the resolution, and so do we
         for hue in self.hues:
             for _ in range(1, hue_level):
                 hue = halved(hue)
@@ -134,14 +132,6 @@ class Pyramid:
 def spread(plane: Floats) -> float:
     low, high = cv2.minMaxLoc(plane)[:2]
     return high - low
-
-
-def hue_pair(colour: Floats) -> list[Floats]:
-    """Half of green against magenta, and half of red against blue. Swapping red and blue only inverts the second."""
-    first, green, last = cv2.split(colour)
-    middle = 0 if colour.dtype == np.float32 else np.iinfo(colour.dtype).max / 2
-    magenta = cv2.addWeighted(first, 0.5, last, 0.5, 0)
-    return [cv2.addWeighted(green, 0.5, magenta, -0.5, middle), cv2.addWeighted(first, 0.5, last, -0.5, middle)]
 
 
 def check_noise(noise: float | None) -> None:
