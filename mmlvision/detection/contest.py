@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Floats
 from mmlvision.casts import float32
 from mmlvision.compiling import kernel
 from mmlvision.detection.options import Options
 from mmlvision.detection.proposals import Proposals
+from mmlvision.detection.rivals import bar_chords
 from mmlvision.edges.layer import LOW_SLOPE, Layer
 from mmlvision.edges.subpixel import Chains, log_ratio
 from mmlvision.learning.cost import pair_errors, parameter_costs
@@ -20,7 +21,6 @@ from mmlvision.sets.circle import Circle
 from mmlvision.sets.ellipse import Ellipse
 from mmlvision.sets.line import Line
 from mmlvision.sets.oriented import Oriented
-from mmlvision.sets.pairs import Pairs
 
 TRUST = 0.5  # share of its error that one step may promise unchecked: proposals start close to their best fit
 ELLIPSES = Ellipse().trusting(TRUST)
@@ -43,7 +43,6 @@ MISSING = 0.5  # nats for each tied length of a round outline that is not seen
 ABSENCE = 10.0  # nats times the share that is not seen
 FIRST_ROUND = 0.5  # share of its price that a proposal must save before it has shed its outliers
 
-OFF_ARC = 4.0  # square pixels: the error taken for a point that no round proposal is near
 GENEROSITY = 3.0  # nats added to the clutter's cost when the user asks for more shapes than save bits
 TOKEN_PRICE = 3.0  # nats that such a shape still pays, so that it is not found twice
 
@@ -71,7 +70,8 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
         return runners_up(sample, model, rule, tie, seen, options)
     fees = FIRST_ROUND * prices(sample, model, tie, seen)
     if "lines" in options.kinds and 0 < len(model.shapes[0]) < len(model):
-        fees[chords(sample, model, proposals.pairs)] = np.inf
+        errors = pair_errors(sample.points, model, proposals.pairs)
+        bar_chords(*proposals.pairs, errors, len(model.shapes[0]), len(sample.points), fees)
     _, model, assignment = winnow(sample, model, rule, fees)
     if options.kinds == ("lines",) and len(model.shapes[0]) < len(model):
         model, assignment = lines_alone(model, assignment)
@@ -79,14 +79,6 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
     kept, savings = select(sample, model, rule, prices(sample, model, tie, seen))
     savings[~kept] = -np.inf
     return Outcome(model, assignment, savings, model.masses * tie)
-
-
-def chords(sample: Sample, model: Model, pairs: Pairs) -> Indices:
-    """The lines that an arc fits as well. It may be too short to be reported, but that does not make it straight."""
-    errors, (own, span) = pair_errors(sample.points, model, pairs), pairs.between(0, len(model.shapes[0]))
-    as_arc = np.full(len(sample.points), OFF_ARC)
-    np.minimum.at(as_arc, pairs.points[span.stop :], errors[span.stop :])
-    return (own.sums(as_arc.take(own.points) - errors[span]) < 0).nonzero()[0]
 
 
 def lines_alone(model: Model, assignment: Assignment) -> tuple[Model, Assignment]:

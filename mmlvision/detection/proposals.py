@@ -8,6 +8,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats
 from mmlvision.detection.grid import index_nodes
 from mmlvision.detection.options import STROKE_WIDTH, Options
+from mmlvision.detection.rivals import mark_bands, sort_out
 from mmlvision.detection.rounded import Effort, grow_seeds
 from mmlvision.detection.runs import cut_chains
 from mmlvision.detection.seeds import list_seeds
@@ -17,19 +18,15 @@ from mmlvision.edges.layer import BATCH_POINTS, Layer, batches_of, cuts
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import share
 
-GENTLE_SAG = 2.0  # pixels between an arc and its chord, up to which it may be a line too
-GENTLE_TURN = 0.6  # radians, likewise
 SPARSE = 300  # edge points: among so few, every arc is worth a try
 SHORT_ARC = 10  # pixels
 BAND_SEEDS = 200  # seeds whose growth outweighs a thread's hand-off
 MAX_BANDS = 4  # each needs working arrays as large as the layer's
-CONTESTED = 0.5  # share of a line's points: with fewer in doubt, it stands anyway
 COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
-FACET = 0.3  # radians of an outline: a side of a polygon with 21 sides
-FACETED_POINTS = 1.1  # per pixel of diameter: those of four fifths of an outline
 PAIRS_PER_POINT = 4  # room for round proposals; photographs use about one
 
 
+EVERYWHERE = np.empty(0)
 NO_PAIRS = Pairs.every(0, 0)
 
 
@@ -63,74 +60,47 @@ def demands_on(layer: Layer, options: Options) -> Demands:
 
 def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool) -> Proposals | None:
     """Grows shapes from the runs. Generous proposals may fit badly."""
-    count, straight = len(layer.chains.points), runs_straight(runs)
+    bands = np.zeros(len(layer.chains.points))
     if "lines" in options.kinds:
-        jobs = [lambda: propose_lines(layer, runs, straight), lambda: propose_round(layer, runs, options, generous)]
-        threads = options.threads if count > BATCH_POINTS else 1
+        jobs = [lambda: propose_lines(layer, runs, EVERYWHERE), lambda: propose_round(layer, runs, options, generous)]
+        threads = options.threads if len(bands) > BATCH_POINTS else 1
         (lines, line_pairs), (ovals, round_pairs) = share(operator.call, jobs, threads)
+        mark_bands(ovals, *round_pairs, bands)
     else:  # lines matter only as rivals
         ovals, round_pairs = propose_round(layer, runs, options, generous)
         if not len(ovals):
             return None
-        banded = flagged(round_pairs, count)
-        contested = (
-            banded.take(runs["first"])
-            + banded.take((runs["first"] + runs["stop"]) // 2)
-            + banded.take(runs["stop"] - 1)
-        )
-        lines, line_pairs = propose_lines(layer, runs, straight & (contested > 0))
-    if len(ovals) and len(lines):
-        lines, line_pairs = without_facets(lines, line_pairs, ovals, round_pairs, count)
-    if len(ovals) and options.kinds == ("lines",):  # and here round shapes do
-        ovals, round_pairs = rivals_of(line_pairs, ovals, round_pairs, count)
+        mark_bands(ovals, *round_pairs, bands)
+        lines, line_pairs = propose_lines(layer, runs, bands)
+    sides, rivals = sort_out(lines, line_pairs, round_pairs, bands)
+    lines, line_pairs = only(sides, lines, line_pairs)
+    if options.kinds == ("lines",):  # and here round shapes do
+        ovals, round_pairs = only(rivals, ovals, round_pairs)
     if not len(ovals):
         return Proposals((lines, ovals[:, :3], ovals), line_pairs) if len(lines) else None
-    circular = ovals[:, 2] == ovals[:, 3]
-    if (circular[1:] > circular[:-1]).any():
-        round_pairs = round_pairs.of_shapes((~circular).argsort(kind="stable"))[0]
+    flat = ovals[:, 2] != ovals[:, 3]
+    circles = len(ovals) - np.count_nonzero(flat)
+    if 0 < circles < len(ovals):
+        order = flat.argsort(kind="stable")
+        ovals, round_pairs = ovals.take(order, axis=0), round_pairs.of_shapes(order)[0]
     pairs = Pairs.joined([line_pairs, round_pairs]) if len(lines) else round_pairs
-    return Proposals((lines, ovals[circular, :3], ovals[~circular]), pairs)
+    return Proposals((lines, ovals[:circles, :3].copy(), ovals[circles:]), pairs)
 
 
-def without_facets(lines: Floats, pairs: Pairs, ovals: Floats, round_pairs: Pairs, points: int) -> tuple[Floats, Pairs]:
-    """Leaves out lines that span only a few degrees of a nearly whole outline: its polygon is a circle to anyone."""
-    sizes, radii = round_pairs.sizes, ovals[:, 2] + ovals[:, 3]
-    radii *= (sizes > FACETED_POINTS * radii) / 2
-    if not radii.any():
-        return lines, pairs
-    radius_at = np.zeros(points)
-    radius_at[round_pairs.points] = radii.repeat(sizes)
-    sides = (lines[:, 4] * pairs.sizes > FACET * pairs.sums(radius_at.take(pairs.points))).nonzero()[0]
-    return (lines, pairs) if len(sides) == len(lines) else (lines.take(sides, axis=0), pairs.of_shapes(sides)[0])
+def only(kept: Flags, shapes: Floats, pairs: Pairs) -> tuple[Floats, Pairs]:
+    rows = kept.nonzero()[0]
+    return (shapes, pairs) if len(rows) == len(shapes) else (shapes.take(rows, axis=0), pairs.of_shapes(rows)[0])
 
 
-def rivals_of(pairs: Pairs, ovals: Floats, round_pairs: Pairs, points: int) -> tuple[Floats, Pairs]:
-    """The round proposals that could take most of some line's points."""
-    contested = (pairs.sums(flagged(round_pairs, points).take(pairs.points)) > CONTESTED * pairs.sizes).nonzero()[0]
-    if not len(contested):
-        return ovals[:0], NO_PAIRS
-    rivals = round_pairs.sums(flagged(pairs.of_shapes(contested)[0], points).take(round_pairs.points)).nonzero()[0]
-    return ovals.take(rivals, axis=0), round_pairs.of_shapes(rivals)[0]
-
-
-def flagged(pairs: Pairs, points: int) -> Floats:
-    """For each point, 1 if it is in a pair."""
-    flags = np.zeros(points)
-    flags[pairs.points] = 1
-    return flags
-
-
-def runs_straight(runs: Floats) -> Flags:
-    return (runs["turn"] < GENTLE_TURN) & (runs["turn"] * runs["length"] < 8 * GENTLE_SAG)
-
-
-def propose_lines(layer: Layer, runs: Floats, straight: Flags) -> tuple[Floats, Pairs]:
-    runs = runs.take(straight.nonzero()[0])
-    if not len(runs):
+def propose_lines(layer: Layer, runs: Floats, bands: Floats) -> tuple[Floats, Pairs]:
+    """Lines from the straight runs that touch the marked points, or from all if `bands` is empty."""
+    places, directions, ranks, rows = run_ends(runs, bands)
+    if not len(places):
         return np.empty((0, 5)), NO_PAIRS
-    places, directions, ranks = run_ends(runs)
-    grid, order = index_nodes(places, directions, layer.smooth.shape), ranks.argsort()
-    lines, *pairs = join_runs(layer.smooth, grid, runs, order, np.ones(len(runs), bool), layer.chains.points)
+    grid = index_nodes(places, directions, layer.smooth.shape)
+    lines, *pairs = join_runs(
+        layer.smooth, grid, runs.take(rows), ranks.argsort(), np.ones(len(rows), bool), layer.chains.points
+    )
     return lines, Pairs(*pairs)
 
 
@@ -159,16 +129,15 @@ def find_runs(layer: Layer, options: Options) -> tuple[Floats, Floats]:
 
 def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) -> tuple[Floats, Pairs]:
     demands = demands_on(layer, options)
-    seeds = list_seeds(layer.chains, runs, demands.least_turn, demands.least_arc, demands.least_loop)
+    seeds, ranks = list_seeds(layer.chains, runs, demands.least_turn, demands.least_arc, demands.least_loop)
     if not len(seeds):
         return np.empty((0, 5)), NO_PAIRS
     grid = index_nodes(layer.chains.points, layer.chains.normals, layer.smooth.shape)
     effort = Effort("ellipses" in options.kinds, 0.0 if generous else demands.least_coverage)
-    seeds, widest = (
-        seeds.take((seeds["y"] + seeds["x"] // COLUMN * np.float64(len(layer.smooth))).argsort()),
-        float(max(layer.smooth.shape)),
-    )
-    ranks, room = 3 * (seeds["first"] - seeds["stop"]) - seeds["loop"], PAIRS_PER_POINT * len(layer.chains.points)
+    widest, room = float(max(layer.smooth.shape)), PAIRS_PER_POINT * len(layer.chains.points)
+    if effort.pairing or len(seeds) > BAND_SEEDS:
+        order = (seeds["y"] + seeds["x"] // COLUMN * np.float64(len(layer.smooth))).argsort()
+        seeds, ranks = seeds.take(order), ranks.take(order)
 
     def grow(band: tuple[int, int]) -> tuple[Floats, Pairs]:
         order = ranks[band[0] : band[1]].argsort() + band[0]

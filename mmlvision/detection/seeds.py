@@ -40,8 +40,10 @@ def set_seed(seed: np.record, points: Floats, first: int, stop: int, loop: int) 
 
 
 @kernel
-def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int, least_loop: int) -> Floats:
-    """The arcs that turn enough, and the loops."""
+def list_seeds(
+    chains: Chains, runs: Floats, least_turn: float, least_size: int, least_loop: int
+) -> tuple[Floats, Floats]:
+    """The arcs that turn enough, and the loops, with their ranks: the longest first."""
     seeds, count, index = np.empty(len(runs) + len(chains.starts), SEED), 0, 0
     for chain in range(len(chains.starts) - 1):
         first, stop, straight, error = chains.starts[chain], chains.starts[chain + 1], 0, 0.0
@@ -59,4 +61,7 @@ def list_seeds(chains: Chains, runs: Floats, least_turn: float, least_size: int,
         )
         chord = set_seed(seeds[count], chains.points, first, stop, int64(POLYGON if polygon else LOOP))
         count += size >= least_loop and chord < 2 + CLOSED_GAP * size
-    return seeds[:count]
+    ranks = np.empty(count, np.float64)
+    for index in range(count):
+        ranks[index] = 3 * (seeds[index].first - seeds[index].stop) - seeds[index].loop
+    return seeds[:count], ranks

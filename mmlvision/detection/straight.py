@@ -27,6 +27,8 @@ SPILL = 4  # points past each end of a run that its line may take: cuts near a c
 SPILL_OFFSET = 0.7  # pixels off the line, for those
 SPILL_STEP = 5.0  # pixels from the point before, along the axes: farther is another chain
 STROKES_FIRST = 4.0  # pixels of head start as seeds: a stroke takes in its uncentred sides, but not they it
+GENTLE_SAG = 2.0  # pixels between an arc and its chord, up to which it may be a line too
+GENTLE_TURN = 0.6  # radians, likewise
 MIN_JOINER = 12  # pixels: a shorter run points too vaguely to find its continuation
 MIN_SEED = 8  # pixels: a shorter line cannot pay for itself
 
@@ -109,17 +111,23 @@ class Pool(NamedTuple):
 
 
 @kernel
-def run_ends(runs: Floats) -> tuple[Floats, Floats, Floats]:
-    """The two ends of each run, its direction at both, and its rank as a seed."""
-    ranks = np.empty(len(runs), np.float64)
+def run_ends(runs: Floats, bands: Floats) -> tuple[Floats, Floats, Floats, Indices]:
+    """Lists the straight runs that touch a marked point, or all if `bands` is empty.
+
+    Returns the two ends of each, its direction at both, its rank as a seed, and its row.
+    """
     places, directions = np.empty((2 * len(runs), 2), np.float64), np.empty((2 * len(runs), 2), np.float32)
-    for end in range(len(places)):
-        run = runs[end // 2]
-        along = run.length * (end % 2 - 0.5)
-        places[end, 0], places[end, 1] = run.x + along * run.dx, run.y + along * run.dy
-        directions[end, 0], directions[end, 1] = run.dx, run.dy
-        ranks[end // 2] = -run.length - STROKES_FIRST * (run.gap != 0)
-    return places, directions, ranks
+    ranks, rows, count = np.empty(len(runs), np.float64), np.empty(len(runs), np.int64), 0
+    for row in range(len(runs)):
+        run = runs[row]
+        wanted = not len(bands) or bands[run.first] + bands[(run.first + run.stop) // 2] + bands[run.stop - 1] > 0
+        if wanted and run.turn < GENTLE_TURN and run.turn * run.length < 8 * GENTLE_SAG:
+            for end in range(2 * count, 2 * count + 2):
+                along = run.length * (end % 2 - 0.5)
+                places[end, 0], places[end, 1] = run.x + along * run.dx, run.y + along * run.dy
+                directions[end, 0], directions[end, 1] = run.dx, run.dy
+            ranks[count], rows[count], count = -run.length - STROKES_FIRST * (run.gap != 0), row, count + 1
+    return places[: 2 * count], directions[: 2 * count], ranks[:count], rows[:count]
 
 
 @inlined

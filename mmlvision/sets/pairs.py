@@ -31,8 +31,8 @@ class Pairs(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
         """The shapes of all the parts, one part after another."""
-        starts, offset = [np.zeros(1, np.int64)], 0
-        for pairs in parts:
+        starts, offset = [parts[0].starts], len(parts[0].points)
+        for pairs in parts[1:]:
             starts.append(pairs.starts[1:] + offset)
             offset += len(pairs.points)
         return cls(np.concatenate(starts), np.concatenate([pairs.points for pairs in parts]))
