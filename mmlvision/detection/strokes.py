@@ -25,7 +25,8 @@ DASH = 6.0  # pixels: unless they are straight for this long
 FEW_PROBES, MANY_PROBES = 3, 7  # points of a run that vote on whether it is a stroke's side
 OUTWARD = np.array([0, 1, -1, 2, -2, 3, -3])  # their order, from the middle
 STUB = 20  # pixels: a shorter run has no room for a crossing, so its middle alone can rule it out
-LONG_RUN = 30  # pixels from which it takes the many
+LONG_RUN = 30  # pixels from which it takes the many,
+BENT = 1.0  # or radians of turn: two rounds that nearly touch look like a stroke in the middle
 LIKE_CONTRAST = 0.7  # the weaker side of a stroke is at least this share of the stronger
 THINNEST_RING = 0.6  # a stroke's gap over its radius: a fatter one is a small disc, or a ring with two outlines
 
@@ -80,7 +81,7 @@ def other_side(smooth: Floats, chains: Chains, point: int, side: int, widest: fl
 @inlined
 def stroke_gap(smooth: Floats, chains: Chains, run: np.record, side: int, limits: Limits, found: Floats) -> float:
     """The mean distance to the other side, if most probes agree on one and the ink is thin enough."""
-    probes, misses, least = FEW_PROBES if run.size < LONG_RUN else len(found), 0, np.inf
+    probes, misses, least = FEW_PROBES if run.size < LONG_RUN and run.turn < BENT else len(found), 0, np.inf
     middle, step = (run.first + run.stop) / 2, (run.stop - run.first) / (probes + 2)  # crossings spoil the ends
     for probe in range(probes):
         found[probe] = gap = other_side(smooth, chains, int(middle + OUTWARD[probe] * step), side, limits.widest)
