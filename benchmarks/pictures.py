@@ -1,8 +1,8 @@
 """The detectors' accuracy and speed beside OpenCV's, on generated scenes and labelled photographs."""
 
 import json
-import math
 import multiprocessing
+import random
 import zlib
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
@@ -24,7 +24,7 @@ SEED = 0
 SCENES_PER_SUITE = 20
 THREADS = 2
 METHODS = ("hci", "ao")
-TIMED = 12  # pictures of a suite, at most, evenly spaced
+TIMED = 20  # pictures of a suite, at most. They are drawn at random, as some sets cycle through noise levels.
 RIMS_ONLY = {"circles-coins"}  # sets that label a coin's rim and not the rings stamped on it
 CONTENDER = 2  # times the quickest peer's first lap: a slower peer is not timed again
 
@@ -86,7 +86,8 @@ def judge(load):
     suite = load()
     methods = {method: partial(ours, suite.kind, method=method, threads=1) for method in METHODS}
     scores = contest(suite, methods | peers_for(suite.kind, [image for image, _ in suite.cases]), 1, 1)
-    return suite._replace(cases=suite.cases[:: math.ceil(len(suite.cases) / TIMED)]), scores
+    timed = random.Random(0).sample(suite.cases, min(TIMED, len(suite.cases)))
+    return suite._replace(cases=timed), scores
 
 
 def accuracy(suite, hci, ao, peers):

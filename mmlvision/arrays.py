@@ -9,6 +9,8 @@ Floats = NDArray[Any]  # float64 and C-ordered, unless a comment says otherwise
 Indices = NDArray[Any]  # integers
 Flags = NDArray[Any]  # booleans
 
+TINY = 1e-300  # added to what may be zero, so that it has a logarithm and a reciprocal
+
 
 def own_floats(values: Floats) -> Floats:
     """The values as kernels take them: float64, in order and writable. They are copied only if they are not so."""

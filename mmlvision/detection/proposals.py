@@ -1,5 +1,6 @@
 """The lines, circles and ellipses that a layer's chains suggest."""
 
+import math
 import operator
 from typing import NamedTuple
 
@@ -21,7 +22,6 @@ from mmlvision.threads import share
 SPARSE = 300  # edge points: among so few, every arc is worth a try
 SHORT_ARC = 10  # pixels
 BAND_SEEDS = 200  # seeds whose growth outweighs a thread's hand-off
-MAX_BANDS = 4  # each needs working arrays as large as the layer's
 COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
 PAIRS_PER_POINT = 4  # room for round proposals; photographs use about one
 
@@ -141,11 +141,11 @@ def propose_round(layer: Layer, runs: Floats, options: Options, generous: bool) 
 
     def grow(band: tuple[int, int]) -> tuple[Floats, Pairs]:
         order = ranks[band[0] : band[1]].argsort() + band[0]
-        ovals, *pairs = grow_seeds(layer.chains, grid, seeds, order, widest, effort, room)
-        return ovals, Pairs(*pairs)
+        ovals, starts, members = grow_seeds(layer.chains, grid, seeds, order, widest, effort, room)
+        return ovals, Pairs(starts, members.copy())  # which frees the room
 
-    # An outline on the border of two bands is proposed twice, and the contest keeps one.
-    bands = share(grow, cuts(len(seeds), min(len(seeds) / BAND_SEEDS, MAX_BANDS)), options.threads)
+    # Bands keep the work in cache. An outline on the border of two bands is proposed twice; the contest keeps one.
+    bands = share(grow, cuts(len(seeds), math.sqrt(len(seeds) / BAND_SEEDS)), options.threads)
     if len(bands) == 1:
         return bands[0]
     return np.concatenate([ovals for ovals, _ in bands]), Pairs.joined([pairs for _, pairs in bands])

@@ -22,6 +22,7 @@ APART = 2.2  # layer pixels between two whole outlines that are distinct
 CLEARANCE = 0.16  # of SAME_RIM: an outline that keeps this far from a better one all round is its own,
 PEER = 0.3  # if it saves this share of the other's bits
 CONCENTRIC = 1.0  # layer pixels by which the gap may vary between the outlines of one partly hidden ring
+DIRECTIONS = 12  # in which two outlines are compared
 BIAS = 0.004  # blurs: the error in place that no number of points averages away
 RESULTS: dict[Kind, Any] = {"lines": Lines, "circles": Circles, "ellipses": Ellipses}
 
@@ -64,12 +65,14 @@ def reach(row: Floats, direction: float) -> float:
 
 @inlined
 def repeats(row: Floats, better: Floats) -> bool:
+    """Whether an outline is only another view of a better one's rim."""
     if abs(row[Y] - better[Y]) > SAME_RIM * better[A] + better[SCALES]:
         return False
     least, most, mean = np.inf, -np.inf, 0.0
-    for step in range(12):
-        gap = reach(row, step * np.pi / 6) - reach(better, step * np.pi / 6)
-        least, most, mean = gap if gap < least else least, gap if gap > most else most, mean + abs(gap) / 12
+    for step in range(DIRECTIONS):
+        direction = 2 * np.pi * step / DIRECTIONS
+        gap = reach(row, direction) - reach(better, direction)
+        least, most, mean = gap if gap < least else least, gap if gap > most else most, mean + abs(gap) / DIRECTIONS
     pixel = row[SCALES] if row[SCALES] > better[SCALES] else better[SCALES]
     limit = SAME_RIM * math.sqrt(better[A] * better[B]) + (pixel if row[SCALES] != better[SCALES] else 0.0)
     apart = least > APART * pixel or most < -APART * pixel
@@ -110,6 +113,7 @@ def result(kind: Kind, finds: Finds, picture: Picture) -> Any:
         finds.support,
         contrasts=table[:, CONTRASTS] * picture.unit,
         widths=table[:, WIDTHS],
+        blurs=table[:, BLURS],
         error_floors=BIAS * table[:, BLURS],
         image_shape=picture.grey.shape,
     )

@@ -17,6 +17,9 @@ Source = ArrayLike | str | os.PathLike[str]
 # give one result. The fourth column is in shares of white, and keeps the hues positive.
 OPPONENTS = np.array([[0.25, 0.5, 0.25, 0], [-0.25, 0.5, -0.25, 0.5], [0.5, 0, -0.5, 0.5]])
 FLOAT_RANGE = 255.0  # levels that pictures of other types than uint8 and uint16 are stretched to
+ROOMY = 1e30  # float32 does the stretching if a level is within this factor of one,
+NEAR_ZERO = 1e3  # and the darkest pixel within so many levels of zero
+CHUNK = 1 << 15  # values stretched at a time otherwise, which keeps the float64 temporaries in cache
 
 
 class Picture(NamedTuple):
@@ -96,11 +99,11 @@ def stretched(pixels: Any, valid: Flags | None) -> tuple[Floats, Flags | None, f
     unit = max(high / FLOAT_RANGE - low / FLOAT_RANGE, sys.float_info.min)
     result = np.empty(pixels.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):  # only in pixels that do not count
-        if pixels.dtype.itemsize <= 4 and 1e-30 < unit < 1e30 and abs(low) < 1e3 * unit:  # float32 is exact enough
+        if pixels.dtype.itemsize <= 4 and 1 / ROOMY < unit < ROOMY and abs(low) < NEAR_ZERO * unit:
             np.subtract(pixels, low, out=result, dtype=np.float32)
             result *= 1 / unit
         else:
-            rows = max((1 << 15) // pixels[0].size, 1)  # keeps the float64 temporaries in cache
+            rows = max(CHUNK // pixels[0].size, 1)
             for first in range(0, len(pixels), rows):
                 result[first : first + rows] = (
                     np.multiply(pixels[first : first + rows], 0.5, dtype=float) - low / 2
@@ -116,7 +119,7 @@ def painted_over(pixels: Floats, valid: Flags) -> Floats:
         return kept
     height, width = valid.shape
     sums, shares = cv2.pyrDown(kept.astype(np.float32, copy=False)), cv2.pyrDown(known.astype(np.float32))
-    np.divide(sums, np.maximum(shares if sums.ndim == 2 else shares[:, :, None], np.float32(1e-6)), out=sums)
+    np.divide(sums, np.maximum(shares if sums.ndim == 2 else shares[:, :, None], np.finfo(np.float32).tiny), out=sums)
     coarse = painted_over(sums, shares > 0).astype(pixels.dtype, copy=False)
     return cv2.copyTo(kept, known, cv2.pyrUp(coarse, dstsize=(width, height)))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.compiling import inlined, part, template
 from mmlvision.fitting.contrast import core_share
 from mmlvision.fitting.forms import fit_form, gather, prepare
@@ -78,7 +78,7 @@ def surround(scene: Scene, work: Workspace, near: Neighbourhood, choices: Indice
         values, origin = scene.columns[column], scene.columns[column, centre]
         for index in range(count):
             squares[index] += (values[np.uint32(choices[np.uint64(first + index * stride)])] - origin) ** 2
-    low, high = 0.0, 1e-300
+    low, high = 0.0, TINY
     for index in range(count):
         high += squares[index]
     for _ in range(BINS):  # bisection on the squared radius

@@ -1,6 +1,6 @@
 """What the engine works on: the sample, the rule, the model and an assignment. Costs are in nats."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -76,10 +76,6 @@ class Model:
             errors = None if self.errors is None else self.errors.take(places)
         shapes = tuple(shapes.compress(kept[rows], axis=0) for _, shapes, rows in self.groups())
         return Model(self.families, shapes, self.variances[kept], self.masses[kept], self.clutter_mass, pairs, errors)
-
-    def with_pairs(self, pairs: Pairs | None) -> "Model":
-        """The same shapes with other candidates."""
-        return replace(self, pairs=pairs, errors=None)
 
 
 class Assignment(NamedTuple):

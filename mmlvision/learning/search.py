@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.learning.cost import parameter_costs, tariff
 from mmlvision.learning.engine import description_length, learn, reweigh, shape_costs
 from mmlvision.learning.model import CLUTTER, Assignment, Model, Rule, Sample, total_cost
@@ -208,7 +208,7 @@ class Search:
         model = reweigh(self.sample, model, pairs, weights, rule)
         costs = shape_costs(self.sample, model, pairs, weights, rule)
         if self.rule.shares == "learned":
-            costs -= model.masses * np.log(model.masses / self.sample.weights.sum() + 1e-300)
+            costs -= model.masses * np.log(model.masses / self.sample.weights.sum() + TINY)
         if self.priced:
             costs += parameter_costs(self.sample, model)
         return np.where(np.isnan(costs), np.inf, costs).reshape(len(self.families), -1)

@@ -17,6 +17,8 @@ from mmlvision.sets.flat import Flat
 from mmlvision.sets.pairs import Pairs
 
 CORNER_REACH = 5.0  # pixels: blur rounds a corner, so its two sides stop up to this far short of it
+# An end is where the edge fades, which moves with the corner's angle and with the noise. Set on generated polygons.
+END_BLURS, END_NOISES = 0.53, 3.0
 OPEN_SHARE = 0.25  # a segment is measured as this share of a closed outline, whose rest is then always hidden
 
 
@@ -97,7 +99,7 @@ class Lines(Shapes):
     def errors(self) -> Floats:
         """(k, 2d): the standard errors of the ends' coordinates.
 
-        Along a segment an end is known only to about the spacing of the points; across it, far better.
+        Along a segment an end is known to a fraction of the blur, or the points' spacing; across it, far better.
         """
         return np.hstack([self._place_errors(end, self._end_variances) for end in (self.starts, self.ends)])
 
@@ -168,6 +170,8 @@ class Lines(Shapes):
     @allowing_unknowns
     def _end_variances(self) -> Floats:
         """Along the line. The gap from an end to the last random point has a mean square of two squared spacings."""
+        if self.blurs is not None:  # in a picture, an end is placed between the pixels
+            return (END_BLURS * self.blurs) ** 2 + (END_NOISES**2) * self._fit.noises
         return 2 * (self.lengths / self.counts) ** 2 + self._fit.noises + self._error_floors**2
 
     @allowing_unknowns

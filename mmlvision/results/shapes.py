@@ -54,6 +54,8 @@ class Shapes(ABC):
         minus left, walking from start to end.
     widths : ndarray of shape (k,), or None for point sets
         Each stroke's width; 0 for a step between two levels.
+    blurs : ndarray of shape (k,), or None for point sets
+        How soft each outline is, as a Gaussian's sigma, with the detector's own smoothing.
     memberships : sparse array of shape (n, k), or None
         Each point's share in each shape, after a fit with `method="ao"`.
     image_shape : (height, width), or None for point sets
@@ -72,6 +74,7 @@ class Shapes(ABC):
         *,
         contrasts: Floats | None = None,
         widths: Floats | None = None,
+        blurs: Floats | None = None,
         error_floors: Floats | None = None,
         image_shape: tuple[int, int] | None = None,
         labels: Indices | None = None,
@@ -80,7 +83,7 @@ class Shapes(ABC):
     ) -> None:
         self.parameters = np.array(parameters, np.float64, order="C")
         self.bits = np.asarray(bits, np.float64)
-        self.contrasts, self.widths, self.memberships = contrasts, widths, memberships
+        self.contrasts, self.widths, self.blurs, self.memberships = contrasts, widths, blurs, memberships
         self.image_shape, self.scale = image_shape, 1.0
         self._given, self._labels, self._labeller = support, labels, labeller
         self._error_floors = np.zeros(len(bits)) if error_floors is None else error_floors
@@ -313,6 +316,7 @@ class Shapes(ABC):
             self._support.of_shapes(rows),
             contrasts=None if self.contrasts is None else self.contrasts[rows],
             widths=None if self.widths is None else self.widths[rows],
+            blurs=None if self.blurs is None else self.blurs[rows],
             error_floors=self._error_floors[rows],
             image_shape=self.image_shape,
             labels=None if self.labels is None else renamed[self.labels],
@@ -349,6 +353,8 @@ class Shapes(ABC):
         scaled.parameters[:, self._length_columns] *= factor
         scaled._error_floors = scaled._error_floors * factor
         scaled._given = scaled._given._replace(points=scaled._given.points * factor)
+        if scaled.blurs is not None:
+            scaled.blurs = scaled.blurs * factor
         if scaled.widths is not None:
             scaled.widths = scaled.widths * factor
         return scaled

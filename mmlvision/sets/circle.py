@@ -4,12 +4,10 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.compiling import kernel, part
 from mmlvision.sets.descent import Descending, descend, information
 from mmlvision.sets.pairs import Pairs
-
-TINY = 1e-300  # keeps a point at the very centre from dividing by zero
 
 
 class Circle(Descending):

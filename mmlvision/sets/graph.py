@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import TINY, Floats
 from mmlvision.sets.learnable import Scale, SimpleFamily
 from mmlvision.sets.manifold import Manifold
 
@@ -191,6 +191,6 @@ def ridge(terms: Floats, outputs: Floats, weights: Floats, penalty: float) -> Fl
     weighted = offsets.T * weights
     normal = weighted @ offsets
     # A little of its own diagonal settles the directions that the points leave open.
-    normal.flat[:: len(normal) + 1] += penalty + OPEN * (normal.diagonal() + OPEN * weights.sum() * centre**2) + 1e-300
+    normal.flat[:: len(normal) + 1] += penalty + OPEN * (normal.diagonal() + OPEN * weights.sum() * centre**2) + TINY
     slopes = np.linalg.solve(normal, weighted @ (outputs - level))
     return np.concatenate([(level - centre @ slopes)[None], slopes])

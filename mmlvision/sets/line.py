@@ -10,6 +10,7 @@ from mmlvision.compiling import inlined, kernel
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
 
+ROUNDING = 1e-12  # share of the moments: with less spread, the points coincide
 UNIFORM_SPREAD = 12.0  # a uniform spread's squared length over its variance
 
 
@@ -95,7 +96,7 @@ def refit_lines(points: Floats, shapes: Floats, starts: Indices, members: Indice
             xx, xy, yy = xx + weight * x * x, xy + weight * x * y, yy + weight * y * y
         s = Scatter(mass, sx / mass, sy / mass, xx - sx * sx / mass, xy - sx * sy / mass, yy - sy * sy / mass)
         along = s.xx + s.yy - across_error(s)
-        if along > 1e-12 * (xx + yy):  # more than rounding: the points do not coincide
+        if along > ROUNDING * (xx + yy):
             fitted[shape, 0] += s.x
             fitted[shape, 1] += s.y
             fitted[shape, 2], fitted[shape, 3] = main_direction(s)

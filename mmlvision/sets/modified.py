@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import gammaln
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import TINY, Floats
 from mmlvision.sets.graph import SMALLEST
 from mmlvision.sets.learnable import Learnable
 from mmlvision.sets.pairs import Pairs
@@ -69,7 +69,7 @@ class Powered(Modified):
         best, least = shapes, pairs.sums(weights * squares ** (q / 2))
         damping = 1 / max(q - 1, 1)  # above q = 2, full steps overshoot
         for _ in range(REWEIGHTINGS):
-            relative = squares / (pairs.sums(weights * squares) / (pairs.sums(weights) + 1e-300) + 1e-300)[pairs.shapes]
+            relative = squares / (pairs.sums(weights * squares) / (pairs.sums(weights) + TINY) + TINY)[pairs.shapes]
             factors = factors ** (1 - damping) * np.clip(relative, SMALLEST, 1 / SMALLEST) ** (damping * (q / 2 - 1))
             trial = self.family.refit(points, trial, pairs, weights * factors)
             squares = self.family.distances(points, trial, pairs)

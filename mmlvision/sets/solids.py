@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import gammaln
 
-from mmlvision.arrays import Flags, Floats
+from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.sets.learnable import SimpleFamily
 from mmlvision.sets.line import UNIFORM_SPREAD
 from mmlvision.sets.pairs import Pairs
@@ -141,7 +141,7 @@ class Ball(Region):
         d = len(geometry) - 1
         powers = np.arange(d + 1)
         ways = gammaln(d + 1) - gammaln(powers + 1) - gammaln(d - powers + 1)
-        return self.from_growth(log_unit_ball(d) + ways + (d - powers) * math.log(abs(geometry[-1]) + 1e-300), softness)
+        return self.from_growth(log_unit_ball(d) + ways + (d - powers) * math.log(abs(geometry[-1]) + TINY), softness)
 
     def named(self, geometry: Floats) -> dict[str, Any]:
         return {"center": geometry[:-1], "radius": abs(float(geometry[-1]))}
@@ -160,7 +160,7 @@ class Box(Region):
         return np.r_[centre, np.sqrt(UNIFORM_SPREAD * np.average((points - centre) ** 2, 0, weights))]
 
     def log_volume(self, geometry: Floats, softness: float) -> float:
-        sides = np.log(abs(geometry[len(geometry) // 2 :]) + 1e-300)
+        sides = np.log(abs(geometry[len(geometry) // 2 :]) + TINY)
         faces = np.full(len(sides) + 1, -np.inf)  # by the number of directions off them: their summed sizes
         faces[0] = 0.0
         for side in sides:

@@ -62,6 +62,20 @@ def test_lines_errors_are_honest():
     assert_honest(scores)
 
 
+def test_line_ends_errors_are_honest():
+    scores = []
+    for rng, canvas, centre, level, camera in trials():
+        corners = regular(*centre, rng.uniform(35, 65), rng.integers(3, 7), rng.uniform(0, np.pi))
+        canvas.polygon(corners, level)
+        for found in mv.detect_lines(photograph(canvas, **camera))[:1]:
+            along = [
+                (end - corners[np.linalg.norm(corners - end, axis=1).argmin()]) @ found.direction
+                for end in (found.start, found.end)
+            ]
+            scores.append(np.array(along) / (found.length_error / np.sqrt(2)))
+    assert_honest(scores)
+
+
 def test_blur_does_not_shrink_discs():
     radii = np.geomspace(6, 60, 24)
     found = [

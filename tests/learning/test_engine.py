@@ -1,5 +1,7 @@
 """The engine, with a built-in family and one written in plain NumPy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -63,7 +65,7 @@ def test_no_step_raises_the_cost(method, seed):
 def test_listing_every_pair_changes_nothing(method):
     sample, model = scene(1, [0.11, 0.88], [[0.51, 0.49, 0.24]])
     dense = learn(sample, model, Rule(method))[0]
-    sparse = learn(sample, model.with_pairs(Pairs.every(550, 3)), Rule(method))[0]
+    sparse = learn(sample, replace(model, pairs=Pairs.every(550, 3)), Rule(method))[0]
     np.testing.assert_allclose(sparse.variances, dense.variances)
 
 
