@@ -64,7 +64,9 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
     if "lines" in options.kinds:
         jobs = [lambda: propose_lines(layer, runs, EVERYWHERE), lambda: propose_round(layer, runs, options, generous)]
         threads = options.threads if len(bands) > BATCH_POINTS else 1
-        (lines, line_pairs), (ovals, round_pairs) = share(operator.call, jobs, threads)
+        # The caller takes the first job, which must be the longer: only then can an idle helper join in it.
+        way = 1 if options.kinds == ("lines",) else -1
+        (lines, line_pairs), (ovals, round_pairs) = share(operator.call, jobs[::way], threads)[::way]
         mark_bands(ovals, *round_pairs, bands)
     else:  # lines matter only as rivals
         ovals, round_pairs = propose_round(layer, runs, options, generous)
