@@ -20,6 +20,7 @@ FAR_SHARE = 0.001  # the share that still counts beyond it
 MAX_SINE = 0.35  # of the angle between a point's normal and the outline's
 LEAST_AXIS = 1.2  # pixels: blur leaves no smaller outline
 FLATTEST = 0.07  # axis ratio: a flatter ellipse is a bar with two straight sides
+REACH = 6.0  # times the spread of its points, beyond which a semi-axis is a guess
 MAX_GROWTHS = 6
 WHOLE = 0.85  # share of an outline, in worth, beyond which there is nothing left to find
 LEAST_GAIN = 0.05  # share of its worth that an outline must gain to be grown again
@@ -106,6 +107,17 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
     return Grown(oval, worth * PIXEL_STEP, length * PIXEL_STEP, count)
 
 
+@inlined
+def is_within_reach(scene: Scene, oval: Oval, members: Indices) -> bool:
+    """Whether the points spread far enough to speak for so large an outline. Gathering along it would be dear."""
+    points, first = scene.chains.points, members[0]
+    for index in range(len(members) - 1, 0, -1):
+        apart = abs(points[members[index], 0] - points[first, 0]) + abs(points[members[index], 1] - points[first, 1])
+        if REACH * apart > oval.a:
+            return True
+    return False
+
+
 @part
 def fitted(scene: Scene, count: int, circular: bool) -> Oval:
     """The circle or ellipse through the first members. Its axes are NaN if it is no outline worth growing."""
@@ -117,7 +129,12 @@ def fitted(scene: Scene, count: int, circular: bool) -> Oval:
         if circular
         else fit_ellipse(scene.chains.points, members, scene.system)
     )
-    if oval.b > LEAST_AXIS and FLATTEST * oval.a < oval.b and oval.a < scene.widest:
+    if (
+        oval.b > LEAST_AXIS
+        and FLATTEST * oval.a < oval.b
+        and oval.a < scene.widest
+        and is_within_reach(scene, oval, members)
+    ):
         return oval
     return Oval(0.0, 0.0, np.nan, np.nan, 1.0, 0.0)
 

@@ -10,14 +10,14 @@ from mmlvision.casts import flag, float64, int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.gathering import WHOLE, Grown, Scene, coverage, fitted, gather, grow, point_deviation
 from mmlvision.detection.grid import Grid
-from mmlvision.detection.seeds import ARC, POLYGON
+from mmlvision.detection.seeds import ARC, STRICT
 from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.algebraic import Oval
 
 SAMPLES = 16  # points that stand for an arc in a first fit
 LOOP_STRAY = 0.06  # of the semi-minor axis, rms: a loop that strays more is no ellipse
 SLIGHT = 0.1  # pixels that no picture can vouch for
-POLYGON_STRAY = 0.5  # pixels rms, for a loop of clean straight runs
+STRICT_STRAY = 0.5  # pixels rms, for a strict seed
 PLAINLY_FLAT = 4.0  # times a loop's stray: if its axes differ by more, no circle can compete
 PAIR_STRAY = 0.45  # pixels rms: two arcs that stray more from their ellipse do not belong together
 MAX_PARTNERS = 4  # pairs grown for each arc
@@ -103,7 +103,7 @@ def grow_seed(scene: Scene, seeds: Floats, index: int, claimed: Flags, effort: E
     if seed.loop and effort.least_coverage > 0:
         oval = fitted(scene, count, as_ellipse)
         rms = stray(scene, oval, count) if oval.b > 0 else np.inf
-        if not rms < SLIGHT + LOOP_STRAY * oval.b or (seed.loop == POLYGON and rms > POLYGON_STRAY):
+        if not rms < SLIGHT + LOOP_STRAY * oval.b or (seed.loop == STRICT and rms > STRICT_STRAY):
             return nothing, nothing
         circle = grow(scene, start, as_circle)[0] if oval.a - oval.b < PLAINLY_FLAT * (rms + SLIGHT) else nothing
         return circle, grow(scene, oval, as_ellipse)[0] if oval.a - oval.b > SLIGHT else nothing

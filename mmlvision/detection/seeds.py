@@ -12,11 +12,13 @@ from mmlvision.sets.line import Scatter, across_error
 
 CLOSED_GAP = 0.15  # of a chain's length: if its ends are nearer, it is a loop
 LONG_ARC = 30  # pixels: a longer arc fixes its circle with less of a turn
+SWEEP = 2.0  # radians: arcs that flow into each other and turn so far fix an ellipse better than any one of them
+SMOOTH = 0.95  # the cosine between the normals on either side of where one run flows into the next
 STRAIGHT = 0.8  # share of a polygon's points that lie in straight runs
 CLEAN = 0.3  # pixels rms of those runs
 
 # A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y).
-ARC, LOOP, POLYGON = range(3)  # what a seed is
+ARC, LOOP, STRICT = range(3)  # a strict seed, a polygon or a sweep of arcs, counts only if an ellipse fits it closely
 SEED = np.dtype(
     [
         ("first", np.int32),
@@ -39,16 +41,27 @@ def set_seed(seed: np.record, points: Floats, first: int, stop: int, loop: int) 
     return chord
 
 
+@inlined
+def flows(chains: Chains, run: np.record, following: np.record) -> bool:
+    normals, last, first = chains.normals, run.stop - 2, following.first + 1  # clear of a rounded corner
+    return normals[last, 0] * normals[first, 0] + normals[last, 1] * normals[first, 1] > SMOOTH
+
+
 @kernel
 def list_seeds(
     chains: Chains, runs: Floats, least_turn: float, least_size: int, least_loop: int
 ) -> tuple[Floats, Floats]:
-    """The arcs that turn enough, and the loops, with their ranks: the longest first."""
-    seeds, count, index = np.empty(len(runs) + len(chains.starts), SEED), 0, 0
+    """The arcs that turn enough, the sweeps of several arcs, and the loops, with their ranks: the longest first."""
+    seeds, count, index = np.empty(2 * len(runs) + len(chains.starts), SEED), 0, 0
     for chain in range(len(chains.starts) - 1):
         first, stop, straight, error = chains.starts[chain], chains.starts[chain + 1], 0, 0.0
+        opening, turn = index, 0.0
         while index < len(runs) and runs[index].first < stop:
-            run, index = runs[index], index + 1
+            run, index, turn = runs[index], index + 1, turn + runs[index].turn
+            if not (index < len(runs) and runs[index].first < stop and flows(chains, run, runs[index])):
+                set_seed(seeds[count], chains.points, int64(runs[opening].first), int64(run.stop), int64(STRICT))
+                count += index - opening > 1 and turn > SWEEP
+                opening, turn = index, 0.0
             if run.turn > least_turn or run.turn * run.size > least_turn * LONG_ARC:
                 set_seed(seeds[count], chains.points, int64(run.first), int64(run.stop), int64(ARC))
                 count += run.size >= least_size
@@ -59,7 +72,7 @@ def list_seeds(
             (stop - first) * chains.strides[first],
             straight > STRAIGHT * (stop - first) and error < straight * CLEAN**2,
         )
-        chord = set_seed(seeds[count], chains.points, first, stop, int64(POLYGON if polygon else LOOP))
+        chord = set_seed(seeds[count], chains.points, first, stop, int64(STRICT if polygon else LOOP))
         count += size >= least_loop and chord < 2 + CLOSED_GAP * size
     ranks = np.empty(count, np.float64)
     for index in range(count):

@@ -35,6 +35,11 @@ def test_large_lumpy_coins_are_not_chopped_into_chords():
     assert (abs(offsets).min(1) < 2).sum() < 24
 
 
+def test_a_cups_two_rims_among_its_highlights():
+    rims = mv.detect_ellipses("images/coffee.png", radius=(80, 120))[:2]
+    assert_same(np.asarray(rims)[:, :4], [(290, 113, 118, 95), (291, 113, 98, 81)], 1.5)
+
+
 def test_a_sheet_of_tiny_dots():
     dots = [(6 + 12 * column, 6.3 + 12 * row, 3.5) for row in range(10) for column in range(10)]
     sheet = np.tile(discs(dots, 120, 120, noise=0), (8, 8)) + np.random.default_rng(0).normal(0, 2, (960, 960))
