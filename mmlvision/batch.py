@@ -27,7 +27,7 @@ from mmlvision.results.detection import Detection
 from mmlvision.results.ellipses import Ellipses
 from mmlvision.results.lines import Lines
 from mmlvision.results.support import Support
-from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.pairs import NO_PAIRS
 from mmlvision.threads import thread_count
 
 Outcome = TypeVar("Outcome")
@@ -161,7 +161,7 @@ def find(kind: str, options: dict[str, Any], frame: Frame) -> Found:
     found = DETECTORS[kind](frame.pixels(), threads=1, **options)
     if kind == "all":
         return Found(found.lines, found.circles, found.ellipses, frame.source, frame.number or 0)
-    nothing = Support(np.empty((0, 2)), Pairs(np.zeros(1, np.int64), np.empty(0, np.int32)), np.empty(0))
+    nothing = Support(np.empty((0, 2)), NO_PAIRS, np.empty(0))
     parts: list[Any] = [
         found if isinstance(found, it) else it(np.empty((0, size)), np.empty(0), nothing, image_shape=found.image_shape)
         for it, size in ((Lines, 4), (Circles, 3), (Ellipses, 5))

@@ -61,7 +61,7 @@ def compete(layer: Layer, proposals: Proposals, gaps: Floats, options: Options, 
     """
     tie = TIE * layer.plane.smoothing
     free_form = math.log(tie * 2 * math.pi * ROUGHNESS**2) + 1
-    sample = Sample(layer.chains.points, *weigh_points(layer.chains, gaps, tie, free_form, CLARITY, LOW_SLOPE), SPAN)
+    sample = Sample(layer.chains.points, *weigh_points(layer.chains, gaps, tie, free_form), SPAN)
     rule = Rule(options.method, shares="counts", variance_floor=LEAST_NOISE**2)
     families = [Oriented(curves, layer.chains.normals, LEVER, options.threads) for curves in CURVES]
 
@@ -125,14 +125,12 @@ def charge_absence(costs: Floats, log_extents: Any, masses: Floats, tie: float, 
 
 
 @kernel
-def weigh_points(
-    chains: Chains, gaps: Floats, tie: float, free_form: float, clarity: float, threshold: float
-) -> tuple[Floats, Floats]:
+def weigh_points(chains: Chains, gaps: Floats, tie: float, free_form: float) -> tuple[Floats, Floats]:
     """How much evidence each point is, and what it costs as a step of a free-form chain."""
     weights, clutter = np.empty(len(gaps), np.float64), np.empty(len(gaps), np.float64)
     for point in range(len(gaps)):
         nx, ny = abs(chains.normals[point, 0]), abs(chains.normals[point, 1])
         sides = float32(1) + float32(gaps[point] != 0)
         weights[point] = float32(chains.strides[point]) / (float32(tie) * sides * max(nx, ny, float32(0.5)))
-        clutter[point] = free_form + clarity * log_ratio(chains.strengths[point], float32(threshold))
+        clutter[point] = free_form + CLARITY * log_ratio(chains.strengths[point], float32(LOW_SLOPE))
     return weights, clutter

@@ -14,7 +14,7 @@ from mmlvision.detection.measures import BLUR, CONTRAST, WIDTH, profiles
 from mmlvision.edges.layer import Layer
 from mmlvision.results.support import Support
 from mmlvision.sets.ellipse import perimeter
-from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.pairs import NO_PAIRS, Pairs
 from mmlvision.threads import share
 
 GRID_PULL = 0.1  # square pixels: placing crests along rows and columns pulls as much as this much more blur would
@@ -48,11 +48,7 @@ class Finds(NamedTuple):
     def joined(cls, parts: Sequence["Finds"]) -> "Finds":
         if len(parts) == 1:
             return parts[0]
-        supports, offset, pairs = (
-            [part.support for part in parts],
-            0,
-            [Pairs(np.zeros(1, np.int64), np.empty(0, np.int32))],
-        )
+        supports, offset, pairs = [part.support for part in parts], 0, [NO_PAIRS]
         for support in supports:
             pairs.append(Pairs(support.pairs.starts, support.pairs.points + np.int32(offset)))
             offset += len(support.points)

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Literal
 
 from mmlvision.edges.scales import check_noise
-from mmlvision.learning.model import Method
+from mmlvision.learning.model import Method, check_method
 
 Kind = Literal["lines", "circles", "ellipses"]
 Interval = tuple[float, float]
@@ -39,8 +39,7 @@ class Options:
                 f"angle must be (low, high) in radians, with -2 pi <= low <= high <= 2 pi; got {self.angle!r}"
             )
         check_noise(self.noise)
-        if self.method not in ("hci", "ao"):
-            raise ValueError(f'method must be "hci" or "ao"; got {self.method!r}')
+        check_method(self.method)
 
 
 def is_interval(value: Interval) -> bool:

@@ -16,7 +16,7 @@ from mmlvision.detection.seeds import list_seeds
 from mmlvision.detection.straight import join_runs, run_ends
 from mmlvision.detection.strokes import Limits, centre_strokes
 from mmlvision.edges.layer import BATCH_POINTS, Layer, batches_of, cuts
-from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.pairs import NO_PAIRS, Pairs
 from mmlvision.threads import share
 
 SPARSE = 300  # edge points: among so few, every arc is worth a try
@@ -27,7 +27,6 @@ PAIRS_PER_POINT = 4  # room for round proposals; photographs use about one
 
 
 EVERYWHERE = np.empty(0)
-NO_PAIRS = Pairs.every(0, 0)
 
 
 class Demands(NamedTuple):
@@ -74,10 +73,11 @@ def propose_shapes(layer: Layer, runs: Floats, options: Options, generous: bool)
             return None
         mark_bands(ovals, *round_pairs, bands)
         lines, line_pairs = propose_lines(layer, runs, bands)
-    sides, rivals = sort_out(lines, line_pairs, round_pairs, bands)
-    lines, line_pairs = only(sides, lines, line_pairs)
-    if options.kinds == ("lines",):  # and here round shapes do
-        ovals, round_pairs = only(rivals, ovals, round_pairs)
+    if len(ovals):
+        sides, rivals = sort_out(lines, line_pairs, round_pairs, bands)
+        lines, line_pairs = only(sides, lines, line_pairs)
+        if options.kinds == ("lines",):  # and here round shapes do
+            ovals, round_pairs = only(rivals, ovals, round_pairs)
     if not len(ovals):
         return Proposals((lines, ovals[:, :3], ovals), line_pairs) if len(lines) else None
     flat = ovals[:, 2] != ovals[:, 3]

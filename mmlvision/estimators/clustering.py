@@ -8,13 +8,12 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import check_array
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
 from mmlvision.estimators.counting import count_clusters
 from mmlvision.estimators.kmeans import annealed, k_means, with_transfers
 from mmlvision.estimators.sampling import as_counts, clutter_cost, sample_of, scale_of
-from mmlvision.learning.cost import EMPTY
 from mmlvision.learning.engine import learn
 from mmlvision.learning.model import CLUTTER, Assignment, Method, Model, Rule, Sample
 from mmlvision.sets.pairs import Pairs
@@ -111,7 +110,7 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         self.model_, self.rule_, self._clusters = model, rule, np.r_[clusters, CLUTTER].astype(np.int32)
         self.cluster_centers_ = united(model, clusters).shapes[0]
         self.n_clusters_ = self._n_features_out = len(self.cluster_centers_)
-        self.temperature_ = 2 * float(np.average(model.variances, weights=model.masses + EMPTY))
+        self.temperature_ = 2 * float(np.average(model.variances, weights=model.masses + TINY))
         labels = self._clusters.take(assignment.labels)
         self.labels_ = labels if points is everyone else self._clusters.take(self._assign(everyone).labels)
         self.inertia_ = self._inertia(points, weights, labels)
@@ -199,7 +198,7 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 def united(model: Model, clusters: Indices) -> Model:
     """One round set for each cluster."""
     groups = Pairs.from_labels(clusters, clusters.max() + 1)
-    masses = model.masses[groups.points] + EMPTY
+    masses = model.masses[groups.points] + TINY
     centres = Point().propose(model.shapes[0], groups, masses)
     variances = groups.sums(masses * model.variances[groups.points]) / groups.sums(masses)
     return Model(model.families, (centres,), variances, groups.sums(masses), model.clutter_mass)

@@ -11,10 +11,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.distance import cdist
 from scipy.special import xlogy
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.learning.assignment import assign
-from mmlvision.learning.cost import EMPTY
 from mmlvision.learning.engine import refit
 from mmlvision.learning.model import Model, Rule, Sample
 
@@ -42,8 +41,8 @@ def clusters_of(sample: Sample, model: Model) -> Indices:
         valley_savings(profiles(sample.points, sample.weights, centres[first], centres[second], radii)) < VALLEY_PRICE
     )
     first, second = first[joined], second[joined]
-    heights = np.log(model.masses + EMPTY) - d * np.log(sigmas)
-    edges = heights - PLATEAU - DOUBT * np.sqrt((1 + d / 2) / (model.masses + EMPTY))
+    heights = np.log(model.masses + TINY) - d * np.log(sigmas)
+    edges = heights - PLATEAU - DOUBT * np.sqrt((1 + d / 2) / (model.masses + TINY))
     saddles, tops = np.minimum(heights[first], heights[second]), np.arange(len(centres))
     for link in np.lexsort((gaps[first, second], -saddles)):
         lower, higher = sorted((tops[first[link]], tops[second[link]]), key=heights.__getitem__)
@@ -58,9 +57,9 @@ def with_even_borders(sample: Sample, model: Model, clusters: Indices, rule: Rul
     soft = replace(rule, method="ao")
     for _ in range(steps):
         model = refit(sample, model, *assign(sample, model, soft)[:2], soft)
-        masses = np.bincount(clusters, model.masses) + EMPTY
+        masses = np.bincount(clusters, model.masses) + TINY
         evened = model.masses * np.clip(np.median(masses) / masses, 1 / EVENING, EVENING)[clusters]
-        model = replace(model, masses=evened * (model.masses.sum() / (evened.sum() + EMPTY)))
+        model = replace(model, masses=evened * (model.masses.sum() / (evened.sum() + TINY)))
     return model
 
 

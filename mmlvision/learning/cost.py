@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, own_floats
+from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
 
 GAUSSIAN = math.log(math.pi) / 2  # the normaliser's constant part for squared errors
-EMPTY = 1e-300  # the mass taken for an empty set, whose share would have no logarithm
 
 
 class Tariff(NamedTuple):
@@ -32,10 +31,11 @@ def tariff(sample: Sample, model: Model, rule: Rule) -> Tariff:
             terms[0, rows], terms[1, rows] = family.exponent, family.codimensions(sample.points, shapes)
             terms[2, rows] = family.log_extents(shapes)
     if rule.shares == "learned":
-        whole = math.log(model.masses.sum() + model.clutter_mass + EMPTY)
-        clutter = whole - math.log(model.clutter_mass + EMPTY)
+        whole = math.log(model.masses.sum() + model.clutter_mass + TINY)
+        clutter = whole - math.log(model.clutter_mass + TINY)
     masses = np.ones(len(model)) if rule.shares == "equal" else model.masses
-    return Tariff(*offsets_and_slopes(terms, own_floats(model.variances), own_floats(masses), whole), clutter)
+    variances, masses = np.require(model.variances, np.float64, ["C", "W"]), np.require(masses, np.float64, ["C", "W"])
+    return Tariff(*offsets_and_slopes(terms, variances, masses, whole), clutter)
 
 
 @kernel
@@ -46,7 +46,7 @@ def offsets_and_slopes(terms: Floats, variances: Floats, masses: Floats, whole: 
         q = terms[0, shape]
         slopes[shape] = 1 / q / variances[shape]
         normaliser = (GAUSSIAN if q == 2 else math.log(2 * math.gamma(1 + 1 / q))) - math.log(slopes[shape]) / q
-        offsets[shape] = terms[1, shape] * normaliser + terms[2, shape] + whole - math.log(masses[shape] + EMPTY)
+        offsets[shape] = terms[1, shape] * normaliser + terms[2, shape] + whole - math.log(masses[shape] + TINY)
     return offsets, slopes
 
 

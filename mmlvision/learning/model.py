@@ -5,12 +5,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import TINY, Flags, Floats, Indices
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
 
 Method = Literal["hci", "ao"]
 CLUTTER = -1  # the label of a point that no shape takes
+
+
+def check_method(method: Method) -> None:
+    if method not in ("hci", "ao"):
+        raise ValueError(f'method must be "hci" or "ao"; got {method!r}')
 
 
 class Sample(NamedTuple):
@@ -35,13 +40,12 @@ class Rule:
     # "learned" shares add up to one with the clutter's. "counts" weighs shapes by their points, against a clutter
     # whose cost is already that of an intensity.
     shares: Literal["learned", "equal", "counts"] = "learned"
-    variance_floor: Floats | float = 1e-300  # resolution^2 / 12, for all or per shape: exact points save finite bits
+    variance_floor: Floats | float = TINY  # resolution^2 / 12, for all or per shape: exact points save finite bits
     threads: int = 1
     guarded: bool = False  # undo a shape's refit if its extent or surcharges cost more than its error gains
 
     def __post_init__(self) -> None:
-        if self.method not in ("hci", "ao"):
-            raise ValueError(f'method must be "hci" or "ao"; got {self.method!r}')
+        check_method(self.method)
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,9 @@ class Pairs(NamedTuple):
         return sum_by_shape(self.starts, values)
 
 
+NO_PAIRS = Pairs.every(0, 0)
+
+
 @kernel
 def group_by_label(labels: Indices, count: int) -> tuple[Indices, Indices]:
     starts = np.empty(count + 2, np.int64)
