@@ -15,13 +15,13 @@ import numpy as np
 from PIL import Image
 
 from mmlvision.detection.detectors import detect, detect_circles, detect_ellipses, detect_lines
-from mmlvision.detection.options import Options
 from mmlvision.edges.picture import Source
 from mmlvision.io.files import PathLike
 from mmlvision.io.folders import list_folder
 from mmlvision.io.frames import Frame, frames_of
 from mmlvision.io.images import pillow_levels
 from mmlvision.io.pixels import MAX_PIXELS
+from mmlvision.options import Options
 from mmlvision.results.circles import Circles
 from mmlvision.results.detection import Detection
 from mmlvision.results.ellipses import Ellipses
@@ -143,7 +143,7 @@ def check_options(kind: str, options: dict[str, Any]) -> None:
     if unknown := set(options) - set(inspect.signature(DETECTORS[kind]).parameters):
         raise TypeError(f"{DETECTORS[kind].__name__} has no option {min(unknown)!r}")
     given: Any = {"method": "hci"} | options
-    Options(**{field.name: given.get(field.name) for field in fields(Options)})
+    Options(**{field.name: given[field.name] for field in fields(Options) if field.name in given})
 
 
 def all_frames(sources: Iterable[Any]) -> Iterator[Frame]:

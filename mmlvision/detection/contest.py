@@ -8,7 +8,6 @@ import numpy as np
 from mmlvision.arrays import Floats
 from mmlvision.casts import float32
 from mmlvision.compiling import kernel
-from mmlvision.detection.options import Options
 from mmlvision.detection.proposals import Proposals
 from mmlvision.detection.rivals import bar_chords
 from mmlvision.edges.layer import LOW_SLOPE, Layer
@@ -17,6 +16,7 @@ from mmlvision.learning.cost import pair_errors, parameter_costs
 from mmlvision.learning.engine import propose, refit
 from mmlvision.learning.model import CLUTTER, Assignment, Model, Rule, Sample
 from mmlvision.learning.selection import select, winnow
+from mmlvision.options import Options
 from mmlvision.sets.circle import Circle
 from mmlvision.sets.ellipse import Ellipse
 from mmlvision.sets.line import Line

@@ -2,10 +2,10 @@
 
 from numpy.typing import ArrayLike
 
-from mmlvision.detection.options import Interval, Options
 from mmlvision.detection.search import search
 from mmlvision.edges.picture import Source, load
 from mmlvision.learning.model import Method
+from mmlvision.options import Interval, Options
 from mmlvision.results.circles import Circles
 from mmlvision.results.detection import Detection
 from mmlvision.results.ellipses import Ellipses

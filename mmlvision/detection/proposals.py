@@ -8,7 +8,6 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats
 from mmlvision.detection.grid import index_nodes
-from mmlvision.detection.options import STROKE_WIDTH, Options
 from mmlvision.detection.rivals import mark_bands, sort_out
 from mmlvision.detection.rounded import Effort, grow_seeds
 from mmlvision.detection.runs import cut_chains
@@ -16,6 +15,7 @@ from mmlvision.detection.seeds import list_seeds
 from mmlvision.detection.straight import join_runs, run_ends
 from mmlvision.detection.strokes import Limits, centre_strokes
 from mmlvision.edges.layer import BATCH_POINTS, Layer, batches_of, cuts
+from mmlvision.options import STROKE_WIDTH, Options
 from mmlvision.sets.pairs import NO_PAIRS, Pairs
 from mmlvision.threads import share
 

@@ -8,8 +8,8 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import inlined, kernel
 from mmlvision.detection.finds import ANGLE, BLURS, CONTRASTS, COVERAGES, NATS, SCALES, WIDTHS, A, B, Finds, X, Y
-from mmlvision.detection.options import Kind, Options
 from mmlvision.edges.picture import Picture
+from mmlvision.options import Kind, Options
 from mmlvision.results.circles import Circles
 from mmlvision.results.ellipses import Ellipses
 from mmlvision.results.lines import Lines

@@ -7,13 +7,13 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.detection.contest import Outcome, compete
 from mmlvision.detection.finds import COVERAGES, NATS, Finds, round_finds, straight_finds
-from mmlvision.detection.options import Kind, Options
 from mmlvision.detection.proposals import find_runs, propose_shapes
 from mmlvision.detection.reporting import LEAST_COVERAGE, WHOLE, ranked, result
 from mmlvision.detection.settling import flag_settled, lines_off
 from mmlvision.edges.layer import Known, Layer, find_edges
 from mmlvision.edges.picture import Picture
 from mmlvision.edges.scales import FINE_SMOOTHING, MIXED_SMOOTHING, SMOOTHING, Pyramid
+from mmlvision.options import Kind, Options
 
 SMOOTHINGS = {"lines": FINE_SMOOTHING, "circles": SMOOTHING, "ellipses": MIXED_SMOOTHING}  # by the roundest kind wanted
 STRIDE = 2  # every second pixel of a chain is enough: smoothing ties neighbours so closely that the rest add nothing
