@@ -7,7 +7,7 @@ import numpy as np
 
 import mmlvision as mv
 from mmlvision.learning.model import Method
-from mmlvision.sets.outlines import Ellipse
+from mmlvision.sets.models.outlines import Ellipse
 
 METHODS: tuple[Method, ...] = ("hci", "ao")
 

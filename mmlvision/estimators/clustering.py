@@ -16,8 +16,8 @@ from mmlvision.estimators.kmeans import annealed, k_means, with_transfers
 from mmlvision.estimators.sampling import as_counts, clutter_cost, sample_of, scale_of
 from mmlvision.learning.engine import learn
 from mmlvision.learning.model import CLUTTER, Assignment, Method, Model, Rule, Sample
+from mmlvision.sets.models.point import Point
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.point import Point
 from mmlvision.threads import thread_count
 
 CHEAP_TRANSFERS = 2e6  # points times clusters times dimensions: a sweep of transfers takes about a millisecond

@@ -13,7 +13,7 @@ from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import learn
 from mmlvision.learning.model import Assignment, Model, Rule, Sample, total_cost
 from mmlvision.learning.search import Search
-from mmlvision.sets.point import Point
+from mmlvision.sets.models.point import Point
 
 SEARCH_POINTS = 20_000  # the count is chosen on so many points, and then all of them refine the clusters
 SEARCH_COORDINATES, LEAST_SEARCH = 1_000_000, 5000  # fewer points serve in many dimensions, down to a limit

@@ -6,7 +6,7 @@ from mmlvision.arrays import Floats
 from mmlvision.learning.cost import Tariff
 from mmlvision.learning.model import Model
 from mmlvision.learning.tables import cost_table
-from mmlvision.sets.learnable import Learnable, Scale
+from mmlvision.sets.models.learnable import Learnable, Scale
 from mmlvision.sets.pairs import Pairs
 
 WITNESSES = 256  # training points kept for each set, from which the walks start

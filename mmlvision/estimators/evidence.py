@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Floats
 from mmlvision.learning.model import Sample
 from mmlvision.learning.partition import cells
-from mmlvision.sets.point import Point
+from mmlvision.sets.models.point import Point
 
 SPARSEST = 100  # places on the data's grid for each distinct point: in a coarser grid, points coincide by chance
 LEAST_EVIDENCE = 50  # points' worth that repeats keep, so that a few points repeated often are still clusters

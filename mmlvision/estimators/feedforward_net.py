@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from mmlvision.arrays import Floats
 from mmlvision.estimators import options
 from mmlvision.estimators.sampling import as_counts, distinct, scale_of
-from mmlvision.sets.network import Network
+from mmlvision.sets.models.network import Network
 
 WEAKEST = 0.01  # the first penalty tried, summed over the points: it keeps idle weights small, and bends no fit
 STRONGEST = 10.0  # for each point: by then the network is all but constant

@@ -15,8 +15,8 @@ from mmlvision.learning.model import Assignment, Model, Rule, Sample, total_cost
 from mmlvision.learning.search import Search
 from mmlvision.learning.tables import Ranking, rank
 from mmlvision.sets.line import UNIFORM_SPREAD
+from mmlvision.sets.models.point import Point, squared_distance
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.point import Point, squared_distance
 
 SEARCH_POINTS = 100  # for each cluster: enough to tell where the centres belong, and no fewer in all than
 LEAST_SEARCH = 2000

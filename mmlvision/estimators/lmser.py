@@ -8,7 +8,7 @@ from scipy.linalg import null_space
 from mmlvision.arrays import Floats
 from mmlvision.compiling import kernel
 from mmlvision.sets.flat import principal_axes
-from mmlvision.sets.manifold import signed
+from mmlvision.sets.models.manifold import signed
 
 GAIN = 2.0  # over the energy that an axis has seen: at 1, a poor start would be forgotten too slowly
 STABLE = 0.5  # over a point's squared length: a larger step could overshoot

@@ -15,7 +15,7 @@ from mmlvision.estimators.lmser import Axes, Subspace, learned_from
 from mmlvision.estimators.sampling import bits_by_count, refined, sample_of, scale_of, search_from_groups, some_of
 from mmlvision.learning.model import Method, Model, Rule, Sample
 from mmlvision.learning.search import Search
-from mmlvision.sets.manifold import Manifold, spectra
+from mmlvision.sets.models.manifold import Manifold, spectra
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import thread_count
 

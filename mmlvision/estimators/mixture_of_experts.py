@@ -14,9 +14,9 @@ from mmlvision.estimators.sampling import REFINING, bits_by_count, sample_of, sc
 from mmlvision.learning.engine import description_length, learn, refit
 from mmlvision.learning.model import Method, Model, Rule, Sample
 from mmlvision.learning.search import Fit, Search
-from mmlvision.sets.gated import Gated
-from mmlvision.sets.graph import Graph, Polynomial
-from mmlvision.sets.network import Network
+from mmlvision.sets.models.gated import Gated
+from mmlvision.sets.models.graph import Graph, Polynomial
+from mmlvision.sets.models.network import Network
 from mmlvision.threads import thread_count
 
 SEARCH_POINTS = 4000  # the experts are found on so many points, and then all of them refine them

@@ -29,12 +29,12 @@ from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import reweigh
 from mmlvision.learning.model import Method, Rule
 from mmlvision.learning.search import Search
-from mmlvision.sets.graph import Graph, Polynomial
-from mmlvision.sets.learnable import Learnable, Scale
-from mmlvision.sets.manifold import Manifold
-from mmlvision.sets.modified import Powered, Regularised, ridge
-from mmlvision.sets.point import Point
-from mmlvision.sets.solids import Region
+from mmlvision.sets.models.graph import Graph, Polynomial
+from mmlvision.sets.models.learnable import Learnable, Scale
+from mmlvision.sets.models.manifold import Manifold
+from mmlvision.sets.models.modified import Powered, Regularised, ridge
+from mmlvision.sets.models.point import Point
+from mmlvision.sets.models.solids import Region
 from mmlvision.threads import thread_count
 
 SEARCH_POINTS = 3000  # the sets are found on so many points, and then all of them refine them

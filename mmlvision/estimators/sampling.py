@@ -13,8 +13,8 @@ from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import learn
 from mmlvision.learning.model import Assignment, Model, Rule, Sample
 from mmlvision.learning.search import Fit, Search
-from mmlvision.sets.learnable import Scale
 from mmlvision.sets.line import UNIFORM_SPREAD
+from mmlvision.sets.models.learnable import Scale
 
 SCALE_POINTS = 4096  # enough to tell the data's size and resolution
 FINEST = 1e-7  # share of the data's size: a smaller noise would drown in the rounding of squared distances

@@ -14,8 +14,8 @@ from mmlvision.estimators.sampling import sample_of, scale_of
 from mmlvision.learning.engine import learn
 from mmlvision.learning.model import Rule
 from mmlvision.learning.search import Search
-from mmlvision.sets.learnable import Scale
-from mmlvision.sets.manifold import Manifold, spectra
+from mmlvision.sets.models.learnable import Scale
+from mmlvision.sets.models.manifold import Manifold, spectra
 from mmlvision.sets.pairs import Pairs
 
 FOLDS = 5

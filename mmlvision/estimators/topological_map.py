@@ -18,10 +18,10 @@ from mmlvision.estimators.sampling import REFINING, sample_of, scale_of, some_of
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Method, Model, Rule, Sample
-from mmlvision.sets.lattice import ElasticNodes, Lattice, Nodes, SmoothedNodes
-from mmlvision.sets.manifold import spectra
+from mmlvision.sets.models.lattice import ElasticNodes, Lattice, Nodes, SmoothedNodes
+from mmlvision.sets.models.manifold import spectra
+from mmlvision.sets.models.point import Point, squared_distance
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.point import Point, squared_distance
 from mmlvision.threads import thread_count
 
 MAX_NODES = 1_000_000

@@ -19,7 +19,7 @@ from mmlvision.learning.model import Rule, total_cost
 from mmlvision.learning.partition import cells
 from mmlvision.learning.search import Search
 from mmlvision.sets import Ball, Box, Complement, Ellipse, Intersection, Line, Point, Polynomial, Sphere, Union
-from mmlvision.sets.lattice import ElasticNodes, Lattice, SmoothedNodes
+from mmlvision.sets.models.lattice import ElasticNodes, Lattice, SmoothedNodes
 
 SQUARE = np.random.default_rng(0).uniform(0, 10, (2000, 2))
 GRID, CELL = np.mgrid[-3:13:0.07, -3:13:0.07].reshape(2, -1).T, 0.07**2

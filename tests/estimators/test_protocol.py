@@ -132,5 +132,5 @@ def test_data_whose_squares_would_overflow_is_refused():
 
 
 def test_importing_one_family_loads_neither_scikit_learn_nor_the_others():
-    code = "import sys, mmlvision.sets.line; print({'sklearn', 'mmlvision.sets.point'} & set(sys.modules))"
+    code = "import sys, mmlvision.sets.line; print({'sklearn', 'mmlvision.sets.models.point'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

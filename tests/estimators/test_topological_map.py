@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 from mmlvision import Pairs, TopologicalMap
-from mmlvision.sets.lattice import ElasticNodes, Lattice, SmoothedNodes
+from mmlvision.sets.models.lattice import ElasticNodes, Lattice, SmoothedNodes
 
 
 @pytest.mark.parametrize("options", [{}, {"regulariser": "elastic"}, {"method": "ao"}, {"temperature": 0.01}])

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, kernel
-from mmlvision.sets.learnable import Learnable
+from mmlvision.sets.models.learnable import Learnable
 from mmlvision.sets.pairs import Pairs
 
 TILE = 128  # points whose distances to all centres are summed together, in the fastest cache

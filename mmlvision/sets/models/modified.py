@@ -9,11 +9,11 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from mmlvision.arrays import TINY, Floats
-from mmlvision.sets.graph import SMALLEST
-from mmlvision.sets.learnable import Learnable
+from mmlvision.sets.models.graph import SMALLEST
+from mmlvision.sets.models.learnable import Learnable
+from mmlvision.sets.models.point import Point
+from mmlvision.sets.models.solids import log_unit_ball
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.point import Point
-from mmlvision.sets.solids import log_unit_ball
 
 REWEIGHTINGS = 8  # in one refit; the next one goes on from there
 DESCENT_STEPS = 20  # of L-BFGS in one refit, likewise

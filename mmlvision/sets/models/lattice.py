@@ -13,8 +13,8 @@ from scipy.sparse.linalg import splu
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.sets.family import Family
+from mmlvision.sets.models.point import Point
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.point import Point
 
 INERTIA = 1e-9  # share of the mean mass that holds a node where it is, when no point pulls at it or its neighbours
 

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 
 from mmlvision.arrays import Floats
 from mmlvision.sets.family import Family
-from mmlvision.sets.graph import Graph
+from mmlvision.sets.models.graph import Graph
 from mmlvision.sets.pairs import Pairs
 
 STIFFNESS = 1e-5  # nats for each squared weight: it keeps the gate finite where the experts' inputs do not overlap

@@ -11,7 +11,7 @@ from mmlvision.sets.algebraic import fit_ellipse
 from mmlvision.sets.ellipse import Ellipse as PlainEllipse
 from mmlvision.sets.ellipse import canonical
 from mmlvision.sets.flat import moments, principal_axes
-from mmlvision.sets.learnable import Learnable, Scale
+from mmlvision.sets.models.learnable import Learnable, Scale
 from mmlvision.sets.pairs import Pairs
 from mmlvision.sets.sphere import Sphere as PlainSphere
 

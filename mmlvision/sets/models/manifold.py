@@ -10,9 +10,9 @@ import numpy as np
 
 from mmlvision.arrays import Floats
 from mmlvision.sets.flat import moments, principal_axes
-from mmlvision.sets.learnable import Scale, SimpleFamily
+from mmlvision.sets.models.learnable import Scale, SimpleFamily
+from mmlvision.sets.models.point import Point
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.point import Point
 
 MAX_AXES = 255  # that description length may choose: every row has room for them
 WIDE = 64  # dimensions beyond which a group of few points is cheaper to decompose than its covariance

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mmlvision.arrays import Floats
-from mmlvision.sets.graph import Graph
-from mmlvision.sets.learnable import Scale
+from mmlvision.sets.models.graph import Graph
+from mmlvision.sets.models.learnable import Scale
 
 SETTLED = 1e-9  # share of the outputs' variance: a step that gains less is the last
 MEMORY = 20  # past steps from which L-BFGS estimates the curvature

@@ -12,9 +12,9 @@ from scipy.spatial import KDTree
 from scipy.stats import qmc
 
 from mmlvision.arrays import Flags, Floats
-from mmlvision.sets.learnable import Learnable, Scale
+from mmlvision.sets.models.learnable import Learnable, Scale
+from mmlvision.sets.models.solids import SHARPEST, Box, Region
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.solids import SHARPEST, Box, Region
 
 PROBES = 12  # 2 to this power of evenly spread points measure a combination's volume
 FRAME = 0.05  # share of each side by which the frame reaches past the data's bounding box; the probes go twice as far

@@ -13,8 +13,8 @@ from typing import Any, Self
 import numpy as np
 
 from mmlvision.arrays import TINY, Floats
-from mmlvision.sets.learnable import Scale, SimpleFamily
-from mmlvision.sets.manifold import Manifold
+from mmlvision.sets.models.learnable import Scale, SimpleFamily
+from mmlvision.sets.models.manifold import Manifold
 
 REWEIGHTINGS = 50  # at most, for an exponent other than 2
 SETTLED = 1e-7  # share of the error: a reweighting that gains less is the last

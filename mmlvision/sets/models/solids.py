@@ -14,8 +14,8 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from mmlvision.arrays import TINY, Flags, Floats
-from mmlvision.sets.learnable import SimpleFamily
 from mmlvision.sets.line import UNIFORM_SPREAD
+from mmlvision.sets.models.learnable import SimpleFamily
 from mmlvision.sets.pairs import Pairs
 
 SHARPEST = 2e-3  # share of the data's size: the least softness, which keeps the cost smooth enough to descend

@@ -1,0 +1,1 @@
+"""The sets that only the estimators use."""
