@@ -44,8 +44,8 @@ def column_list(text: str) -> list[str | int]:
 def fit(file: str, output: Path | None, labels: Path | None, plot: Path | None, **given: Any) -> None:
     """Find lines, circles, ellipses, planes or spheres among points.
 
-    FILE is CSV, TSV, XYZ, NPY, PLY, LAS or LAZ. Its layout is worked out; where it can be read in two ways, the
-    message names the option that settles it. Each shape is one row.
+    FILE is CSV, TSV, XYZ, PTS, NPY, PLY, PCD, LAS, LAZ or KITTI .bin. Its layout is worked out; where it can be read
+    in two ways, the message names the option that settles it. Each shape is one row.
     """
     style = options.choose_style(given["style"], output)
     if plot and plot.suffix.lower() not in PLOT_SUFFIXES:

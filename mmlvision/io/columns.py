@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mmlvision.io.numerals import MISSING, is_number
+from mmlvision.io.numerals import MISSING, is_number, whole_number
 
 Columns = Sequence[str | int]
 
@@ -11,7 +11,6 @@ UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 SYNONYMS = {"easting": "x", "northing": "y", "elevation": "z", "elev": "z", "altitude": "z"}
 PERHAPS_Z = {"z", "height", "depth"}
-WHOLE = re.compile(r"[+-]?\d+(?:[.,]0*)?")
 COUNTED = 4  # rows: fewer may count up by chance
 ADVICE = "Name the coordinates with --columns, such as x,y,z or 1,2,3 (in Python, columns= counts from 0)"
 
@@ -70,6 +69,14 @@ def named_columns(names: Sequence[str]) -> list[int] | None:
     raise ValueError(f"the column {names[third[0]]!r} may or may not be the third coordinate. {ADVICE}")
 
 
+def field_columns(names: Sequence[str], columns: Columns | None) -> list[int]:
+    """The places of the coordinates, in a format that names every field."""
+    places = chosen_columns(columns, names, len(names)) if columns else named_columns(names)
+    if places is None:
+        raise ValueError(f"none of the fields {', '.join(names)} are called x and y. {ADVICE}")
+    return places
+
+
 def numeric_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     """The columns in which at least half of the filled cells are numbers."""
     filled = ([cell for cell in column if cell] for column in zip(*rows, strict=True))
@@ -83,16 +90,18 @@ def unnamed_columns(rows: Sequence[Sequence[str]], *, xyz_first: bool, titled: b
     """
     cells = [[cell for cell in column if not MISSING.fullmatch(cell)] for column in zip(*rows, strict=True)]
     numeric = numeric_columns(rows)
-    measured = [index for index in numeric if not all(map(WHOLE.fullmatch, cells[index]))]
+    measured = [index for index in numeric if None in map(whole_number, cells[index])]
     if len(numeric) < 2:
         raise ValueError("expected at least two columns of numbers")
     for index, column in enumerate(cells):
         if index not in numeric and len(numeric) < 3 and column and re.search(r"\d[.,]\d|^[(\[]", column[0]):
             raise ValueError(f"column {index + 1} holds text such as {column[0]!r}, and may be a coordinate. {ADVICE}")
-    numbered = len(numeric) > 2 and bool(measured) and counts_rows(cells[numeric[0]])
-    if numbered:
-        if measured == numeric[1:4] and len(measured) == 3:
-            return measured
+    first = cells[numeric[0]]
+    rising = counts_rows(first) and len(numeric) > (2 if measured else 3)
+    before_three = len(numeric) > 3 and measured[:3] == numeric[1:4]
+    if rising and before_three and len(measured) == 3:
+        return measured
+    if rising or (before_three and len(set(first)) == len(first)):
         raise ValueError(f"column {numeric[0] + 1} may number the rows or be a coordinate. {ADVICE}")
     mixed = titled and len(numeric) == 3 and len(measured) == 2
     if (len(numeric) <= 3 and not mixed) or measured == numeric[:3] or (xyz_first and not titled):
@@ -102,7 +111,5 @@ def unnamed_columns(rows: Sequence[Sequence[str]], *, xyz_first: bool, titled: b
 
 def counts_rows(cells: Sequence[str]) -> bool:
     """Whether a column holds whole numbers that only rise."""
-    if len(cells) < COUNTED or not all(cell.isdecimal() for cell in cells):
-        return False
-    numbers = [float(cell) for cell in cells]
-    return numbers == sorted(set(numbers))
+    numbers = [number for number in map(whole_number, cells) if number is not None and number >= 0]
+    return COUNTED <= len(numbers) == len(cells) and numbers == sorted(set(numbers))

@@ -3,7 +3,6 @@
 import io
 import itertools
 import json
-import os
 import re
 from collections.abc import Iterator
 
@@ -11,45 +10,58 @@ import numpy as np
 
 from mmlvision.arrays import Floats
 from mmlvision.io.counts import MAX_TEXT_BYTES, check_complete, check_count
+from mmlvision.io.files import file_size
 from mmlvision.io.layout import SAMPLE, Hints, Layout, find_layout
 from mmlvision.io.numerals import is_number, looks_cut, to_number
 from mmlvision.io.rows import SPACES, split
 
 BLOCK = 1 << 20  # characters read at a time, and the longest line
 QUOTED = 40  # characters of a faulty cell that a message shows
+SCAN_COUNT = re.compile(r"^[ \t]*(\d{1,18})[ \t]*$", re.MULTILINE)
 TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def read_delimited(file: io.BufferedReader, hints: Hints, *, xyz_first: bool) -> Floats:
-    """`xyz_first` says that the format puts x, y and z first, and perhaps their count on the first line."""
-    if (size := os.fstat(file.fileno()).st_size) > MAX_TEXT_BYTES:
-        raise ValueError(f"the file has {size:,} bytes, and the limit for text is {MAX_TEXT_BYTES:,}")
+    """`xyz_first` says that the format puts x, y and z first, and perhaps a count on the line above each scan."""
     blocks = line_blocks(file)
-    head = next(blocks, "")
-    top = head.split("\n")
+    top = next(blocks, "").split("\n")
     layout = find_layout(top, hints, xyz_first=xyz_first)
+    stated = SCAN_COUNT.findall("\n".join(top[: layout.start])) if xyz_first and hints.skip is None else []
+    promised = sum(map(int, stated))  # points, up to the end of the present scan
     parts, count, line, tail = [], 0, layout.start + 1, [""]
     for block in itertools.chain(["\n".join(top[layout.start :])], blocks):
-        lines = block.split("\n")
-        parts.append(parse(block, lines, line, layout))
-        check_count(count := count + len(parts[-1]))
-        line += len(lines) - 1
-        tail = tail[:-1][-SAMPLE:] + lines[-SAMPLE:]
+        pieces = SCAN_COUNT.split(block) if stated else [block]
+        for rows, next_count in itertools.zip_longest(pieces[::2], pieces[1::2]):
+            check_count(promised)
+            lines = rows.split("\n")
+            parts.append(parse(rows, lines, line, layout))
+            check_count(count := count + len(parts[-1]))
+            line += len(lines) - 1
+            tail = tail[:-1][-SAMPLE:] + lines[-SAMPLE:]
+            if next_count:
+                check_complete(count, promised)
+                promised = count + int(next_count)
     check_end(tail, layout)
-    if xyz_first and layout.start and hints.skip is None and top[0].strip().isdecimal():
-        check_complete(count, int(top[0]))
+    check_complete(count, promised)
     return np.concatenate(parts)
 
 
 def line_blocks(file: io.BufferedReader) -> Iterator[str]:
     """The file's text, in pieces that end with a line."""
-    encoding = json.detect_encoding(file.peek(4))
-    with io.TextIOWrapper(file, encoding, errors="replace") as text:
+    if (size := file_size(file)) > MAX_TEXT_BYTES:
+        raise ValueError(f"the file has {size:,} bytes, and the limit for text is {MAX_TEXT_BYTES:,}")
+    file.seek(0)
+    with io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace") as text:
         while block := text.read(BLOCK):
             rest = text.readline(BLOCK)
             if len(rest) == BLOCK or "\0" in block or "\0" in rest:
-                raise ValueError("expected lines of text, or a name that ends in .npy, .ply, .las or .laz")
+                raise ValueError("expected lines of text, or an NPY, PLY, PCD, LAS, LAZ or KITTI .bin file")
             yield block + rest
+
+
+def decoded(start: bytes) -> str:
+    """A file's first bytes as `line_blocks` would read them."""
+    return io.TextIOWrapper(io.BytesIO(start), json.detect_encoding(start), errors="replace").read()
 
 
 def parse(block: str, lines: list[str], first_line: int, layout: Layout) -> Floats:

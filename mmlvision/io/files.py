@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from io import BufferedReader
 from pathlib import Path
+from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
 
@@ -32,3 +33,11 @@ def decoding(name: str) -> Iterator[None]:
     except Exception as error:
         reason = error if type(error) is ValueError else f"the file is damaged or cut short ({error})"
         raise ValueError(f"{name}: {reason}") from error
+
+
+def file_size(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def bytes_left(file: BinaryIO) -> int:
+    return file_size(file) - file.tell()

@@ -16,6 +16,7 @@ SPELLINGS = {
     )
     for decimal, thousands, bare in ((".", ",", r"|\d+\."), (",", ".", ""))
 }
+UNGROUPED = re.compile(r"[+-]?\d+(?:[.,]\d*)?(?:e[+-]?\d+)?", re.IGNORECASE)
 PLAIN = {".": str.maketrans("", "", ", '\u2019"), ",": str.maketrans(",", ".", ". '\u2019")}
 HABIT = 8  # rows: fewer say little about how many decimals a file is written with
 DROPPED_ZEROS = 3  # digits that a number may lack by chance, where final zeros are not written
@@ -38,6 +39,14 @@ def to_number(cell: str, decimal: str) -> float | None:
     if SPELLINGS[decimal].fullmatch(cell):
         return float(cell.translate(PLAIN[decimal]))
     return math.nan if MISSING.fullmatch(cell) else None
+
+
+def whole_number(cell: str) -> float | None:
+    """The value of a whole number, however it is written: 12, 12.0, 12,00 or 1.2e+01."""
+    if not UNGROUPED.fullmatch(cell := tidy(cell)):
+        return None
+    value = float(cell.replace(",", "."))
+    return value if value.is_integer() else None
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str:

@@ -1,19 +1,41 @@
 """Reads a point file of any format that we know."""
 
+import re
+from collections.abc import Callable
+from io import BufferedReader
 from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 
 from mmlvision.arrays import Floats
-from mmlvision.io.clouds import read_las, read_npy, read_ply
 from mmlvision.io.columns import Columns
-from mmlvision.io.delimited import read_delimited
+from mmlvision.io.delimited import decoded, read_delimited
 from mmlvision.io.files import PathLike, reading
+from mmlvision.io.kitti import read_kitti, read_nuscenes
+from mmlvision.io.las import read_las
 from mmlvision.io.layout import Hints
+from mmlvision.io.npy import read_npy
+from mmlvision.io.pcd import read_pcd
+from mmlvision.io.ply import read_ply
 
-READERS = {".npy": read_npy, ".ply": read_ply, ".las": read_las, ".laz": read_las}
-SIGNATURES = {b"\x93NUMPY": read_npy, b"ply\n": read_ply, b"ply\r": read_ply, b"LASF": read_las}
+Reader = Callable[[BufferedReader, Columns | None], Floats]
+
+SIGNATURES: dict[str, Reader] = {  # of a file's start, read as text
+    r".NUMPY": read_npy,
+    r"LASF": read_las,
+    r"(?i)ply[ \t]*\n": read_ply,
+    r"(?i)(?:(?:#|version\b).*\n|\n)*fields\b.*\n+size\b": read_pcd,
+}
+ENDINGS: dict[str, Reader] = {
+    ".npy": read_npy,
+    ".ply": read_ply,
+    ".pcd": read_pcd,
+    ".las": read_las,
+    ".laz": read_las,
+    ".pcd.bin": read_nuscenes,
+    ".bin": read_kitti,
+}
 XYZ_FIRST = (".xyz", ".xyzn", ".xyzrgb", ".pts")
 MESHES = (".obj", ".off", ".stl")  # their rows of faces and normals would pass for points
 
@@ -26,7 +48,7 @@ def read_points(
     decimal: str | None = None,
     skip: int | None = None,
 ) -> Floats:
-    """Reads the coordinates in a CSV, TSV, XYZ, NPY, PLY, LAS or LAZ file.
+    """Reads the coordinates in a CSV, TSV, XYZ, PTS, NPY, PLY, PCD, LAS, LAZ or KITTI ``.bin`` file.
 
     Text may have a title, comments, a header, empty rows, other columns and decimal commas. The options are
     needed only where a file can be read in two ways, and then the error names the one that settles it.
@@ -34,7 +56,7 @@ def read_points(
     Parameters
     ----------
     path : str or Path
-        A local file. PLY needs the extra ``ply``, and LAS and LAZ the extra ``las``.
+        A local file. LAS and LAZ need the extra ``las``.
     columns : sequence of str or int, optional
         The coordinates' columns, by name or by number from 0.
     delimiter : str, optional
@@ -47,7 +69,7 @@ def read_points(
     Returns
     -------
     ndarray
-        ``(n, d)`` float64, in the file's order. A missing value is NaN.
+        ``(n, d)`` float64, in the file's order. A missing value is NaN, and so is a withheld LAS point.
 
     Raises
     ------
@@ -61,12 +83,18 @@ def read_points(
         suffix = Path(path).suffix.lower()
         if suffix in MESHES:
             raise ValueError(f"{suffix} meshes are not read. Save the mesh as PLY, or its vertices as XYZ")
-        start = file.peek(8)
-        reader = next((it for signature, it in SIGNATURES.items() if start.startswith(signature)), READERS.get(suffix))
+        reader = choose_reader(decoded(file.peek()), Path(path).name.lower())
         points = reader(file, hints.columns) if reader else read_delimited(file, hints, xyz_first=suffix in XYZ_FIRST)
         if not len(points):
             raise ValueError("the file holds no points")
         return np.ascontiguousarray(points, float)
+
+
+def choose_reader(start: str, name: str) -> Reader | None:
+    """The content decides, and then the name. None stands for delimited text."""
+    by_content = (reader for signature, reader in SIGNATURES.items() if re.match(signature, start))
+    by_name = (reader for ending, reader in ENDINGS.items() if name.endswith(ending))
+    return next(by_content, None) or next(by_name, None)
 
 
 def checked(hints: Hints) -> Hints:

@@ -68,6 +68,9 @@ TEXTS = {
     "numpy header": "# z y x\n" + rows("{z},{y},{x}"),
     "colours, no header": rows("{x} {y} {z} 255 0 {i}"),
     "numbered, no header": rows("{i},{x},{y},{z}"),
+    "numbered in floats": saved(lambda file: np.savetxt(file, np.column_stack([np.arange(30), POINTS]))),
+    "numbered with decimals": rows("{i},00;{x};{y};{z}").replace(".", ","),
+    "colours in floats": saved(lambda file: np.savetxt(file, np.column_stack([POINTS, [(255, 0, 17)] * 30]))),
     "named, no header": rows("p{i},{x},{y},{z},"),
     "pandas": pd.DataFrame(POINTS).to_csv(),
     "printed by pandas": pd.DataFrame(POINTS[:, ::-1], columns=list("zyx")).to_string() + "\n",
@@ -95,6 +98,17 @@ def test_xyz_files_begin_with_the_coordinates_and_may_state_their_count(tmp_path
     np.testing.assert_array_equal(read(tmp_path, "30\n" + text, "a.XYZ"), POINTS)
     with pytest.raises(ValueError, match="promises 31 points"):
         read(tmp_path, "31\n" + text, "a.pts")
+
+
+@pytest.mark.parametrize("spec", ["%d", "%.1f", "%.18e"])
+def test_a_points_number_is_never_its_x(tmp_path, spec):
+    def text(numbers, points):
+        return saved(lambda file: np.savetxt(file, np.column_stack([numbers, points]), [spec] + ["%.3f"] * 3))
+
+    np.testing.assert_array_equal(read(tmp_path, text(np.arange(1, 31), POINTS), "a.xyz"), POINTS)
+    for numbers, points in (np.arange(30)[::-1], POINTS), (np.arange(30), POINTS.round()), ([1, 2], POINTS[:2]):
+        with pytest.raises(ValueError, match="column 1 may number the rows"):
+            read(tmp_path, text(numbers, points), "a.xyz")
 
 
 @pytest.mark.parametrize("missing", ["", "NaN", "n/a", "#N/A", "#DIV/0!"])
