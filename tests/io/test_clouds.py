@@ -307,3 +307,4 @@ def test_withheld_las_points_are_rows_of_nan(read, point_format, version, compre
     cloud.withheld = withheld = np.arange(len(POINTS)) % 4 == 0
     cloud.write(file := io.BytesIO(), do_compress=compress)
     np.testing.assert_allclose(read(file.getvalue(), "a.las"), np.where(withheld[:, None], np.nan, POINTS))
+    assert np.isfinite(read(file.getvalue(), "a.las", columns=("x", "intensity"))[:, 1]).all()  # fit for weights
