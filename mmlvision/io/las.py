@@ -34,7 +34,7 @@ def read_las(file: BinaryIO, columns: Columns | None) -> Floats:
             check_complete((file_size(file) - start) // header.point_format.size, header.point_count)
         names = [name.lower() if name in ("X", "Y", "Z") else name for name in header.point_format.dimension_names]
         places = chosen_columns(columns or "xyz", names, len(names))
-        is_axis = [names[place] in ("x", "y", "z") for place in places]
+        is_axis = np.isin(names, list("xyz"))[places]
         parts = [np.empty((0, len(places)))]
         for chunk in reader.chunk_iterator(min(LAS_CHUNK, header.point_count)):
             parts.append(np.stack([np.asarray(getattr(chunk, names[place]), float) for place in places], axis=1))
