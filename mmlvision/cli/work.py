@@ -17,6 +17,7 @@ from mmlvision.batch import AHEAD, BUNDLE, DETECTORS, Outcomes, Workers, in_orde
 from mmlvision.cli.formats import Text, as_text
 from mmlvision.io.extras import import_extra
 from mmlvision.io.frames import Frame
+from mmlvision.io.writing import encode_picture
 from mmlvision.overlay import draw
 from mmlvision.results.detection import parts_of
 
@@ -43,12 +44,7 @@ class Task(NamedTuple):
         found = DETECTORS[self.kind](pixels, threads=threads, **self.options)
         parts = parts_of(found.scaled(self.pixel_size) if self.pixel_size else found, "found")
         text = as_text(parts, self.style, str(frame.source), frame.number, picture=True)
-        overlay = None
-        if self.overlay_suffix:
-            done, data = cv2.imencode(self.overlay_suffix, cv2.cvtColor(draw(pixels, found), cv2.COLOR_RGB2BGR))
-            if not done:
-                raise ValueError(f"the overlay cannot be stored as {self.overlay_suffix}")
-            overlay = data.tobytes()
+        overlay = encode_picture(draw(pixels, found), self.overlay_suffix) if self.overlay_suffix else None
         return Report(text, {shapes.kind: len(shapes) for shapes in parts}, overlay)
 
 

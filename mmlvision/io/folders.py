@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -17,6 +18,14 @@ def natural_order(entry: os.DirEntry[str]) -> tuple[list[int | str], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], entry.name
 
 
+def is_file_or_broken_link(entry: os.DirEntry[str]) -> bool:
+    """A link that leads nowhere, or in a circle, is listed so that it is reported. A pipe would hang the batch."""
+    try:
+        return stat.S_ISREG(entry.stat().st_mode)
+    except OSError:
+        return True
+
+
 def list_folder(folder: str, on_ignored: Callable[[str], object] = str) -> Iterator[str]:
     """The files of a folder and of its subfolders, but for hidden ones, links to folders and our own overlays."""
     try:
@@ -30,7 +39,7 @@ def list_folder(folder: str, on_ignored: Callable[[str], object] = str) -> Itera
             continue
         if entry.is_dir(follow_symlinks=False):
             yield from list_folder(entry.path, on_ignored)
-        elif Path(entry.name).suffix.lower() in SUFFIXES and (entry.is_file() or entry.is_symlink()):
+        elif Path(entry.name).suffix.lower() in SUFFIXES and is_file_or_broken_link(entry):
             yield entry.path
         else:
             on_ignored(entry.path)

@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from mmlvision.io.containers import container_of
 from mmlvision.io.files import PathLike, decoding, reading
-from mmlvision.io.images import decode, first_picture, is_tiff, open_picture
+from mmlvision.io.images import animation_frames, first_picture, is_tiff, open_picture
 from mmlvision.io.pixels import Pixels
-from mmlvision.io.videos import is_video, video_frames
 
 
 class Frame(NamedTuple):
@@ -48,11 +48,13 @@ def frames_of(path: PathLike, skipped: Container[int] = ()) -> Iterator[Frame]:
             if size is None:
                 for number, pixels in sequence(file, skipped):
                     yield Frame(path, number, pixels, pixels.shape[0] * pixels.shape[1])
+                return
+            content = None if Path(path).is_file() else file.read()  # a pipe can be read only once
     except (OSError, ValueError, MemoryError) as error:
         yield Frame(path, None, error)
     else:
-        if size is not None and 0 not in skipped:
-            yield Frame(path, None, None, size)
+        if 0 not in skipped:
+            yield Frame(path, None, content, size)
 
 
 def lone_picture_size(file: BinaryIO) -> int | None:
@@ -61,7 +63,7 @@ def lone_picture_size(file: BinaryIO) -> int | None:
         from mmlvision.io.tiffs import lone_page_size
 
         return lone_page_size(file)
-    if is_video(file):
+    if container_of(file):
         return None
     picture = open_picture(file)
     # A phone's JPEG may hold further pictures, but they are depth maps and previews.
@@ -71,14 +73,12 @@ def lone_picture_size(file: BinaryIO) -> int | None:
 
 def sequence(file: BinaryIO, skipped: Container[int]) -> Iterator[tuple[int, Pixels]]:
     if is_tiff(file):
-        from mmlvision.io.tiffs import tiff_pages
+        from mmlvision.io.tiffs import tiff_frames
 
-        yield from tiff_pages(file, skipped)
-    elif is_video(file):
+        yield from tiff_frames(file, skipped)
+    elif container_of(file):
+        from mmlvision.io.videos import video_frames
+
         yield from video_frames(file, skipped)
     else:
-        picture = open_picture(file)
-        for number in range(getattr(picture, "n_frames", 1)):
-            if number not in skipped:
-                picture.seek(number)
-                yield number, decode(picture, file)
+        yield from animation_frames(file, skipped)

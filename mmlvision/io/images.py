@@ -1,20 +1,27 @@
 """Reads a picture file as a viewer shows it."""
 
 import importlib
+import io
+import os
 import struct
+from collections.abc import Container, Iterator
 from typing import BinaryIO
 
+import imageio.v3 as iio
 import numpy as np
 from PIL import ExifTags, Image
 
+from mmlvision.io.deep import deep_levels
 from mmlvision.io.files import PathLike, reading
-from mmlvision.io.pixels import Pixels, check_size, flatten_alpha, upright
+from mmlvision.io.pixels import MAX_PIXELS, Pixels, check_size, flatten_alpha, upright
 
 # Pillow's name for each format that it reads for us, and the module that registers it.
 PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "BMP": "Bmp", "WEBP": "WebP", "GIF": "Gif", "PPM": "Ppm"}
-PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "F")  # Pillow's modes whose numbers are the levels shown
+PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "F")  # Pillow's modes whose numbers are the levels shown
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-PNG_DEPTH_AT = 24  # bytes from the file's start
+PNG_CHUNK = struct.Struct(">I4s")  # a chunk's length and kind
+PNG_CHECKSUM = 4  # bytes after each chunk
+PNG_TAGS = (b"IHDR", b"eXIf", b"tEXt", b"zTXt", b"iTXt")  # the header, and the chunks that can hold an orientation
 
 
 def read_image(path: PathLike) -> Pixels:
@@ -28,14 +35,15 @@ def read_image(path: PathLike) -> Pixels:
     Returns
     -------
     ndarray
-        Grey ``(h, w)`` or RGB ``(h, w, 3)``, in the file's own depth.
+        Grey ``(h, w)`` or RGB ``(h, w, 3)``, in the file's own depth. A map with pixels that it marks as having no
+        data comes as floats, with NaN there.
 
     Raises
     ------
     OSError
         If the file cannot be opened.
     ValueError
-        If it is no picture, is damaged or cut short, or has more than 300 million pixels.
+        If it is no picture, is damaged or cut short, has separate bands, or has more than 300 million pixels.
     """
     with reading(path) as file:
         return first_picture(file)
@@ -43,10 +51,10 @@ def read_image(path: PathLike) -> Pixels:
 
 def first_picture(file: BinaryIO) -> Pixels:
     if is_tiff(file):
-        from mmlvision.io.tiffs import tiff_pages
+        from mmlvision.io.tiffs import first_tiff_picture
 
-        return next(tiff_pages(file))[1]
-    return decode(open_picture(file), file)
+        return first_tiff_picture(file)
+    return still(file)
 
 
 def is_tiff(file: BinaryIO) -> bool:
@@ -56,7 +64,7 @@ def is_tiff(file: BinaryIO) -> bool:
 
 
 def open_picture(file: BinaryIO) -> Image.Image:
-    """Reads the header alone. `Image.open` would refuse large photographs, by a limit that is not ours to change."""
+    """Reads the header alone, and lets only our formats through. `Image.open` would refuse large photographs."""
     signature = file.read(16)
     file.seek(0)
     for name, plugin in PLUGINS.items():
@@ -69,37 +77,64 @@ def open_picture(file: BinaryIO) -> Image.Image:
     raise ValueError("expected a PNG, JPEG, TIFF, WebP, BMP, GIF or PNM picture")
 
 
-def decode(picture: Image.Image, file: BinaryIO) -> Pixels:
-    pixels = levels(picture, file)
+def still(file: BinaryIO) -> Pixels:
+    """The first frame of a file that Pillow knows. imageio closes the file."""
+    picture = open_picture(file)
+    orientation = orientation_of(png_tags(file) if picture.format == "PNG" else picture)
+    if (pixels := deep_levels(file)) is not None:
+        return shown(pixels, orientation)
+    # imageio fails on damaged EXIF, and keeps to Pillow's limit on size, which is below ours and not ours to change.
+    if orientation is None or picture.height * picture.width > (Image.MAX_IMAGE_PIXELS or MAX_PIXELS):
+        return shown(pillow_levels(picture), orientation)
+    return shown(iio.imread(file, plugin="pillow", index=0, mode=needed_mode(picture)), orientation)
+
+
+def animation_frames(file: BinaryIO, skipped: Container[int]) -> Iterator[tuple[int, Pixels]]:
+    """Each frame with its number. A frame's transparency decides its mode, which imageio fixes for all at once."""
+    picture = open_picture(file)
+    for number in range(getattr(picture, "n_frames", 1)):
+        if number not in skipped:
+            picture.seek(number)
+            yield number, shown(pillow_levels(picture), orientation_of(picture))
+
+
+def shown(pixels: Pixels, orientation: int | None) -> Pixels:
     if pixels.ndim == 3 and pixels.shape[2] != 3:
         pixels = flatten_alpha(pixels if pixels[..., -1].any() else np.zeros_like(pixels))
-    return upright(pixels, orientation(picture))
+    return upright(pixels, orientation or 1)
 
 
-def orientation(picture: Image.Image) -> int:
-    """Viewers show a picture whose EXIF block is damaged as it is stored."""
+def orientation_of(picture: Image.Image) -> int | None:
+    """None if the EXIF block is damaged. Viewers then show the picture as it is stored."""
     try:
-        return Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)  # PNG's own would decode once more
+        tags = dict(Image.Image.getexif(picture))  # PNG's own method would decode the pixels
     except (SyntaxError, ValueError, struct.error):
-        return 1
+        return None
+    return tags.get(ExifTags.Base.Orientation, 1)
 
 
-def levels(picture: Image.Image, file: BinaryIO) -> Pixels:
-    """Grey or RGB levels, and alpha if there is any."""
-    if picture.format == "PNG" and not picture.tell():
-        file.seek(PNG_DEPTH_AT)
-        if file.read(1) == b"\x10":  # Pillow keeps only 8 bits of a 16-bit colour
-            import imagecodecs
+def png_tags(file: BinaryIO) -> Image.Image:
+    """A PNG's header and tags without its pixels. Tags may follow them, and Pillow finds those only by decoding."""
+    file.seek(0)
+    kept = [file.read(PNG_CHUNK.size)]  # the signature is as long
+    while len(start := file.read(PNG_CHUNK.size)) == PNG_CHUNK.size and not start.endswith(b"IEND"):
+        length, kind = PNG_CHUNK.unpack(start)
+        if kind in PNG_TAGS:
+            kept.append(start + file.read(length + PNG_CHECKSUM))
+        else:
+            file.seek(length + PNG_CHECKSUM, os.SEEK_CUR)
+    return open_picture(io.BytesIO(b"".join(kept) + PNG_CHUNK.pack(0, b"IDAT")))
 
-            file.seek(0)
-            return imagecodecs.png_decode(file.read())
-    return pillow_levels(picture)
 
-
-def pillow_levels(picture: Image.Image) -> Pixels:
-    """What Pillow would show. `np.array` alone gives a palette's indices, and CMYK's inks."""
+def needed_mode(picture: Image.Image) -> str | None:
+    """The mode to convert to, if the picture's own numbers are not the levels shown, but indices or inks."""
     if picture.has_transparency_data:
         mode = "LA" if picture.mode in ("1", "L", "LA") else "RGBA"
     else:
         mode = picture.mode if picture.mode in PLAIN_MODES else "L" if picture.mode == "1" else "RGB"
-    return np.array(picture if mode == picture.mode else picture.convert(mode))
+    return None if mode == picture.mode else mode
+
+
+def pillow_levels(picture: Image.Image) -> Pixels:
+    """Grey or RGB levels as Pillow would show them, and alpha if there is any."""
+    return np.array(picture.convert(mode) if (mode := needed_mode(picture)) else picture)

@@ -1,16 +1,23 @@
-"""Reads the pages of a TIFF as a viewer shows them."""
+"""Finds the pictures in a TIFF, among its pages, pyramid levels, masks and stacks.
 
+This calls tifffile itself, since imageio shows neither a page's tags and place nor whether the file is whole.
+"""
+
+import itertools
+import json
+import math
 import struct
 from collections.abc import Container, Iterator
 from typing import Any, BinaryIO
 
-import numpy as np
 import tifffile
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from mmlvision.io.pixels import Pixels, check_size, flatten_alpha, full_scale, upright
+from mmlvision.arrays import Flags
+from mmlvision.io.pixels import Pixels, check_size
+from mmlvision.io.tiff_samples import separate_bands, shown
 
-JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)  # their decoder turns YCbCr into RGB
+MAX_CHANNELS = 5  # of one picture: CMYK and alpha. More samples a pixel count as more pixels
+LEAST_REDUCTION = 1.5  # from a picture to a level of its pyramid, which usually halves it
 
 
 def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
@@ -20,50 +27,100 @@ def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
 def lone_page_size(file: BinaryIO) -> int | None:
     """The number of pixels, if the file has just one picture."""
     with open_tiff(file) as tiff:
-        page = first_page(tiff)
-        check_size(page.imagelength, page.imagewidth)
-        if len(tiff.pages) > 1 or page.imagedepth > 1 or promised_pages(tiff) > 1 or not ends_properly(tiff):
+        page, *others = itertools.islice(picture_pages(tiff), 2)
+        if others or stacked_pages(tiff, page) * frames_in(page) > 1 or not ends_properly(tiff):
             return None
         return int(page.imagelength * page.imagewidth)
 
 
-def tiff_pages(file: BinaryIO, skipped: Container[int] = ()) -> Iterator[tuple[int, Pixels]]:
-    """Each picture with its number. Thumbnails and the smaller levels of a pyramid are left out."""
+def first_tiff_picture(file: BinaryIO) -> Pixels:
+    """Bands are no pages: the first alone would pass for the whole picture."""
     with open_tiff(file) as tiff:
-        first = first_page(tiff)
-        check_size(first.imagelength, first.imagewidth)
-        number = 0
-        if len(tiff.pages) == 1 and promised_pages(tiff) > 1 and first.is_final:
-            # ImageJ describes only the first page of a large stack, and the others follow its bytes.
-            for number in range(promised_pages(tiff)):
-                start = first.dataoffsets[0] + number * first.nbytes
-                if start + first.nbytes > tiff.filehandle.size:
-                    raise ValueError(f"the file is cut short after {number} pages")
-                if number not in skipped:
-                    tiff.filehandle.seek(start)
-                    samples = tiff.filehandle.read_array(tiff.byteorder + first.dtype.char, first.size)
-                    yield number, shown(first, samples.reshape(first.shaped)[:, 0])
-            return
-        for page in tiff.pages:
-            page = page.aspage()
-            if page.index and (page.is_reduced or page.is_mask):
+        if bands := separate_bands(next(picture_pages(tiff))):
+            raise ValueError(
+                f"expected grey or colour, and the TIFF has {len(bands)} bands. detect_many and the command take each "
+                "as a frame; or read the file with tifffile, and pass the band that you want as an array"
+            )
+        return next(numbered_frames(tiff, ()))[1]
+
+
+def tiff_frames(file: BinaryIO, skipped: Container[int]) -> Iterator[tuple[int, Pixels]]:
+    """Each picture with its number."""
+    with open_tiff(file) as tiff:
+        yield from numbered_frames(tiff, skipped)
+
+
+def numbered_frames(tiff: Any, skipped: Container[int]) -> Iterator[tuple[int, Pixels]]:
+    count = 0
+    for page in picture_pages(tiff):
+        for place in range(stacked_pages(tiff, page)):
+            numbers = range(count, count := count + frames_in(page))
+            if all(number in skipped for number in numbers):
                 continue
-            numbers = range(number, number := number + page.imagedepth)
-            if any(it not in skipped for it in numbers):
-                layers = decoded(page, tiff.filehandle.size)
-                yield from ((it, shown(page, layers[:, it - numbers.start])) for it in numbers if it not in skipped)
-        if not ends_properly(tiff):
-            raise ValueError(f"the file is cut short after {number} pages")
+            samples, hidden = decoded(tiff, page, place), masked_out(tiff, page)
+            bands: list[int | None] = [*separate_bands(page)] or [None]
+            parts = itertools.product(range(page.imagedepth), bands)
+            for number, (layer, band) in zip(numbers, parts, strict=True):
+                if number not in skipped:
+                    yield number, shown(page, samples[:, layer], band, hidden)
+    if not ends_properly(tiff):
+        raise ValueError(f"the file is cut short after {count} pages")
 
 
-def first_page(tiff: Any) -> Any:
+def frames_in(page: Any) -> int:
+    return int(page.imagedepth) * (len(separate_bands(page)) or 1)
+
+
+def picture_pages(tiff: Any) -> Iterator[Any]:
+    """The pages that are no thumbnail, label, mask or smaller level of a pyramid. There is at least one."""
     if not tiff.pages:
         raise ValueError("the file is damaged or cut short: it has no pages")
-    return tiff.pages.first
+    first = tiff.pages.first
+    pages = (page.aspage() for page in tiff.pages)
+    if first.is_svs or first.is_ndpi or first.is_bif or first.is_qpi or first.is_philips:  # a microscope's slide
+        listed = list(pages)
+        largest = max(map(sides, listed), key=math.prod)
+        pages = (page for page in listed if sides(page) == largest)
+    found, tiled = False, set[tuple[int, int]]()
+    for page in pages:
+        if not (page.is_reduced or page.is_mask or any(is_level(sides(page), full) for full in tiled)):
+            found = True
+            tiled |= {sides(page)} if page.is_tiled else set()
+            yield checked(page)
+    if not found:
+        if first.subifds or first.is_dng:
+            raise ValueError("the file's only page is a preview, as in a camera's raw file. Export it as TIFF or PNG")
+        yield checked(first)  # a level that was saved alone
 
 
-def promised_pages(tiff: Any) -> int:
-    return int((tiff.imagej_metadata or {}).get("images", 1))
+def sides(page: Any) -> tuple[int, int]:
+    return page.imagelength, page.imagewidth
+
+
+def is_level(small: tuple[int, int], full: tuple[int, int]) -> bool:
+    """Whether some reduction of the full sides rounds to the small ones."""
+    least = max(side / (part + 1) for side, part in zip(full, small, strict=True))
+    return all(LEAST_REDUCTION * part <= side > least * (part - 1) for side, part in zip(full, small, strict=True))
+
+
+def checked(page: Any) -> Any:
+    check_size(*sides(page))
+    layers = page.imagedepth * math.ceil(page.samplesperpixel / MAX_CHANNELS)
+    check_size(page.imagelength * layers, page.imagewidth, "the page, with all its layers and bands,")
+    if page.dtype is None or page.dtype.kind not in "buif" or 0 in page.shaped:
+        raise ValueError(f"expected pixels of real numbers; got {page.dtype} of shape {page.shape}")
+    return page
+
+
+def stacked_pages(tiff: Any, page: Any) -> int:
+    """ImageJ, MetaMorph and tifffile may describe only a stack's first page. The others follow its bytes."""
+    if page.is_shaped and '"truncated": true' in page.shaped_description:
+        return max(math.prod(json.loads(page.shaped_description)["shape"]) // int(page.size), 1)
+    if page.is_stk and len(tiff.pages) == 1:
+        return max(int(tiff.stk_metadata["NumberPlanes"]), 1)
+    if page.is_imagej and len(tiff.pages) == 1:
+        return max(int(tiff.imagej_metadata.get("images", 1)), 1)
+    return 1
 
 
 def ends_properly(tiff: Any) -> bool:
@@ -72,44 +129,26 @@ def ends_properly(tiff: Any) -> bool:
     return tiff.filehandle.read(tiff.tiff.offsetsize) == struct.pack(tiff.tiff.offsetformat, 0)
 
 
-def decoded(page: Any, file_size: int) -> Pixels:
-    """A page's samples, by plane, depth, row, column and channel."""
-    check_size(page.imagelength * page.imagedepth, page.imagewidth)
-    if any(start + size > file_size for start, size in zip(page.dataoffsets, page.databytecounts, strict=True)):
-        raise ValueError("the file is cut short")
-    return page.asarray(squeeze=False)
+def decoded(tiff: Any, page: Any, place: int = 0) -> Pixels:
+    """The samples of a page, or of one that is stacked behind it: by plane, depth, row, column and channel."""
+    file = tiff.filehandle
+    if not place:
+        if any(start + size > file.size for start, size in zip(page.dataoffsets, page.databytecounts, strict=True)):
+            raise ValueError("the file is cut short")
+        return page.asarray(squeeze=False)
+    start = page.dataoffsets[0] + place * page.nbytes
+    if not page.is_final or start + page.nbytes > file.size:
+        raise ValueError(f"the file is cut short after {place} of the {stacked_pages(tiff, page)} pages that it states")
+    file.seek(start)
+    return file.read_array(tiff.byteorder + page.dtype.char, page.size).reshape(page.shaped)
 
 
-def shown(page: Any, samples: Pixels) -> Pixels:
-    samples = np.moveaxis(samples, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
-    pixels = colours(page, samples)
-    if page.extrasamples and page.extrasamples[0] != EXTRASAMPLE.UNSPECIFIED:
-        alpha = samples[..., -len(page.extrasamples), None]
-        if page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA:  # the colours were multiplied by it
-            cover = alpha / np.float32(full_scale(alpha))
-            pixels = np.minimum(pixels / np.where(cover > 0, cover, 1), full_scale(alpha)).astype(pixels.dtype)
-        pixels = flatten_alpha(np.concatenate([pixels, alpha], axis=2))
-    if pixels.dtype == bool:
-        pixels = pixels * np.uint8(255)
-    return upright(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels, page.tags.valueof("Orientation", 1))
-
-
-def colours(page: Any, samples: Pixels) -> Pixels:
-    """One channel in which more is brighter, or red, green and blue."""
-    white = 1.0 if samples.dtype.kind == "f" else 2**page.bitspersample - 1
-    match page.photometric:
-        case PHOTOMETRIC.MINISWHITE:
-            return white - samples[..., :1] if samples.dtype.kind in "uf" else ~samples[..., :1]
-        case PHOTOMETRIC.MINISBLACK | PHOTOMETRIC.CFA:
-            return samples if samples.shape[2] == 3 and not any(page.extrasamples) else samples[..., :1]
-        case PHOTOMETRIC.PALETTE:
-            return page.colormap.T[samples[..., 0].astype(np.uint16, copy=False)]
-        case PHOTOMETRIC.SEPARATED if samples.shape[2] >= 4:
-            return ((white - samples[..., :3]) * (1 - samples[..., 3:4] / np.float32(white))).astype(samples.dtype)
-        case PHOTOMETRIC.YCBCR if page.compression not in JPEG:
-            import cv2
-
-            return cv2.cvtColor(samples[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
-        case PHOTOMETRIC.RGB | PHOTOMETRIC.YCBCR if samples.shape[2] >= 3:
-            return samples[..., :3]
-    raise ValueError(f"expected a grey, RGB, palette, CMYK or YCbCr TIFF; got {page.photometric!r}")
+def masked_out(tiff: Any, page: Any) -> Flags | None:
+    """The pixels without data, where GDAL has put a mask among the levels that follow a map."""
+    for index in range(page.index + 1, len(tiff.pages)) if page.is_geotiff else ():
+        other = tiff.pages[index].aspage()
+        if other.is_mask and other.shape == sides(page):
+            return decoded(tiff, other).reshape(other.shape) == 0
+        if not (other.is_mask or other.is_reduced):
+            break
+    return None

@@ -1,72 +1,88 @@
-"""Reads the frames of a video."""
+"""Reads the frames of a video as a player shows them.
 
+This calls PyAV, since OpenCV tells nothing of fields or mirroring, and some of its builds garble interlaced frames.
+"""
+
+import contextlib
 import itertools
-import os
-import struct
-from collections.abc import Container, Iterator
-from pathlib import Path
-from typing import BinaryIO
+from collections.abc import Container, Iterable, Iterator
+from typing import Any, BinaryIO
 
-from mmlvision.io.pixels import Pixels, check_size
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
 
-FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")  # MP4 and QuickTime
-MATROSKA = b"\x1aE\xdf\xa3"
-MATROSKA_SEGMENT = b"\x18S\x80g"
-STREAMS = (b"\0\0\x01\xba", b"0&\xb2u")  # MPEG and WMV
-TRANSPORT_PACKETS = ((0, 188), (4, 192))  # bytes: where an MPEG-TS or AVCHD file's first sync byte is, and how often
-HEAD = 1024  # bytes that tell a video from other files
-RETRIES = 50  # frames asked for after one fails, to tell damage from the end
+from mmlvision.io.containers import container_of, is_cut_short
+from mmlvision.io.pixels import MAX_PIXELS, Pixels, check_size, upright
 
-
-def is_video(file: BinaryIO) -> bool:
-    """Goes by the content, so FFmpeg never sees a playlist, which could name other files or hosts."""
-    head = file.read(HEAD)
-    file.seek(0)
-    if head[4:8] == b"ftyp" and head[8:12] in (b"heic", b"heix", b"mif1", b"avif", b"crx "):  # photographs
-        return False
-    transport = any(head[start::step][:5] == b"GGGGG" for start, step in TRANSPORT_PACKETS)
-    return transport or head[4:8] in FIRST_BOXES or head[8:12] == b"AVI " or head.startswith((MATROSKA, *STREAMS))
+# EXIF's orientation, by whether the axes are swapped and whether x and y then run backwards.
+ORIENTATIONS = dict(zip(itertools.product((False, True), repeat=3), (1, 4, 2, 3, 5, 8, 6, 7), strict=True))
 
 
 def video_frames(file: BinaryIO, skipped: Container[int] = ()) -> Iterator[tuple[int, Pixels]]:
     """Each RGB frame with its number."""
-    import cv2
-
-    name = str(Path(file.name).resolve()).encode().decode()  # OpenCV crashes on a name that is not Unicode
-    capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
+    count, converter = 0, VideoReformatter()
+    limit = {"max_pixels": str(MAX_PIXELS)}  # FFmpeg decodes a few frames as it opens a file
     try:
-        check_size(int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)))
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        for number in itertools.count():
-            if not capture.grab():
-                break
-            if number not in skipped:
-                yield number, cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
-        if not number or is_cut_short(file) or any(capture.grab() for _ in range(RETRIES)):
-            raise ValueError(f"the video is damaged, cut short or in an unknown codec: {number:,} frames were read")
-    finally:
-        capture.release()
+        with av.open(file, "r", container_of(file), limit, metadata_errors="replace") as video:
+            stream: Any = video.streams.best("video")
+            if stream is None or stream.codec_context is None:
+                raise ValueError("the file is cut short, or has no video in a codec that FFmpeg knows")
+            check_size(stream.height, stream.width)
+            stream.thread_type = "AUTO"
+            for frame in progressive(decoded(video, stream)):
+                if not count:
+                    orientation = orientation_of(frame)
+                if count not in skipped:
+                    yield count, upright(square_rgb(frame, stream.sample_aspect_ratio, converter), orientation)
+                count += 1
+    except av.FFmpegError as error:
+        raise ValueError(f"the video is damaged or cut short: {count:,} frames were read ({error.strerror})") from error
+    if not count or is_cut_short(file):
+        raise ValueError(f"the video is damaged or cut short: {count:,} frames were read")
 
 
-def is_cut_short(file: BinaryIO) -> bool:
-    """Compares the lengths that the container states with the file's. FFmpeg's count of frames is only an estimate."""
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    head = file.read(HEAD)
-    if head.startswith(MATROSKA) and (at := head.find(MATROSKA_SEGMENT) + 4) > 4:
-        digits = 9 - head[at].bit_length()
-        unknown = (1 << 7 * digits) - 1
-        length = int.from_bytes(head[at : at + digits]) & unknown
-        return length != unknown and at + digits + length > size
-    avi, end = head[8:12] == b"AVI ", 0
-    while (avi or head[4:8] in FIRST_BOXES) and end + 16 <= size:
-        file.seek(end)
-        box = file.read(16)
-        length, kind, long = struct.unpack(">I4sQ", box)
-        if avi:
-            kind, length = box[:4], int.from_bytes(box[4:8], "little") + 8
-        length = long if length == 1 else length
-        if length < 8 or not kind.isalnum() or (avi and kind != b"RIFF"):  # open-ended, or a maker's trailer
-            return False
-        end += length
-    return end > size
+def decoded(video: Any, stream: Any) -> Iterator[av.VideoFrame]:
+    """Ends at the first damage, since later frames are built on it. A recording may begin between key frames."""
+    started = False
+    for packet in video.demux(stream):
+        started = started or packet.is_keyframe
+        with contextlib.suppress(*() if started else (av.InvalidDataError,)):
+            for frame in packet.decode():
+                if frame.is_corrupt:
+                    raise av.InvalidDataError(0, "the next has errors")
+                started = True
+                yield frame
+
+
+def progressive(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """An interlaced frame holds two moments, which comb a moving outline. It becomes a whole picture of the first."""
+    for (interlaced, width, height, layout), run in itertools.groupby(
+        frames, lambda frame: (frame.interlaced_frame, frame.width, frame.height, frame.format.name)
+    ):
+        if not interlaced:
+            yield from run
+            continue
+        graph = av.filter.Graph()
+        source = graph.add("buffer", video_size=f"{width}x{height}", pix_fmt=layout, time_base="1")
+        graph.link_nodes(source, graph.add("yadif"), graph.add("buffersink")).configure()
+        for frame in itertools.chain(run, [None]):
+            graph.vpush(frame)
+            with contextlib.suppress(av.BlockingIOError, av.EOFError):
+                while True:
+                    yield graph.vpull()
+
+
+def square_rgb(frame: av.VideoFrame, aspect: Any, converter: VideoReformatter) -> Pixels:
+    """`aspect` is a pixel's width over its height, if that is stated."""
+    width = max(round(frame.width * (aspect or 1)), 1)
+    check_size(frame.height, width)
+    return converter.reformat(frame, width, frame.height, "rgb24", threads=1).to_ndarray()
+
+
+def orientation_of(frame: av.VideoFrame) -> int:
+    """The display matrix takes (x, y) to (ax + cy, bx + dy). It may mirror, which an angle alone would not tell."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return 1
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    return ORIENTATIONS[(True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)]

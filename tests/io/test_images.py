@@ -1,4 +1,5 @@
 import http.server
+import os
 import struct
 import threading
 import zlib
@@ -8,12 +9,16 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import mmlvision as mv
+from mmlvision.io import files
 from mmlvision.io.folders import list_folder
 from mmlvision.io.frames import frames_of
 from mmlvision.io.pixels import flatten_alpha
+from mmlvision.io.writing import SETTINGS, encode_picture
 
 DISCS = [(50, 45, 30), (130, 70, 18)]
 ROWS, COLUMNS = np.mgrid[:120, :170]
@@ -54,6 +59,8 @@ SAVERS = {
     "deep colour.png": deep_png(RGB),
     "deep transparent.png": deep_png(BLACK_INK),
     "palette.png": lambda path: Image.fromarray(RGB).quantize(64).save(path),
+    "damaged exif.png": pillow(RGB, exif=b"Exif\0\0nonsense"),
+    "damaged exif.webp": pillow(RGB, lossless=True, exif=b"Exif\0\0nonsense"),
     "one bit.png": pillow(GREY, "1"),
     "transparent.png": pillow(BLACK_INK),
     "transparent grey.png": pillow(BLACK_INK, "LA"),
@@ -124,6 +131,64 @@ def test_orientations_agree_with_pillow(tmp_path, orientation):
     pillow(GREY, exif=exif(orientation))(path := tmp_path / "a.png")
     with Image.open(path) as picture:
         np.testing.assert_array_equal(mv.read_image(path), ImageOps.exif_transpose(picture))
+
+
+def png_chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+LATE_TAGS = {
+    "exif": png_chunk(b"eXIf", exif(6).tobytes()[6:]),
+    "text": png_chunk(b"tEXt", b"Raw profile type exif\0\nexif\n32\n" + exif(6).tobytes().hex().encode()),
+}
+
+
+@pytest.mark.parametrize("tag", LATE_TAGS)
+@pytest.mark.parametrize("picture", [GREY, RGB, GREY * np.uint16(257), RGB * np.uint16(257)], ids=range(4))
+def test_an_orientation_after_the_pixels_counts(tmp_path, tag, picture):
+    data = imagecodecs.png_encode(np.rot90(picture).copy())
+    (tmp_path / "a.png").write_bytes(data[:-12] + LATE_TAGS[tag] + data[-12:])
+    np.testing.assert_array_equal(mv.read_image(tmp_path / "a.png"), picture, strict=True)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(
+    st.sampled_from([255, 256, 1023, 4095, 16383, 65535]),
+    st.sampled_from([2, 3, 5, 6]),
+    st.lists(st.sampled_from([" ", "\n", "\r\n", "\t ", "\n# 12 bits, 7 ms\n"]), min_size=3, max_size=3),
+)
+def test_a_pnm_keeps_its_own_levels(tmp_path_factory, white, kind, gaps):
+    path, dtype = tmp_path_factory.mktemp("pnm") / "a.pnm", np.dtype("u2" if white > 255 else "u1")
+    levels = np.random.default_rng(0).integers(0, white + 1, (5, 7, 3) if kind % 3 == 0 else (5, 7), dtype)
+    header = "P{}{}7{}5{}{}\n".format(kind, *gaps, white).encode()
+    body = levels.astype(dtype.newbyteorder(">")).tobytes() if kind > 3 else " ".join(map(str, levels.flat)).encode()
+    path.write_bytes(header + body)
+    np.testing.assert_array_equal(mv.read_image(path), levels, strict=True)
+    path.write_bytes(header + body[: -1 if kind > 3 else -7])
+    with pytest.raises(ValueError, match=r"cut short|not enough"):
+        mv.read_image(path)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["palette.png", "turned.JPG", "transparent.png", "plain.BMP"])
+def test_pillows_own_limit_on_size_does_not_apply(tmp_path, monkeypatch, name):
+    SAVERS[name](tmp_path / name)
+    expected = mv.read_image(tmp_path / name)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    np.testing.assert_array_equal(mv.read_image(tmp_path / name), expected)
+
+
+@pytest.mark.parametrize("suffix", SETTINGS)
+def test_a_written_picture_is_what_another_decoder_reads(suffix):
+    picture = np.dstack([GREY, GREY // 2, 255 - GREY])
+    found = cv2.imdecode(np.frombuffer(encode_picture(picture, suffix.upper()), np.uint8), cv2.IMREAD_COLOR)
+    assert np.abs(found[..., ::-1] - picture.astype(int)).mean() <= ("jp" in suffix)
+
+
+def test_a_picture_that_its_format_cannot_hold_is_refused():
+    for suffix, cause in (".webp", "16,383"), (".jpg", "65,500"), (".txt", "must end in"):
+        with pytest.raises(ValueError, match=cause):
+            encode_picture(np.zeros((1, 70_000, 3), np.uint8), suffix)
 
 
 @pytest.mark.parametrize(("dtype", "white"), [("u1", 255), ("u2", 65535), ("i8", 255), ("f4", 1), ("?", 1)])
@@ -246,3 +311,36 @@ def test_folders_list_in_natural_order(tmp_path):
     listed = list(list_folder(str(tmp_path), ignored.append))
     assert listed == [str(tmp_path / name) for name in ("2.JPG", "10.png", "sub/1.tif")]
     assert ignored == [str(tmp_path / "notes.txt")]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_folders_broken_links_are_listed_and_its_pipes_are_not(tmp_path):
+    os.mkfifo(tmp_path / "pipe.png")
+    for name, target in {"a.png": "a.png", "b.png": "gone.png", "c.png": "pipe.png", "d.png": "."}.items():
+        (tmp_path / name).symlink_to(target)
+    assert list(list_folder(str(tmp_path))) == [str(tmp_path / "a.png"), str(tmp_path / "b.png")]
+
+
+def piped(path):
+    os.mkfifo(pipe := path.with_name("pipe"))
+    threading.Thread(target=pipe.write_bytes, args=(path.read_bytes(),), daemon=True).start()
+    return pipe
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("name", ["grey.png", "lzw.tif", "stack.tif", "clip.mp4"])
+def test_a_pipe_gives_what_a_file_gives(tmp_path, name):
+    (SAVERS | SEQUENCES)[name](path := tmp_path / name)
+    found, expected = ([frame.pixels() for frame in list(frames_of(it))] for it in (piped(path), path))
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_gives_points_and_has_a_limit(tmp_path, monkeypatch):
+    (path := tmp_path / "a.csv").write_text("1.5,2\n3,4\n")
+    pipe = piped(path)
+    assert mv.read_points(pipe).tolist() == [[1.5, 2], [3, 4]]
+    pipe.unlink()
+    monkeypatch.setattr(files, "MAX_PIPE_BYTES", 9)
+    with pytest.raises(ValueError, match="limit for a pipe"):
+        mv.read_points(piped(path))
