@@ -24,6 +24,7 @@ from .io.images import read_image as read_image
 from .io.points import read_points as read_points
 from .overlay import draw as draw
 from .results.circles import Circles as Circles
+from .results.crossings import Intersections as Intersections
 from .results.detection import Detection as Detection
 from .results.ellipses import Ellipses as Ellipses
 from .results.hyperplanes import Hyperplanes as Hyperplanes
@@ -34,5 +35,6 @@ from .results.shapes import Shapes as Shapes
 from .results.spheres import Spheres as Spheres
 from .sets.family import Family as Family
 from .sets.pairs import Pairs as Pairs
+from .storing import restore as restore
 
 __version__: str

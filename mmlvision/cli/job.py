@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision import __version__
 from mmlvision.cli.journal import Entry, Journal, journal_path, open_journal
 from mmlvision.cli.messages import counted, explain, progress_bar, say
 from mmlvision.cli.outputs import Guard, check_distinct, encoded, is_stream, naming, print_data, whole_file
@@ -108,7 +107,7 @@ class Job:
         if "mask" in settings:
             settings["mask"] = zlib.crc32(task.options["mask"])
         settings["overlay"] = overlays and [str(overlays.target.resolve()), str(overlays.root)]
-        return settings | {"summary": summary and str(summary.resolve()), "version": __version__}
+        return settings | {"summary": summary and str(summary.resolve())}
 
     @contextlib.contextmanager
     def table(self) -> Iterator[Write]:

@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from mmlvision.cli.outputs import encoded, naming
+from mmlvision.migration import migrated_journal
 
 Entry = dict[str, Any]
 
+FORMAT = 1  # of the journal: a job is resumed by any version that reads it
 FINISHED = {"finished": True}
 
 
@@ -32,7 +34,7 @@ class Journal:
 
     def start(self, settings: Entry, overwrite: bool) -> None:
         self.cut(0, 0)
-        self.note({"settings": settings, "overwrite": overwrite})
+        self.note({"format": FORMAT, "settings": settings, "overwrite": overwrite})
 
     def resume(self, settings: Entry, overwrite: bool) -> Iterator[Entry]:
         """Yields the finished frames, and cuts both files back to them."""
@@ -63,7 +65,9 @@ class Journal:
 
     def check_settings(self, line: bytes, settings: Entry) -> None:
         try:
-            earlier, self.overwrite = (json.loads(line)[key] for key in ("settings", "overwrite"))
+            header = json.loads(line)
+            header = header if "format" in header else migrated_journal(header)
+            earlier, self.overwrite = header["settings"], header["overwrite"]
         except (ValueError, KeyError, TypeError):
             raise self.refusal("its journal is missing or damaged") from None
         now = json.loads(json.dumps(settings))

@@ -22,8 +22,8 @@ def warm_up(parts: tuple[str, ...]) -> None:
     It compiles for pictures, points and estimators, or only for those named.
     """
     with plain_errors():
+        from mmlvision.caching import cache_folder
         from mmlvision.cli.rehearsals import REHEARSALS
-        from mmlvision.compiling import cache_folder
 
         folder = cache_folder()
         with contextlib.suppress(OSError):

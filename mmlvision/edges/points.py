@@ -10,11 +10,13 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.edges.layer import Known, find_edges
 from mmlvision.edges.picture import Source, load
 from mmlvision.edges.scales import OWN_BLUR, SMOOTHING, Pyramid, check_noise
+from mmlvision.storing import stored
 from mmlvision.threads import thread_count
 
 WIDEST_BLUR = 10.0  # a layer's pixels: a flatter crest has no measurable width
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class EdgePoints:
     """Points on a picture's edges, in order along each chain. The point fitters take them as they are.

@@ -10,10 +10,23 @@ from sklearn.exceptions import ConvergenceWarning
 from mmlvision.arrays import Floats
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.model import Assignment, Method, Model, Rule, Sample
+from mmlvision.migration import migrated_estimator
+from mmlvision.storing import State, current, stored, versioned
 from mmlvision.threads import thread_count
 
 
-class SetsEstimator(BaseEstimator):
+@stored
+class Estimator(BaseEstimator):
+    """Pickles by public names, with the number of its format."""
+
+    def __getstate__(self) -> State:
+        return versioned(super().__getstate__())
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(current(state, migrated_estimator))
+
+
+class SetsEstimator(Estimator):
     """Keeps `model_`, the engine's sets, and `rule_`, the terms of the cost under which they were learned."""
 
     threads: int | None

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from mmlvision.arrays import Floats
 from mmlvision.estimators import options
+from mmlvision.estimators.base import Estimator
 from mmlvision.estimators.sampling import as_counts, distinct, scale_of
 from mmlvision.sets.models.network import Network
 
@@ -21,7 +22,7 @@ HELD_OUT = 5  # one point in so many judges the penalties
 FIRST_SHARE, TRIAL_SHARE = 0.5, 0.15  # of the steps: at the first penalty, and at each further one
 
 
-class FeedforwardNet(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class FeedforwardNet(MultiOutputMixin, RegressorMixin, Estimator):
     """Regression by a network of tanh units. It standardises inputs and outputs itself.
 
     Parameters

@@ -9,11 +9,13 @@ from mmlvision.arrays import Floats
 from mmlvision.compiling import kernel
 from mmlvision.sets.flat import principal_axes
 from mmlvision.sets.models.manifold import signed
+from mmlvision.storing import stored
 
 GAIN = 2.0  # over the energy that an axis has seen: at 1, a poor start would be forgotten too slowly
 STABLE = 0.5  # over a point's squared length: a larger step could overshoot
 
 
+@stored
 class Axes(NamedTuple):
     """Orthonormal axes as rows, and the variance along each, the largest first."""
 
@@ -21,6 +23,7 @@ class Axes(NamedTuple):
     variances: Floats
 
 
+@stored
 class Subspace(NamedTuple):
     mass: float
     centre: Floats

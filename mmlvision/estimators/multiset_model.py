@@ -1,7 +1,6 @@
 """The general form: any families of sets in one fit, read as a mixture density (eq. 2-11 and section 4.3)."""
 
 import copy
-import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -32,7 +31,7 @@ from mmlvision.learning.search import Search
 from mmlvision.sets.models.graph import Graph, Polynomial
 from mmlvision.sets.models.learnable import Learnable, Scale
 from mmlvision.sets.models.manifold import Manifold
-from mmlvision.sets.models.modified import Powered, Regularised, ridge
+from mmlvision.sets.models.modified import Charge, Powered, Regularised
 from mmlvision.sets.models.point import Point
 from mmlvision.sets.models.solids import Region
 from mmlvision.threads import thread_count
@@ -231,11 +230,11 @@ class MultisetModel(DensityMixin, SetsEstimator):
         return ready
 
     def _modified(self, family: Learnable) -> Learnable:
-        regulariser: Any = ridge if self.regulariser == "ridge" else self.regulariser
+        regulariser = self.regulariser
         if self.q != 2 and family.exponent == 2:
             family = Powered(family, self.q)
         if regulariser and isinstance(family, Region):
-            family.charge = functools.partial(charged, regulariser, self.strength)
+            family.charge = Charge(regulariser, self.strength)  # type: ignore[assignment]
         elif regulariser:
             family = Regularised(family, regulariser, self.strength)
         return family
@@ -258,10 +257,6 @@ def unregularised(family: Any) -> Learnable:
     if isinstance(plain, Graph):
         plain.penalty = 0.0
     return plain
-
-
-def charged(regulariser: Callable[[Floats], float], strength: float, parameters: Floats) -> float:
-    return strength * regulariser(parameters)
 
 
 def checked_metric(metric: Any, d: int) -> Floats | None:

@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.estimators import options
+from mmlvision.estimators.base import Estimator
 from mmlvision.estimators.kmeans import k_means
 from mmlvision.estimators.sampling import sample_of, scale_of
 from mmlvision.learning.engine import learn
@@ -23,7 +24,7 @@ JUDGES = 2000  # points of a fold on which the dimensions are compared
 ROUNDING = 1e-12  # share of a group's largest variance: an axis with less is an accident of rounding
 
 
-class SubspaceClassifier(ClassifierMixin, BaseEstimator):
+class SubspaceClassifier(ClassifierMixin, Estimator):
     """Gives each point the class whose subspace reconstructs it best.
 
     Parameters

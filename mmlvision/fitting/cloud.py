@@ -7,6 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.fitting.workspace import Scene
+from mmlvision.storing import stored
 from mmlvision.threads import share
 
 MOST_POINTS = 200_000_000
@@ -32,6 +33,7 @@ class Cloud(NamedTuple):
     least_noise: float = 0.0
 
 
+@stored
 class Units(NamedTuple):
     """The origin and unit in which the search works. Survey coordinates have seven digits before the point."""
 

@@ -12,6 +12,7 @@ from mmlvision.fitting.workspace import Scene
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.model import CLUTTER, Rule
 from mmlvision.sets.pairs import Pairs
+from mmlvision.storing import stored
 from mmlvision.threads import share
 
 BLOCK = 1 << 16  # coordinates labelled at once: their arrays stay in a core's cache
@@ -43,6 +44,7 @@ def stretches(values: Floats, spans: list[slice], rows: Indices) -> Floats:
     return np.concatenate([values[:0], *(values[spans[row]] for row in rows)])
 
 
+@stored
 @dataclass(frozen=True)
 class Labeller:
     """Gives each point the name of its cheapest patch. Results keep one, to label new points."""

@@ -6,12 +6,14 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import inlined, template
+from mmlvision.storing import stored
 
 FREE = -1  # the owner of a point that no patch holds
 BINS = 48  # of every histogram
 TALLIES = 2  # histograms in use at once
 
 
+@stored
 class Scene(NamedTuple):
     """Some points of a cloud, in units of its size, and what is known about them."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from mmlvision.arrays import TINY, Flags, Floats, Indices
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
+from mmlvision.storing import stored
 
 Method = Literal["hci", "ao"]
 CLUTTER = -1  # the label of a point that no shape takes
@@ -27,6 +28,7 @@ class Sample(NamedTuple):
     span: float  # the size of the data, which is the range of a parameter
 
 
+@stored
 @dataclass(frozen=True)
 class Rule:
     """Which terms of the cost are learned, and how points are assigned.
@@ -48,6 +50,7 @@ class Rule:
         check_method(self.method)
 
 
+@stored
 @dataclass(frozen=True)
 class Model:
     """Shapes of one or more families. They are numbered through, family after family."""

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.storing import stored
 
 PARALLEL = 1e-9  # the sine of an angle that is only rounding
 BLOCK = 1 << 16  # pairs of segments tested at once
 MAX_CROSSINGS = 50_000_000  # 1.6 GB of points and pairs: every pair of 10,000 lines
 
 
+@stored
 class Intersections(NamedTuple):
     """The points (m, d) where lines cross, and the rows (m, 2) of the two lines at each."""
 

@@ -15,8 +15,10 @@ from mmlvision.results.ellipses import Ellipses
 from mmlvision.results.lines import Lines
 from mmlvision.results.nesting import outermost_ellipses
 from mmlvision.results.shapes import Shape, Shapes
+from mmlvision.storing import stored
 
 
+@stored
 @dataclass(frozen=True, eq=False, repr=False)
 class Detection:
     """What `detect` finds: each outline once, as its simplest kind.

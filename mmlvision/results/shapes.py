@@ -12,16 +12,32 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.migration import migrated_result
 from mmlvision.results import tables
 from mmlvision.results.checks import checked_factor, checked_points
 from mmlvision.results.support import Support
 from mmlvision.sets.pairs import Pairs
+from mmlvision.storing import State, current, stored, versioned
 
 GATE = 3.0  # times the rms: a point further off a shape is not its own
 FAINT = 0.25  # share of a shape's greatest weight: an edge point with less is not its own
 ROUNDING = 1e-9  # share of a shape's size: the least gate, for exact data
 BLOCK = 1 << 16  # distances computed at once: they stay in the processor's cache
 MAX_DISTANCES = 500_000_000  # entries of one table of distances: 4 GB
+# The attributes that a pickle holds as they are. One that an older pickle lacks keeps the constructor's default.
+STORED = (
+    "parameters",
+    "bits",
+    "contrasts",
+    "widths",
+    "blurs",
+    "image_shape",
+    "scale",
+    "_error_floors",
+    "_labels",
+    "_labeller",
+    "_labeller_rows",
+)
 ALWAYS_PLURAL = [
     "arcs",
     "axes",
@@ -37,6 +53,7 @@ ALWAYS_PLURAL = [
 ]
 
 
+@stored
 class Shapes(ABC):
     """Shapes of one kind, best first, with one array per quantity.
 
@@ -330,9 +347,29 @@ class Shapes(ABC):
             taken._labeller_rows = renamed if self._labeller_rows is None else renamed[self._labeller_rows]
         return taken
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leaves out what has been measured, and the points that no shape holds."""
-        return vars(self[:])
+    def __getstate__(self) -> State:
+        """Plain arrays, without what has been measured and the points that no shape holds."""
+        own, shares = self[:], self.memberships
+        support, state = own._given, {name.lstrip("_"): getattr(own, name) for name in STORED}
+        state |= {"points": support.points, "starts": support.pairs.starts, "members": support.pairs.points}
+        state |= {"weights": support.weights, "labelled": support.labelled, "held": vars(own).get("_held")}
+        if shares is not None:
+            shares = shares.tocsc()
+            shares = {"values": shares.data, "rows": shares.indices, "starts": shares.indptr, "shape": shares.shape}
+        return versioned(state | {"memberships": shares})
+
+    def __setstate__(self, state: State) -> None:
+        state = current(state, migrated_result)
+        pairs = Pairs(state["starts"], state["members"])
+        support = Support(state["points"], pairs, state["weights"], state["labelled"])
+        Shapes.__init__(self, state["parameters"], state["bits"], support)
+        vars(self).update({name: state[name.lstrip("_")] for name in STORED if name.lstrip("_") in state})
+        if state["held"] is not None:
+            self._held = state["held"]
+        if shares := state["memberships"]:
+            from scipy.sparse import csc_array
+
+            self.memberships = csc_array((shares["values"], shares["rows"], shares["starts"]), shares["shape"])
 
     def scaled(self, factor: float) -> Self:
         """The same shapes in other units.
@@ -422,7 +459,7 @@ class Shape:
         return iter(self.parameters.tolist())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Shape, (self._shapes[[self._row]], 0)
+        return operator.getitem, (self._shapes[[self._row]], 0)
 
     def __repr__(self) -> str:
         values = (

@@ -8,6 +8,7 @@ from mmlvision.arrays import Floats
 from mmlvision.sets.family import Family
 from mmlvision.sets.models.graph import Graph
 from mmlvision.sets.pairs import Pairs
+from mmlvision.storing import stored
 
 STIFFNESS = 1e-5  # nats for each squared weight: it keeps the gate finite where the experts' inputs do not overlap
 NEWTON_WEIGHTS = 150  # up to so many, solving with the Hessian is cheaper than L-BFGS
@@ -15,6 +16,7 @@ NEWTON_STEPS, HALVINGS, LBFGS_STEPS = 30, 20, 20
 SETTLED = 1e-5  # nats per point
 
 
+@stored
 class Gated(Family):
     """A row is an expert's, and then its weights in a softmax over the inputs, which should be standardised.
 

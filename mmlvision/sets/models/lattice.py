@@ -15,10 +15,12 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.sets.family import Family
 from mmlvision.sets.models.point import Point
 from mmlvision.sets.pairs import Pairs
+from mmlvision.storing import stored
 
 INERTIA = 1e-9  # share of the mean mass that holds a node where it is, when no point pulls at it or its neighbours
 
 
+@stored
 class Lattice(NamedTuple):
     """Nodes are numbered in C order."""
 

@@ -10,8 +10,10 @@ import numpy as np
 from mmlvision.arrays import Floats
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
+from mmlvision.storing import stored
 
 
+@stored
 class Scale(NamedTuple):
     """What a family may know about the data as a whole."""
 
@@ -27,6 +29,7 @@ class Scale(NamedTuple):
         return len(self.mean)
 
 
+@stored
 class Learnable(Family):
     """A `Family` that proposes its own shapes. Every method serves all the shapes at once."""
 

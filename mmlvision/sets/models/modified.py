@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,14 +14,26 @@ from mmlvision.sets.models.learnable import Learnable
 from mmlvision.sets.models.point import Point
 from mmlvision.sets.models.solids import log_unit_ball
 from mmlvision.sets.pairs import Pairs
+from mmlvision.storing import stored
 
 REWEIGHTINGS = 8  # in one refit; the next one goes on from there
 DESCENT_STEPS = 20  # of L-BFGS in one refit, likewise
 
 
-def ridge(parameters: Floats) -> float:
-    """The regulariser of section 4.2."""
-    return float(parameters @ parameters)
+Regulariser = str | Callable[[Floats], float]  # "ridge", which is that of section 4.2, or the user's function
+
+
+@stored
+class Charge(NamedTuple):
+    """What each point pays for its shape's parameters."""
+
+    regulariser: Regulariser
+    strength: float
+
+    def __call__(self, parameters: Floats, /) -> float:
+        return self.strength * float(
+            self.regulariser(parameters) if callable(self.regulariser) else parameters @ parameters
+        )
 
 
 class Modified(Learnable):
@@ -87,17 +99,18 @@ class Powered(Modified):
 class Regularised(Modified):
     """Every point pays `strength` times the regulariser of its shape's adjustable parameters."""
 
-    def __init__(self, family: Learnable, regulariser: Callable[[Floats], float], strength: float) -> None:
+    def __init__(self, family: Learnable, regulariser: Regulariser, strength: float) -> None:
         super().__init__(family)
         self.regulariser, self.strength = regulariser, strength
 
     def distances(self, points: Floats, shapes: Floats, pairs: Pairs) -> Floats:
-        charges = np.array([self.strength * self.regulariser(shape[self.adjustable(shape)]) for shape in shapes])
+        charge = Charge(self.regulariser, self.strength)
+        charges = np.array([charge(shape[self.adjustable(shape)]) for shape in shapes])
         return self.family.distances(points, shapes, pairs) + charges[pairs.shapes]
 
     def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
         fitted, held = self.family.refit(points, shapes, pairs, weights), pairs.sums(weights) > 0
-        if isinstance(self.family, Point) and self.regulariser is ridge:
+        if isinstance(self.family, Point) and self.regulariser == "ridge":
             return np.where(held[:, None], fitted / (1 + self.strength), shapes)
         for index in np.flatnonzero(held).tolist():
             own, span = pairs.between(index, index + 1)
