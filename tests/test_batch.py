@@ -18,7 +18,7 @@ from PIL import Image
 
 import mmlvision as mv
 from mmlvision import batch
-from mmlvision.compiling import PACKAGE, cache_folder
+from mmlvision.caching import PACKAGE, cache_folder
 
 COFFEE = PACKAGE.parent / "images/coffee.png"
 

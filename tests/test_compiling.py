@@ -43,6 +43,9 @@ def kernel_for(family, factor=1):
         return offset(0)
 
     return summed
+
+def joined(first, second):
+    return kernel(lambda value: 1000 * first(value) + second(value))
 """,
     "family": "from typing import Any, NamedTuple\nclass Family(NamedTuple):\n    offset: Any\n",
     "rod": "from mmlvision.compiling import inlined\n@inlined\ndef offset(value): return value + 1\n",
@@ -53,9 +56,9 @@ import sys
 from mmlvision import cone, rod
 from mmlvision.factory import kernel_for
 from mmlvision.family import Family
-choices = {"rod": (rod, 1), "cone": (cone, 1), "long": (rod, 10)}
+made, choices = [], {"rod": (rod, 1), "cone": (cone, 1), "long": (rod, 10)}
 for family, factor in map(choices.get, sys.argv[1].split()):
-    summed = kernel_for(Family(family.offset), factor)
+    made.append(summed := kernel_for(Family(family.offset), factor))
     print(int(summed(3)), "compiled" if summed.stats.cache_misses else "loaded", end=" ")
 """
 CALL = """
@@ -155,6 +158,8 @@ def test_a_factorys_kernels_are_cached_apart_and_follow_their_families(warm):
     for name, value in values.items():  # each in a process of its own, where Numba numbers them alike
         assert call(warm, name, FAMILIES) == f"{value} compiled"
     assert call(warm, "long cone rod", FAMILIES) == "121 loaded 17 loaded 13 loaded"
+    both = "from mmlvision.factory import joined; print(int(joined(*made)(3)))"
+    assert call(warm, "rod long", FAMILIES + both) == "13 loaded 121 loaded 13121"
     (warm / "mmlvision/cone.py").write_text(MODULES["cone"].replace("+ 2", "+ 20"))
     assert call(warm, "rod cone", FAMILIES) == "13 loaded 89 compiled"
 
