@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -151,7 +150,7 @@ def all_frames(sources: Iterable[Any]) -> Iterator[Frame]:
         if not isinstance(source, str | os.PathLike):
             pixels = pillow_levels(source) if isinstance(source, Image.Image) else np.array(source, subok=True)
             yield Frame(place, None, pixels, int(np.prod(pixels.shape[:2])))
-        elif str(source) and Path(source).is_dir():
+        elif os.path.isdir(source):
             yield from itertools.chain.from_iterable(map(frames_of, list_folder(os.fspath(source))))
         else:
             yield from frames_of(source)

@@ -1,13 +1,16 @@
 """One pool of threads for kernels, which release the GIL. It is safe under concurrent callers and after a fork."""
 
+import contextlib
 import functools
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from numbers import Integral
+from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -15,7 +18,29 @@ Outcome = TypeVar("Outcome")
 
 def cores() -> int:
     """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(allowed, cpu_quota()))
+
+
+@functools.cache
+def cpu_quota(root: Path = Path("/")) -> float:
+    """How many cores' time the process's control groups allow it. A container sees all of its host's cores."""
+    try:
+        memberships = (root / "proc/self/cgroup").read_text(errors="replace").splitlines()
+    except OSError:
+        return math.inf
+    least = math.inf
+    for _, controllers, name in (line.split(":", 2) for line in memberships):
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]  # version 1, or 2
+        group = Path(name.lstrip("/"))
+        for level in group, *group.parents:
+            folder = root / "sys/fs/cgroup" / ("cpu" if controllers else "") / level
+            with contextlib.suppress(OSError, ValueError):  # no such level, or "max"
+                quota, period = map(int, " ".join((folder / file).read_text() for file in files).split())
+                least = min(least, quota / period) if quota > 0 else least
+    return least
 
 
 def thread_count(threads: int | None) -> int:
@@ -78,3 +103,12 @@ def share(work: Callable[[Job], Outcome], jobs: Sequence[Job], threads: int) -> 
     if errors:
         raise errors[0]
     return outcomes
+
+
+class cached_property(functools.cached_property[Outcome]):
+    """Without Python 3.11's lock, which all instances share: threads queue at it, and a fork can leave it locked."""
+
+    if not TYPE_CHECKING:  # the types stay those of the base
+
+        def __get__(self, instance, owner=None):
+            return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))

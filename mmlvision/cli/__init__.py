@@ -6,6 +6,7 @@ from mmlvision import __version__
 from mmlvision.cli.detect import detect
 from mmlvision.cli.fit import fit
 from mmlvision.cli.startup import begin_loading, end_loading
+from mmlvision.cli.streams import fill_closed_streams
 from mmlvision.cli.warm_up import warm_up
 
 EXAMPLES = """\b
@@ -21,5 +22,6 @@ Examples:
 @click.pass_context
 def main(context: click.Context) -> None:
     """Finds lines, circles and ellipses in pictures, and lines, planes and spheres in point files."""
+    fill_closed_streams()
     begin_loading()
     context.call_on_close(end_loading)

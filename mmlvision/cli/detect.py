@@ -7,6 +7,7 @@ import click
 
 from mmlvision.cli import options
 from mmlvision.cli.messages import announcing_compilation, plain_errors
+from mmlvision.cli.streams import input_named
 
 EXAMPLES = """\b
 Examples:
@@ -56,6 +57,7 @@ def detect(**given: Any) -> None:
     library = {name: given.pop(name) for name in names}
     given["options"] = options.library_options(library, kind, kind in ("all", "lines"), kind != "lines")
     given["style"] = options.choose_style(given["style"], output)
+    given["sources"] = list(map(input_named, given["sources"]))
     if given["resume"] and not output:
         raise click.UsageError("--resume needs --output")
     with plain_errors():

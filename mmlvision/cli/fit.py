@@ -7,8 +7,10 @@ import click
 
 import mmlvision as mv
 from mmlvision.cli import options
+from mmlvision.cli.guard import Guard, check_distinct
 from mmlvision.cli.messages import announcing_compilation, counted, plain_errors, say
-from mmlvision.cli.outputs import Guard, check_distinct, encoded, print_data, whole_file
+from mmlvision.cli.outputs import encoded, is_stream, whole_file
+from mmlvision.cli.streams import check_standard_output, input_named, print_data
 
 EXAMPLES = """\b
 Examples:
@@ -18,6 +20,7 @@ Examples:
 """
 KINDS = ["lines", "circles", "ellipses", "planes", "hyperplanes", "spheres"]
 PLOT_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
+LABEL_SUFFIXES = (".csv", ".txt", ".npy", ".ply", ".las", ".laz")
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -32,7 +35,11 @@ def column_list(text: str) -> list[str | int]:
 @click.command(epilog=EXAMPLES)
 @click.argument("file", type=click.Path(readable=False))
 @click.option("--kind", type=click.Choice(KINDS), help="By default lines among flat points, and planes in space.")
-@click.option("--labels", type=options.OUTPUT_FILE, help="Write each point and its shape's row, or -1: CSV or .npy.")
+@click.option(
+    "--labels",
+    type=options.OUTPUT_FILE,
+    help="Write each point with its shape's row, or -1: .csv, .npy, .ply, .las or .laz.",
+)
 @click.option("--plot", type=options.OUTPUT_FILE, help="Plot the points and shapes: .png, .jpg, .svg or .pdf.")
 @options.shared_options
 @click.option("--columns", type=column_list, metavar="X,Y,Z", help="The coordinates, by name or by number from 1.")
@@ -50,17 +57,25 @@ def fit(file: str, output: Path | None, labels: Path | None, plot: Path | None, 
     style = options.choose_style(given["style"], output)
     if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
         raise click.UsageError(f"--plot must end in {', '.join(PLOT_SUFFIXES)}")
+    if labels and labels.suffix.lower() not in LABEL_SUFFIXES and not is_stream(labels):
+        raise click.UsageError(f"--labels must end in {', '.join(LABEL_SUFFIXES)}")
     check_distinct([output, labels, plot])
+    file = input_named(file)
     with plain_errors():
+        if not output:
+            check_standard_output()
         for path in filter(None, [output, labels, plot]):
             Guard([file], given["overwrite"]).check(path)
         points, extras = read(file, given)
         if plot and points.shape[1] > 3:
             raise ValueError(f"--plot needs 2 or 3 coordinates, and {file} has {points.shape[1]}; see --columns")
         with announcing_compilation():
-            from mmlvision.cli.fitted import save_labels, save_plot
             from mmlvision.cli.formats import as_text
+            from mmlvision.cli.labels import check_labels, save_labels
+            from mmlvision.cli.plots import save_plot
 
+            if labels:
+                check_labels(labels, points.shape[1])
             shapes = find(points, extras, given)
             table = encoded("".join(as_text([shapes], style, file, None, picture=False)))
             if output:
@@ -69,7 +84,7 @@ def fit(file: str, output: Path | None, labels: Path | None, plot: Path | None, 
             else:
                 print_data(table)
             if labels:
-                save_labels(labels, points, shapes.labels)
+                save_labels(labels, points, shapes.labels, Path(file))
             if plot:
                 save_plot(plot, points, shapes)
     if not given["quiet"]:

@@ -22,12 +22,14 @@ class Text(NamedTuple):
     rows: str
 
 
-def as_text(parts: Sequence[Shapes], style: str, file: str, frame: int | None, *, picture: bool) -> Text:
-    """One row a shape. Only a picture's rows have a frame."""
+def as_text(
+    parts: Sequence[Shapes], style: str, file: str, frame: int | None, *, picture: bool, header: Sequence[str] = ()
+) -> Text:
+    """One row a shape. Only a picture's rows have a frame. A CSV that has begun keeps the columns of its `header`."""
     columns = [(shapes.kind, shapes.to_dict()) for shapes in parts]
     lead: dict[str, Any] = {"file": file, "frame": frame or 0} if picture else {"file": file}
     if style == "csv":
-        return as_csv(columns, lead, PICTURE_DIGITS if picture else ALL_DIGITS)
+        return as_csv(columns, lead, PICTURE_DIGITS if picture else ALL_DIGITS, header)
     if style == "jsonl":
         records = (lead | {"kind": kind} | record for kind, part in columns for record in tables.records(part))
         return Text("", "".join(json.dumps(record) + "\n" for record in records))
@@ -45,8 +47,8 @@ def path_cell(path: str) -> str:
     return quoted(path if path[:1].isalnum() or path[:1] in "./\\_" else f"./{path}")
 
 
-def as_csv(columns: list[tuple[str, Columns]], lead: dict[str, Any], digits: str) -> Text:
-    names = list(dict.fromkeys(name for _, part in columns for name in part))
+def as_csv(columns: list[tuple[str, Columns]], lead: dict[str, Any], digits: str, header: Sequence[str]) -> Text:
+    names = header[len(lead) + 1 :] or list(dict.fromkeys(name for _, part in columns for name in part))
     start = ",".join(path_cell(cell) if isinstance(cell, str) else str(cell) for cell in lead.values())
     rows: list[str] = []
     for kind, part in columns:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -9,18 +10,17 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from mmlvision.cli.journal import Entry, Journal, journal_path, open_journal
-from mmlvision.cli.messages import counted, explain, progress_bar, say
-from mmlvision.cli.outputs import Guard, check_distinct, encoded, is_stream, naming, print_data, whole_file
+from mmlvision.cli.guard import Guard, check_distinct
+from mmlvision.cli.inputs import check_unchanged, fingerprint, list_inputs, read_mask
+from mmlvision.cli.journal import Entry, Journal, is_resumable, journal_path, open_journal
+from mmlvision.cli.messages import explain, progress_bar, say
+from mmlvision.cli.outputs import encoded, is_stream, real_path, whole_file
 from mmlvision.cli.overlays import Overlays
 from mmlvision.cli.startup import end_loading
-from mmlvision.cli.summary import Record, file_key, say_summary, summary_table
+from mmlvision.cli.streams import check_standard_output, print_data
+from mmlvision.cli.summary import say_summary, summary_table
 from mmlvision.cli.work import Report, Reports, Task, on_cluster, on_this_machine
-from mmlvision.io.folders import list_folder
 from mmlvision.io.frames import Frame, frames_of
-from mmlvision.io.images import read_image
 from mmlvision.threads import thread_count
 
 Write = Callable[[bytes, Entry], None]  # takes a frame's rows, and what the journal keeps of it
@@ -54,7 +54,8 @@ class Job:
         options = request.options | ({"mask": read_mask(request.mask)} if request.mask else {})
         suffix = self.overlays.suffix if self.overlays else None
         self.task = Task(request.kind, options, request.pixel_size, request.style, suffix)
-        self.started = False  # whether the table has its header
+        self.started = False  # whether any frame is done, so that the table has its header
+        self.just_resumed = False
         # Excel takes a CSV file for UTF-8 only if it has this mark, and other readers are happier without.
         self.mark = "\ufeff" if request.output and not all(map(str.isascii, self.records)) else ""
 
@@ -75,7 +76,7 @@ class Job:
                     self.store(frame, report, write)
                 end_loading()
                 advance(places[str(frame.source)] + (frame.number is None))
-        if request.summary:
+        if request.summary and (self.started or is_stream(request.summary) or not os.path.exists(request.summary)):
             with whole_file(request.summary) as file:
                 file.write(encoded(self.mark + summary_table(self.records)))
         if not request.quiet:
@@ -89,9 +90,12 @@ class Job:
         check_distinct(
             [request.output, request.output and journal_path(request.output), request.overlay, request.summary]
         )
-        continuing = bool(request.resume and request.output and journal_path(request.output).exists())
-        if request.output:
-            resumable = ", or --resume to finish it" if journal_path(request.output).exists() else ""
+        begun = bool(request.output and is_resumable(request.output))
+        self.just_resumed = continuing = request.resume and begun
+        if not request.output:
+            check_standard_output()
+        else:
+            resumable = ", or --resume to finish it" if begun else ""
             self.guard.check(request.output, may_exist=continuing, other_way=resumable)
             self.guard.check(journal_path(request.output), may_exist=True)
         if request.summary:
@@ -106,8 +110,8 @@ class Job:
         settings = task.options | {"kind": task.kind, "pixel size": task.pixel_size, "format": task.style}
         if "mask" in settings:
             settings["mask"] = zlib.crc32(task.options["mask"])
-        settings["overlay"] = overlays and [str(overlays.target.resolve()), str(overlays.root)]
-        return settings | {"summary": summary and str(summary.resolve())}
+        settings["overlay"] = overlays and [str(real_path(overlays.target)), str(overlays.root)]
+        return settings | {"summary": summary and str(real_path(summary))}
 
     @contextlib.contextmanager
     def table(self) -> Iterator[Write]:
@@ -115,10 +119,10 @@ class Job:
         if request.output is None:
             yield lambda rows, _: print_data(rows)
         elif is_stream(request.output):
-            with naming(request.output), request.output.open("wb") as stream:
+            with whole_file(request.output) as stream:
                 yield lambda rows, _: stream.writelines([rows])
         else:
-            with open_journal(request.output) as journal:
+            with open_journal(request.output, request.resume) as journal:
                 if request.resume:
                     self.recall(journal)
                 else:
@@ -130,15 +134,28 @@ class Job:
         by_key = {record.key: record for record in self.records.values()}
         for entry in journal.resume(self.settings(), self.request.overwrite):
             record = by_key.get(entry["key"])
-            if record is None and not Path(entry["key"]).exists():
+            if record is None and not os.path.exists(entry["key"]):
                 record = self.records.get(entry["file"])
             if record:
-                record.add(entry["frame"], entry["shapes"])
+                record.add(entry["frame"], entry["shapes"], entry.get("undrawn", False))
+                record.fingerprint = entry.get("fingerprint")
         self.started = not journal.empty
+        if self.started and self.task.style == "csv":
+            self.task = self.task._replace(header=tuple(journal.first_line().split(",")))
         self.guard.overwrite |= journal.overwrite
 
+    def frames_left(self, file: str) -> Iterator[Frame]:
+        record = self.records[file]
+        try:
+            if self.request.output:
+                check_unchanged(record.fingerprint, now := fingerprint(file, record.fingerprint))
+                record.fingerprint = now
+        except (OSError, ValueError) as error:
+            return iter([Frame(file, None, error)])
+        return frames_of(file, record.frames - record.undrawn)
+
     def reports(self) -> Reports:
-        frames = itertools.chain.from_iterable(frames_of(file, record.frames) for file, record in self.records.items())
+        frames = itertools.chain.from_iterable(map(self.frames_left, self.records))
         if self.request.scheduler:
             return on_cluster(self.task, frames, self.request.scheduler)
         return on_this_machine(self.task, frames, thread_count(self.request.threads))
@@ -151,38 +168,31 @@ class Job:
         except (BrokenExecutor, CancelledError) as error:
             raise OSError(f"a worker was lost at or soon after {file}") from error
         except Exception as error:
-            reason = explain(error).removeprefix(f"{file}: ").removeprefix(f"{Path(file)}: ")
-            self.records[file].error = reason
-            say(f"Error: {file}{'' if frame.number is None else f', frame {frame.number}'}: {reason}")
+            self.fail(frame, explain(error).removeprefix(f"{file}: ").removeprefix(f"{Path(file)}: "))
             return None
+
+    def fail(self, frame: Frame, reason: str) -> None:
+        self.records[str(frame.source)].error = reason
+        say(f"Error: {frame.source}{'' if frame.number is None else f', frame {frame.number}'}: {reason}")
 
     def store(self, frame: Frame, report: Report, write: Write) -> None:
         record, number = self.records[str(frame.source)], frame.number or 0
-        if self.overlays and report.overlay:
-            self.overlays.save(str(frame.source), frame.number, report.overlay)
+        undrawn = not self.save_overlay(frame, report.overlay)
+        rows, shapes = ("", {}) if number in record.frames else (report.text.rows, report.shapes)
         header = self.mark + report.text.header if report.text.header and not self.started else ""
-        entry = {"file": frame.source, "key": record.key, "frame": number, "shapes": report.shapes}
-        write(encoded(header + report.text.rows), entry)
-        self.started = True
-        record.add(number, report.shapes)
+        entry = {"file": frame.source, "key": record.key, "frame": number, "shapes": shapes}
+        write(encoded(header + rows), entry | {"fingerprint": record.fingerprint, "undrawn": undrawn})
+        self.started, self.just_resumed = True, False
+        record.add(number, shapes, undrawn)
 
-
-def list_inputs(sources: Sequence[str], quiet: bool) -> dict[str, Record]:
-    """An empty record for each file, in order. A file that is named twice counts once."""
-    ignored: list[str] = []
-    by_key: dict[str, str] = {}
-    for source in sources:
-        for file in list_folder(source, ignored.append) if source and Path(source).is_dir() else [source]:
-            by_key.setdefault(file_key(file), file)
-    if ignored and not quiet:
-        suffixes = sorted({Path(file).suffix.lower() or "no suffix" for file in ignored})
-        say(f"Left out {counted(len(ignored), 'file')} of other types: {', '.join(suffixes)}")
-    if not by_key:
-        raise ValueError(f"found no pictures or videos in {', '.join(sources)}")
-    return {file: Record(key) for key, file in by_key.items()}
-
-
-def read_mask(path: str) -> Any:
-    """Light is where to look. Half way is the cut, since a JPEG's black is never quite 0."""
-    levels = np.atleast_3d(read_image(path)).max(axis=2)
-    return levels > levels.max() / 2
+    def save_overlay(self, frame: Frame, overlay: bytes | Exception | None) -> bool:
+        """Whether all went well. A failed overlay costs the frame none of its rows."""
+        try:
+            if isinstance(overlay, Exception):
+                raise overlay
+            if self.overlays and overlay:
+                self.overlays.save(str(frame.source), frame.number, overlay, self.just_resumed)
+        except Exception as error:
+            self.fail(frame, f"no overlay: {explain(error)}")
+            return False
+        return True

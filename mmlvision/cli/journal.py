@@ -3,17 +3,21 @@
 Beside the table lies a journal in JSON Lines: the job's settings, then one line per finished frame with the length
 and checksum of its rows. Rows are written before their line, so whatever the journal lists is whole, and resuming
 cuts off the rest.
+
+A job that replaces a table works on a hidden successor with a journal of its own, until it has finished.
 """
 
 import contextlib
 import json
+import os
+import shutil
 import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from mmlvision.cli.outputs import encoded, naming
+from mmlvision.cli.outputs import encoded, keep_permissions, naming, real_path, sync
 from mmlvision.migration import migrated_journal
 
 Entry = dict[str, Any]
@@ -24,6 +28,15 @@ FINISHED = {"finished": True}
 
 def journal_path(table: Path) -> Path:
     return table.with_name(f"{table.name}.journal")
+
+
+def successor_path(table: Path) -> Path:
+    target = real_path(table)
+    return target.with_name(f".{target.name[:20]}-{zlib.crc32(os.fsencode(target.name)):08x}.new")  # never too long
+
+
+def is_resumable(table: Path) -> bool:
+    return any(os.path.exists(journal_path(path)) for path in (table, successor_path(table)))
 
 
 class Journal:
@@ -47,7 +60,9 @@ class Journal:
         self.table.seek(0)
         table_end, log_end, finished = 0, len(first), False
         while (line := self.log.readline()).endswith(b"\n"):
-            if not (finished := (entry := json.loads(line)) == FINISHED):
+            if (entry := parsed(line)) is None:  # a power cut left a hole
+                break
+            if not (finished := entry == FINISHED):
                 if table_end + entry["bytes"] > size:  # a power cut kept the line and lost its rows
                     break
                 if zlib.crc32(self.table.read(entry["bytes"])) != entry["crc"]:
@@ -70,9 +85,15 @@ class Journal:
             earlier, self.overwrite = header["settings"], header["overwrite"]
         except (ValueError, KeyError, TypeError):
             raise self.refusal("its journal is missing or damaged") from None
+        if header.get("format", FORMAT) != FORMAT:
+            raise self.refusal("it was started by a later version of mmlvision")
         now = json.loads(json.dumps(settings))
         if changed := sorted(name for name in earlier | now if earlier.get(name) != now.get(name)):
             raise self.refusal(f"it was started with another {' and '.join(changed)}")
+
+    def first_line(self) -> str:
+        self.table.seek(0)
+        return self.table.readline().decode("utf-8-sig").rstrip()
 
     def refusal(self, reason: str) -> ValueError:
         return ValueError(f"{self.path} cannot be resumed: {reason}. To start again, use --overwrite and not --resume")
@@ -89,25 +110,69 @@ class Journal:
         self.note(entry | {"bytes": len(rows), "crc": zlib.crc32(rows)})
         self.empty = False
 
+    def finish(self) -> None:
+        with naming(self.path):
+            sync(self.table)
+        self.note(FINISHED)
+
     def note(self, entry: Entry) -> None:
         with naming(journal_path(self.path)):
             self.log.write(encoded(json.dumps(entry) + "\n"))
             self.log.flush()
 
 
+def parsed(line: bytes) -> Entry | None:
+    with contextlib.suppress(ValueError):
+        if isinstance(entry := json.loads(line), dict) and (entry == FINISHED or {"bytes", "crc"} <= entry.keys()):
+            return entry
+    return None
+
+
 @contextlib.contextmanager
-def open_journal(path: Path) -> Iterator[Journal]:
-    """Opens a table and its journal as they are. If the job ends with no frame done, neither is left."""
+def open_journal(path: Path, resuming: bool) -> Iterator[Journal]:
+    """Opens a table and its journal as they are. A job that ends with no frame done changes nothing."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    successor = successor_path(path)
+    with locked_journal(path) as log:
+        if os.path.exists(journal_path(successor)) if resuming else path.exists():
+            with journal_path(successor).open("a+b") as new_log, successor.open("a+b") as table:
+                keep_permissions(path, successor)
+                yield (journal := Journal(path, table, new_log))
+                journal.finish()
+            if not journal.empty:
+                with naming(path), journal_path(successor).open("rb") as new_log:
+                    successor.replace(real_path(path))
+                    log.truncate(0)
+                    shutil.copyfileobj(new_log, log)
+                    sync(log)
+            discard(successor)
+        else:
+            discard(successor)
+            with path.open("a+b") as table:
+                yield (journal := Journal(path, table, log))
+                journal.finish()
+            if journal.empty:
+                real_path(path).unlink()
+                log.truncate(0)
+
+
+def discard(table: Path) -> None:
+    for path in journal_path(table), table:
+        if os.path.exists(path):
+            path.unlink()
+
+
+@contextlib.contextmanager
+def locked_journal(path: Path) -> Iterator[BinaryIO]:
+    """A table's journal, which is not left behind empty."""
     with journal_path(path).open("a+b") as log:
         lock(log, path)
-        with path.open("a+b") as table:
-            journal = Journal(path, table, log)
-            yield journal
-            journal.note(FINISHED)
-    if journal.empty:
-        path.unlink()
-        journal_path(path).unlink()
+        try:
+            yield log
+        finally:
+            if not os.fstat(log.fileno()).st_size:
+                log.close()
+                journal_path(path).unlink(missing_ok=True)
 
 
 def lock(log: BinaryIO, path: Path) -> None:

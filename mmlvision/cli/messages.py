@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from mmlvision.cli.streams import print_message
+
 INTERRUPTED = 130  # the exit status that shells give a program stopped by Ctrl-C
 REFRESH = 0.1  # seconds between drawings of the progress bar
 
@@ -18,7 +20,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    print_message(printable(text))
 
 
 def counted(count: int, noun: str) -> str:

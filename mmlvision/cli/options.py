@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from mmlvision.cli.streams import standard_output_is_file
+
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
@@ -62,7 +64,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
             type=click.Choice(["table", "csv", "jsonl"]),
             help="By default the output's suffix decides. Standard output gets a table, or CSV if it is a file.",
         ),
-        click.option("--overwrite", is_flag=True, help="Replace earlier outputs. An input is never replaced."),
+        click.option("--overwrite", is_flag=True, help="Replace earlier outputs, but never an original."),
         click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary, only errors."),
     ]
     for option in reversed(options):
@@ -80,8 +82,6 @@ def library_options(given: dict[str, Any], kind: str, straight: bool, curved: bo
 
 
 def choose_style(style: str | None, output: Path | None) -> str:
-    from mmlvision.cli.outputs import standard_output_is_file
-
     if style:
         return style
     if output is None:

@@ -1,61 +1,28 @@
-"""Writes files without harming an input or an earlier output."""
+"""Writes files so that an earlier one gives way only to a complete successor."""
 
 import contextlib
-import functools
 import os
-import stat
-import sys
-from collections.abc import Iterable, Iterator
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import click
+MARK = b"made by mmlvision"  # tells our pictures and point files from the user's own
+PICTURE_END = b"\n<!-- %s -->\n" % MARK  # follows a picture's data: viewers ignore it, and editors drop it
+DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 
 
-def identity(path: str | Path) -> tuple[int, int] | None:
-    """What a regular file shares with its links and its other spellings."""
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+def real_path(path: str | Path) -> Path:
+    """`Path.resolve`, which does not raise at a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def is_stream(path: Path) -> bool:
-    """Whether a path is a device or a pipe, which is written to but never replaced."""
-    return path.exists() and not path.is_file() and not path.is_dir()
-
-
-def standard_output_is_file() -> bool:
-    try:
-        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
-    except OSError:
-        return False
-
-
-class Guard:
-    """Knows which paths may be written."""
-
-    def __init__(self, inputs: Iterable[str | Path], overwrite: bool) -> None:
-        self.inputs, self.overwrite = inputs, overwrite
-
-    @functools.cached_property
-    def input_identities(self) -> set[tuple[int, int] | None]:
-        return set(map(identity, self.inputs))
-
-    def check(self, path: Path, *, may_exist: bool = False, other_way: str = "") -> None:
-        if (existing := identity(path)) is None:
-            return
-        if existing in self.input_identities:
-            raise ValueError(f"{path} is an input, and is never written over")
-        if not (self.overwrite or may_exist):
-            raise ValueError(f"{path} exists. Pass --overwrite to replace it{other_way}")
-
-
-def check_distinct(paths: Iterable[Path | None]) -> None:
-    places = [path.resolve() for path in paths if path]
-    if len(set(places)) < len(places):
-        raise click.UsageError("two outputs have the same path")
+    """Whether a path is a device, a pipe or an open descriptor, which is written to but never replaced."""
+    special = os.path.exists(path) and not path.is_file() and not path.is_dir()
+    return special or bool(DESCRIPTOR.fullmatch(str(path)))
 
 
 @contextlib.contextmanager
@@ -68,21 +35,33 @@ def naming(path: Path) -> Iterator[None]:
         raise
 
 
+def sync(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def keep_permissions(earlier: Path, successor: Path) -> None:
+    with contextlib.suppress(OSError):  # there may be no earlier file, and some disks have no permissions
+        shutil.copymode(earlier, successor)
+
+
 @contextlib.contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes its name only once it is complete."""
+    """A file that takes its name only once it is complete and, if it replaces another, safe from a power cut."""
     if is_stream(path):
-        with naming(path), path.open("wb") as file:
+        with naming(path), path.open("ab") as file:
             yield file
         return
-    target = path.resolve()
-    partial = target.with_name(f".{target.name}.part")
+    target = real_path(path)
+    partial = target.with_name(f".mmlvision-{secrets.token_hex(6)}.part")
     try:
         with naming(path):
             target.parent.mkdir(parents=True, exist_ok=True)
-            partial.unlink(missing_ok=True)
             with partial.open("xb") as file:
+                keep_permissions(target, partial)
                 yield file
+                if target.exists():
+                    sync(file)
             partial.replace(target)
     finally:
         with contextlib.suppress(OSError):
@@ -91,8 +70,3 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 
 def encoded(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
-
-
-def print_data(data: bytes) -> None:
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()

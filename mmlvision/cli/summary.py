@@ -1,19 +1,13 @@
 """Keeps count of what became of each file."""
 
-import os
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
 from mmlvision.cli.formats import path_cell, quoted
 from mmlvision.cli.messages import counted, say
 
 KINDS = ("line", "circle", "ellipse")
-
-
-def file_key(file: str) -> str:
-    """The same for every spelling of a path. A link to a file is an input of its own."""
-    return os.path.normcase(Path(os.path.realpath(Path(file).parent), Path(file).name))
 
 
 @dataclass(slots=True)
@@ -22,8 +16,11 @@ class Record:
     frames: set[int] = field(default_factory=set)  # those that are finished
     shapes: Counter[str] = field(default_factory=Counter)
     error: str = ""
+    undrawn: set[int] = field(default_factory=set)  # the finished frames whose overlay failed
+    fingerprint: dict[str, Any] | None = None
 
-    def add(self, frame: int, shapes: dict[str, int]) -> None:
+    def add(self, frame: int, shapes: dict[str, int], undrawn: bool) -> None:
+        (self.undrawn.add if undrawn else self.undrawn.discard)(frame)
         self.frames.add(frame)
         self.shapes.update(shapes)
 
@@ -37,7 +34,7 @@ def say_summary(records: dict[str, Record]) -> None:
     frames = sum(len(record.frames) for record in records.values())
     failed = sum(bool(record.error) for record in records.values())
     shapes = ", ".join(counted(count, kind) for kind, count in totals.items()) or "No shapes"
-    within = f"{counted(frames, 'frame')} of " if frames > len(records) - failed else ""
+    within = f"{counted(frames, 'frame')} of " if any(len(it.frames) > 1 for it in records.values()) else ""
     say(f"{shapes} in {within}{counted(len(records), 'file')}" + (f", of which {failed:,} failed" if failed else ""))
 
 

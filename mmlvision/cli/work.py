@@ -1,5 +1,6 @@
 """What is done to one frame, and the processes or the cluster that do it."""
 
+import contextlib
 import functools
 import itertools
 import multiprocessing
@@ -7,8 +8,9 @@ import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import cv2
@@ -22,12 +24,13 @@ from mmlvision.overlay import draw
 from mmlvision.results.detection import parts_of
 
 CONNECT_SECONDS = 10  # a scheduler that is up answers at once
+WINDOWS_WORKERS = 61  # the most that a process pool can wait for there
 
 
 class Report(NamedTuple):
     text: Text
     shapes: dict[str, int]  # how many of each kind
-    overlay: bytes | None
+    overlay: bytes | Exception | None  # a picture's file, or why it could not be made
 
 
 class Task(NamedTuple):
@@ -36,6 +39,7 @@ class Task(NamedTuple):
     pixel_size: float | None
     style: str
     overlay_suffix: str | None
+    header: tuple[str, ...] = ()  # of a CSV that is being resumed
 
     def run(self, frame: Frame, threads: int = 1) -> Report:
         if cv2.getNumThreads() != threads:
@@ -43,8 +47,12 @@ class Task(NamedTuple):
         pixels = frame.pixels()
         found = DETECTORS[self.kind](pixels, threads=threads, **self.options)
         parts = parts_of(found.scaled(self.pixel_size) if self.pixel_size else found, "found")
-        text = as_text(parts, self.style, str(frame.source), frame.number, picture=True)
-        overlay = encode_picture(draw(pixels, found), self.overlay_suffix) if self.overlay_suffix else None
+        text = as_text(parts, self.style, str(frame.source), frame.number, picture=True, header=self.header)
+        overlay: bytes | Exception | None
+        try:
+            overlay = encode_picture(draw(pixels, found), self.overlay_suffix) if self.overlay_suffix else None
+        except Exception as error:
+            overlay = error
         return Report(text, {shapes.kind: len(shapes) for shapes in parts}, overlay)
 
 
@@ -64,12 +72,44 @@ def on_this_machine(task: Task, frames: Iterator[Frame], cores: int) -> Reports:
         if cores > 1 and not isinstance(frame.content, Exception):
             break
     if cores > 1:
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        with ProcessPoolExecutor(cores, context, start_worker) as pool:
-            try:
-                yield from in_order(task.run, frames, Workers(pool, AHEAD * cores, BUNDLE))
-            except BrokenExecutor as error:
-                raise OSError("a worker was lost") from error
+        yield from in_processes(task, frames, min(cores, WINDOWS_WORKERS) if sys.platform == "win32" else cores)
+
+
+def in_processes(task: Task, frames: Iterator[Frame], count: int) -> Reports:
+    """When a worker dies, each frame that was out is tried alone, so that only the one that kills it fails."""
+    out: deque[Frame] = deque()
+
+    def handed_out() -> Iterator[Frame]:
+        for frame in frames:
+            out.append(frame)
+            yield frame
+
+    while True:
+        with contextlib.suppress(BrokenExecutor), processes(count) as pool:
+            for frame, wait in in_order(task.run, handed_out(), Workers(pool, AHEAD * count, BUNDLE)):
+                outcome: Future[Report] = Future()
+                try:
+                    outcome.set_result(wait())
+                except BrokenExecutor:
+                    raise
+                except Exception as error:
+                    outcome.set_exception(error)
+                out.popleft()
+                yield frame, outcome.result
+            return
+        while out:
+            yield (frame := out.popleft()), functools.partial(alone, task, frame)
+
+
+def alone(task: Task, frame: Frame) -> Report:
+    with contextlib.suppress(BrokenExecutor), processes(1) as pool:
+        return pool.submit(task.run, frame).result()
+    raise OSError("the process that worked on it died, perhaps for want of memory")
+
+
+def processes(count: int) -> ProcessPoolExecutor:
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    return ProcessPoolExecutor(count, context, start_worker)
 
 
 def on_cluster(task: Task, frames: Iterator[Frame], address: str) -> Reports:

@@ -2,7 +2,6 @@
 
 import itertools
 from abc import abstractmethod
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +14,7 @@ from mmlvision.results.shapes import Shapes
 from mmlvision.results.uncertainty import allowing_unknowns, inverse_diagonals, noise_variances, roots
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
+from mmlvision.threads import cached_property
 
 PATH_TURNS = np.radians(np.arange(0, 361, 2))  # a plotted outline strays by 0.02 % of its size
 

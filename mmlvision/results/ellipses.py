@@ -1,6 +1,5 @@
 """Ellipses in the plane."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from mmlvision.results.curved import Curved
 from mmlvision.results.nesting import outermost_ellipses
 from mmlvision.results.pixels import fixed_point
 from mmlvision.sets.ellipse import Ellipse, canonical, ellipse_offsets
+from mmlvision.threads import cached_property
 
 KNOTS = 64  # steps of the table of arc lengths: it is then right to 0.1 % of the outline
 CIRCULAR = 1e-9  # share of the long axis: axes that differ by less are equal, and the angle is open

@@ -1,6 +1,5 @@
 """Planes, and hyperplanes in any dimension."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from mmlvision.results.tables import axis_names, named
 from mmlvision.results.uncertainty import allowing_unknowns, noise_variances, roots, tilt_variances
 from mmlvision.sets.flat import Hyperplane, principal_axes
 from mmlvision.sets.pairs import Pairs
+from mmlvision.threads import cached_property
 
 TURNING_SAMPLE = 50_000  # points that choose a rectangle's direction; all of them then set its sides
 FLATTENED = 1e-14  # share of the largest variance: points that spread less along an axis leave its slope open

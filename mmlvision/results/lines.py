@@ -1,6 +1,5 @@
 """Straight segments, in any dimension."""
 
-from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from mmlvision.results.tables import axis_names
 from mmlvision.results.uncertainty import allowing_unknowns, noise_variances, roots, tilt_variances
 from mmlvision.sets.flat import Flat
 from mmlvision.sets.pairs import Pairs
+from mmlvision.threads import cached_property
 
 CORNER_REACH = 5.0  # pixels: blur rounds a corner, so its two sides stop up to this far short of it
 # An end is where the edge fades, which moves with the corner's angle and with the noise. Set on generated polygons.

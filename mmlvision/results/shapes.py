@@ -4,7 +4,7 @@ import json
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache
 from numbers import Integral
 from typing import Any, ClassVar, Self, SupportsIndex, overload
 
@@ -18,6 +18,7 @@ from mmlvision.results.checks import checked_factor, checked_points
 from mmlvision.results.support import Support
 from mmlvision.sets.pairs import Pairs
 from mmlvision.storing import State, current, stored, versioned
+from mmlvision.threads import cached_property
 
 GATE = 3.0  # times the rms: a point further off a shape is not its own
 FAINT = 0.25  # share of a shape's greatest weight: an edge point with less is not its own

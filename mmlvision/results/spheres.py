@@ -1,6 +1,5 @@
 """Spheres, in any dimension."""
 
-from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from mmlvision.results.tables import axis_names
 from mmlvision.sets.descent import information
 from mmlvision.sets.family import Family
 from mmlvision.sets.sphere import Sphere, linearise, log_area
+from mmlvision.threads import cached_property
 
 
 class Spheres(Curved):

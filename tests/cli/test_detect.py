@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import signal
@@ -14,27 +13,11 @@ import psutil
 import pytest
 import tifffile
 from distributed import LocalCluster
-from PIL import Image
 
 import mmlvision as mv
+from tests.cli.files import COMMAND, ROOT, disc, save, table
 
-ROOT = Path(__file__).parents[2]
-COMMAND = [sys.executable, "-m", "mmlvision"]
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-
-
-def disc(radius):
-    rows, columns = np.mgrid[:120, :160]
-    return np.rint(40 + 180 * np.clip(radius + 0.5 - np.hypot(columns - 70, rows - 60), 0, 1)).astype(np.uint8)
-
-
-def save(name, picture):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(picture).save(name)
-
-
-def table(text):
-    return pd.read_csv(io.StringIO(text))
 
 
 def test_the_coins_come_as_a_readable_table_with_an_overlay(run):
@@ -218,7 +201,7 @@ def test_resuming_after_a_full_disk_an_interrupt_and_a_kill(run):
     def kill_worker(parent, number):
         psutil.Process(parent).children()[0].send_signal(number)
 
-    stops = (os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -9), (kill_worker, signal.SIGKILL, 1)
+    stops = (os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -9), (kill_worker, signal.SIGKILL, 0)
     for send, number, status in stops:
         size = Path("out.csv").stat().st_size
         process = subprocess.Popen(COMMAND + arguments, start_new_session=True, **settings)
