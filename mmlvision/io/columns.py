@@ -12,6 +12,8 @@ WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 SYNONYMS = {"easting": "x", "northing": "y", "elevation": "z", "elev": "z", "altitude": "z"}
 PERHAPS_Z = {"z", "height", "depth"}
 COUNTED = 4  # rows: fewer may count up by chance
+RUN = 8  # rows that must count from 0 or 1, where the coordinates beside them are whole numbers too
+WIDEST = 16  # cells that describe one point, with its colour, normal and more; a longer row may be one axis of many
 ADVICE = "Name the coordinates with --columns, such as x,y,z or 1,2,3 (in Python, columns= counts from 0)"
 
 
@@ -22,14 +24,15 @@ def words(name: str) -> tuple[str, ...]:
 
 def axis_groups(names: Sequence[str]) -> list[list[int]]:
     """The columns whose names differ only in x, y and z. Where those letters stand alone, only they count."""
-    spelled = [words(name) for name in names]
-    groups = []
-    for first, name in enumerate(spelled):
-        if "x" in name:
-            y, z = (tuple(axis if word == "x" else word for word in name) for axis in "yz")
-            if y in spelled:
-                groups.append([first, *(index for axis in (y, z) for index, it in enumerate(spelled) if it == axis)])
-    return [group for group in groups if spelled[group[0]] == ("x",)] or groups
+    places: dict[tuple[str, ...], list[int]] = {}
+    for index, name in enumerate(names):
+        places.setdefault(words(name), []).append(index)
+    groups = {}
+    for x in places:
+        y, z = (tuple(axis if word == "x" else word for word in x) for axis in "yz")
+        if "x" in x and y in places:
+            groups[x] = places[x] + places[y] + places.get(z, [])
+    return [groups[("x",)]] if ("x",) in groups else list(groups.values())
 
 
 def chosen_columns(columns: Columns, names: Sequence[str], width: int) -> list[int]:
@@ -88,16 +91,19 @@ def unnamed_columns(rows: Sequence[Sequence[str]], *, xyz_first: bool, titled: b
 
     Row numbers, colours and classes are whole numbers, which is what tells them from measured coordinates.
     """
+    if len(rows) in (2, 3) and len(rows[0]) > WIDEST:
+        raise ValueError(f"expected one point a row; got {len(rows)} rows of {len(rows[0]):,}. Save it transposed")
     cells = [[cell for cell in column if not MISSING.fullmatch(cell)] for column in zip(*rows, strict=True)]
     numeric = numeric_columns(rows)
     measured = [index for index in numeric if None in map(whole_number, cells[index])]
     if len(numeric) < 2:
         raise ValueError("expected at least two columns of numbers")
     for index, column in enumerate(cells):
-        if index not in numeric and len(numeric) < 3 and column and re.search(r"\d[.,]\d|^[(\[]", column[0]):
+        if len(numeric) < 3 and index not in numeric and column and re.search(r"\d[.,]\d|^[(\[]", column[0]):
             raise ValueError(f"column {index + 1} holds text such as {column[0]!r}, and may be a coordinate. {ADVICE}")
     first = cells[numeric[0]]
-    rising = counts_rows(first) and len(numeric) > (2 if measured else 3)
+    consecutive = list(map(whole_number, first[:RUN])) in (list(range(RUN)), list(range(1, RUN + 1)))
+    rising = counts_rows(first) and len(numeric) > (2 if measured or consecutive else 3)
     before_three = len(numeric) > 3 and measured[:3] == numeric[1:4]
     if rising and before_three and len(measured) == 3:
         return measured

@@ -13,11 +13,10 @@ from mmlvision.io.counts import MAX_TEXT_BYTES, check_complete, check_count
 from mmlvision.io.files import file_size
 from mmlvision.io.layout import SAMPLE, Hints, Layout, find_layout
 from mmlvision.io.numerals import is_number, looks_cut, to_number
-from mmlvision.io.rows import SPACES, split
+from mmlvision.io.rows import SCAN_COUNT, SPACES, split
 
 BLOCK = 1 << 20  # characters read at a time, and the longest line
 QUOTED = 40  # characters of a faulty cell that a message shows
-SCAN_COUNT = re.compile(r"^[ \t]*(\d{1,18})[ \t]*$", re.MULTILINE)
 TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -26,8 +25,8 @@ def read_delimited(file: io.BufferedReader, hints: Hints, *, xyz_first: bool) ->
     blocks = line_blocks(file)
     top = next(blocks, "").split("\n")
     layout = find_layout(top, hints, xyz_first=xyz_first)
-    stated = SCAN_COUNT.findall("\n".join(top[: layout.start])) if xyz_first and hints.skip is None else []
-    promised = sum(map(int, stated))  # points, up to the end of the present scan
+    stated = leading_counts(top[: layout.start], layout.delimiter) if xyz_first else []
+    promised = sum(stated) if hints.skip is None else 0  # points, up to the end of the present scan
     parts, count, line, tail = [], 0, layout.start + 1, [""]
     for block in itertools.chain(["\n".join(top[layout.start :])], blocks):
         pieces = SCAN_COUNT.split(block) if stated else [block]
@@ -44,6 +43,12 @@ def read_delimited(file: io.BufferedReader, hints: Hints, *, xyz_first: bool) ->
     check_end(tail, layout)
     check_complete(count, promised)
     return np.concatenate(parts)
+
+
+def leading_counts(lines: list[str], delimiter: str) -> list[int]:
+    """The counts that a file begins with. A number further down in a title may be a year."""
+    counts = (SCAN_COUNT.match(line) for line in lines if split(line, delimiter))
+    return [int(count[1]) for count in itertools.takewhile(bool, counts) if count]
 
 
 def line_blocks(file: io.BufferedReader) -> Iterator[str]:
@@ -74,7 +79,7 @@ def parse(block: str, lines: list[str], first_line: int, layout: Layout) -> Floa
 
 
 def parse_plain(block: str, lines: list[str], layout: Layout) -> Floats | None:
-    if block.isspace() or not block or any(mark in block for mark in ("#", "//", "%", "`")):
+    if block.isspace() or len(block) < layout.width or any(mark in block for mark in ("#", "//", "%", "`")):
         return None
     if layout.decimal == ",":
         if layout.delimiter == ",":

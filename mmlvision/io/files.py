@@ -50,6 +50,8 @@ def decoding(name: str) -> Iterator[None]:
         yield
     except (MemoryError, ImportError):
         raise
+    except NotImplementedError as error:
+        raise ValueError(f"{name}: this variant of its format is not read ({error})") from error
     except Exception as error:
         reason = error if type(error) is ValueError else f"the file is damaged or cut short ({error})"
         raise ValueError(f"{name}: {reason}") from error

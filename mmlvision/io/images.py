@@ -4,6 +4,7 @@ import importlib
 import io
 import os
 import struct
+import zlib
 from collections.abc import Container, Iterator
 from typing import BinaryIO
 
@@ -84,7 +85,9 @@ def still(file: BinaryIO) -> Pixels:
     if (pixels := deep_levels(file)) is not None:
         return shown(pixels, orientation)
     # imageio fails on damaged EXIF, and keeps to Pillow's limit on size, which is below ours and not ours to change.
-    if orientation is None or picture.height * picture.width > (Image.MAX_IMAGE_PIXELS or MAX_PIXELS):
+    # Given a GIF, it changes how Pillow decodes all later ones in the user's program.
+    large = picture.height * picture.width > (Image.MAX_IMAGE_PIXELS or MAX_PIXELS)
+    if orientation is None or large or picture.format == "GIF":
         return shown(pillow_levels(picture), orientation)
     return shown(iio.imread(file, plugin="pillow", index=0, mode=needed_mode(picture)), orientation)
 
@@ -119,10 +122,12 @@ def png_tags(file: BinaryIO) -> Image.Image:
     kept = [file.read(PNG_CHUNK.size)]  # the signature is as long
     while len(start := file.read(PNG_CHUNK.size)) == PNG_CHUNK.size and not start.endswith(b"IEND"):
         length, kind = PNG_CHUNK.unpack(start)
-        if kind in PNG_TAGS:
-            kept.append(start + file.read(length + PNG_CHECKSUM))
-        else:
+        if kind not in PNG_TAGS:
             file.seek(length + PNG_CHECKSUM, os.SEEK_CUR)
+            continue
+        body, checksum = file.read(length), file.read(PNG_CHECKSUM)
+        if zlib.crc32(kind + body) == int.from_bytes(checksum):  # viewers pass over a damaged tag
+            kept.append(start + body + checksum)
     return open_picture(io.BytesIO(b"".join(kept) + PNG_CHUNK.pack(0, b"IDAT")))
 
 

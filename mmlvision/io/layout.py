@@ -15,7 +15,7 @@ from mmlvision.io.columns import (
     words,
 )
 from mmlvision.io.numerals import decimal_mark, is_number
-from mmlvision.io.rows import COMMENT, SPACES, find_delimiter, number_rows, split, usual_rows
+from mmlvision.io.rows import COMMENT, SCAN_COUNT, SPACES, find_delimiter, number_rows, split, usual_rows
 
 SAMPLE = 200  # lines looked at from the top, and as many again spread over the rest
 
@@ -45,6 +45,8 @@ def find_layout(lines: Sequence[str], hints: Hints, *, xyz_first: bool) -> Layou
         raise ValueError("found no points: expected rows of at least two numbers, between commas, semicolons or spaces")
     width = len(rows[0])
     start = first_point(lines, delimiter, rows) if hints.skip is None else hints.skip
+    while xyz_first and hints.skip is None and start + 1 < len(lines) and SCAN_COUNT.match(lines[start]):
+        start += 1
     names = find_names(lines[:start], delimiter, rows, hints.columns)
     rows = [row for line in sample(lines[start:]) if len(row := split(line, delimiter)) == width]
     if hints.columns:

@@ -22,7 +22,7 @@ from mmlvision.io.ply import read_ply
 Reader = Callable[[BufferedReader, Columns | None], Floats]
 
 SIGNATURES: dict[str, Reader] = {  # of a file's start, read as text
-    r".NUMPY": read_npy,
+    "\ufffdNUMPY": read_npy,  # its first byte is no character
     r"LASF": read_las,
     r"(?i)ply[ \t]*\n": read_ply,
     r"(?i)(?:(?:#|version\b).*\n|\n)*fields\b.*\n+size\b": read_pcd,

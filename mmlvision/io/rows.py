@@ -10,6 +10,8 @@ from mmlvision.io.numerals import SPREADSHEET_ERROR, is_number
 SPACES = " "  # as a delimiter, any run of spaces and tabs
 COMMENT = re.compile(rf"\s*(?:(?!{SPREADSHEET_ERROR})#+|//|%|```)")
 REMARK = re.compile(rf"[ \t](?!{SPREADSHEET_ERROR})#(?:\s[^\"]*|[^\",;|\t]*)$")
+STRADDLING = re.compile(r"\d\S*\s(?:.*\s)?[+-]?\d+")  # between two commas: one number's end, and the next one's start
+SCAN_COUNT = re.compile(r'^[ \t"]*(\d{1,18})[ \t",;|]*$', re.MULTILINE)  # a spreadsheet pads it to the rows' width
 SPACED_CELL = re.compile(r'"([^"]*)"|([^ \t]+)')
 
 
@@ -48,4 +50,25 @@ def find_delimiter(lines: Sequence[str]) -> str:
     for delimiter in ";|\t":
         if 2 * len(rows[delimiter]) > most:
             return delimiter
-    return max((",", SPACES), key=lambda mark: sum(sum(map(is_number, row)) / len(row) for row in rows[mark]))
+    return commas_or_spaces(rows[","], rows[SPACES])
+
+
+def commas_or_spaces(by_commas: list[list[str]], by_spaces: list[list[str]]) -> str:
+    """Either can be part of a number: '461,13 855,47' is two fractions, or three whole numbers."""
+
+    def share_of_numbers(rows: list[list[str]]) -> float:
+        return sum(sum(map(is_number, row)) / len(row) for row in rows)
+
+    if share_of_numbers(by_commas) < share_of_numbers(by_spaces):
+        return SPACES
+    straddling = any(STRADDLING.fullmatch(cell) for row in by_commas for cell in row)
+    spaced = [cell for row in usual_rows(by_spaces) for cell in row if is_number(cell)]
+    fractions = [cell for cell in spaced if "," in cell]
+    if not (straddling and fractions) or len(usual_rows(by_spaces)) < len(usual_rows(by_commas)):
+        return ","
+    if 2 * len(fractions) > len(spaced):
+        return SPACES
+    raise ValueError(
+        f"the comma in {fractions[0]!r} may be a decimal mark or may part two cells. "
+        "Name the delimiter with --delimiter , or --delimiter space (delimiter= in Python)"
+    )

@@ -3,6 +3,7 @@
 This calls tifffile itself, since imageio shows neither a page's tags and place nor whether the file is whole.
 """
 
+import contextlib
 import itertools
 import json
 import math
@@ -27,10 +28,11 @@ def open_tiff(file: BinaryIO) -> tifffile.TiffFile:
 def lone_page_size(file: BinaryIO) -> int | None:
     """The number of pixels, if the file has just one picture."""
     with open_tiff(file) as tiff:
-        page, *others = itertools.islice(picture_pages(tiff), 2)
-        if others or stacked_pages(tiff, page) * frames_in(page) > 1 or not ends_properly(tiff):
-            return None
-        return int(page.imagelength * page.imagewidth)
+        page = next(pages := picture_pages(tiff))
+        with contextlib.suppress(Exception):  # a later page's fault is met again, after the frames before it
+            if next(pages, None) is None and stacked_pages(tiff, page) * frames_in(page) == 1 and ends_properly(tiff):
+                return math.prod(sides(page))
+    return None
 
 
 def first_tiff_picture(file: BinaryIO) -> Pixels:

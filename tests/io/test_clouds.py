@@ -232,13 +232,14 @@ def test_an_organised_pcd_keeps_its_empty_pixels(read, encoding):
         ("a.pcd", pcd(table(), "binary").replace(b"WIDTH 60", b"WIDTH 61"), "WIDTH times its HEIGHT"),
         ("a.pcd", pcd(table(), "binary").replace(b"F F F", b"F F"), "for each of the header's 3 FIELDS"),
         ("a.pcd", pcd(table(), "binary").replace(b"x y z", b"a b c"), "a, b, c are called x and y"),
+        ("a.pcd", b"FIELDS x y w\nCOUNT 1 1 900000000000\nPOINTS 1\nDATA ascii\n1 2 3\n", "line 5 has 3 fields"),
         ("a.pcd", pcd(table(), "zstd"), "expected DATA"),
         ("a.ply", ply(table(), "ascii").replace(b"double y", b"real y"), "line 6 of the header"),
         ("a.ply", ply(table(), "ascii", faces=[(0, 1, 2)]).replace(b"vertex 60", b"vertex 61"), "line 71 has 4 fields"),
         ("a.ply", ply(table(POINTS[:0]), "ascii"), "no points"),
         ("a.pcd", pcd(table(POINTS[:0]), "binary"), "no points"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_header_that_does_not_fit_its_rows_is_named(read, name, data, cause):
     with pytest.raises(ValueError, match=cause):
@@ -296,6 +297,16 @@ def test_a_pts_file_gives_all_its_scans_and_misses_no_row(read, starts, lost):
     np.testing.assert_array_equal(read(text, "a.pts"), POINTS)
     with pytest.raises(ValueError, match="cut short"):
         read(text.replace(pts(POINTS[[lost]]).removeprefix("1\n"), ""), "a.pts")
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_count_that_a_spreadsheet_padded_is_no_point(read, delimiter):
+    text = re.sub(r"(?m)^\d+$", r"\g<0>      ", TEXTS["a.pts"]).replace(" ", delimiter)
+    np.testing.assert_array_equal(read(text, "a.pts"), POINTS)
+
+
+def test_a_year_in_a_title_is_no_count(read):
+    np.testing.assert_array_equal(read(pts(POINTS).replace("60", "Survey\n2024", 1), "a.xyz"), POINTS)
 
 
 @pytest.mark.parametrize(("point_format", "version"), [(1, "1.2"), (6, "1.4")])

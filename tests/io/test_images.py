@@ -11,7 +11,7 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import GifImagePlugin, Image, ImageOps
 
 import mmlvision as mv
 from mmlvision.io import files
@@ -61,6 +61,9 @@ SAVERS = {
     "palette.png": lambda path: Image.fromarray(RGB).quantize(64).save(path),
     "damaged exif.png": pillow(RGB, exif=b"Exif\0\0nonsense"),
     "damaged exif.webp": pillow(RGB, lossless=True, exif=b"Exif\0\0nonsense"),
+    "damaged late tag.png": lambda path: path.write_bytes(
+        imagecodecs.png_encode(GREY)[:-12] + b"\0\0\0\3tEXta\0b1234" + png_chunk(b"IEND", b"")
+    ),
     "one bit.png": pillow(GREY, "1"),
     "transparent.png": pillow(BLACK_INK),
     "transparent grey.png": pillow(BLACK_INK, "LA"),
@@ -176,6 +179,12 @@ def test_pillows_own_limit_on_size_does_not_apply(tmp_path, monkeypatch, name):
     expected = mv.read_image(tmp_path / name)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     np.testing.assert_array_equal(mv.read_image(tmp_path / name), expected)
+
+
+def test_reading_a_gif_leaves_pillows_settings_alone(tmp_path):
+    SAVERS["plain.gif"](tmp_path / "a.gif")
+    mv.read_image(tmp_path / "a.gif")
+    assert GifImagePlugin.LOADING_STRATEGY == GifImagePlugin.LoadingStrategy.RGB_AFTER_FIRST
 
 
 @pytest.mark.parametrize("suffix", SETTINGS)

@@ -88,9 +88,16 @@ def test_a_meshs_faces_do_not_pass_for_points(tmp_path):
         read(tmp_path, rows("v {x} {y} {z}") + "f 1 2 3\n", "part.OBJ")
 
 
+def test_a_row_for_each_axis_does_not_pass_for_three_points(tmp_path):
+    with pytest.raises(ValueError, match="transposed"):
+        read(tmp_path, saved(lambda file: np.savetxt(file, POINTS.T)), "a.xyz")
+
+
 def test_two_coordinates(tmp_path):
     np.testing.assert_array_equal(read(tmp_path, "x,y,label\n" + rows("{x},{y},{i}")), POINTS[:, :2])
     assert read(tmp_path, "1,5\n2,7").tolist() == [[1, 5], [2, 7]]
+    assert read(tmp_path, "461,13 855,47\n130,6 853,84\n").tolist() == [[461.13, 855.47], [130.6, 853.84]]
+    assert read(tmp_path, "x name y\n1,5 a -2,5\n3,5 b 4,5\n").tolist() == [[1.5, -2.5], [3.5, 4.5]]
 
 
 def test_xyz_files_begin_with_the_coordinates_and_may_state_their_count(tmp_path):
@@ -124,13 +131,15 @@ def test_a_missing_value_keeps_its_row(tmp_path, missing):
         ("1.234;987\n3.456;12\n", "--decimal", {"decimal": ","}, [1234, 987]),
         (rows("0.5,{x},{y},{z}"), "--columns", {"columns": (1, 2, 3)}, POINTS[0]),
         (rows("{i},{x},{y}"), "--columns", {"columns": (1, 2)}, POINTS[0, :2]),
+        ("".join(f"{i},{i * 7 % 5},9\n" for i in range(20)), "--columns", {"columns": (1, 2)}, [0, 9]),
         ("u,v,label\n" + rows("{x},{y},1"), "--columns", {"columns": ("u", "v")}, POINTS[0, :2]),
         ("x,y,depth\n" + PLAIN, "--columns", {"columns": ("x", "y", "Depth")}, POINTS[0]),
         ("x1,y1,x2,y2\n" + rows("0,0,{x},{y}"), "--columns", {"columns": ("x2", "y2")}, POINTS[0, :2]),
+        ("1 234,5 678\n2 345,6 789\n", "--delimiter", {"delimiter": ","}, [1234, 5678]),
         ("0,1,2\n" + PLAIN, "--skip 1", {"skip": 1}, POINTS[0]),
         ("0,1,2\n" + PLAIN, "--skip 0", {"skip": 0}, [0, 1, 2]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, option, settled, first):
     with pytest.raises(ValueError, match=option):

@@ -92,6 +92,14 @@ def test_stacks_with_one_directory_give_every_frame_or_an_error(tmp_path_factory
         [frame.pixels() for frame in frames_of(path)]
 
 
+def test_a_fault_in_the_second_page_spares_the_first(path):
+    save(path, (GREY, {}), (GREY * 1j, {}))
+    first, second = frames_of(path)
+    np.testing.assert_array_equal(first.pixels(), GREY)
+    with pytest.raises(ValueError, match="real numbers"):
+        second.pixels()
+
+
 def test_a_metamorph_stack_gives_every_plane(path):
     times = np.tile(np.array([1, 1, 2451545, 0, 2451545, 0], "<u4"), len(NOISE))
     save(path, (GREY, {"extratags": [(33628, "2I", 1, (0, 1)), (33629, "2I", len(times) // 2, times)]}))
