@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 from minisom import MiniSom
+from sklearn import datasets
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, make_blobs, make_friedman1
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score
 from sklearn.mixture import GaussianMixture
@@ -85,6 +87,26 @@ def counts(data):
             }
         rows.append(row)
     table("Choosing the count, beside KMeans from 2 to 60 judged by Calinski-Harabasz", rows)
+
+
+def bundled_tables():
+    def mixture(X):
+        tries = (GaussianMixture(count, random_state=0).fit(X) for count in range(1, 13) if 4 * count < len(X))
+        return min(tries, key=lambda fitted: fitted.bic(X)).predict(X)
+
+    rows = []
+    for name in "iris", "wine", "breast_cancer", "digits", "diabetes", "linnerud":
+        raw, y = getattr(datasets, f"load_{name}")(return_X_y=True, **({"scaled": False} if name == "diabetes" else {}))
+        classified, folds = name not in ("diabetes", "linnerud"), KFold(5, shuffle=True, random_state=0)
+        for columns, X in ("raw", raw), ("standardised", StandardScaler().fit_transform(raw)):
+            row = {"table": name, "columns": columns, "classes": len(np.unique(y)) if classified else ""}
+            for who, labels in ("mixture", mixture(X)), ("ours", mv.Clustering().fit_predict(X)):
+                row[f"{who} count"] = len(np.unique(labels))
+                row[f"{who} ARI"] = round(adjusted_rand_score(y, labels), 2) if classified else ""
+            for who, model in ("LDA", LinearDiscriminantAnalysis()), ("SubspaceClassifier", mv.SubspaceClassifier()):
+                row[who] = cross_val_score(model, X, y, cv=folds).mean() if classified else ""
+            rows.append(row)
+    table("scikit-learn's tables: clusters beside a full Gaussian mixture chosen by BIC, and 5-fold accuracy", rows)
 
 
 def maps():
@@ -198,6 +220,7 @@ def run(data: Path | None) -> None:
     warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn")
     k_means()
     counts(data)
+    bundled_tables()
     maps()
     peers()
     recovery()

@@ -119,7 +119,9 @@ def migrated_result(old: State) -> State:
 
 
 def migrated_estimator(old: State) -> State:
-    """An estimator's attributes. 0.1.0 held its regulariser as functions of ours."""
+    """An estimator's attributes. 0.1.0 held its regulariser as functions of ours, and its classifier never whitened."""
+    if "dual" in old:
+        return old | {"whiten": False} | ({"metric_": None} if "classes_" in old else {})
     for family in old["model_"].families if "model_" in old else ():
         if getattr(family, "regulariser", None) is OldObject:
             family.regulariser = "ridge"

@@ -18,6 +18,8 @@ FORMAT = 1  # of results and estimators. Raise it, and extend migration.py, when
 PARTS = {  # the stored name, which never changes, and the module and class that answer to it
     "axes": "estimators.lmser:Axes",
     "charge": "sets.models.modified:Charge",
+    "constants": "estimators.columns:Constants",
+    "cut": "estimators.cuts:Cut",
     "flattened point": "estimators.evidence:FlattenedPoint",
     "gated": "sets.models.gated:Gated",
     "labeller": "fitting.labelling:Labeller",

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
 from mmlvision.arrays import Floats
+from mmlvision.estimators.columns import Constants
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.model import Assignment, Method, Model, Rule, Sample
 from mmlvision.migration import migrated_estimator
@@ -33,6 +34,7 @@ class SetsEstimator(Estimator):
     model_: Model
     rule_: Rule
     _clutter_cost = np.inf
+    _constants = Constants()  # the columns that `model_` lacks
 
     def _assign(self, points: Floats, method: Method = "hci") -> Assignment:
         return assign(self._sample(points), self.model_, self._rule(method))
@@ -54,4 +56,4 @@ class SetsEstimator(Estimator):
 def warn_if_fewer(name: str, asked: int | None, found: int) -> None:
     if asked is not None and found < asked:
         message = f"{name}={asked}, but only {found} could be given points; the data may have too few distinct ones"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)

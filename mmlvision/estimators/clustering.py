@@ -1,5 +1,6 @@
 """Clustering: the sets are points (eq. 13-15, 32 and 33)."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +12,13 @@ from sklearn.utils import check_array
 from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
+from mmlvision.estimators.blas import one_blas_thread
+from mmlvision.estimators.columns import Constants
 from mmlvision.estimators.counting import count_clusters
+from mmlvision.estimators.cuts import Cut, cut_labels, cut_memberships
 from mmlvision.estimators.kmeans import annealed, k_means, with_transfers
 from mmlvision.estimators.sampling import as_counts, clutter_cost, sample_of, scale_of
-from mmlvision.learning.engine import learn
+from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import CLUTTER, Assignment, Method, Model, Rule, Sample
 from mmlvision.sets.models.point import Point
 from mmlvision.sets.pairs import Pairs
@@ -65,6 +69,8 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         Bits, for each number of round sets tried. Empty where the count was given.
     """
 
+    _cuts: Sequence[Cut] = ()
+
     def __init__(
         self,
         n_clusters: int | None = None,
@@ -83,11 +89,14 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         self.noise, self.clutter, self.transfers, self.init = noise, clutter, transfers, init
         self.threads, self.random_state = threads, random_state
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Clustering":
         """Finds the clusters. A point of weight 2 is the same as two copies of it."""
         self._check_options()
         everyone = options.training_points(self, X)
-        points, weights = options.weighted(everyone, sample_weight)
+        weighted, weights = options.weighted(everyone, sample_weight)
+        self._constants = Constants.of(weighted)
+        points = self._constants.removed(weighted)
         options.enough("n_clusters", self.n_clusters, everyone)
         scale, rng = scale_of(points, weights), options.generator(self.random_state)
         sample = sample_of(points, as_counts(weights), scale, self.clutter)
@@ -95,37 +104,39 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         rule = Rule(shares="learned" if self.clutter else "equal", variance_floor=scale.floor)
         rule = replace(rule, noise="fixed" if self.noise else "shared", threads=thread_count(self.threads))
         self.description_lengths_: dict[int, float] = {}
+        self._cuts = ()
         if self.n_clusters is None and self.init is None:
             rule = self._counting_rule(rule)
-            model, assignment, clusters, self.description_lengths_ = count_clusters(
+            model, assignment, clusters, self._cuts, self.description_lengths_ = count_clusters(
                 sample, rule, (self.noise or 1.0) ** 2, rng
             )
         else:
             model, assignment = self._k_means(sample, rule, rng)
             clusters = np.arange(len(model))
+        self._clusters = np.r_[clusters, CLUTTER].astype(np.int32)
+        if self.temperature is not None:
+            model, self._cuts = self._united(sample, model, assignment), ()
+            self._clusters = np.r_[np.arange(len(model)), CLUTTER].astype(np.int32)
         if self.temperature is not None or (self.method == "ao" and rule.method == "hci"):
-            if self.temperature is not None:
-                model, clusters = united(model, clusters), np.arange(clusters.max() + 1)
             rule, model, assignment = self._soften(sample, model, rule, rng)
-        self.model_, self.rule_, self._clusters = model, rule, np.r_[clusters, CLUTTER].astype(np.int32)
-        self.cluster_centers_ = united(model, clusters).shapes[0]
+        self.model_, self.rule_ = model, rule
+        self.cluster_centers_ = self._constants.restored(self._united(sample, model, assignment).shapes[0])
         self.n_clusters_ = self._n_features_out = len(self.cluster_centers_)
         self.temperature_ = 2 * float(np.average(model.variances, weights=model.masses + TINY))
-        labels = self._clusters.take(assignment.labels)
-        self.labels_ = labels if points is everyone else self._clusters.take(self._assign(everyone).labels)
-        self.inertia_ = self._inertia(points, weights, labels)
+        labels = self._labels(points, assignment)
+        self.labels_ = labels if weighted is everyone else self._labels(self._constants.removed(everyone))
+        self.inertia_ = self._inertia(weighted, weights, labels)
         warn_if_fewer("n_clusters", self.n_clusters, self.n_clusters_)
         return self
 
     def predict(self, X: Any) -> Indices:
         """Each point's cluster, or -1 for clutter."""
-        labels = self._assign(options.new_points(self, X)).labels
-        return self._clusters.take(labels)
+        return self._labels(self._constants.removed(options.new_points(self, X)))
 
     def predict_proba(self, X: Any) -> Floats:
         """Each point's membership of each cluster (eq. 15). What a row lacks of 1 is the clutter's."""
-        memberships = self._memberships(options.new_points(self, X))
-        return memberships @ np.eye(self.n_clusters_)[self._clusters[:-1]]
+        memberships = self._memberships(points := self._constants.removed(options.new_points(self, X)))
+        return cut_memberships(points, memberships @ np.eye(self.n_clusters_)[self._clusters[:-1]], self._cuts)
 
     def transform(self, X: Any) -> Floats:
         """Each point's distance to each centre."""
@@ -134,7 +145,20 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X`."""
         points, weights = options.weighted(options.new_points(self, X), sample_weight)
-        return -self._inertia(points, weights, self._clusters.take(self._assign(points).labels))
+        return -self._inertia(points, weights, self._labels(self._constants.removed(points)))
+
+    def _labels(self, points: Floats, assignment: Assignment | None = None) -> Indices:
+        return cut_labels(points, self._clusters.take((assignment or self._assign(points)).labels), self._cuts)
+
+    def _united(self, sample: Sample, model: Model, assignment: Assignment) -> Model:
+        """One round set for each cluster. A cut runs through sets, so its sides are taken from their points."""
+        whole = united(model, self._clusters[:-1])
+        if not self._cuts:
+            return whole
+        rows = np.r_[np.arange(len(whole)), np.zeros(len(self._cuts), int)]
+        groups = Pairs.from_labels(self._labels(sample.points, assignment), len(rows))
+        start = Model(whole.families, (whole.shapes[0][rows],), whole.variances[rows], whole.masses[rows])
+        return refit(sample, start, groups, sample.weights.take(groups.points), Rule(noise="fixed"))
 
     def _check_options(self) -> None:
         options.whole("n_clusters", self.n_clusters, optional=True)
@@ -168,9 +192,9 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             model, assignment = k_means(sample, self.n_clusters or 1, variance, rule, rng)
         else:
             centres = options.for_kernels(check_array(self.init, input_name="init"))
-            if centres.shape != (expected := (self.n_clusters or len(centres), sample.points.shape[1])):
+            if centres.shape != (expected := (self.n_clusters or len(centres), self.n_features_in_)):
                 raise ValueError(f"init must have one centre a row, in shape {expected}; got {centres.shape}")
-            variance = (self.noise or sample.span / len(centres)) ** 2
+            centres, variance = self._constants.removed(centres), (self.noise or sample.span / len(centres)) ** 2
             start = Model((Point(),), (centres,), np.full(len(centres), variance), np.ones(len(centres)), 1.0)
             model, assignment = learn(sample, start, rule, MAX_STEPS, 0.0)
         cheap = self.init is None and not self.clutter and sample.points.size * len(model) <= CHEAP_TRANSFERS
@@ -184,7 +208,7 @@ class Clustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         """AO from the hard solution or, where the user gave a start, from that."""
         rule = replace(rule, method="ao")
         if self.init is not None:
-            model = replace(model, shapes=(options.for_kernels(self.init),))
+            model = replace(model, shapes=(self._constants.removed(options.for_kernels(self.init)),))
         if self.temperature is not None:
             rule = replace(rule, noise="shared", shares="learned" if self.clutter else "equal")
         if self.temperature == "anneal":

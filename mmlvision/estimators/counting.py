@@ -1,14 +1,18 @@
 """The number of clusters (section 4.2)."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Indices
+from mmlvision.estimators.cuts import Cut, find_cuts
 from mmlvision.estimators.evidence import FlattenedPoint, spread_directions, without_repeats
 from mmlvision.estimators.modes import clusters_of, with_even_borders
+from mmlvision.estimators.rounding import BLUR, blurred, steps_of
 from mmlvision.estimators.sampling import REFINING, bits_by_count, searched
+from mmlvision.estimators.tails import with_tails_joined
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import learn
 from mmlvision.learning.model import Assignment, Model, Rule, Sample, total_cost
@@ -28,30 +32,40 @@ class Count(NamedTuple):
     model: Model
     assignment: Assignment
     clusters: Indices  # of each set
+    cuts: list[Cut]  # which part some of those clusters further
     lengths: dict[int, float]  # bits, by the number of sets
 
 
 def count_clusters(sample: Sample, rule: Rule, variance: float, rng: np.random.Generator) -> Count:
     """Chooses the number of round sets. Where each has its own noise, a cluster may be several of them."""
     limit = max(min(SEARCH_POINTS, SEARCH_COORDINATES // sample.points.shape[1]), LEAST_SEARCH)
-    whole = len(sample.points) <= limit
-    found, model, assignment = searched(sample, limit, lambda part: search(part, rule, variance, rng), rng)
-    clusters = np.arange(len(model))
+    whole, floor = len(sample.points) <= limit, rule.variance_floor
+    found, model, assignment = searched(sample, limit, lambda part: search(part, rule, variance, limit, rng), rng)
+    clusters, rule = np.arange(len(model)), found.rule
     if rule.noise == "own":
-        clusters = clusters_of(found.sample, model)
+        clusters = with_tails_joined(
+            found.sample, model, found.best().assignment.labels, clusters_of(found.sample, model)
+        )
         model = with_even_borders(sample, model, clusters, rule, EVEN_STEPS if whole else REFINING)
         assignment = assign(sample, model, rule)
-    elif not whole:
+    elif not whole or rule.variance_floor > floor:
         model, assignment = learn(sample, model, rule, REFINING)
     held = np.isin(clusters, clusters[np.flatnonzero(np.bincount(assignment.labels + 1)[1:])])
     if held.any() and not held.all():
         model, clusters = model.keeping(held), np.unique(clusters[held], return_inverse=True)[1]
         assignment = assign(sample, model, rule)
-    return Count(model, assignment, clusters, bits_by_count(found.tried))
+    cuts = []
+    if rule.noise == "own" and len(model) > clusters.max() + 1:
+        cuts = find_cuts(found.sample, assign(found.sample, model, rule).labels, clusters, rng)
+    return Count(model, assignment, clusters, cuts, bits_by_count(found.tried))
 
 
-def search(part: Sample, rule: Rule, variance: float, rng: np.random.Generator) -> Search:
-    part, (size, directions) = without_repeats(part, float(rule.variance_floor)), part.points.shape
+def search(part: Sample, rule: Rule, variance: float, limit: int, rng: np.random.Generator) -> Search:
+    # A known noise already keeps a set from shrinking onto one point of a lattice.
+    steps = np.zeros(part.points.shape[1]) if rule.noise == "fixed" else steps_of(part.points, part.weights)
+    part = blurred(without_repeats(part, steps, float(rule.variance_floor), limit), steps, rng)
+    rule = replace(rule, variance_floor=max(float(rule.variance_floor), float(np.mean((BLUR * steps) ** 2))))
+    size, directions = part.points.shape
     most = max(round(part.weights.sum() / LEAST_GROUP), 2)
     start, family = min(math.ceil(START * math.sqrt(size)), most), Point()
     if rule.noise == "own" and np.isinf(part.clutter[0]):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Floats
+from mmlvision.estimators.rounding import observations
 from mmlvision.learning.model import Sample
 from mmlvision.learning.partition import cells
 from mmlvision.sets.models.point import Point
@@ -28,13 +29,13 @@ class FlattenedPoint(Point):
         return self.directions
 
 
-def without_repeats(sample: Sample, floor: float) -> Sample:
+def without_repeats(sample: Sample, steps: Floats, floor: float, most: int) -> Sample:
     """Distinct points, none of which counts for more than one: a heavy point would pay for a set of its own. Only
-    where rounding explains the repeats is each of them an observation."""
+    where rounding explains the repeats is each of them an observation, and then about `most` are kept."""
     count, total = len(sample.points), sample.weights.sum()
-    places = np.log1p(np.ptp(sample.points, axis=0) / math.sqrt(12 * floor)).sum()
+    places = np.log1p(np.ptp(sample.points, axis=0) / np.maximum(steps, math.sqrt(12 * floor))).sum()
     if places < math.log(SPARSEST * count):
-        return sample
+        return observations(sample, most) if steps.any() else sample
     full = max(min(total, LEAST_EVIDENCE) / count, 1)
     return sample._replace(weights=full * np.minimum(sample.weights * (count / total), 1))
 

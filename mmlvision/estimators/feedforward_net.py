@@ -10,6 +10,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from mmlvision.arrays import Floats
 from mmlvision.estimators import options
 from mmlvision.estimators.base import Estimator
+from mmlvision.estimators.blas import one_blas_thread
 from mmlvision.estimators.sampling import as_counts, distinct, scale_of
 from mmlvision.sets.models.network import Network
 
@@ -59,6 +60,7 @@ class FeedforwardNet(MultiOutputMixin, RegressorMixin, Estimator):
     ) -> None:
         self.hidden, self.q, self.penalty, self.steps, self.random_state = hidden, q, penalty, steps, random_state
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "FeedforwardNet":
         """Trains the network. A point of weight 2 counts as two points."""
         options.exponent(self.q)

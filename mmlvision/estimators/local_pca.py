@@ -11,7 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from mmlvision.arrays import Floats, Indices
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
+from mmlvision.estimators.blas import one_blas_thread
 from mmlvision.estimators.lmser import Axes, Subspace, learned_from
+from mmlvision.estimators.rounding import blurred, steps_of
 from mmlvision.estimators.sampling import bits_by_count, refined, sample_of, scale_of, search_from_groups, some_of
 from mmlvision.learning.model import Method, Model, Rule, Sample
 from mmlvision.learning.search import Search
@@ -74,6 +76,7 @@ class LocalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEstimator)
         self.n_subspaces, self.n_components, self.minor = n_subspaces, n_components, minor
         self.method, self.threads, self.random_state = method, threads, random_state
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None) -> "LocalPCA":
         """Finds the subspaces."""
         self._check_options()
@@ -84,6 +87,7 @@ class LocalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEstimator)
         warn_if_fewer("n_subspaces", self.n_subspaces, self.n_subspaces_)
         return self
 
+    @one_blas_thread
     def partial_fit(self, X: Any, y: Any = None) -> "LocalPCA":
         """Learns from the next points of a stream, by the LMSER rule. The first points are fitted whole, and settle
         any number that is None."""
@@ -181,6 +185,7 @@ class LocalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEstimator)
         pairs, family = Pairs.every(len(points), 1), family.prepared(scale)
         if count != 1:
             part = some_of(sample, max(SEARCH_POINTS, WARM_UP * (count or 1) * family.least_points()), rng)
+            part = part if plain else blurred(part, steps_of(part.points, part.weights), rng)
             narrow = narrowed(part, family)
             search = Search(narrow, [family.prepared(scale_of(*narrow[:2]))], rule, count, priced=not plain)
             groups = search.members(search_from_groups(search, rng, STARTS).best())

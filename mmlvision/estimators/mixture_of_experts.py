@@ -10,6 +10,8 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from mmlvision.arrays import Floats
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
+from mmlvision.estimators.blas import one_blas_thread
+from mmlvision.estimators.rounding import cell_variance
 from mmlvision.estimators.sampling import REFINING, bits_by_count, sample_of, scale_of, search_from_groups, some_of
 from mmlvision.learning.engine import description_length, learn, refit
 from mmlvision.learning.model import Method, Model, Rule, Sample
@@ -78,6 +80,7 @@ class MixtureOfExperts(MultiOutputMixin, RegressorMixin, SetsEstimator):
         self.n_experts, self.expert, self.degree, self.hidden = n_experts, expert, degree, hidden
         self.method, self.q, self.penalty, self.threads, self.random_state = method, q, penalty, threads, random_state
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any) -> "MixtureOfExperts":
         """Finds experts that each cover a patch of the inputs, and then puts a gate in place of the patches."""
         options.whole("n_experts", self.n_experts, optional=True)
@@ -89,9 +92,10 @@ class MixtureOfExperts(MultiOutputMixin, RegressorMixin, SetsEstimator):
         options.enough("n_experts", self.n_experts, points)
         points, weights, rng = self._standardise(points), np.ones(len(points)), options.generator(self.random_state)
         scale, seed = scale_of(points, weights), int(rng.integers(2**31))
-        floor = scale_of(points[:, self.n_features_in_ :], weights).floor
         sample = sample_of(points, weights, scale)
         part = some_of(sample, max(SEARCH_POINTS, 100 * points.shape[1]), rng)
+        floor = scale_of(points[:, self.n_features_in_ :], weights).floor
+        floor = max(floor, cell_variance(part.points[:, self.n_features_in_ :], part.weights))
         rule = Rule(variance_floor=floor ** (self.q / 2), threads=thread_count(self.threads))
         search = Search(part, [self._experts(True, seed).prepared(scale)], rule, self.n_experts)
         self.rule_ = replace(rule, method=self.method, shares="equal")

@@ -18,7 +18,7 @@ from mmlvision.learning.engine import refit
 from mmlvision.learning.model import Model, Rule, Sample
 
 APART = 10.0  # standard deviations of the wider set: beyond that, even a single point is a cluster of its own
-FEW, FEW_APART = 15, 7.0  # two sets of fewer points than FEW could hardly pay for a valley, and are apart sooner
+FEW, FEW_APART = 15, 7.0  # a set of fewer points than FEW could hardly pay for a valley, and is apart sooner
 BINS, MARGIN = 12, 4  # the way from one centre to the other is cut into BINS, and followed for MARGIN more at each end
 WIDTHS = (2, 3, 4, 6)  # of a valley and of the peaks beside it, in bins
 VALLEY_PRICE = 5.0  # nats: to name one of some 30 places and widths, towards one of a set's five or so neighbours
@@ -34,7 +34,7 @@ def clusters_of(sample: Sample, model: Model) -> Indices:
     centres, sigmas = model.shapes[0], np.sqrt(model.variances)
     d = float(model.families[0].codimensions(sample.points, centres))
     gaps = cdist(centres, centres) / np.maximum(sigmas[:, None], sigmas)
-    reach = np.where(np.maximum(model.masses[:, None], model.masses) < FEW, FEW_APART, APART)
+    reach = np.where(np.minimum(model.masses[:, None], model.masses) < FEW, FEW_APART, APART)
     first, second = np.nonzero(np.triu(gaps < reach, 1))
     radii = TUBE * max(d - 1, 1) * np.maximum(model.variances[first], model.variances[second])
     joined = (

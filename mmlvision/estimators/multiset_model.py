@@ -14,7 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from mmlvision.arrays import Floats, Indices
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
+from mmlvision.estimators.blas import one_blas_thread
+from mmlvision.estimators.columns import Constants
 from mmlvision.estimators.drawing import drawn, witnesses
+from mmlvision.estimators.rounding import blurred, steps_of
 from mmlvision.estimators.sampling import (
     bits_by_count,
     clutter_cost,
@@ -28,12 +31,14 @@ from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import reweigh
 from mmlvision.learning.model import Method, Rule
 from mmlvision.learning.search import Search
+from mmlvision.sets.models.combined import Combination, Outline
 from mmlvision.sets.models.graph import Graph, Polynomial
 from mmlvision.sets.models.learnable import Learnable, Scale
-from mmlvision.sets.models.manifold import Manifold
+from mmlvision.sets.models.manifold import Line, Manifold
 from mmlvision.sets.models.modified import Charge, Powered, Regularised
+from mmlvision.sets.models.outlines import Ellipse, Sphere
 from mmlvision.sets.models.point import Point
-from mmlvision.sets.models.solids import Region
+from mmlvision.sets.models.solids import Ball, Box, Region
 from mmlvision.threads import thread_count
 
 SEARCH_POINTS = 3000  # the sets are found on so many points, and then all of them refine them
@@ -105,13 +110,18 @@ class MultisetModel(DensityMixin, SetsEstimator):
         self.inputs, self.regulariser, self.strength, self.noise = inputs, regulariser, strength, noise
         self.shares, self.clutter, self.threads, self.random_state = shares, clutter, threads, random_state
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None) -> "MultisetModel":
         """Finds the sets."""
         given, count, quotas = self._checked_options()
         points = options.training_points(self, X)
         options.enough("n_sets", count, points)
         self._metric = checked_metric(self.metric, points.shape[1])
-        points, weights, rng = self._measured(points), np.ones(len(points)), options.generator(self.random_state)
+        constants = Constants.of(points := self._stretched(points))
+        spare = self.inputs is None and all(lives_in(own, points.shape[1] - len(constants.columns)) for own in given)
+        self._constants = constants if spare else Constants()
+        points, weights = self._constants.removed(points), np.ones(len(points))
+        rng = options.generator(self.random_state)
         self._scale = scale = scale_of(points, weights)._replace(low=points.min(0), high=points.max(0))
         if self.q * max(abs(math.log(scale.span)), abs(math.log(scale.floor)) / 2) > 2.5 * math.log(options.LARGEST):
             raise ValueError(f"data of size {scale.span:g} to the power q={self.q} is out of range; rescale it")
@@ -121,6 +131,10 @@ class MultisetModel(DensityMixin, SetsEstimator):
         rule = Rule(variance_floor=scale.floor ** (self.q / 2), threads=thread_count(self.threads), **terms)
         sample = sample_of(points, weights, scale, self.clutter)
         part = some_of(sample, max(SEARCH_POINTS, 100 * (count or 1)), rng)
+        if not known:
+            steps = steps_of(part.points, part.weights)
+            steps[: max(base.inputs if isinstance(base, Graph) else 0 for base in bases)] = 0  # inputs are exact
+            part = blurred(part, steps, rng)
         variance = float(self.noise) ** self.q if known else scale.span**self.q
         search = Search(part, [self._modified(base) for base in bases], rule, count, variance, quotas=quotas)
         self.rule_, self._clutter_cost = (
@@ -154,9 +168,13 @@ class MultisetModel(DensityMixin, SetsEstimator):
 
     def score_samples(self, X: Any) -> Floats:
         """The logarithm of the mixture's density at each point."""
-        sample = self._sample(self._measured(options.new_points(self, X)))
+        points, constants = self._stretched(options.new_points(self, X)), self._constants
+        sample = self._sample(constants.removed(points))
         sample.clutter[((sample.points < self._scale.low) | (sample.points > self._scale.high)).any(1)] = np.inf
         costs = assign(sample, self._density, self._rule("ao")).costs
+        # Across a constant column, every set is as thin as the data's resolution allows.
+        offsets, floor = points[:, constants.columns] - constants.values, self._scale.floor
+        costs += (offsets**2 / floor + math.log(2 * math.pi * floor)).sum(1) / 2
         stretch = 0.0 if self._metric is None else np.linalg.slogdet(self._metric)[1]
         return stretch - costs - (math.log(self.n_sets_) if self.rule_.shares == "equal" else 0.0)
 
@@ -178,9 +196,13 @@ class MultisetModel(DensityMixin, SetsEstimator):
             points[labels == index] = drawn(
                 alone, int(np.sum(labels == index)), self._witnesses[index], self._scale, rng
             )
+        points = self._constants.restored(points)
         return points if self._metric is None else np.linalg.solve(self._metric, points.T).T, labels
 
     def _measured(self, points: Floats) -> Floats:
+        return self._constants.removed(self._stretched(points))
+
+    def _stretched(self, points: Floats) -> Floats:
         return points if self._metric is None else points @ self._metric.T
 
     def _checked_options(self) -> tuple[list[Learnable], int | None, Any]:
@@ -245,8 +267,23 @@ class MultisetModel(DensityMixin, SetsEstimator):
         for own, base, (family, shapes, rows) in zip(given, bases, model.groups(), strict=True):
             for shape, share, variance in zip(shapes, shares[rows], model.variances[rows], strict=True):
                 named = {"center": shape} if isinstance(own, Point) and self.inputs is None else base.describe(shape)
+                named = self._constants.restored_in(named)
+                shape = named["center"] if isinstance(own, Point) and self.inputs is None else shape
                 noise = float(variance ** (1 / family.exponent))
                 self.sets_.append({"family": own, "share": float(share), "noise": noise, "parameters": shape} | named)
+
+
+def lives_in(family: Learnable, varying: int) -> bool:
+    """Whether a family means the same in only the columns that vary. One that counts or names columns does not."""
+    if isinstance(family, Combination):
+        return all(lives_in(part.family if isinstance(part, Outline) else part, varying) for part in family.parts)
+    if type(family) in (Line, Manifold):
+        return 0 <= (family.dimension or 0) < varying  # type: ignore[attr-defined]
+    return type(family) in (Point, Ball, Box) or (type(family), min(varying, 3)) in (
+        (Sphere, 2),
+        (Sphere, 3),
+        (Ellipse, 2),
+    )
 
 
 def unregularised(family: Any) -> Learnable:

@@ -13,6 +13,7 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator
+from mmlvision.estimators.blas import one_blas_thread
 from mmlvision.estimators.kmeans import ranked
 from mmlvision.estimators.sampling import REFINING, sample_of, scale_of, some_of
 from mmlvision.learning.assignment import assign
@@ -91,6 +92,7 @@ class TopologicalMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEsti
         )
         self.method, self.temperature, self.threads, self.random_state = method, temperature, threads, random_state
 
+    @one_blas_thread
     def fit(self, X: Any, y: Any = None) -> "TopologicalMap":
         """Lays the lattice along the data's principal axes, and loosens it step by step."""
         self._lattice, points = self._checked_lattice(), options.training_points(self, X)
@@ -115,6 +117,7 @@ class TopologicalMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SetsEsti
         self.labels_, self._seen = self._assign(points).labels, ORDERING_POINTS * PATIENCE * len(nodes)
         return self
 
+    @one_blas_thread
     def partial_fit(self, X: Any, y: Any = None) -> "TopologicalMap":
         """Kohonen's rule (eq. 29) for each of the next points of a stream. Its rate and width shrink as they pass."""
         first = not hasattr(self, "nodes_")

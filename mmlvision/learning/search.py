@@ -1,7 +1,7 @@
 """The count where all points meet all shapes: start with too many, merge down, then merge, split and swap.
 
 Every move regroups the points, proposes a shape for each group and lets HCI or AO settle them. The families must
-have a method `propose(points, pairs, weights)` that fits a shape to each group from nothing.
+have a method `propose(points, pairs, weights)` that fits a shape to each group from nothing, and a flag `extended`.
 """
 
 import math
@@ -13,8 +13,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mmlvision.arrays import TINY, Floats, Indices
-from mmlvision.learning.cost import parameter_costs, tariff
-from mmlvision.learning.engine import description_length, learn, reweigh, shape_costs
+from mmlvision.learning.cost import pair_errors, parameter_costs, tariff
+from mmlvision.learning.engine import description_length, learn, refit, reweigh, shape_costs
 from mmlvision.learning.model import CLUTTER, Assignment, Model, Rule, Sample, total_cost
 from mmlvision.learning.partition import cells, halves
 from mmlvision.learning.tables import rank
@@ -26,6 +26,7 @@ SETTLED = 2e-4  # nats per unit of weight: far below what tells two counts apart
 STRIDE = 0.2  # share of the shapes merged away at once where no merge pays by itself
 PARTNERS = 2  # merges weighed for each shape: with the sets that most of its points would choose next
 SWAPS = 3  # tried before the search gives up, each a merge here and a split there
+PEELING_STEPS = 6  # of HCI between two shapes that start almost alike, by when they have drawn apart
 MAX_MOVES = 50  # every move shortens the description, and a handful is usual
 FIRST_CLUTTER = 0.05  # the least share that the clutter starts with: from none it could never grow
 
@@ -41,6 +42,7 @@ class Move(NamedTuple):
 
     merges: Sequence[tuple[int, int]] = ()
     splits: Sequence[int] = ()
+    parts: Pairs | None = None  # the two groups that each shape would split into
 
 
 @dataclass
@@ -93,21 +95,29 @@ class Search:
 
     def moves(self, fit: Fit) -> Iterator[Move]:
         """The moves worth trying, the most promising first."""
-        (merges, merge_gains), (splits, split_gains) = self.merges(fit), self.splits(fit)
+        (merges, merge_gains), parts = (
+            self.merges(fit),
+            halves(self.sample.points, self.sample.weights, self.members(fit)),
+        )
+        splits, split_gains = self.splits(fit, parts)
         if self.count and len(fit.model) != self.count:
             missing = self.count - len(fit.model)
-            yield Move(splits=splits[:missing]) if missing > 0 else Move(merges[:-missing])
+            yield Move((), splits[:missing], parts) if missing > 0 else Move(merges[:-missing])
             return
         if not self.count:
             yield from (Move(merges[:size]) for size in batch_sizes(merge_gains))
-            yield from (Move(splits=splits[:size]) for size in batch_sizes(split_gains))
-        swaps = sorted(
-            (-merge_gain - split_gain, merge, split)
-            for merge, merge_gain in zip(merges[:SWAPS], merge_gains, strict=False)
-            for split, split_gain in zip(splits[: SWAPS + 2], split_gains, strict=False)
-            if split not in merge
-        )
-        yield from (Move([merge], [split]) for _, merge, split in swaps[:SWAPS])
+            yield from (Move((), splits[:size], parts) for size in batch_sizes(split_gains))
+        apart = [
+            (merge, split) for merge, split in swaps(merges, merge_gains, splits, split_gains) if split not in merge
+        ]
+        yield from (Move([merge], [split], parts) for merge, split in apart[:SWAPS])
+        if layers := self.layers(fit):
+            splits, split_gains = self.splits(fit, layers)
+            splits = splits[: (split_gains > 0).sum()]
+            if splits and not self.count:
+                yield Move((), splits, layers)
+            for merge, split in swaps(merges, merge_gains, splits, split_gains)[:SWAPS]:
+                yield Move([merge], [split], layers)
 
     def merges(self, fit: Fit) -> tuple[list[tuple[int, int]], Floats]:
         """Merges that share no shape, the best first, and what each would save before the others adapt."""
@@ -129,10 +139,32 @@ class Search:
                 taken |= {first, second} - {CLUTTER}
         return [(first, second) for first, second in pairs[chosen].tolist()], gains[chosen]
 
-    def splits(self, fit: Fit) -> tuple[list[int], Floats]:
-        """The shapes that can be cut in two, the best first, and what each cut would save."""
+    def layers(self, fit: Fit) -> Pairs | None:
+        """Each shape's points in two layers along it, which no cut across it could part: two close lines, say.
+
+        Two shapes are fitted to random halves of the points, and then compete for them. Points have no layers.
+        """
+        points, groups, model = self.sample.points, self.members(fit), fit.model
+        if not any(family.extended for family, shapes, _ in model.groups() if len(shapes)):  # type: ignore[attr-defined]
+            return None
+        weights, twice = self.sample.weights.take(groups.points), np.repeat(np.arange(len(model)), 2)
+        both, places = groups.of_shapes(twice)
+        twins = Model(
+            model.families,
+            tuple(np.repeat(own, 2, 0) for own in model.shapes),
+            model.variances[twice],
+            model.masses[twice],
+        )
+        second, far = both.shapes % 2 == 1, np.random.default_rng(0).random(len(weights)) < 0.5
+        for _ in range(PEELING_STEPS):
+            twins = refit(self.sample, twins, both, weights[places] * (far[places] == second), Rule(noise="fixed"))
+            errors = pair_errors(points, twins, both)
+            far = errors[second] < errors[~second]
+        return both.where(far[places] == second)
+
+    def splits(self, fit: Fit, parts: Pairs) -> tuple[list[int], Floats]:
+        """The shapes that have two `parts`, the best first, and what each split would save."""
         groups = self.members(fit)
-        parts = halves(self.sample.points, self.sample.weights, groups)
         gains = self.group_costs(groups, fit) - self.group_costs(parts, fit).reshape(-1, 2).sum(1)
         order = np.argsort(-gains)
         order = order[parts.sizes.reshape(-1, 2).min(1)[order] > 0]
@@ -147,11 +179,8 @@ class Search:
         for first, second in move.merges:
             names[first] = second
         labels = names[fit.assignment.labels]
-        if move.splits:
-            parts = halves(
-                self.sample.points, self.sample.weights, self.members(fit).of_shapes(np.array(move.splits))[0]
-            )
-            new = parts.of_shapes(np.arange(1, 2 * len(move.splits), 2))[0]
+        if move.parts:
+            new = move.parts.of_shapes(2 * np.array(move.splits, int) + 1)[0]
             labels[new.points] = count + new.shapes
         return Pairs.from_labels(labels, count + len(move.splits))
 
@@ -220,6 +249,18 @@ class Search:
             own = groups if len(held) == len(costs) else groups.of_shapes(held)[0]
             costs[held] = self.rival_costs(*self.rivals(own), fit).min(0)
         return costs
+
+
+def swaps(
+    merges: list[tuple[int, int]], merge_gains: Floats, splits: list[int], split_gains: Floats
+) -> list[tuple[tuple[int, int], int]]:
+    """The best merges, each with one of the best splits, by what the two would save together."""
+    both = sorted(
+        (-merge_gain - split_gain, merge, split)
+        for merge, merge_gain in zip(merges[:SWAPS], merge_gains, strict=False)
+        for split, split_gain in zip(splits[: SWAPS + 2], split_gains, strict=False)
+    )
+    return [(merge, split) for _, merge, split in both]
 
 
 def batch_sizes(gains: Floats) -> list[int]:

@@ -221,3 +221,25 @@ def test_no_step_raises_the_cost_of_gated_experts(method):
     fitted = MixtureOfExperts(3, method=method).fit(sample.points[:, :1], sample.points[:, 1])
     shaken = replace(fitted.model_, shapes=(fitted.model_.shapes[0] * 0.3,))
     assert np.diff(costs_of_steps(sample, shaken, fitted.rule_)).max() < 1e-7
+
+
+class Height(sets.SimpleFamily):
+    """Horizontal lines as wide as the data, which pay for all of that width however few points they hold."""
+
+    def errors(self, points, shape):
+        return (points[:, 1] - shape[0]) ** 2
+
+    def fit(self, points, weights, shape):
+        return [np.average(points[:, 1], weights=weights)]
+
+    def log_extents(self, shapes):
+        return np.log(self.scale.high[0] - self.scale.low[0])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("count", [None, 3])
+def test_two_sets_that_run_side_by_side_are_parted(seed, count):
+    rng = np.random.default_rng(seed)
+    lines = np.c_[rng.uniform(-8, 8, 400), rng.normal(np.repeat([0, 0.4], 200), 0.05)]
+    model = MultisetModel([Height(), Point()], count).fit(np.r_[lines, rng.normal([0, 3], 0.3, (200, 2))])
+    assert adjusted_rand_score(np.arange(600) // 200, model.labels_) > 0.98

@@ -39,6 +39,10 @@ def table(seed=0):
     return rng.normal(np.repeat([[0, 0], [8, 1], [3, 9]], 30, axis=0), [1, 0.6])
 
 
+def side_by_side():
+    return np.random.default_rng(0).normal(np.outer(np.arange(300) % 2, [7, 0, 0, 0]), [1, 9, 9, 9])
+
+
 CLASSES = np.repeat([0, 1, 2], 30)
 OUTPUTS = abs(table()[:, 0] - 4) + np.random.default_rng(0).normal(0, 0.1, 90)
 
@@ -97,6 +101,8 @@ EXAMPLES = {
     "powered": multiset(sets.Line(), q=1.5),
     "points with ridge": multiset(sets.Point(), 3, regulariser="ridge", strength=0.1),
     "own family": multiset(Level(), 2),
+    "constant column": lambda: mv.MultisetModel().fit(np.c_[table(), np.ones((90, 2))]),
+    "cut clusters": lambda: mv.Clustering().fit(side_by_side()),
     "flattened clusters": lambda: mv.Clustering().fit(np.tile(table(), 3)),
 }
 METHODS = "predict predict_proba transform score_samples decision_function reconstruct gate".split()  # noqa: SIM905

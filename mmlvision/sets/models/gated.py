@@ -54,7 +54,7 @@ class Gated(Family):
         return np.c_[functions, fit_gate(self.features(points), held, self.gates(shapes))]
 
     def codimensions(self, points: Floats, shapes: Floats) -> float:
-        return self.experts.outputs
+        return self.experts.codimensions(points, shapes)
 
     def parameter_costs(self, shapes: Floats, masses: Floats, variances: Floats, span: float) -> Floats:
         # One expert's gate is implied by the others'.

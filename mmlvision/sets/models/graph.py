@@ -73,7 +73,8 @@ class Graph(SimpleFamily):
         return np.concatenate([function, self._domain.fit(inputs, weights, None)]) if self._domain else function
 
     def codimensions(self, points: Floats, shapes: Floats) -> float:
-        return self.outputs
+        """A constant output has no noise. Counted, it would reward every split."""
+        return int(np.count_nonzero(self.scale.spread[self.inputs :])) or 1
 
     def log_extents(self, shapes: Floats) -> Floats | float:
         return self._domain.log_extents(shapes[:, self.size() :]) if self._domain else 0.0

@@ -36,6 +36,8 @@ class Learnable(Family):
     scale: Scale
     first_groups = 24
     """The groups that a search starts from: several for each set that it is to find, and fewer where fits are slow."""
+    extended = True
+    """Whether points lie along a shape, so that two shapes can run side by side."""
 
     @abstractmethod
     def propose(self, points: Floats, pairs: Pairs, weights: Floats) -> Floats:

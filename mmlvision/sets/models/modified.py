@@ -41,7 +41,7 @@ class Modified(Learnable):
 
     def __init__(self, family: Learnable) -> None:
         self.family, self.exponent, self.scale = family, family.exponent, family.scale
-        self.first_groups = family.first_groups
+        self.first_groups, self.extended = family.first_groups, family.extended
 
     def propose(self, points: Floats, pairs: Pairs, weights: Floats) -> Floats:
         return self.refit(points, self.family.propose(points, pairs, weights), pairs, weights)

@@ -16,6 +16,8 @@ AXES = 4  # coordinates added in one pass over a tile
 class Point(Learnable):
     """Single points: each is the mean of a round cluster."""
 
+    extended = False
+
     def distances(self, points: Floats, shapes: Floats, pairs: Pairs) -> Floats:
         return point_distances(points, shapes, *pairs)
 

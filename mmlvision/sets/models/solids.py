@@ -26,7 +26,7 @@ DESCENT_STEPS = 15  # of L-BFGS in one fit; the next one goes on from there
 class Region(SimpleFamily):
     """A set with an inside."""
 
-    first_groups = 9
+    first_groups, extended = 9, False
     charge: Callable[[Floats], float] | None = None
     """The regulariser of the geometry, times its strength."""
 
