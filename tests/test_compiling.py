@@ -153,7 +153,8 @@ def test_a_numba_with_other_private_parts_still_runs(warm, change):
     assert call(warm, script=change + CALL) == "11 compiled"
 
 
-def test_a_factorys_kernels_are_cached_apart_and_follow_their_families(warm):
+def test_a_factorys_kernels_are_cached_apart_and_follow_their_families(warm, monkeypatch):
+    monkeypatch.setenv("PYTHONHASHSEED", "0")  # Numba's names for code depend on the order of a set
     values = {"rod": 13, "cone": 17, "long": 121}
     for name, value in values.items():  # each in a process of its own, where Numba numbers them alike
         assert call(warm, name, FAMILIES) == f"{value} compiled"

@@ -15,7 +15,7 @@ from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.learning.assignment import assign
 from mmlvision.learning.engine import refit
-from mmlvision.learning.model import Model, Rule, Sample
+from mmlvision.learning.model import Model, Rule, Sample, total_cost
 
 APART = 10.0  # standard deviations of the wider set: beyond that, even a single point is a cluster of its own
 FEW, FEW_APART = 15, 7.0  # a set of fewer points than FEW could hardly pay for a valley, and is apart sooner
@@ -25,6 +25,7 @@ VALLEY_PRICE = 5.0  # nats: to name one of some 30 places and widths, towards on
 TUBE = 2.0  # the squared radius around the way, over the mean squared distance of the wider set's points from it
 PLATEAU = 0.1  # nats of density below a cluster's densest set: down to there is its top
 DOUBT = 4.0  # standard errors of that density, which is the largest of many and so too high
+SETTLED = 1e-6  # nats per point: after a step that changes less, the borders have stopped
 EVENING = 2.0  # the most that a share is raised or lowered: a rare cluster must not swell on a common one
 
 
@@ -54,9 +55,13 @@ def clusters_of(sample: Sample, model: Model) -> Indices:
 def with_even_borders(sample: Sample, model: Model, clusters: Indices, rule: Rule, steps: int) -> Model:
     """Refines the sets with the clusters' shares drawn towards the paper's equal ones. Under learned shares
     a wide cluster grows on its neighbours' tails, which widens it further."""
-    soft = replace(rule, method="ao")
+    soft, cost = replace(rule, method="ao"), np.inf
     for _ in range(steps):
-        model = refit(sample, model, *assign(sample, model, soft)[:2], soft)
+        assignment = assign(sample, model, soft)
+        before, cost = cost, total_cost(sample, assignment)
+        if abs(before - cost) < SETTLED * sample.weights.sum():
+            break
+        model = refit(sample, model, assignment.pairs, assignment.weights, soft)
         masses = np.bincount(clusters, model.masses) + TINY
         evened = model.masses * np.clip(np.median(masses) / masses, 1 / EVENING, EVENING)[clusters]
         model = replace(model, masses=evened * (model.masses.sum() / (evened.sum() + TINY)))

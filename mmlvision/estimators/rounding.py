@@ -1,11 +1,14 @@
 """Columns that were recorded in whole steps. Such a value stands for its cell, and a lattice is no set of clusters."""
 
+import math
+
 import numpy as np
 
 from mmlvision.arrays import Floats
 from mmlvision.learning.model import Sample
 
 EVEN = 1e-3  # share of a step by which gaps may differ and be equal: single precision rounds them
+STEP_ROWS = 2000  # in which a step coarse enough to matter shows
 BLUR = 0.5  # steps: bells of this deviation around a lattice's points add up to a ripple of 1 %
 
 
@@ -15,6 +18,8 @@ def steps_of(points: Floats, weights: Floats) -> Floats:
     One gap shows no step. Two levels are categories, unless another column has shown that step. A column that
     seldom leaves one value gets less, so that its blur does not drown the others.
     """
+    stride = math.ceil(len(points) / STEP_ROWS)
+    points, weights = points[::stride], weights[::stride]
     (steps, spreads), shown = np.zeros((2, points.shape[1])), np.zeros(points.shape[1], bool)
     columns, light = np.sort(np.ascontiguousarray(points.T)), weights.max() <= 1
     for column in np.flatnonzero((columns[:, 1:] == columns[:, :-1]).any(1) | (not light)):
