@@ -50,7 +50,7 @@ def saving(group: Floats, mass: float, host: Floats, directions: float) -> float
     # A long cluster's tail lies along it, so lengths towards the group count by the host's spread that way.
     gap = float(np.linalg.norm(middle := group.mean(0))) + TINY
     own_along, host_along = (np.var(points @ middle / gap) for points in (group, host))
-    across = (host_squares.mean() - host_along) / max(directions - 1, 1)
+    across = max(host_squares.mean() - host_along, 0) / max(directions - 1, 1)
     shrinking = across / host_along if host_along > across and directions > 1 else 1.0
     spread, others = max(group.var(0).sum() - own_along, 0) + shrinking * own_along, max(mass - 1, 0)
     tightness = math.log(spread + shrinking * gap**2 * others / mass + TINY) - math.log(spread + TINY)

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn import datasets
 from sklearn.base import clone
@@ -14,6 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import mmlvision as mv
 from mmlvision.estimators import topological_map
 from mmlvision.estimators.rounding import steps_of
+from mmlvision.estimators.tails import saving
 from mmlvision.sets import Ball, Box, Hyperplane, Line, Manifold, Point, Sphere
 
 seeds = pytest.mark.parametrize("seed", range(3))
@@ -208,3 +211,23 @@ def test_blas_has_one_thread_during_a_fit_and_its_own_afterwards(monkeypatch):
         with pytest.raises(KeyError, match=r"\{1\}"):
             mv.TopologicalMap().fit(blobs(0)[0])
         assert counts() == before
+
+
+@given(st.integers(0, 10_000), st.sampled_from([1, 2, 5, 50, 400]), st.integers(1, 5), st.booleans())
+@settings(max_examples=40, deadline=None, derandomize=True)
+def test_any_odd_table_is_labelled_as_it_is_predicted(seed, n, d, clutter):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_t(2, (n, d)) @ rng.normal(size=(d, d)) + rng.integers(0, 3, (n, 1)) * rng.normal(0, 6, d)
+    for column in X.T:
+        column[:] = [column, column.round(), column > 0, 3, X[:, 0], column.clip(0)][rng.integers(6)]
+    fitted = mv.Clustering(clutter=clutter).fit(X)
+    assert np.array_equal(fitted.predict(X), fitted.labels_)
+    assert fitted.labels_.max() < fitted.n_clusters_
+    assert np.isfinite(fitted.cluster_centers_).all()
+
+
+def test_a_tail_along_an_exact_line_is_weighed():
+    for seed in range(20):  # rounding leaves the spread across it to either side of zero
+        rng = np.random.default_rng(seed)
+        line = rng.normal(size=(100, 1)) * (direction := rng.normal(size=3))
+        assert np.isfinite(saving(np.outer([9, 10], direction), 2, line, 3))
