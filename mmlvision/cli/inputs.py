@@ -40,7 +40,7 @@ def list_inputs(sources: Sequence[str], quiet: bool) -> dict[str, Record]:
     return {file: Record(key) for key, file in by_key.items()}
 
 
-def fingerprint(file: str, earlier: Fingerprint | None) -> Fingerprint:
+def fingerprint(file: str, earlier: Fingerprint | None = None) -> Fingerprint:
     """A file's checksum, which a copy shares, and its size and dates, which spare reading it while they stay."""
     status = Path(file).stat()
     if not stat.S_ISREG(status.st_mode):
@@ -55,12 +55,15 @@ def fingerprint(file: str, earlier: Fingerprint | None) -> Fingerprint:
     return {"status": now, "checksum": checksum}
 
 
-def check_unchanged(earlier: Fingerprint | None, now: Fingerprint) -> None:
-    if earlier and (now["checksum"] is None or now["checksum"] != earlier["checksum"]):
-        raise ValueError(
-            f"it {'may have' if now['checksum'] is None else 'has'} changed since its rows were written, and they "
-            "were kept. Give it a new name to measure it too, or start again with --overwrite and not --resume"
-        )
+def has_changed(file: str, record: Record) -> bool:
+    """Whether a file is no longer the one that its rows describe. What comes through a pipe is new each time."""
+    if record.fingerprint is None:
+        return False
+    try:
+        now = fingerprint(file, record.fingerprint)
+    except OSError:
+        return False  # it is reported in its turn
+    return now["checksum"] is None or now["checksum"] != record.fingerprint["checksum"]
 
 
 def read_mask(path: str) -> Any:

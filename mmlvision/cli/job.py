@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mmlvision.cli.guard import Guard, check_distinct
-from mmlvision.cli.inputs import check_unchanged, fingerprint, list_inputs, read_mask
-from mmlvision.cli.journal import Entry, Journal, is_resumable, journal_path, open_journal
-from mmlvision.cli.messages import explain, progress_bar, say
+from mmlvision.cli.inputs import fingerprint, has_changed, list_inputs, read_mask
+from mmlvision.cli.journal import Entry, Journal, journal_path
+from mmlvision.cli.messages import counted, explain, progress_bar, say
 from mmlvision.cli.outputs import encoded, is_stream, real_path, whole_file
 from mmlvision.cli.overlays import Overlays
 from mmlvision.cli.startup import end_loading
 from mmlvision.cli.streams import check_standard_output, print_data
-from mmlvision.cli.summary import say_summary, summary_table
+from mmlvision.cli.summary import Record, say_summary, summary_table
+from mmlvision.cli.table import Table, is_resumable, open_table, outdated_path
 from mmlvision.cli.work import Report, Reports, Task, on_cluster, on_this_machine
 from mmlvision.io.frames import Frame, frames_of
 from mmlvision.threads import thread_count
@@ -49,6 +50,7 @@ class Job:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.records = list_inputs(request.sources, request.quiet)
+        self.files_by_key = {record.key: file for file, record in self.records.items()}
         self.guard = Guard([*self.records, *filter(None, [request.mask])], request.overwrite)
         self.overlays = request.overlay and Overlays(request.overlay, request.sources, len(self.records), self.guard)
         options = request.options | ({"mask": read_mask(request.mask)} if request.mask else {})
@@ -122,35 +124,61 @@ class Job:
             with whole_file(request.output) as stream:
                 yield lambda rows, _: stream.writelines([rows])
         else:
-            with open_journal(request.output, request.resume) as journal:
+            with open_table(request.output, request.resume) as table:
                 if request.resume:
-                    self.recall(journal)
+                    self.recall(table.journal)
+                    self.forget_changed_files(table)
                 else:
-                    journal.start(self.settings(), request.overwrite)
-                yield journal.add
+                    table.journal.start(self.settings(), request.overwrite)
+                yield table.journal.add
+
+    def file_of(self, entry: Entry) -> str | None:
+        """The input that a journal's entry is of. A file that has moved with the job's folder is known by its name."""
+        if entry["key"] in self.files_by_key:
+            return self.files_by_key[entry["key"]]
+        return entry["file"] if entry["file"] in self.records and not os.path.exists(entry["key"]) else None
 
     def recall(self, journal: Journal) -> None:
-        """Marks the finished frames. A file that has moved with the job's folder is known by its name."""
-        by_key = {record.key: record for record in self.records.values()}
+        """Marks the finished frames."""
+        unchecked = set()
         for entry in journal.resume(self.settings(), self.request.overwrite):
-            record = by_key.get(entry["key"])
-            if record is None and not os.path.exists(entry["key"]):
-                record = self.records.get(entry["file"])
-            if record:
-                record.add(entry["frame"], entry["shapes"], entry.get("undrawn", False))
-                record.fingerprint = entry.get("fingerprint")
+            file = self.file_of(entry)
+            if entry.get("outdated"):
+                if file:
+                    self.records[file].outdated = True
+                continue
+            if file:
+                self.records[file].add(entry["frame"], entry["shapes"], entry.get("undrawn", False))
+                self.records[file].fingerprint = entry.get("fingerprint")
+            if not (file and "fingerprint" in entry):
+                unchecked.add(entry["file"])
+        if unchecked:
+            say(
+                f"{journal.path} keeps the rows of {counted(len(unchecked), 'file')}, such as {min(unchecked)}, "
+                "that cannot be checked for changes: no longer among the inputs, or measured by version 0.1.0"
+            )
         self.started = not journal.empty
         if self.started and self.task.style == "csv":
-            self.task = self.task._replace(header=tuple(journal.first_line().split(",")))
+            self.task = self.task._replace(header=tuple(journal.first_line().decode("utf-8-sig").rstrip().split(",")))
         self.guard.overwrite |= journal.overwrite
+
+    def forget_changed_files(self, table: Table) -> None:
+        changed = {file: record.key for file, record in self.records.items() if has_changed(file, record)}
+        if not changed:
+            return
+        self.guard.check(outdated_path(table.path), may_exist=True)
+        header = table.journal.first_line() if self.task.header else b""
+        table.set_aside(lambda entry: self.file_of(entry) in changed, header, self.settings())
+        for file, key in changed.items():
+            self.records[file] = Record(key, outdated=True)
+            say(f"{file} has changed, and is measured again. Its earlier rows are in {outdated_path(table.path)}")
 
     def frames_left(self, file: str) -> Iterator[Frame]:
         record = self.records[file]
         try:
-            if self.request.output:
-                check_unchanged(record.fingerprint, now := fingerprint(file, record.fingerprint))
-                record.fingerprint = now
-        except (OSError, ValueError) as error:
+            if self.request.output and not record.fingerprint:
+                record.fingerprint = fingerprint(file)
+        except OSError as error:
             return iter([Frame(file, None, error)])
         return frames_of(file, record.frames - record.undrawn)
 
@@ -191,7 +219,8 @@ class Job:
             if isinstance(overlay, Exception):
                 raise overlay
             if self.overlays and overlay:
-                self.overlays.save(str(frame.source), frame.number, overlay, self.just_resumed)
+                file = str(frame.source)
+                self.overlays.save(file, frame.number, overlay, self.just_resumed or self.records[file].outdated)
         except Exception as error:
             self.fail(frame, f"no overlay: {explain(error)}")
             return False

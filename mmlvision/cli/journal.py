@@ -3,21 +3,16 @@
 Beside the table lies a journal in JSON Lines: the job's settings, then one line per finished frame with the length
 and checksum of its rows. Rows are written before their line, so whatever the journal lists is whole, and resuming
 cuts off the rest.
-
-A job that replaces a table works on a hidden successor with a journal of its own, until it has finished.
 """
 
 import contextlib
 import json
-import os
-import shutil
-import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from mmlvision.cli.outputs import encoded, keep_permissions, naming, real_path, sync
+from mmlvision.cli.outputs import encoded, naming, sync
 from mmlvision.migration import migrated_journal
 
 Entry = dict[str, Any]
@@ -28,15 +23,6 @@ FINISHED = {"finished": True}
 
 def journal_path(table: Path) -> Path:
     return table.with_name(f"{table.name}.journal")
-
-
-def successor_path(table: Path) -> Path:
-    target = real_path(table)
-    return target.with_name(f".{target.name[:20]}-{zlib.crc32(os.fsencode(target.name)):08x}.new")  # never too long
-
-
-def is_resumable(table: Path) -> bool:
-    return any(os.path.exists(journal_path(path)) for path in (table, successor_path(table)))
 
 
 class Journal:
@@ -91,9 +77,17 @@ class Journal:
         if changed := sorted(name for name in earlier | now if earlier.get(name) != now.get(name)):
             raise self.refusal(f"it was started with another {' and '.join(changed)}")
 
-    def first_line(self) -> str:
+    def entries(self) -> Iterator[tuple[bytes, Entry]]:
+        """The rows and the entry of each frame of a resumed job."""
+        self.log.seek(0)
         self.table.seek(0)
-        return self.table.readline().decode("utf-8-sig").rstrip()
+        for entry in map(parsed, self.log):
+            if entry and "file" in entry:
+                yield self.table.read(entry["bytes"]), entry
+
+    def first_line(self) -> bytes:
+        self.table.seek(0)
+        return self.table.readline()
 
     def refusal(self, reason: str) -> ValueError:
         return ValueError(f"{self.path} cannot be resumed: {reason}. To start again, use --overwrite and not --resume")
@@ -126,68 +120,3 @@ def parsed(line: bytes) -> Entry | None:
         if isinstance(entry := json.loads(line), dict) and (entry == FINISHED or {"bytes", "crc"} <= entry.keys()):
             return entry
     return None
-
-
-@contextlib.contextmanager
-def open_journal(path: Path, resuming: bool) -> Iterator[Journal]:
-    """Opens a table and its journal as they are. A job that ends with no frame done changes nothing."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    successor = successor_path(path)
-    with locked_journal(path) as log:
-        if os.path.exists(journal_path(successor)) if resuming else path.exists():
-            with journal_path(successor).open("a+b") as new_log, successor.open("a+b") as table:
-                keep_permissions(path, successor)
-                yield (journal := Journal(path, table, new_log))
-                journal.finish()
-            if not journal.empty:
-                with naming(path), journal_path(successor).open("rb") as new_log:
-                    successor.replace(real_path(path))
-                    log.truncate(0)
-                    shutil.copyfileobj(new_log, log)
-                    sync(log)
-            discard(successor)
-        else:
-            discard(successor)
-            with path.open("a+b") as table:
-                yield (journal := Journal(path, table, log))
-                journal.finish()
-            if journal.empty:
-                real_path(path).unlink()
-                log.truncate(0)
-
-
-def discard(table: Path) -> None:
-    for path in journal_path(table), table:
-        if os.path.exists(path):
-            path.unlink()
-
-
-@contextlib.contextmanager
-def locked_journal(path: Path) -> Iterator[BinaryIO]:
-    """A table's journal, which is not left behind empty."""
-    with journal_path(path).open("a+b") as log:
-        lock(log, path)
-        try:
-            yield log
-        finally:
-            if not os.fstat(log.fileno()).st_size:
-                log.close()
-                journal_path(path).unlink(missing_ok=True)
-
-
-def lock(log: BinaryIO, path: Path) -> None:
-    """Two runs on one table would double its rows. The lock ends with the process, however that ends."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            log.seek(0)
-            msvcrt.locking(log.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.lockf(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        raise ValueError(f"{path} is being written by another run") from None
-    except OSError:
-        pass  # some network disks have no locks

@@ -10,8 +10,8 @@ import click
 from mmlvision.cli.guard import Guard
 from mmlvision.cli.outputs import PICTURE_END, whole_file
 from mmlvision.io.folders import OVERLAY_SUFFIX
+from mmlvision.io.writing import PICTURE_SUFFIXES
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp")
 LONGEST_NAME = 255  # bytes, on the usual file systems
 
 
@@ -42,7 +42,7 @@ class Overlays:
             self.guard.check(self.path(file, frame))
 
     def save(self, file: str, frame: int | None, picture: bytes, again: bool) -> None:
-        """`again` says that an interrupted run, perhaps of another version, may have drawn this one last."""
+        """`again` says that the job may have drawn this one before: just as it was stopped, or for an earlier file."""
         path = self.path(file, frame)
         if os.path.exists(path) and path.is_file() and path.read_bytes() == picture + PICTURE_END:
             return  # a power cut lost the rows of several frames

@@ -18,6 +18,7 @@ class Record:
     error: str = ""
     undrawn: set[int] = field(default_factory=set)  # the finished frames whose overlay failed
     fingerprint: dict[str, Any] | None = None
+    outdated: bool = False  # whether the job has met an earlier file of this name, and may have drawn it
 
     def add(self, frame: int, shapes: dict[str, int], undrawn: bool) -> None:
         (self.undrawn.add if undrawn else self.undrawn.discard)(frame)

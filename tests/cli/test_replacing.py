@@ -98,19 +98,57 @@ def test_a_successor_is_synced_first_and_keeps_the_link_and_the_permissions(run,
         assert stat.S_IMODE(Path(name).stat().st_mode) == 0o600
 
 
-def test_resuming_names_a_changed_input_but_not_a_copied_one(run):
-    for name, radius in ("a", 20), ("b", 25):
-        save(f"in/{name}.bmp", disc(radius))
+@pytest.mark.parametrize(("changed", "old", "kept"), [("a", 20, 25), ("b", 25, 20)])
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_resuming_measures_a_changed_input_again_but_not_a_copied_one(run, name, changed, old, kept):
+    def radii_in(file):
+        return (pd.read_csv(file) if name == "out.csv" else pd.read_json(file, lines=True)).radius.round().tolist()
+
+    for stem, radius in ("a", 20), ("b", 25):
+        save(f"in/{stem}.bmp", disc(radius))
+    run(*(arguments := ["detect", "in", "-o", name, "--overlay", "seen", "--summary", "files.csv", "--resume"]))
+    for stem, radius in ("a", 20), ("b", 25), ("0", 30):
+        save(f"in/{stem}.bmp", disc(radius))
+    for radius in 40, 45:
+        dates = (file := Path(f"in/{changed}.bmp")).stat()
+        save(file, disc(radius))  # of the same size, and with the same date
+        os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+        errors = run(*arguments).stderr
+        assert errors.count("has changed") == errors.count(f"{changed}.bmp has changed") == 1
+        assert "has changed" not in run(*arguments).stderr
+        assert radii_in(name) == [kept, 30, radius]
+        assert pd.read_csv("files.csv").circles.tolist() == [1, 1, 1]
+        assert np.abs(mv.read_image(f"seen/{changed}.bmp.overlay.png").mean(2) - disc(radius)).mean() < 10
+    assert radii_in(f"{name}.outdated") == [old, 40]
+
+
+def test_a_table_stays_whole_until_its_changed_inputs_are_measured(run, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    for radius in 20, 25, 30:
+        save(f"in/{radius}.png", disc(radius))
+    run(*(arguments := ["detect", "in", "-o", "out.csv", "--overlay", "seen", "--threads", 1, "--resume"]))
+    with monkeypatch.context() as patch:
+        patch.setattr(Task, "run", interrupted)
+        for radius in 20, 30:
+            save(f"in/{radius}.png", disc(radius + 12))
+            run(*arguments, status=130)
+            assert radii("out.csv") == [20, 25, 30]
+    run(*arguments)
+    assert radii("out.csv") == [25, 32, 42]
+    assert radii("out.csv.outdated") == [20, 30]
+    assert not list(Path().glob(".*"))
+
+
+def test_resuming_drops_the_rows_of_an_input_that_broke_and_names_one_that_is_gone(run):
+    for radius in 20, 25, 30:
+        save(f"in/{radius}.png", disc(radius))
     run(*(arguments := ["detect", "in", "-o", "out.csv", "--resume"]))
-    dates = Path("in/a.bmp").stat()
-    save("in/a.bmp", disc(40))  # of the same size, and with the same date
-    os.utime("in/a.bmp", ns=(dates.st_atime_ns, dates.st_mtime_ns))
-    save("in/b.bmp", disc(25))
-    save("in/c.bmp", disc(30))
-    errors = run(*arguments, status=1).stderr
-    assert "a.bmp: it has changed" in errors
-    assert "b.bmp" not in errors
-    assert radii("out.csv") == [20, 25, 30]
+    Path("in/20.png").write_text("no picture")
+    Path("in/25.png").unlink()
+    assert "25.png, that cannot be checked" in run(*arguments, status=1).stderr
+    assert radii("out.csv") == [25, 30]
 
 
 def test_a_job_of_the_first_release_is_finished_in_its_own_columns(run, monkeypatch):
@@ -120,7 +158,8 @@ def test_a_job_of_the_first_release_is_finished_in_its_own_columns(run, monkeypa
     log.write_text(log.read_text().replace("FOLDER", Path.cwd().as_posix()))
     begun, to_dict = Path("out.csv").read_text().splitlines()[:2], mv.Shapes.to_dict
     monkeypatch.setattr(mv.Shapes, "to_dict", lambda shapes: {"new": [0] * len(shapes)} | to_dict(shapes))
-    run("detect", "in", "-o", "out.csv", "--overlay", "seen", "--resume", "--threads", 1)
+    errors = run("detect", "in", "-o", "out.csv", "--overlay", "seen", "--resume", "--threads", 1).stderr
+    assert "20.png, that cannot be checked" in errors
     assert Path("out.csv").read_text().splitlines()[:2] == begun
     assert radii("out.csv") == [20, 25, 30]
     assert len(list(Path("seen").iterdir())) == 3
