@@ -125,7 +125,7 @@ def detect_many(
             for frame, wait in in_order(work, frames, cluster or Workers(pool, AHEAD * count)):
                 try:
                     found = wait()
-                except (OSError, ValueError, MemoryError) as error:
+                except (OSError, ValueError, MemoryError, ImportError) as error:
                     if on_error is None:
                         raise
                     on_error(frame.source, error)

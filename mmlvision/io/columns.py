@@ -107,7 +107,8 @@ def unnamed_columns(rows: Sequence[Sequence[str]], *, xyz_first: bool, titled: b
     before_three = len(numeric) > 3 and measured[:3] == numeric[1:4]
     if rising and before_three and len(measured) == 3:
         return measured
-    if rising or (before_three and len(set(first)) == len(first)):
+    before_two = len(numeric) == 3 and measured == numeric[1:] and len(first) >= RUN
+    if rising or ((before_three or before_two) and len(set(first)) == len(first)):  # the rows may have been sorted
         raise ValueError(f"column {numeric[0] + 1} may number the rows or be a coordinate. {ADVICE}")
     mixed = titled and len(numeric) == 3 and len(measured) == 2
     if (len(numeric) <= 3 and not mixed) or measured == numeric[:3] or (xyz_first and not titled):

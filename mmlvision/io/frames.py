@@ -50,7 +50,7 @@ def frames_of(path: PathLike, skipped: Container[int] = ()) -> Iterator[Frame]:
                     yield Frame(path, number, pixels, pixels.shape[0] * pixels.shape[1])
                 return
             content = None if Path(path).is_file() else file.read()  # a pipe can be read only once
-    except (OSError, ValueError, MemoryError) as error:
+    except (OSError, ValueError, MemoryError, ImportError) as error:
         yield Frame(path, None, error)
     else:
         if 0 not in skipped:

@@ -35,12 +35,12 @@ class Field(NamedTuple):
 def read_header(file: BinaryIO, last_word: str) -> list[list[str]]:
     """The words of each line, down to the one that starts with `last_word`. The file is left just after that line."""
     start = file.read(HEADER_BYTES)
-    ending = rf"(?i)(?<=[\r\n])[ \t]*{last_word}\b[^\r\n]*"
+    ending = rf"(?<=[\r\n])[ \t]*{last_word}\b[^\r\n]*"
     text = decoded(start)
-    if not (end := re.search(ending + "\n", text)):
+    if not (end := re.search(ending + "\n", text, re.I)):
         raise ValueError(f"expected a header that ends with a line {last_word!r}; the file is cut short or has none")
     # Only the line before tells whether a 10 after the last line's carriage return is a line feed or data.
-    if binary := re.search(rb"(\r\n|\r|\n)" + ending.removeprefix("(?i)").encode() + rb"(?:\1|\r?\n)", start, re.I):
+    if binary := re.search(rb"(\r\n|\r|\n)" + ending.encode() + rb"(?:\1|\r?\n)", start, re.I):
         file.seek(binary.end())
     return [line.split() for line in text[: end.end() - 1].split("\n")]
 

@@ -78,7 +78,7 @@ def picture_pages(tiff: Any) -> Iterator[Any]:
     if not tiff.pages:
         raise ValueError("the file is damaged or cut short: it has no pages")
     first = tiff.pages.first
-    pages = (page.aspage() for page in tiff.pages)
+    pages = linked_pages(tiff)
     if first.is_svs or first.is_ndpi or first.is_bif or first.is_qpi or first.is_philips:  # a microscope's slide
         listed = list(pages)
         largest = max(map(sides, listed), key=math.prod)
@@ -93,6 +93,16 @@ def picture_pages(tiff: Any) -> Iterator[Any]:
         if first.subifds or first.is_dng:
             raise ValueError("the file's only page is a preview, as in a camera's raw file. Export it as TIFF or PNG")
         yield checked(first)  # a level that was saved alone
+
+
+def linked_pages(tiff: Any) -> Iterator[Any]:
+    """One wrong bit can make a page link back to an earlier one, and tifffile would go round for ever."""
+    seen: set[int] = set()
+    for page in tiff.pages:
+        if page.offset in seen:
+            raise ValueError(f"the file is damaged: page {len(seen)} links back to an earlier one")
+        seen.add(page.offset)
+        yield page.aspage()
 
 
 def sides(page: Any) -> tuple[int, int]:

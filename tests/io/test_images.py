@@ -181,6 +181,13 @@ def test_pillows_own_limit_on_size_does_not_apply(tmp_path, monkeypatch, name):
     np.testing.assert_array_equal(mv.read_image(tmp_path / name), expected)
 
 
+def test_a_deep_animations_frames_share_one_depth(tmp_path):
+    frames = np.stack([RGB, RGB[::-1]])
+    (path := tmp_path / "a.png").write_bytes(imagecodecs.apng_encode(frames * np.uint16(257)))
+    np.testing.assert_array_equal([frame.pixels() for frame in frames_of(path)], frames)
+    np.testing.assert_array_equal(mv.read_image(path), RGB * np.uint16(257))
+
+
 def test_reading_a_gif_leaves_pillows_settings_alone(tmp_path):
     SAVERS["plain.gif"](tmp_path / "a.gif")
     mv.read_image(tmp_path / "a.gif")

@@ -118,6 +118,13 @@ def test_a_points_number_is_never_its_x(tmp_path, spec):
             read(tmp_path, text(numbers, points), "a.xyz")
 
 
+@pytest.mark.parametrize("numbers", [np.arange(30)[::-1], np.random.default_rng(0).permutation(30)])
+def test_the_numbers_of_sorted_rows_do_not_lift_flat_points_into_space(tmp_path, numbers):
+    text = saved(lambda file: np.savetxt(file, np.column_stack([numbers, POINTS[:, :2]]), "%g", ","))
+    with pytest.raises(ValueError, match="column 1 may number the rows"):
+        read(tmp_path, text)
+
+
 @pytest.mark.parametrize("missing", ["", "NaN", "n/a", "#N/A", "#DIV/0!"])
 def test_a_missing_value_keeps_its_row(tmp_path, missing):
     np.testing.assert_array_equal(read(tmp_path, f"{missing},1.5,2\n" + PLAIN), [[np.nan, 1.5, 2], *POINTS])

@@ -1,5 +1,7 @@
 """A TIFF's pages, levels, stacks, bands and marks of missing data."""
 
+import itertools
+
 import numpy as np
 import pytest
 import tifffile
@@ -98,6 +100,20 @@ def test_a_fault_in_the_second_page_spares_the_first(path):
     np.testing.assert_array_equal(first.pixels(), GREY)
     with pytest.raises(ValueError, match="real numbers"):
         second.pixels()
+
+
+@pytest.mark.parametrize("back_to", [0, 1, 2])
+def test_pages_that_link_in_a_circle_come_once(path, back_to):
+    save(path, *((page, {}) for page in NOISE[:3]))
+    with tifffile.TiffFile(path) as tiff:
+        earlier, link = tiff.pages[back_to].offset, tiff.pages.next_page_offset
+    with path.open("r+b") as file:
+        file.seek(link)
+        file.write(earlier.to_bytes(4, "little"))
+    *frames, last = itertools.islice(frames_of(path), 5)
+    np.testing.assert_array_equal([frame.pixels() for frame in frames], NOISE[:3])
+    with pytest.raises(ValueError, match="links back"):
+        last.pixels()
 
 
 def test_a_metamorph_stack_gives_every_plane(path):

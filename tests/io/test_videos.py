@@ -136,6 +136,14 @@ def test_the_limit_holds_for_frames_as_stored_and_as_stretched(tmp_path, monkeyp
         greys(path)
 
 
+def test_without_pyav_only_the_videos_fail(tmp_path, monkeypatch):
+    path, failed = save(tmp_path / "a.mp4", DISCS), []
+    monkeypatch.setitem(sys.modules, "av", None)
+    monkeypatch.delitem(sys.modules, videos.__name__)
+    (found,) = mv.detect_many([path, DISCS[0]], on_error=lambda source, _: failed.append(source))
+    assert (failed, len(found.circles)) == ([path], 1)
+
+
 def test_sound_alone_is_no_video(tmp_path):
     with av.open(path := tmp_path / "a.mkv", "w") as container:
         frame = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), "s16", "mono")
