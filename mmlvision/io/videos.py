@@ -5,7 +5,7 @@ This calls PyAV, since OpenCV tells nothing of fields or mirroring, and some of 
 
 import contextlib
 import itertools
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Generator, Iterable, Iterator
 from typing import Any, BinaryIO
 
 import av
@@ -21,6 +21,15 @@ ORIENTATIONS = dict(zip(itertools.product((False, True), repeat=3), (1, 4, 2, 3,
 
 def video_frames(file: BinaryIO, skipped: Container[int] = ()) -> Iterator[tuple[int, Pixels]]:
     """Each RGB frame with its number."""
+    if fault := (yield from frames_until_fault(file, skipped)):
+        raise ValueError(fault)
+
+
+def frames_until_fault(file: BinaryIO, skipped: Container[int]) -> Generator[tuple[int, Pixels], None, str | None]:
+    """Returns the fault, if any. Raised here, its traceback would keep the decoder and its threads alive.
+
+    A forked child that came to free them would wait for ever.
+    """
     count, converter = 0, VideoReformatter()
     limit = {"max_pixels": str(MAX_PIXELS)}  # FFmpeg decodes a few frames as it opens a file
     try:
@@ -37,9 +46,12 @@ def video_frames(file: BinaryIO, skipped: Container[int] = ()) -> Iterator[tuple
                     yield count, upright(square_rgb(frame, stream.sample_aspect_ratio, converter), orientation)
                 count += 1
     except av.FFmpegError as error:
-        raise ValueError(f"the video is damaged or cut short: {count:,} frames were read ({error.strerror})") from error
+        return f"the video is damaged or cut short: {count:,} frames were read ({error.strerror})"
+    except ValueError as error:
+        return str(error)
     if not count or is_cut_short(file):
-        raise ValueError(f"the video is damaged or cut short: {count:,} frames were read")
+        return f"the video is damaged or cut short: {count:,} frames were read"
+    return None
 
 
 def decoded(video: Any, stream: Any) -> Iterator[av.VideoFrame]:
@@ -64,6 +76,7 @@ def progressive(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
             yield from run
             continue
         graph = av.filter.Graph()
+        graph.threads = 1  # only the garbage collector frees it, and in a forked child that would wait for its threads
         source = graph.add("buffer", video_size=f"{width}x{height}", pix_fmt=layout, time_base="1")
         graph.link_nodes(source, graph.add("yadif"), graph.add("buffersink")).configure()
         for frame in itertools.chain(run, [None]):

@@ -1,13 +1,16 @@
 """Videos are read as a player shows them."""
 
+import gc
 import itertools
 import os
 import struct
 import sys
+import time
 from fractions import Fraction
 
 import av
 import numpy as np
+import psutil
 import pytest
 
 import mmlvision as mv
@@ -142,6 +145,27 @@ def test_without_pyav_only_the_videos_fail(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, videos.__name__)
     (found,) = mv.detect_many([path, DISCS[0]], on_error=lambda source, _: failed.append(source))
     assert (failed, len(found.circles)) == ([path], 1)
+
+
+@pytest.mark.parametrize("flags", ["+ilme+ildct", "-ildct"])
+@pytest.mark.parametrize("fault", [None, "cut", "garbled"])
+def test_a_video_leaves_no_thread_for_a_forked_child_to_wait_for(tmp_path, flags, fault):
+    path = save(tmp_path / "a.mkv", DISCS * 10, flags=flags)
+    if fault:
+        data, at = path.read_bytes(), path.stat().st_size * 3 // 4
+        path.write_bytes(data[:at] + (b"U" * 500 + data[at + 500 :] if fault == "garbled" else b""))
+    gc.collect()
+    gc.disable()
+    try:
+        before = psutil.Process().threads()
+        frames = list(frames_of(path))
+        time.sleep(0.05)  # a thread that was joined may still be listed
+        after = psutil.Process().threads()
+    finally:
+        gc.enable()
+    assert frames[0].pixels().shape == (HEIGHT, WIDTH, 3)
+    assert isinstance(frames[-1].content, ValueError) == bool(fault)
+    assert {thread.id for thread in after} <= {thread.id for thread in before}
 
 
 def test_sound_alone_is_no_video(tmp_path):
