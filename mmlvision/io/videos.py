@@ -79,11 +79,21 @@ def progressive(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
         graph.threads = 1  # only the garbage collector frees it, and in a forked child that would wait for its threads
         source = graph.add("buffer", video_size=f"{width}x{height}", pix_fmt=layout, time_base="1")
         graph.link_nodes(source, graph.add("yadif"), graph.add("buffersink")).configure()
-        for frame in itertools.chain(run, [None]):
-            graph.vpush(frame)
-            with contextlib.suppress(av.BlockingIOError, av.EOFError):
-                while True:
-                    yield graph.vpull()
+        try:
+            for frame in run:
+                yield from filtered(graph, frame)
+        except av.FFmpegError:
+            yield from filtered(graph, None)  # it looks ahead, so it still holds a sound frame
+            raise
+        yield from filtered(graph, None)
+
+
+def filtered(graph: av.filter.Graph, frame: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
+    """What a filter has ready once it is given this frame. None ends its input."""
+    graph.vpush(frame)
+    with contextlib.suppress(av.BlockingIOError, av.EOFError):
+        while True:
+            yield graph.vpull()
 
 
 def square_rgb(frame: av.VideoFrame, aspect: Any, converter: VideoReformatter) -> Pixels:

@@ -168,6 +168,17 @@ def test_a_video_leaves_no_thread_for_a_forked_child_to_wait_for(tmp_path, flags
     assert {thread.id for thread in after} <= {thread.id for thread in before}
 
 
+def test_damage_costs_an_interlaced_video_no_sound_frame(tmp_path, monkeypatch):
+    def breaking_off(video, stream):
+        yield from itertools.islice(video.decode(stream), 4)
+        raise av.InvalidDataError(0, "damaged")
+
+    monkeypatch.setattr(videos, "decoded", breaking_off)
+    *frames, last = frames_of(save(tmp_path / "a.mkv", DISCS, flags="+ilme+ildct"))
+    assert [frame.number for frame in frames] == [0, 1, 2, 3]
+    assert "4 frames were read" in str(last.content)
+
+
 def test_sound_alone_is_no_video(tmp_path):
     with av.open(path := tmp_path / "a.mkv", "w") as container:
         frame = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), "s16", "mono")
