@@ -1,59 +1,26 @@
 """Finds where each line ends: where the edge that it follows fades, between the pixels."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import inlined, kernel, part
-from mmlvision.edges.subpixel import Chains
+from mmlvision.compiling import inlined, kernel
+from mmlvision.detection.measure import Measured
+from mmlvision.edges.atlas import Edges
+from mmlvision.edges.layout import in_picture
+from mmlvision.edges.slopes import Track, slope
 
 FADED = 0.55  # of a line's mean strength: at a square corner an edge has fallen to half, at a blunt one to more
-REACH = 4  # pixels from the outermost point within which the end is sought
+REACH = 5.0  # blurs, or pixels of the layer where the line was chosen, within which its end is sought
 HELD = 0.1  # the least weight, a sixth to a third of a point's own, with which it can be the outermost
 
 
-class Track(NamedTuple):
-    """A line to walk along."""
-
-    x: float
-    y: float
-    dx: float
-    dy: float
-    half_gap: float  # the way to each side of a stroke, or 0
-    strength: float  # signed, so that the line's own edge gives a positive slope
-
-
 @inlined
-def level(smooth: Floats, x: float, y: float) -> float:
-    """The bilinear level at a place, or NaN outside the plane."""
-    height, width = smooth.shape
-    if not (0 <= x < width - 1 and 0 <= y < height - 1):
-        return np.nan
-    row, column, one = uint64(y), uint64(x), uint64(1)
-    top = smooth[row, column] + (x - column) * (smooth[row, column + one] - smooth[row, column])
-    bottom = smooth[row + one, column] + (x - column) * (smooth[row + one, column + one] - smooth[row + one, column])
-    return top + (y - row) * (bottom - top)
-
-
-@part
-def slope(smooth: Floats, track: Track, along: float) -> float:
-    """The gradient across the edge, or across a stroke's two sides, as a share of the line's strength."""
-    x, y, total = track.x + along * track.dx, track.y + along * track.dy, 0.0
-    for side in range(-1 if track.half_gap else 1, 2, 2):
-        outer, inner = side * (track.half_gap + 1), side * (track.half_gap - 1)
-        total += level(smooth, x - outer * track.dy, y + outer * track.dx)
-        total -= level(smooth, x - inner * track.dy, y + inner * track.dx)
-    return total / (track.strength * (4 if track.half_gap else 2))
-
-
-@inlined
-def fading(smooth: Floats, track: Track, outermost: float, way: float) -> float:
+def fading(smooth: Floats, track: Track, outermost: float, way: float, reach: int) -> float:
     """Where the slope passes through FADED, near a line's outermost point."""
     here = slope(smooth, track, outermost)
     step = way if here > FADED else -way
-    for steps in range(REACH):
+    for steps in range(reach):
         there = slope(smooth, track, outermost + (steps + 1) * step)
         if np.isnan(there):
             return outermost + steps * step
@@ -64,12 +31,13 @@ def fading(smooth: Floats, track: Track, outermost: float, way: float) -> float:
 
 
 @kernel
-def line_ends(
-    smooth: Floats, chains: Chains, gaps: Floats, lines: Floats, starts: Indices, members: Indices, weights: Floats
-) -> Floats:
-    """Each line's ends (x1, y1, x2, y2)."""
-    ends = np.empty((len(lines), 4), np.float64)
-    for line in range(len(lines)):
+def line_ends(edges: Edges, measured: Measured, blurs: Floats, rows: Indices) -> Floats:
+    """Some lines' ends (x1, y1, x2, y2) in the picture."""
+    smooth, chains, lines = edges.smooth, edges.chains, measured.shapes
+    (starts, members), weights, gaps = measured.pairs, measured.weights, measured.gaps
+    ends = np.empty((len(rows), 4), np.float64)
+    for index in range(len(rows)):
+        line, layer = rows[index], edges.layers[measured.layers[rows[index]]]
         x, y, dx, dy = lines[line, 0], lines[line, 1], lines[line, 2], lines[line, 3]
         low = high = mass = inked = gap = step = ridge = 0.0
         for pair in range(uint64(starts[line]), uint64(starts[line + 1])):
@@ -84,13 +52,10 @@ def line_ends(
         track = Track(
             x, y, dx, dy, gap / inked / 2 if stroke else 0.0, ridge / inked if stroke else step / (mass - inked)
         )
-        first, last = fading(smooth, track, low, -1.0), fading(smooth, track, high, 1.0)
+        reach = int(REACH * max(measured.zooms[line], blurs[line] / layer.scale))
+        first, last = fading(smooth, track, low, -1.0, reach), fading(smooth, track, high, 1.0, reach)
         if not last - first > 1:
             first, last = low - 1, high + 1
-        ends[line, 0], ends[line, 1], ends[line, 2], ends[line, 3] = (
-            x + first * dx,
-            y + first * dy,
-            x + last * dx,
-            y + last * dy,
-        )
+        ends[index, 0], ends[index, 1] = in_picture(layer, x + first * dx, y + first * dy)
+        ends[index, 2], ends[index, 3] = in_picture(layer, x + last * dx, y + last * dy)
     return ends

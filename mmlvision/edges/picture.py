@@ -19,6 +19,10 @@ OPPONENTS = np.array([[0.25, 0.5, 0.25, 0], [-0.25, 0.5, -0.25, 0.5], [0.5, 0, -
 FLOAT_RANGE = 255.0  # levels that pictures of other types than uint8 and uint16 are stretched to
 ROOMY = 1e30  # float32 does the stretching if a level is within this factor of one,
 NEAR_ZERO = 1e3  # and the darkest pixel within so many levels of zero
+SAMPLE = 2000  # values that give the usual range,
+OUTLYING = 100  # of which one in this many, at each end, may be a glint or stand for no data
+FARTHEST = 1e8  # levels from that range at which such values are cut off, so that their squares fit float32
+BOX_MARGIN = 8  # pixels around a mask: there are no edges along the very border of a plane
 CHUNK = 1 << 15  # values stretched at a time otherwise, which keeps the float64 temporaries in cache
 
 
@@ -27,12 +31,21 @@ class Picture(NamedTuple):
     hues: Sequence[Floats]  # two planes of the same type at half the size, or none
     valid: Flags | None  # None if every pixel counts
     unit: float  # one level of `grey`, in the levels of the user's picture
+    origin: tuple[int, int]  # x and y of `grey` in the user's picture: only the box around a mask is kept
+    shape: tuple[int, int]  # of the user's picture
 
 
 def load(image: Source, mask: ArrayLike | None = None) -> Picture:
     """Reads or checks a picture. Masked and non-finite pixels are painted over, so that their border is no edge."""
     pixels = as_pixels(image)
-    valid = as_mask(mask, pixels.shape[:2])
+    shape, origin = pixels.shape[:2], (0, 0)
+    if (valid := as_mask(mask, shape)) is not None:
+        rows, columns = box_around(valid)
+        pixels, valid, origin = (
+            pixels[rows, columns],
+            np.ascontiguousarray(valid[rows, columns]),
+            (columns.start, rows.start),
+        )
     if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
         pixels = flatten_alpha(pixels)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
@@ -44,12 +57,12 @@ def load(image: Source, mask: ArrayLike | None = None) -> Picture:
     if valid is not None:
         pixels = painted_over(pixels, valid)
     if pixels.ndim == 2:
-        return Picture(pixels, (), valid, unit)
+        return Picture(pixels, (), valid, unit, origin, shape)
     floating = pixels.dtype == np.float32  # then they are a copy of ours
     white = FLOAT_RANGE if floating else np.iinfo(pixels.dtype).max
     opponents = cv2.transform(pixels, OPPONENTS * [1, 1, 1, white], pixels if floating else None)
     hues = cv2.split(halved(opponents))[1:] if min(pixels.shape[:2]) > 1 else ()
-    return Picture(cv2.extractChannel(opponents, 0), hues, valid, unit)
+    return Picture(cv2.extractChannel(opponents, 0), hues, valid, unit, origin, shape)
 
 
 def as_pixels(image: Source) -> Any:
@@ -88,14 +101,23 @@ def as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Flags | None:
     return None if flags.all() else np.ascontiguousarray(flags != 0)
 
 
+def box_around(valid: Flags) -> tuple[slice, slice]:
+    x, y, width, height = cv2.boundingRect(valid.view(np.uint8))
+    return slice(max(y - BOX_MARGIN, 0), y + height + BOX_MARGIN), slice(max(x - BOX_MARGIN, 0), x + width + BOX_MARGIN)
+
+
 def stretched(pixels: Any, valid: Flags | None) -> tuple[Floats, Flags | None, float]:
     """Any real values as float32 from 0 to FLOAT_RANGE, which keeps their detail whatever their offset and size."""
-    low, high = float(pixels.min()), float(pixels.max())
+    counted, low, high = pixels, float(pixels.min()), float(pixels.max())
     if not np.isfinite(high - low) or valid is not None:
         finite = np.isfinite(pixels) if pixels.ndim == 2 else np.isfinite(pixels).all(2)
         valid = np.ascontiguousarray(finite if valid is None else finite & valid)
         counted = pixels[valid]
         low, high = (float(counted.min()), float(counted.max())) if counted.size else (0.0, 0.0)
+    sample = np.sort(counted.flat[:: counted.size // SAMPLE | 1])
+    usual = [float(sample[index]) for index in (len(sample) // OUTLYING, -1 - len(sample) // OUTLYING) if len(sample)]
+    if marked := bool(usual) and 0 < NEAR_ZERO * (usual[1] / 2 - usual[0] / 2) < high / 2 - low / 2:
+        low, high = usual  # a no-data value must not cost the rest their digits
     unit = max(high / FLOAT_RANGE - low / FLOAT_RANGE, sys.float_info.min)
     result = np.empty(pixels.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):  # only in pixels that do not count
@@ -108,7 +130,7 @@ def stretched(pixels: Any, valid: Flags | None) -> tuple[Floats, Flags | None, f
                 result[first : first + rows] = (
                     np.multiply(pixels[first : first + rows], 0.5, dtype=float) - low / 2
                 ) * (2 / unit)
-    return result, valid, unit
+    return np.clip(result, -FARTHEST, FARTHEST, out=result) if marked else result, valid, unit
 
 
 def painted_over(pixels: Floats, valid: Flags) -> Floats:
@@ -125,6 +147,9 @@ def painted_over(pixels: Floats, valid: Flags) -> Floats:
 
 
 def halved(plane: Floats) -> Floats:
-    """The means of blocks of two by two pixels. An odd last row or column is left out."""
-    height, width = plane.shape[0] // 2, plane.shape[1] // 2
-    return cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    """The means of blocks of two by two pixels. An odd side loses half a pixel at each end, so that mirrors agree."""
+    if plane.shape[0] % 2:
+        plane = cv2.addWeighted(plane[:-1], 0.5, plane[1:], 0.5, 0)
+    if plane.shape[1] % 2:
+        plane = cv2.addWeighted(plane[:, :-1], 0.5, plane[:, 1:], 0.5, 0)
+    return cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2), interpolation=cv2.INTER_AREA)

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmlvision.arrays import Floats, Indices
-from mmlvision.edges.layer import Known, find_edges
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.edges.atlas import find_edges
+from mmlvision.edges.crests import HIGH
 from mmlvision.edges.picture import Source, load
-from mmlvision.edges.scales import OWN_BLUR, SMOOTHING, Pyramid, check_noise
+from mmlvision.edges.pyramid import SMOOTHING, build_pyramid
+from mmlvision.options import Options
 from mmlvision.storing import stored
 from mmlvision.threads import thread_count
 
+OWN_BLUR = 0.4  # square pixels that the pixels' area and the central difference add to an edge's variance
+MOSTLY_NEW = 0.25  # share of a chain's points that may have children: in a chain that is shown, about half do
 WIDEST_BLUR = 10.0  # a layer's pixels: a flatter crest has no measurable width
 
 
@@ -55,24 +59,29 @@ def edge_points(
 
     Faint and soft edges come from a coarser scale. The parameters are those of `detect`.
     """
-    check_noise(noise)
-    picture, threads = load(image, mask), thread_count(threads)
-    pyramid = Pyramid(picture, noise, stride=1)
-    layers = [pyramid.main_layer(SMOOTHING, threads)]
-    for plane in pyramid.other_planes(layers[0].plane, thorough=False):
-        layers.append(
-            find_edges(
-                plane, threads, [Known(layer.in_picture(layer.chains.points), layer.plane.scale) for layer in layers]
-            )
-        )
-    columns = []
-    for layer in layers:
-        chains, plane = layer.chains, layer.plane
-        variances = 1 / np.maximum(chains.sharpness, WIDEST_BLUR**-2, dtype=float) - plane.smoothing**2 - OWN_BLUR
-        strengths = chains.strengths.astype(float) * (plane.range * picture.unit / plane.scale)
-        blurs = np.sqrt(np.maximum(variances, 0)) * plane.scale
-        columns.append(
-            (layer.in_picture(chains.points), chains.normals.astype(float), strengths, blurs, np.diff(chains.starts))
-        )
-    points, normals, strengths, blurs, sizes = map(np.concatenate, zip(*columns, strict=True))
-    return EdgePoints(points, normals, strengths, blurs, np.repeat(np.arange(len(sizes)), sizes))
+    options, picture = Options(noise=noise, threads=thread_count(threads)), load(image, mask)
+    pyramid = build_pyramid(picture, noise, SMOOTHING)
+    edges = find_edges(pyramid, 1, options.threads)
+    chains, layers = edges.chains, edges.layers[edges.lineage.layers]
+    numbers = np.repeat(np.arange(len(chains.starts) - 1), np.diff(chains.starts))
+    clear = np.bincount(numbers, chains.strengths - HIGH * edges.noise.hiding[edges.lineage.tiles]) > 0
+    kept = (clear & finest_chains(edges.lineage.parents, numbers, clear))[numbers]
+    variances = 1 / np.maximum(chains.sharpness, WIDEST_BLUR**-2, dtype=float) - layers["smoothing"] ** 2 - OWN_BLUR
+    corners, scales = np.column_stack([layers["x"], layers["y"]]), layers["scale"]
+    origins = np.column_stack([layers["left"], layers["top"]]) + picture.origin
+    return EdgePoints(
+        ((chains.points - corners) * scales[:, None] + origins)[kept],
+        chains.normals[kept].astype(float),
+        (chains.strengths * (pyramid.contrast * picture.unit / scales))[kept],
+        (np.sqrt(np.maximum(variances, 0)) * scales)[kept],
+        np.unique(numbers[kept], return_inverse=True)[1],
+    )
+
+
+def finest_chains(parents: Indices, numbers: Indices, clear: Flags) -> Flags:
+    """Flags the chains that no finer layer shows clearly. `numbers` are the points' chains."""
+    shown, views = np.zeros(len(parents), bool), parents[clear[numbers]]
+    while len(views := views[views >= 0]):
+        shown[views] = True
+        views = parents[np.unique(views)]
+    return np.bincount(numbers, shown) < MOSTLY_NEW * np.bincount(numbers)

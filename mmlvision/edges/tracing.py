@@ -8,11 +8,16 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import float32, int64, uint64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.edges.crests import FREE, LEFTWARD, OCTANT, STEEP, UPWARD
+from mmlvision.edges.layout import layer_at
 
 STRONG_IN_WORD = uint64(0x1010101010101010)
 EVERY_BYTE = uint64(0x0101010101010101)  # a product with it has the sum of the bytes on top
 SKIP = uint64(4)  # words of empty marks that are passed over at once
 BASELINE = 5  # pixels to each side of a crest at which a sharp edge has levelled out
+SHORTEST = 8  # pixels in a chain: fewer give no direction of their own
+SCRAP = 12.0  # pixels, in the layers after the finest
+SOFTEST = 0.6  # see `is_soft`: an edge blurred over two pixels,
+SOFTEST_DOT = 0.8  # and over four, for a loop that the next layer is too coarse to show
 SMALL_LOOP = 40  # pixels: a closed chain up to this long needs all its points
 
 
@@ -37,12 +42,6 @@ class Zone(NamedTuple):
     width: int
     first: int
     stop: int
-
-
-class Sieve(NamedTuple):
-    shortest: int  # pixels in a chain
-    softest: float  # see `is_soft`
-    stride: int  # 1 keeps every pixel, 2 every second
 
 
 class Traced(NamedTuple):
@@ -79,7 +78,10 @@ def steepness(smooth: Floats, pixel: int, width: int) -> float:
 
 @inlined
 def is_soft(smooth: Floats, width: int, chain: Indices, softest: float) -> bool:
-    """Whether the slope over a wide baseline is more than `softest` of the crest's own, at a few pixels of a chain."""
+    """Whether the slope over a wide baseline is more than `softest` of the crest's own, at a few pixels of a chain.
+
+    If it is as steep the other way, the chain is a stronger edge's halo.
+    """
     wide = narrow = 0.0
     for probe in range(1, 8, 3):
         pixel = int64(chain[len(chain) * probe >> 3])
@@ -87,9 +89,26 @@ def is_soft(smooth: Floats, width: int, chain: Indices, softest: float) -> bool:
         norm = float32(BASELINE) / np.sqrt(gx * gx + gy * gy)
         right, down = np.rint(gx * norm), np.rint(gy * norm)
         step = int64(down) * width + int64(right)
-        if abs(step) <= pixel < len(smooth) - abs(step):
-            wide, narrow = wide + smooth[pixel + step] - smooth[pixel - step], narrow + gx * right + gy * down
-    return wide > softest * narrow
+        rise = smooth[pixel + step] - smooth[pixel - step] if abs(step) <= pixel < len(smooth) - abs(step) else np.nan
+        if not np.isnan(rise):
+            wide, narrow = wide + rise, narrow + gx * right + gy * down
+    return abs(wide) > softest * narrow
+
+
+@inlined
+def is_closed(chain: Indices, width: int) -> bool:
+    gap = abs(chain[-1] - chain[0])
+    return gap <= 2 or abs(gap - width) <= 2 or abs(gap - 2 * width) <= 2
+
+
+@inlined
+def is_wanted(smooth: Floats, width: int, layers: Floats, chain: Indices) -> bool:
+    """A soft chain is left to the next layer, and a scrap to the one before."""
+    layer = layer_at(layers, chain[0] % width, chain[0] // width)
+    dot = len(chain) <= SMALL_LOOP and is_closed(chain, width)
+    if layer and len(chain) < SCRAP and not dot:
+        return False
+    return layers[layer].last or not is_soft(smooth, width, chain, SOFTEST_DOT if dot else SOFTEST)
 
 
 @inlined
@@ -109,7 +128,7 @@ def thin(smooth: Floats, width: int, chain: Indices, stride: int, pixels: Indice
             first, least = index if here < least else first, here if here < least else least
         before, after = first + 1 if first + 1 < size else 0, first - 1
     way = 1 if steepness(smooth, chain[before], width) > steepness(smooth, chain[after], width) else -1
-    if size <= SMALL_LOOP and (gap <= 2 or abs(gap - width) <= 2 or abs(gap - 2 * width) <= 2):
+    if size <= SMALL_LOOP and is_closed(chain, width):
         stride = 1
     index, count = first if loop or way > 0 else size - 1, (size + stride - 1) >> (stride - 1)
     for kept in range(count):
@@ -142,14 +161,16 @@ def any_strong(words: Indices, first: int) -> bool:
 
 
 @kernel
-def trace_chains(smooth: Floats, marks: Indices, words: Indices, zone: Zone, crests: int, sieve: Sieve) -> Traced:
+def trace_chains(
+    smooth: Floats, marks: Indices, words: Indices, zone: Zone, crests: int, layers: Floats, stride: int
+) -> Traced:
     """Links a zone's crests into chains, and takes them out of the flat `marks`.
 
-    `words` are the marks eight at a time. The sieve says which chains and pixels are returned.
+    `words` are the marks eight at a time. A `stride` of 2 returns every second pixel.
     A chain that runs into the zone's rim is put back, and its seed returned, to be traced over the whole plane.
     """
     pixels, strides = np.empty(crests + 1, np.int32), np.empty(crests + 1, np.uint8)
-    sizes, seeds = np.empty(crests // sieve.shortest + 1, np.int64), np.empty(crests, np.int32)
+    sizes, seeds = np.empty(crests // SHORTEST + 1, np.int64), np.empty(crests, np.int32)
     steps = np.empty((2, 8, 4), np.int64)
     for octant in range(8):
         for choice in range(4):
@@ -172,7 +193,7 @@ def trace_chains(smooth: Floats, marks: Indices, words: Indices, zone: Zone, cre
             for index in range(stop):
                 marks[chain[index]] |= FREE
             seeds[unfinished], unfinished = pixel, unfinished + 1
-        elif stop >= sieve.shortest and not is_soft(smooth, zone.width, chain[:stop], sieve.softest):
-            sizes[chains] = thin(smooth, zone.width, chain[:stop], sieve.stride, pixels[total:], strides[total:])
+        elif stop >= SHORTEST and is_wanted(smooth, zone.width, layers, chain[:stop]):
+            sizes[chains] = thin(smooth, zone.width, chain[:stop], stride, pixels[total:], strides[total:])
             total, chains = total + sizes[chains], chains + 1
     return Traced(pixels[:total], strides[:total], sizes[:chains], seeds[:unfinished])

@@ -1,15 +1,27 @@
 """The count: a shape stays only if the description is shorter with it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import kernel, part
-from mmlvision.learning.assignment import assign_pairs
-from mmlvision.learning.cost import Tariff, pair_costs, parameter_costs, tariff
-from mmlvision.learning.model import Assignment, Model, Rule, Sample
-from mmlvision.learning.subset import Overlaps, Selection, best_subset
+from mmlvision.learning.cost import pair_costs, parameter_costs, tariff
+from mmlvision.learning.model import Model, Rule, Sample
+from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, listed
 from mmlvision.sets.pairs import Pairs
+
+
+class Views(NamedTuple):
+    """For points that show the same thing at several scales."""
+
+    parents: Indices  # int32: the point that shows each at a coarser scale, or -1
+    lengths: Floats  # how much of the thing each stands for
+    exclusive: int  # so many of the first shapes are never both right about a point, and lose the greater gain
+
+
+ONE_VIEW = Views(np.empty(0, np.int32), np.empty(0), 0)
 
 
 def select(
@@ -32,16 +44,9 @@ def choose(
     gains = np.maximum(gains, 0.0)
     totals = pairs.sums(gains)
     entrants = totals > (prices if count is None else 0.0)
-    return best_subset(totals, prices, shared_points(pairs, gains, entrants), count, counted)
-
-
-def winnow(sample: Sample, model: Model, rule: Rule, prices: Floats) -> tuple[Flags, Model, Assignment]:
-    """Which shapes `select` keeps of a model with candidates, the model of those, and the points' assignment."""
-    rates = tariff(sample, model, rule)
-    kept = select(sample, model, rule, prices).kept
-    model, rates = model.keeping(kept), Tariff(rates.offsets[kept], rates.slopes[kept], rates.clutter)
-    assert model.pairs is not None
-    return kept, model, assign_pairs(sample, model, model.pairs, rule, rates)
+    counted = np.ones(len(totals), bool) if counted is None else counted
+    quota = None if count is None else Quota(int(count), counted, np.zeros(len(totals), bool))
+    return best_subset(totals, prices, shared_points(pairs, gains, entrants), quota)
 
 
 def pair_gains(sample: Sample, model: Model, rule: Rule, pairs: Pairs) -> Floats:
@@ -60,17 +65,13 @@ def costs_to_gains(members: Indices, costs: Floats, clutter: Floats, clutter_sha
         costs[pair] = saving if saving > 0 else 0.0
 
 
-def shared_points(pairs: Pairs, gains: Floats, entrants: Flags) -> Overlaps:
+def shared_points(pairs: Pairs, gains: Floats, entrants: Flags, views: Views = ONE_VIEW) -> Overlaps:
     """A point pays only its cheaper shape, so two entrants that share it lose the lesser of their gains.
 
     A point of three kept shapes is taken off once too often, which only makes the third harder to keep.
     """
-    points, room = int(pairs.points.max(initial=-1)) + 1, 8 * len(entrants)
-    while True:
-        overlaps, size = list_shared(pairs, gains, entrants, points, room)
-        if size <= room:
-            return Overlaps(overlaps.first[:size], overlaps.second[:size], overlaps.nats[:size])
-        room = size
+    points = len(views.parents) or int(pairs.points.max(initial=-1)) + 1
+    return listed(lambda room: list_shared(pairs, gains, entrants, views, points, room), len(entrants))
 
 
 @part
@@ -84,27 +85,40 @@ def flush(overlaps: Overlaps, size: int, shape: int, met: Indices, totals: Float
 
 
 @kernel
-def list_shared(pairs: Pairs, gains: Floats, entrants: Flags, points: int, room: int) -> tuple[Overlaps, int]:
+def list_shared(
+    pairs: Pairs, gains: Floats, entrants: Flags, views: Views, points: int, room: int
+) -> tuple[Overlaps, int]:
     """As many overlaps as there is room for, and the number of all."""
     overlaps = Overlaps(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float64))
-    # Each point has a linked list of its pairs so far.
+    # Each point has a linked list of its pairs.
     latest, earlier, owners = np.empty(points, np.int32), np.empty(len(gains), np.int32), np.empty(len(gains), np.int32)
     totals, met, size = np.empty(len(entrants), np.float64), np.empty(len(entrants), np.int32), int64(0)
     for index in range(points):
         latest[index] = -1
     for shape in range(len(entrants)):
-        totals[shape], rivals = 0.0, int64(0)
+        totals[shape] = 0.0
         for pair in range(uint64(pairs.starts[shape]), uint64(pairs.starts[shape + 1] if entrants[shape] else 0)):
-            point, gain = uint32(pairs.points[pair]), gains[pair]
-            if not gain > 0:
-                continue
-            other = latest[point]
-            earlier[pair], owners[pair], latest[point] = other, shape, pair
-            while other >= 0:
-                rival, lesser = owners[other], gain if gain < gains[other] else gains[other]
-                if rival != shape:
-                    met[rivals], rivals = rival, rivals + (totals[rival] == 0)
-                    totals[rival] += lesser
-                other = earlier[other]
+            point = uint32(pairs.points[pair])
+            if gains[pair] > 0:
+                earlier[pair], owners[pair], latest[point] = latest[point], shape, pair
+    for shape in range(len(entrants)):
+        rivals = int64(0)
+        for pair in range(uint64(pairs.starts[shape]), uint64(pairs.starts[shape + 1] if entrants[shape] else 0)):
+            point, gain = pairs.points[pair], gains[pair]
+            view, other = point if gain > 0 else -1, earlier[pair]
+            while view >= 0:
+                while other >= 0:
+                    rival, theirs = owners[other], gains[other]
+                    if view != point:
+                        theirs *= views.lengths[point] / views.lengths[view]
+                    lost = (
+                        max(gain, theirs) if shape < views.exclusive and rival < views.exclusive else min(gain, theirs)
+                    )
+                    if rival != shape:
+                        met[rivals], rivals = rival, rivals + (totals[rival] == 0)
+                        totals[rival] += lost
+                    other = earlier[other]
+                view = views.parents[view] if len(views.parents) else -1
+                other = latest[view]
         size = flush(overlaps, size, shape, met[:rivals], totals)
     return overlaps, size

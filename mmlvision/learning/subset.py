@@ -1,14 +1,17 @@
 """The subset of rival shapes that saves most, where two shapes cannot both be paid for the same data."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
-from mmlvision.casts import flag, uint32, uint64
+from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel, part
 
 MAX_SWEEPS = 20  # every change shortens the description, and three sweeps nearly always settle it
+PIECE = 0.7  # share of a shape's gain: a rival that overlaps it by less leaves room for another
+USUAL_RIVALS = 16  # overlaps for each shape, which there is room for at first
 LEAST_GAIN = 1e-9  # share of a shape's gain: an exchange that saves less is rounding
 
 
@@ -18,6 +21,13 @@ class Overlaps(NamedTuple):
     first: Indices  # int32
     second: Indices  # int32
     nats: Floats
+
+
+def listed(lister: Callable[[int], tuple[Overlaps, int]], shapes: int) -> Overlaps:
+    """Calls a kernel that lists as many overlaps as it is given room for, and counts them all."""
+    overlaps, size = lister(room := USUAL_RIVALS * shapes)
+    first, second, nats = overlaps if size <= room else lister(size)[0]
+    return Overlaps(first[:size], second[:size], nats[:size])
 
 
 class Selection(NamedTuple):
@@ -35,19 +45,25 @@ class Contest(NamedTuple):
     savings: Floats
 
 
-def best_subset(
-    gains: Floats, prices: Floats, overlaps: Overlaps, count: int | None = None, counted: Flags | None = None
-) -> Selection:
+class Quota(NamedTuple):
+    """So many of the `counted` shapes are to be kept. `reserves` may stand in if too few of those pay."""
+
+    number: int
+    counted: Flags
+    reserves: Flags
+
+
+def best_subset(gains: Floats, prices: Floats, overlaps: Overlaps, quota: Quota | None = None) -> Selection:
     """Adds, drops and exchanges shapes while the total falls. `gains` are what each would save if it were alone.
 
-    With `count`, so many of the `counted` shapes (all, by default) are kept, whether or not they pay: the least
-    useful go, or the best of the rest come in. A shape that mostly repeats kept ones never does.
+    A quota is met from the same outcome: the least useful shapes go, or the best of the rest come in whether or not
+    they pay. A shape that mostly repeats kept ones never does. Reserves are kept only if they stand in.
     """
     alone = gains - prices
     contest = open_contest(overlaps, alone)
     settle(contest, gains, (-alone).argsort(kind="stable"))
-    if count is not None:
-        meet_count(contest, gains, np.ones(len(gains), bool) if counted is None else counted, count)
+    if quota is not None:
+        meet_quota(contest, gains, quota)
     return Selection(contest.kept, contest.savings)
 
 
@@ -76,7 +92,25 @@ def open_contest(overlaps: Overlaps, alone: Floats) -> Contest:
             starts[one] -= 1
             contest.rivals[starts[one]], contest.nats[starts[one]] = other, overlaps.nats[entry]
             one, other = other, one
+    add_up_repeats(contest, np.empty(len(alone), np.int64))
     return contest
+
+
+@part
+def add_up_repeats(contest: Contest, slots: Indices) -> None:
+    """Leaves one entry for each two shapes."""
+    size = 0
+    for shape in range(len(slots)):
+        slots[shape] = -1
+    for shape in range(len(slots)):
+        first, contest.starts[shape] = contest.starts[shape], size
+        for entry in range(first, contest.starts[shape + 1]):
+            rival, nats = contest.rivals[entry], contest.nats[entry]
+            if slots[rival] >= contest.starts[shape]:
+                contest.nats[slots[rival]] += nats
+            else:
+                slots[rival], contest.rivals[size], contest.nats[size], size = size, rival, nats, size + 1
+    contest.starts[-1] = size
 
 
 @part
@@ -90,19 +124,15 @@ def toggle(contest: Contest, shape: int) -> float:
 
 
 @part
-def exchange(contest: Contest, shape: int, thrifty: bool, least_gain: float, added: Indices) -> bool:
-    """Gives a kept shape's place to its rivals, if together they save more.
-
-    Those that save most come first or, if `thrifty`, those that save most for the part of the place that they take.
-    """
+def exchange(contest: Contest, shape: int, largest: float, least_gain: float, added: Indices) -> bool:
+    """Gives a kept shape's place to the rivals that overlap it by less than `largest`, if together they save more."""
     saved, count = toggle(contest, shape), 0
     while True:
         best, most = -1, 0.0
         for entry in range(contest.starts[shape], contest.starts[shape + 1]):
             rival = contest.rivals[entry]
-            worth = contest.savings[rival] / (contest.nats[entry] if thrifty else 1.0)
-            if worth > most and not contest.kept[rival]:
-                best, most = rival, worth
+            if contest.savings[rival] > most and contest.nats[entry] < largest and not contest.kept[rival]:
+                best, most = rival, contest.savings[rival]
         if best < 0:
             break
         saved, added[count], count = saved + toggle(contest, best), best, count + 1
@@ -136,46 +166,56 @@ def settle(contest: Contest, gains: Floats, order: Indices) -> None:
                 toggle(contest, shape)
                 changed = True
             elif sweep and contest.kept[shape] and could_be_replaced(contest, shape):
-                least_gain = LEAST_GAIN * gains[shape]
-                changed |= exchange(contest, shape, flag(False), least_gain, added) or exchange(
-                    contest, shape, flag(True), least_gain, added
-                )
+                # A twin would take the whole place, and keep out pieces that together do better.
+                for largest in (np.inf, PIECE * gains[shape]):
+                    if contest.kept[shape]:
+                        changed |= exchange(contest, shape, largest, LEAST_GAIN * gains[shape], added)
         if not changed:
             break
 
 
 @part
-def repetition(contest: Contest, counted: Flags, shape: int) -> float:
-    """The nats of a shape's gain that the counted shapes have taken."""
+def overlap_with(contest: Contest, shape: int, others: Flags) -> float:
+    """The nats of a shape's gain that some of the kept shapes have taken."""
     taken = 0.0
     for entry in range(contest.starts[shape], contest.starts[shape + 1]):
         rival = contest.rivals[entry]
-        taken += contest.nats[entry] if contest.kept[rival] and counted[rival] else 0.0
+        taken += contest.nats[entry] if contest.kept[rival] and others[rival] else 0.0
     return taken
 
 
-@kernel
-def meet_count(contest: Contest, gains: Floats, counted: Flags, count: int) -> None:
-    """Drops the counted shapes that save least, or adds those that would save most but for the uncounted."""
-    alone, surplus = np.empty(len(gains), np.float64), -count
+@part
+def least_useful(contest: Contest, counted: Flags) -> int:
+    worst = -1
+    for shape in range(len(counted)):
+        if counted[shape] and contest.kept[shape] and (worst < 0 or contest.savings[shape] < contest.savings[worst]):
+            worst = shape
+    return worst
+
+
+@part
+def runner_up(contest: Contest, gains: Floats, alone: Floats, eligible: Flags) -> int:
+    """The eligible shape that would save most beside the eligible ones that are kept, or -1."""
+    best, most = -1, -np.inf
     for shape in range(len(gains)):
-        surplus += counted[shape] and contest.kept[shape]
-        alone[shape] = contest.savings[shape] + repetition(contest, contest.kept, shape)
-    while surplus:
-        best, most = -1, -np.inf
-        for shape in range(len(gains)):
-            if not counted[shape] or contest.kept[shape] != (surplus > 0):
-                continue
-            if surplus > 0:
-                worth = -contest.savings[shape]
-            elif alone[shape] > most:  # it can only be less once its repeats are taken off
-                taken = repetition(contest, counted, shape)
-                worth = alone[shape] - taken if 2 * taken < gains[shape] else -np.inf
-            else:
-                continue
-            if worth > most:
-                best, most = shape, worth
-        if best < 0:
+        if eligible[shape] and not contest.kept[shape] and alone[shape] > most:
+            taken = overlap_with(contest, shape, eligible)
+            if 2 * taken < gains[shape] and alone[shape] - taken > most:
+                best, most = shape, alone[shape] - taken
+    return best
+
+
+@kernel
+def meet_quota(contest: Contest, gains: Floats, quota: Quota) -> None:
+    alone, eligible, surplus = np.empty(len(gains), np.float64), np.empty(len(gains), np.bool_), -quota.number
+    for shape in range(len(gains)):
+        surplus += quota.counted[shape] and contest.kept[shape]
+        alone[shape] = contest.savings[shape] + overlap_with(contest, shape, contest.kept)
+        eligible[shape] = quota.counted[shape] or quota.reserves[shape]
+        if quota.reserves[shape] and contest.kept[shape]:
+            toggle(contest, shape)
+    for _ in range(abs(surplus)):
+        shape = least_useful(contest, quota.counted) if surplus > 0 else runner_up(contest, gains, alone, eligible)
+        if shape < 0:
             break
-        toggle(contest, best)
-        surplus += -1 if surplus > 0 else 1
+        toggle(contest, shape)

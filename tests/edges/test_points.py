@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import mmlvision as mv
-from mmlvision.edges.levels import block_noise, sample_blocks
+from mmlvision.edges.noise import survey_plane
+from mmlvision.edges.points import OWN_BLUR
+from mmlvision.edges.pyramid import SMOOTHING
 from tests.detection.drawing import assert_same, discs
 
 
@@ -17,7 +19,9 @@ def test_places_normals_and_blur(blur):
     assert np.sqrt(np.mean((reach - 45) ** 2)) < 0.07
     assert ((edges.normals * outward).sum(1) / reach).min() > np.cos(np.radians(4))
     assert np.median(edges.blurs) == pytest.approx(blur, rel=0.15)
-    assert np.median(edges.strengths) == pytest.approx(120 / np.sqrt(2 * np.pi * (blur**2 + 0.9)), rel=0.1)
+    assert np.median(edges.strengths) == pytest.approx(
+        120 / np.sqrt(2 * np.pi * (blur**2 + SMOOTHING**2 + OWN_BLUR)), rel=0.1
+    )
     assert not edges.chains.any()
 
 
@@ -29,9 +33,9 @@ def test_a_chain_is_whole_across_the_strips_of_a_large_picture():
 
 @pytest.mark.parametrize("noise", [2, 5, 15])
 def test_noise_is_measured_beside_edges(noise):
-    assert block_noise(sample_blocks(discs([(80, 60, 45)], 320, 240, noise=noise), None)) == pytest.approx(
-        noise, rel=0.08
-    )
+    survey = survey_plane(discs([(80, 60, 45)], 320, 240, noise=noise), None)
+    assert np.median(survey.white) == pytest.approx(noise, rel=0.08)
+    assert np.median(survey.grain) == pytest.approx(noise, rel=0.08)
 
 
 def test_the_point_fitters_take_edge_points():

@@ -8,6 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel, part
+from mmlvision.edges.atlas import Edges
 from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.algebraic import Moments, no_moments, scatter, taubin_circle, with_point
 from mmlvision.sets.line import across_error, main_direction
@@ -149,16 +150,20 @@ def cut_chain(chains: Chains, start: int, end: int, terms: Terms, corners: Indic
 
 
 @kernel
-def cut_chains(chains: Chains, first: int, stop: int, noise: float, widest: float, arc_price: float) -> Floats:
-    """The runs of some chains, in order. Arcs have radii below `widest`."""
+def cut_chains(edges: Edges, first: int, stop: int, arc_price: float) -> Floats:
+    """The runs of some chains, in order."""
+    chains = edges.chains
     size = chains.starts[stop] - chains.starts[first]
     runs, corners, count = np.empty(size // MIN_RUN + 1, RUN), np.empty(size + 1, np.int32), 0
     for chain in range(first, stop):
         start, end, strength = chains.starts[chain], chains.starts[chain + 1], 0.0
         for point in range(uint64(start), uint64(end)):
             strength += chains.strengths[point]
-        stray = math.sqrt(LEAST_STRAY**2 + (WOBBLE * noise * (end - start) / strength) ** 2)
-        count += cut_chain(
-            chains, start, end, Terms(stray, widest, arc_price, int64(chains.strides[start])), corners, runs[count:]
+        layer, noise = (
+            edges.layers[edges.lineage.layers[start]],
+            edges.noise.white[edges.lineage.tiles[(start + end) // 2]],
         )
+        stray = math.sqrt(LEAST_STRAY**2 + (WOBBLE * noise * (end - start) / strength) ** 2)
+        terms = Terms(stray, float(layer.width + layer.height), arc_price, int64(chains.strides[start]))
+        count += cut_chain(chains, start, end, terms, corners, runs[count:])
     return runs[:count]

@@ -7,17 +7,20 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import int64, uint64
-from mmlvision.compiling import inlined, kernel, part
-from mmlvision.detection.ends import level
-from mmlvision.detection.grid import Grid, cell, stretch
-from mmlvision.sets.line import Scatter, main_direction
+from mmlvision.compiling import inlined, kernel
+from mmlvision.detection.proposers.grid import Grid, cell, stretch
+from mmlvision.detection.proposers.segments import (
+    MAX_OFFSET,
+    Segment,
+    edge_goes_on,
+    ends_on,
+    ink_goes_on,
+    joined,
+    of_run,
+)
 
-MAX_GAP = 5.5  # pixels without an edge that a line crosses: a junction spoils about this many
-MAX_INK_GAP = 60  # pixels that a stroke is followed through other ink, as at a shallow crossing
-INK_STEP = 2.0  # pixels between looks at the ink
-INKED = 0.7  # of a stroke's own depth, which the ink must keep
+MAX_GAP = 4.5  # pixels without an edge that a line crosses: a junction spoils about this many
 LIKE_GAP = 0.7  # pixels by which the widths of one stroke's runs may differ
-MAX_OFFSET = 1.4  # pixels between the ends of two runs and the line through both
 MIN_AGREEMENT = 0.94  # the cosine between the directions of runs that join
 CORRIDOR = 2.2  # pixels to each side of a line in which runs are sought
 BOX = 24.0  # pixels of corridor searched at a time: the box around a longer slanted piece is mostly off the line
@@ -29,77 +32,10 @@ SPILL_STEP = 5.0  # pixels from the point before, along the axes: farther is ano
 STROKES_FIRST = 4.0  # pixels of head start as seeds: a stroke takes in its uncentred sides, but not they it
 GENTLE_SAG = 2.0  # pixels between an arc and its chord, up to which it may be a line too
 GENTLE_TURN = 0.6  # radians, likewise
+SEED_TURN = 0.35  # radians: an arc that turns more may join a line, but is none by itself
 MIN_JOINER = 12  # pixels: a shorter run points too vaguely to find its continuation
+MIN_WALKER = 16  # pixels, likewise for following its slope across a gap
 MIN_SEED = 8  # pixels: a shorter line cannot pay for itself
-
-
-class Segment(NamedTuple):
-    """A line through the centroid of a scatter, with its ends as distances from there."""
-
-    scatter: Scatter
-    dx: float
-    dy: float
-    low: float
-    high: float
-
-
-@inlined
-def of_run(run: np.record) -> Segment:
-    s = Scatter(float(run.stop - run.first), run.x, run.y, run.xx, run.xy, run.yy)
-    return Segment(s, run.dx, run.dy, -run.length / 2, run.length / 2)
-
-
-@inlined
-def ends_on(line: Segment, x: float, y: float, dx: float, dy: float) -> tuple[float, float, float]:
-    """Where a segment's ends lie along another line, in order, and how far off it the farther one is."""
-    ox, oy, along, across = (
-        line.scatter.x - x,
-        line.scatter.y - y,
-        line.dx * dx + line.dy * dy,
-        line.dx * dy - line.dy * dx,
-    )
-    first, last = ox * dx + oy * dy + line.low * along, ox * dx + oy * dy + line.high * along
-    off_first, off_last = abs(ox * dy - oy * dx + line.low * across), abs(ox * dy - oy * dx + line.high * across)
-    off = off_first if off_first > off_last else off_last
-    return (first, last, off) if first < last else (last, first, off)
-
-
-@part
-def joined(one: Segment, other: Segment) -> tuple[Segment, bool]:
-    """The segment over both, and whether both lie on it."""
-    a, b = one.scatter, other.scatter
-    mass, x, y = a.mass + b.mass, b.x - a.x, b.y - a.y
-    share, lever = b.mass / mass, a.mass * b.mass / mass
-    xx, xy, yy = a.xx + b.xx + lever * x * x, a.xy + b.xy + lever * x * y, a.yy + b.yy + lever * y * y
-    s = Scatter(mass, a.x + share * x, a.y + share * y, xx, xy, yy)
-    dx, dy = main_direction(s)
-    if dx * one.dx + dy * one.dy < 0:
-        dx, dy = -dx, -dy
-    low, high, off = ends_on(one, s.x, s.y, dx, dy)
-    other_low, other_high, other_off = ends_on(other, s.x, s.y, dx, dy)
-    both = Segment(s, dx, dy, low if low < other_low else other_low, high if high > other_high else other_high)
-    return both, off < MAX_OFFSET and other_off < MAX_OFFSET
-
-
-@inlined
-def ink_and_paper(smooth: Floats, seed: np.record) -> tuple[float, float]:
-    """The level along a stroke, and that beside it."""
-    paper = level(smooth, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
-    paper = (paper + level(smooth, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2
-    return level(smooth, seed.x, seed.y), paper
-
-
-@part
-def inked(smooth: Floats, line: Segment, end: float, way: float, ink: float, paper: float) -> float:
-    """How far the ink of a stroke goes on past one of its ends: at most as far as the stroke is long."""
-    reach = INK_STEP
-    while reach < MAX_INK_GAP and reach < line.high - line.low:
-        along = end + way * reach
-        here = level(smooth, line.scatter.x + along * line.dx, line.scatter.y + along * line.dy)
-        if not (here - paper) / (ink - paper) > INKED:
-            break
-        reach += INK_STEP
-    return reach - INK_STEP
 
 
 class Pool(NamedTuple):
@@ -111,8 +47,8 @@ class Pool(NamedTuple):
 
 
 @kernel
-def run_ends(runs: Floats, bands: Floats) -> tuple[Floats, Floats, Floats, Indices]:
-    """Lists the straight runs that touch a marked point, or all if `bands` is empty.
+def run_ends(runs: Floats, flagged: Flags) -> tuple[Floats, Floats, Floats, Indices]:
+    """Lists the straight runs that touch a flagged point, or all if there are no flags.
 
     Returns the two ends of each, its direction at both, its rank as a seed, and its row.
     """
@@ -120,7 +56,7 @@ def run_ends(runs: Floats, bands: Floats) -> tuple[Floats, Floats, Floats, Indic
     ranks, rows, count = np.empty(len(runs), np.float64), np.empty(len(runs), np.int64), 0
     for row in range(len(runs)):
         run = runs[row]
-        wanted = not len(bands) or bands[run.first] + bands[(run.first + run.stop) // 2] + bands[run.stop - 1] > 0
+        wanted = not len(flagged) or flagged[run.first] | flagged[(run.first + run.stop) // 2] | flagged[run.stop - 1]
         if wanted and run.turn < GENTLE_TURN and run.turn * run.length < 8 * GENTLE_SAG:
             for end in range(2 * count, 2 * count + 2):
                 along = run.length * (end % 2 - 0.5)
@@ -138,10 +74,7 @@ def meet(pool: Pool, count: int, line: Segment, seed: np.record, index: int) -> 
     if seed.gap and run.gap:  # whichever way they run: a stroke's two sides run opposite ways
         belongs = seed.gap * run.gap > 0 and abs(seed.gap - run.gap) < LIKE_GAP
     else:
-        adjoins = start < line.high + MAX_GAP and end > line.low - MAX_GAP
-        belongs = (
-            adjoins and run.dx * line.dx + run.dy * line.dy > 0 and (farthest < MAX_OFFSET or not (seed.gap or run.gap))
-        )
+        belongs = run.dx * line.dx + run.dy * line.dy > 0 and (farthest < MAX_OFFSET or not (seed.gap or run.gap))
         off = (run.x - s.x) * run.dy - (run.y - s.y) * run.dx
         if (
             seed.gap
@@ -188,14 +121,14 @@ def extend(smooth: Floats, grid: Grid, pool: Pool, seed: np.record) -> tuple[Seg
     line, taken = of_run(seed), int64(1)
     if seed.size < MIN_JOINER:
         return line, taken
-    ink, paper = ink_and_paper(smooth, seed) if seed.gap else (0.0, 0.0)
     for way in range(-1, 2, 2):
         before, swept = 0, seed.length / 2
         while taken > before:
             end, length = line.high if way > 0 else line.low, line.high - line.low
             # A stroke's other side lies alongside, so all that it has gained is swept again.
             back = OVERLAP + (length - swept if seed.gap else 0.0)
-            reach = MAX_GAP + (inked(smooth, line, end, float(way), ink, paper) if seed.gap else 0.0)
+            inked = ink_goes_on(smooth, line, seed, float(way)) if seed.gap else 0.0
+            reach = MAX_GAP + max(inked, edge_goes_on(smooth, line, seed, float(way)) if length > MIN_WALKER else 0.0)
             low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
             before, swept = taken, length
             line, taken = sweep(grid, pool, taken, line, seed, low, high)
@@ -241,7 +174,7 @@ def join_runs(
     count = starts[0] = 0
     for turn in range(len(order)):
         seed = runs[order[turn]]
-        if not free[order[turn]] or seed.size < MIN_SEED:
+        if not free[order[turn]] or seed.size < MIN_SEED or seed.turn > SEED_TURN:
             continue
         free[order[turn]], pool.taken[0] = False, order[turn]
         line, taken = extend(smooth, grid, pool, seed)

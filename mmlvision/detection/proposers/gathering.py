@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.grid import CELL, Grid, cell, stretch
+from mmlvision.detection.proposers.grid import CELL, Grid, cell, stretch
 from mmlvision.edges.subpixel import Chains
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.ellipse import perimeter
@@ -28,12 +28,21 @@ SNUG = 0.95  # worth per length at which another fit could gain nothing
 PIXEL_STEP = 1.11  # the distance between the pixels of a chain, averaged over all directions
 
 
+class Box(NamedTuple):
+    """The cells of the grid that one layer covers, ends included."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
 class Scene(NamedTuple):
     """What outlines are grown on, with room to work."""
 
     chains: Chains
     grid: Grid
-    widest: float  # pixels: the longest semi-axis worth growing
+    box: Box
     members: Indices  # the points last gathered
     system: Floats  # (6, 6)
 
@@ -82,17 +91,21 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
     per_off, per_turn = 1 / reach**2, 1 / (slack * MAX_SINE) ** 2
     tall = math.sqrt((oval.a * oval.sin) ** 2 + (oval.b * oval.cos) ** 2)
     shear = (oval.a**2 - oval.b**2) * oval.cos * oval.sin / tall**2
-    for row in range(cell(oval.y - tall - reach, grid.rows), cell(oval.y + tall + reach, grid.rows) + 1):
+    box = scene.box
+
+    def column(x: float) -> int:
+        return box.left + cell(x - CELL * box.left, box.right - box.left + 1)
+
+    top, bottom = cell(oval.y - tall - reach, grid.rows), cell(oval.y + tall + reach, grid.rows)
+    for row in range(top if top > box.top else box.top, (bottom if bottom < box.bottom else box.bottom) + 1):
         y = (row + 0.5) * CELL - oval.y
         middle, slant = oval.x + shear * y, abs(shear) * CELL / 2
         outer = half_chord(oval, reach, abs(y) - CELL / 2 if abs(y) > CELL / 2 else 0.0) + slant
         inner = half_chord(oval, -reach, abs(y) + CELL / 2) - slant
-        first, stop = stretch(grid, row, cell(middle - outer, grid.columns), cell(middle + outer, grid.columns))
+        first, stop = stretch(grid, row, column(middle - outer), column(middle + outer))
         skip, resume = stop, stop
         if inner > CELL:
-            skip, resume = stretch(
-                grid, row, cell(middle - inner, grid.columns) + 1, cell(middle + inner, grid.columns) - 1
-            )
+            skip, resume = stretch(grid, row, column(middle - inner) + 1, column(middle + inner) - 1)
             resume = resume if resume > skip else skip
         for slot in range(first, stop - (resume - skip)):
             node = uint64(slot if slot < skip else slot + resume - skip)
@@ -132,7 +145,7 @@ def fitted(scene: Scene, count: int, circular: bool) -> Oval:
     if (
         oval.b > LEAST_AXIS
         and FLATTEST * oval.a < oval.b
-        and oval.a < scene.widest
+        and oval.a < CELL * max(scene.box.right - scene.box.left + 1, scene.box.bottom - scene.box.top + 1)
         and is_within_reach(scene, oval, members)
     ):
         return oval

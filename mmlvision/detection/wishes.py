@@ -1,0 +1,57 @@
+"""What the user has said about the shapes, as a part of the selection."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats
+from mmlvision.detection.evidence import POLYGON, TIE
+from mmlvision.detection.proposers.propose import Proposals
+from mmlvision.edges.atlas import Edges
+from mmlvision.options import Options
+
+ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly off axis
+NEARLY_ROUND = 0.6  # and from which it may stand in for one, if the user asks for more circles than there are
+LEAST_COVERAGE = 0.3  # of an outline: less is a bend in some other shape
+BLURRED = 0.2  # pixels by which noise may flatten a small circle
+END_TIES = 2.0  # by which a line may grow once its ends are measured
+UNASKED = 13.0  # nats more for an ellipse where the user expects circles, such as one around two that touch
+TOLD_RADIUS = 6.0  # nats: about what an outline pays for being of a rare size
+
+
+def steer(prices: Floats, edges: Edges, proposals: Proposals, shapes: Floats, options: Options) -> None:
+    """Shapes that the user has ruled out leave their edges to others, and what the user has told costs nothing."""
+    count = proposals.lines
+    of_lines, of_ovals, lines, ovals = prices[:count], prices[count:], shapes[:count], shapes[count:]
+    if "lines" in options.kinds:  # then a polygon's own sides speak for it
+        of_ovals[ovals["kind"] == POLYGON] = np.inf
+    if options.kinds == ("circles",):
+        of_ovals += UNASKED * (ovals["ratio"] < ROUND_ENOUGH)
+    if options.min_length is not None:
+        layers = edges.layers[lines["layer"]]
+        of_lines[(lines["extent"] + END_TIES) * TIE * layers["smoothing"] * layers["scale"] < options.min_length] = (
+            np.inf
+        )
+    if options.angle is not None:
+        (low, high), (dx, dy) = options.angle, proposals.shapes[:count, 2:4].T
+        of_lines -= np.minimum(math.log(math.pi / min(high - low + 1e-3, math.pi)), of_lines / 2)
+        of_lines[(np.arctan2(dy, dx) - low) % np.pi > high - low] = np.inf
+    if options.radius is not None:
+        low, high = options.radius
+        of_ovals -= TOLD_RADIUS * (low / high if high else 0.0)
+        of_ovals[(ovals["radius"] < low) | (ovals["radius"] > high)] = np.inf
+
+
+def kinds_wanted(proposals: Proposals, shapes: Floats, options: Options) -> tuple[Flags, Flags]:
+    """Which proposals are of a kind that the user has asked for, and which could pass for one."""
+    wanted, passable, count = np.zeros(len(shapes), bool), np.zeros(len(shapes), bool), proposals.lines
+    wanted[:count] = "lines" in options.kinds
+    if options.kinds != ("lines",):
+        ovals = shapes[count:]
+        ratios = ovals["ratio"] + BLURRED / ovals["radius"]
+        least, nearly = (ROUND_ENOUGH, NEARLY_ROUND) if options.kinds == ("circles",) else (0.0, 0.0)
+        wanted[count:] = (
+            (ovals["mass"] > LEAST_COVERAGE * ovals["extent"]) & (ovals["kind"] != POLYGON) & (ratios >= least)
+        )
+        passable[count:] = (ratios >= nearly) & ~wanted[count:]
+    return wanted, passable

@@ -1,0 +1,203 @@
+"""Outlines that are rough, large, badly lit or beside look-alikes, as in other people's photographs."""
+
+import cv2
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+import mmlvision as mv
+from tests.detection.drawing import assert_same
+from tests.detection.fields import cover, exposed, lumpy, one_per_cell, render, smeared_noise, tally, turned
+
+
+@pytest.fixture(params=range(3))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def test_bottle_caps_are_circles(rng):
+    true = one_per_cell(rng, 3, 2, 100, (28, 34))
+    caps = np.c_[true, rng.integers(9, 13, 6), rng.uniform(0, 7, 6)]
+
+    def scene(x, y):
+        return sum(np.hypot(x - u, y - v) < r + np.sin(k * np.arctan2(y - v, x - u) + p) for u, v, r, k, p in caps)
+
+    assert_same(mv.detect_circles(exposed(rng, 60 + 130 * render(scene, 300, 200))), true, 1)
+
+
+def test_large_lumpy_colonies_are_circles(rng):
+    true = one_per_cell(rng, 2, 1, 520, (150, 200))
+    colonies = [lumpy(rng, circle, 0.02) for circle in true]
+    covered = render(lambda x, y: sum(inside(x, y) for inside in colonies), 1040, 520, 1.5, fine=1)
+    assert_same(mv.detect_circles(exposed(rng, 70 + 110 * covered, 3)), true, 4)
+
+
+def test_a_wavy_edge_is_one_line(rng):
+    slope, wave = rng.uniform(-0.05, 0.05), rng.uniform(9, 12)
+    covered = render(lambda x, y: y > 100 + slope * x + 1.5 * np.sin(x / wave), 800, 200)
+    (line,) = mv.detect_lines(exposed(rng, 50 + 170 * covered))
+    assert line.length > 720
+    assert all(abs(y - 100 - slope * x) < 2 for x, y in (line.start, line.end))
+
+
+def test_a_photograph_enlarged_has_the_same_coins(rng):
+    coins, zoom = mv.read_image("images/coins.png"), rng.uniform(5, 8)
+    found = mv.detect_circles(cv2.resize(coins, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)).outermost()
+    assert_same(np.asarray(found) / zoom, mv.detect_circles(coins), 3)
+
+
+def test_a_level_of_noise_moves_no_coin_beyond_its_errors(rng):
+    coins = mv.read_image("images/coins.png")
+    first = mv.detect_circles(coins)
+    for _ in range(5):
+        again = mv.detect_circles(exposed(rng, coins, 1)).outermost()
+        rows = np.linalg.norm(first.centers[:, None] - again.centers, axis=2).argmin(1)
+        assert len(again) == 24
+        assert (
+            abs(again.centers[rows] - first.centers) < 4 * np.hypot(first.center_errors, again.center_errors[rows])
+        ).all()
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_a_saturated_spot_hides_nothing(rng, spread):
+    true, spot = one_per_cell(rng, 3, 2, 100, (18, 32)), np.zeros((200, 300))
+    spot[100, 100] = 1e6
+    levels = rng.normal(100 + 20 * cover(true, 300, 200), 2) + gaussian_filter(spot, spread)
+    found = mv.detect_circles(np.uint16(np.minimum(levels, 65535)))
+    assert_same(found[np.hypot(*(found.centers - 100).T) > 3], true, 0.3)
+
+
+@pytest.mark.parametrize("no_data", [-9999, np.finfo(np.float32).max, np.finfo(float).min])
+def test_a_no_data_value_hides_nothing(rng, no_data):
+    true = one_per_cell(rng, 3, 2, 100, (18, 32))
+    heights = rng.normal(40 + 3 * cover(true, 300, 200), 0.06)
+    heights[98:102, 98:102] = no_data
+    found = mv.detect(heights).circles
+    assert_same(found[np.hypot(*(found.centers - 100).T) > 4], true, 0.3)
+
+
+def test_discs_in_a_deep_shadow(rng):
+    true, light = one_per_cell(rng, 4, 3, 100, (18, 28)), 0.55 + 0.45 * np.tanh((np.arange(400) - 200) / 10)
+    image = rng.poisson(4 * light * (3600 - 1500 * cover(true, 400, 300))) // 4
+    assert_same(mv.detect_circles(np.uint16(image)), true, 0.6)
+
+
+def test_clean_faint_discs_beside_a_strong_one(rng):
+    true = one_per_cell(rng, 3, 2, 100, (20, 32))
+    levels = 220 - 200 * cover(true[:1], 300, 200) - 8 * cover(true[1:], 300, 200)
+    assert_same(mv.detect_circles(exposed(rng, levels, 0.5)), true, 0.3)
+
+
+@pytest.mark.parametrize("response", [lambda light: light ** (1 / 2.2), lambda light: 2 * light])
+def test_errors_allow_for_gamma_and_clipping(rng, response):
+    true = one_per_cell(rng, 3, 2, 100, (18, 32))
+    light = 0.02 + 0.9 * cover(true, 300, 200, rng.uniform(1.3, 1.8))
+    assert mv.detect_circles(exposed(rng, 255 * light, 1)).radius_errors.max() < 0.05
+    found = mv.detect_circles(exposed(rng, 255 * response(light), 1))
+    radii = true[np.linalg.norm(found.centers[:, None] - true[:, :2], axis=2).argmin(1), 2]
+    assert len(found) == 6
+    assert (abs(found.radii - radii) < 3 * found.radius_errors).all()
+    assert found.radius_errors.max() <= 1
+
+
+def test_small_squares_are_not_circles(rng):
+    pads = rng.permutation(one_per_cell(rng, 8, 5, 30, (4, 5)))
+    squares = np.c_[pads[10:], rng.uniform(0, np.pi, 30)]
+
+    def scene(x, y):
+        return sum(np.abs(turned(x, y, (u, v), angle)).max(0) < half for u, v, half, angle in squares)
+
+    covered = render(scene, 240, 150, 0.6) + cover(pads[:10], 240, 150, 0.6)
+    assert tally(mv.detect_circles(exposed(rng, 50 + 160 * covered)), pads[:10], 0.3) in ((0, 0), (0, 1))
+
+
+def test_the_lobes_of_hearts_are_not_circles(rng):
+    places = rng.permutation(one_per_cell(rng, 6, 4, 90, (16, 20)))
+    hearts, coins = np.c_[places[3:], rng.uniform(0, 2 * np.pi, 21)], places[:3] * [1, 1, 1.6]
+
+    def heart(u, v, r):
+        return (np.maximum(abs(u), abs(v)) < r) | (np.hypot(u - r, v) < r) | (np.hypot(u, v - r) < r)
+
+    cloth = render(
+        lambda x, y: sum(heart(*turned(x, y, (u, v), angle), r) for u, v, r, angle in hearts), 540, 360, fine=2
+    )
+    found = mv.detect_circles(exposed(rng, 200 - 90 * cloth - 120 * cover(coins, 540, 360)))
+    assert tally(found, coins, 0.3) in ((0, 0), (0, 1))
+
+
+def test_a_black_border_adds_no_lines_inside(rng):
+    turn, sheet = (
+        cv2.getRotationMatrix2D((319.5, 239.5), rng.uniform(30, 45), 0.8),
+        exposed(rng, np.full((480, 640), 150), 16),
+    )
+    image, inside = (cv2.warpAffine(plane, turn, (640, 480)) for plane in (sheet, np.ones_like(sheet)))
+    x, y = np.rint(mv.detect_lines(image).centers).astype(int).T
+    within = cv2.distanceTransform(inside, cv2.DIST_L2, 5)[y, x] > 5
+    assert within.sum() <= 2
+    assert (~within).sum() >= 4
+
+
+def test_a_pipes_wall_has_two_sides(rng):
+    outer = np.array([rng.uniform(40, 90), 250, rng.uniform(190, 230)])
+    inner = outer + np.array([1.5, 2, -rng.uniform(10, 14)])
+    covered = cover([outer], 340, 500) - cover([inner], 340, 500)
+    assert_same(mv.detect_circles(exposed(rng, 200 - 150 * covered)), [outer, inner], 0.3)
+
+
+def test_faint_trails_across_a_star_field(rng):
+    (y, x), sky = np.mgrid[:400, :600], np.zeros((400, 600))
+    true = np.array([[0, rng.uniform(30, 120), 599, rng.uniform(250, 370)], [100, 399, rng.uniform(350, 550), 0]])
+    sky[rng.integers(0, 400, 150), rng.integers(0, 600, 150)] = 10 ** rng.uniform(2.7, 4.5, 150)
+    sky, angles = 1000 + gaussian_filter(sky, 1.1), np.arctan2(true[:, 3] - true[:, 1], true[:, 2] - true[:, 0])
+    for trail, angle in zip(true, angles, strict=True):
+        sky += 50 * np.exp(-(turned(x, y, trail[:2], angle)[1] ** 2) / (2 * 1.1**2))
+    found = mv.detect_lines(np.uint16(rng.normal(sky, 20)), min_length=100)
+    assert len(found) == 2
+    np.testing.assert_allclose(np.sort(found.angles % np.pi), np.sort(angles % np.pi), atol=0.005)
+
+
+def test_a_balls_shadow_in_a_square_beam(rng):
+    (u, v), radius, half = 100 + rng.uniform(-5, 5, 2), rng.uniform(7, 9), rng.uniform(28, 36)
+    beam = render(lambda x, y: np.maximum(abs(x - 100), abs(y - 100)) < half, 200, 200, 4)
+    depth = render(lambda x, y: np.sqrt(np.maximum(1 - ((x - u) ** 2 + (y - v) ** 2) / radius**2, 0)), 200, 200, 1.2)
+    (ball,) = mv.detect_circles(np.uint16(rng.normal(1000 + 30000 * beam * np.exp(-0.11 * depth), 150)))
+    np.testing.assert_allclose(ball.center, (u, v), atol=0.5)
+
+
+def test_one_tilted_coin_stands_in_for_a_circle(rng):
+    a, angle = rng.uniform(40, 70), rng.uniform(0, np.pi)
+
+    def scene(x, y):
+        along, across = turned(x, y, (100, 100), angle)
+        return np.hypot(along, across / 0.75) < a
+
+    image = exposed(rng, 60 + 130 * render(scene, 200, 200))
+    assert len(mv.detect_circles(image)) == 0
+    assert_same(mv.detect_circles(image, n=1), [(100, 100, a * np.sqrt(0.75))], 1.5)
+
+
+def test_one_rough_disc_and_not_a_bump_on_it(rng):
+    circle = (200, 200, rng.uniform(80, 150))
+    image = exposed(rng, 70 + 110 * render(lumpy(rng, circle, 0.03), 400, 400, fine=2))
+    assert_same(mv.detect_circles(image, n=1), [circle], 0.04 * circle[2])
+
+
+def test_a_count_adds_only_shapes_that_save_nothing(rng):
+    covered = cover(one_per_cell(rng, 10, 10, 48, (7, 12)), 480, 480, 3)
+    image = exposed(rng, 80 + 60 * covered + 6 * smeared_noise(rng, covered.shape, 1.5), 0)
+    default = mv.detect_circles(image)
+    counted = mv.detect_circles(image, n=len(default) + 5)
+    assert len(default) > 50
+    assert len(counted) == len(default) + 5
+    assert_same(counted[counted.bits > 0], default, 0.5)
+
+
+def test_a_mask_keeps_the_pictures_coordinates(rng):
+    true, mask = one_per_cell(rng, 3, 2, 100, (18, 32)), np.zeros((200, 300), bool)
+    mask[100:, 100:200] = True
+    image = exposed(rng, 60 + 130 * cover(true, 300, 200))
+    found, edges = mv.detect_circles(image, mask=mask), mv.edge_points(image, mask=mask)
+    assert_same(found, true[3:4], 0.1)
+    assert found.label_mask().shape == (200, 300)
+    for points in (found.points[0], edges.points):
+        np.testing.assert_allclose(np.hypot(*(points - true[3, :2]).T), true[3, 2], atol=0.3)
