@@ -18,6 +18,7 @@ from .fitting.functions import fit_circles as fit_circles
 from .fitting.functions import fit_ellipses as fit_ellipses
 from .fitting.functions import fit_hyperplanes as fit_hyperplanes
 from .fitting.functions import fit_lines as fit_lines
+from .fitting.functions import fit_planes as fit_planes
 from .fitting.functions import fit_spheres as fit_spheres
 from .io.depth import points_from_depth as points_from_depth
 from .io.images import read_image as read_image

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from PIL import Image
 
-from mmlvision.detection.detectors import detect, detect_circles, detect_ellipses, detect_lines
+from mmlvision.detection import detectors
 from mmlvision.edges.picture import Source
 from mmlvision.io.files import PathLike
 from mmlvision.io.folders import list_folder
@@ -24,6 +24,7 @@ from mmlvision.options import Options
 from mmlvision.results.circles import Circles
 from mmlvision.results.detection import Detection
 from mmlvision.results.ellipses import Ellipses
+from mmlvision.results.kinds import PICTURE_KINDS
 from mmlvision.results.lines import Lines
 from mmlvision.results.support import Support
 from mmlvision.sets.pairs import NO_PAIRS
@@ -32,12 +33,8 @@ from mmlvision.threads import thread_count
 Outcome = TypeVar("Outcome")
 Outcomes = Generator[tuple[Frame, Callable[[], Outcome]], None, None]  # a call waits, and raises what went wrong
 
-DETECTORS: dict[str, Callable[..., Any]] = {
-    "all": detect,
-    "lines": detect_lines,
-    "circles": detect_circles,
-    "ellipses": detect_ellipses,
-}
+DETECTORS: dict[str, Callable[..., Any]] = {"all": detectors.detect}
+DETECTORS |= {name: getattr(detectors, f"detect_{name}") for name in PICTURE_KINDS}
 AHEAD = 3  # tasks handed out per worker, so that one slow task does not idle the others
 CLUSTER_AHEAD = 8  # tasks handed to a cluster at least: its workers may not have joined yet
 BUNDLE = 16  # small frames in one task for another process: Dask takes as long over a task as we over a small picture

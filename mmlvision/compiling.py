@@ -20,12 +20,17 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compiles a function that Python calls: on first use, cached on disk, and free of the GIL."""
-    compiled: Any = numba.njit(nogil=True, **OPTIONS)(named_apart(function))
+    compiled: Any = numba.njit(nogil=True, **options, **OPTIONS)(named_apart(function))
     if hasattr(compiled, "_cache"):  # not where compiling is turned off, nor in a Numba that caches otherwise
         compiled._cache = Cache(function, compiled._cache)
     return cast(Function, compiled)
+
+
+def lean(function: Function) -> Function:
+    """A kernel that counts no references, which makes its calls and views cheap. It may not make arrays."""
+    return kernel(function, _nrt=False)
 
 
 class Part:

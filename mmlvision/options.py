@@ -28,6 +28,7 @@ class Options:
     noise: float | None = None  # in a picture's levels, or in the points' unit
     method: Method = "hci"
     threads: int = 1
+    clutter: bool = True  # point sets only
     seed: int = 0  # point sets only
 
     def __post_init__(self) -> None:
@@ -43,6 +44,8 @@ class Options:
             raise ValueError(
                 f"angle must be (low, high) in radians, with -2 pi <= low <= high <= 2 pi; got {self.angle!r}"
             )
+        if not isinstance(self.clutter, bool | np.bool_):
+            raise ValueError(f"clutter must be True or False; got {self.clutter!r}")
         check_method(self.method)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from mmlvision.edges.picture import Source, as_pixels
 from mmlvision.io.pixels import Pixels, flatten_alpha
-from mmlvision.results.drawing import Color, paint
+from mmlvision.results.drawing import paint
+from mmlvision.results.kinds import Color
 
 PIXELS_PER_THICKNESS = 800  # of the longer side: outlines stay visible when the picture is shrunk to a screen
 MAX_THICKNESS = 1000  # pixels

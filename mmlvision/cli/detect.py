@@ -8,6 +8,7 @@ import click
 from mmlvision.cli import options
 from mmlvision.cli.messages import announcing_compilation, plain_errors
 from mmlvision.cli.streams import input_named
+from mmlvision.results.kinds import PICTURE_KINDS
 
 EXAMPLES = """\b
 Examples:
@@ -23,7 +24,7 @@ The exit status is 0 if every file was read, 1 if not, and 2 for a wrong option.
 
 @click.command(epilog=EXAMPLES)
 @click.argument("sources", nargs=-1, required=True, type=click.Path(readable=False))
-@click.option("--kind", type=click.Choice(["all", "lines", "circles", "ellipses"]), default="all", show_default=True)
+@click.option("--kind", type=click.Choice(["all", *PICTURE_KINDS]), default="all", show_default=True)
 @click.option(
     "--overlay",
     type=click.Path(readable=False, path_type=Path),

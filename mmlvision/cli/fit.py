@@ -11,6 +11,7 @@ from mmlvision.cli.guard import Guard, check_distinct
 from mmlvision.cli.messages import announcing_compilation, counted, plain_errors, say
 from mmlvision.cli.outputs import encoded, is_stream, whole_file
 from mmlvision.cli.streams import check_standard_output, input_named, print_data
+from mmlvision.results.kinds import KINDS
 
 EXAMPLES = """\b
 Examples:
@@ -18,7 +19,6 @@ Examples:
   mmlvision fit ball.xyz --kind spheres -n 1
   mmlvision fit survey.csv --kind lines --columns East,North --decimal ,
 """
-KINDS = ["lines", "circles", "ellipses", "planes", "hyperplanes", "spheres"]
 PLOT_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 LABEL_SUFFIXES = (".csv", ".txt", ".npy", ".ply", ".las", ".laz")
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -34,7 +34,7 @@ def column_list(text: str) -> list[str | int]:
 
 @click.command(epilog=EXAMPLES)
 @click.argument("file", type=click.Path(readable=False))
-@click.option("--kind", type=click.Choice(KINDS), help="By default lines among flat points, and planes in space.")
+@click.option("--kind", type=click.Choice(list(KINDS)), help="By default lines among flat points, and planes in space.")
 @click.option(
     "--labels",
     type=options.OUTPUT_FILE,
@@ -49,7 +49,7 @@ def column_list(text: str) -> list[str | int]:
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
 @click.option("--skip", type=click.IntRange(0), metavar="LINES", help="The number of lines above the first point.")
 def fit(file: str, output: Path | None, labels: Path | None, plot: Path | None, **given: Any) -> None:
-    """Find lines, circles, ellipses, planes or spheres among points.
+    """Find the shapes of one kind among points.
 
     FILE is CSV, TSV, XYZ, PTS, NPY, PLY, PCD, LAS, LAZ or KITTI .bin. Its layout is worked out; where it can be read
     in two ways, the message names the option that settles it. Each shape is one row.
@@ -109,11 +109,13 @@ def read(file: str, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
 
 
 def find(points: Any, extras: dict[str, Any], given: dict[str, Any]) -> Any:
-    kind = given["kind"] or ("lines" if points.shape[1] == 2 else "planes")
-    if kind in ("circles", "ellipses") and points.shape[1] > 2:
-        raise ValueError(f"--kind {kind} needs 2 coordinates, not {points.shape[1]}. Pick them, as in --columns 1,2")
+    kind = KINDS[given["kind"] or ("lines" if points.shape[1] == 2 else "planes")]
+    if kind.dimensions not in (None, points.shape[1]):
+        hint = ". Pick them, as in --columns " + ",".join("123"[: kind.dimensions])
+        needs = f"--kind {kind.name} needs {kind.dimensions} coordinates, not {points.shape[1]}"
+        raise ValueError(needs + hint * (points.shape[1] > (kind.dimensions or 0)))
     library = {
         name: given[name] for name in ("n", "radius", "min_length", "noise", "method", "random_state", "threads")
     }
-    library = options.library_options(library, kind, kind == "lines", kind in ("circles", "ellipses", "spheres"))
-    return getattr(mv, "fit_hyperplanes" if kind == "planes" else f"fit_{kind}")(points, **extras, **library)
+    library = options.library_options(library, kind.name, kind.size == "min_length", kind.size == "radius")
+    return getattr(mv, f"fit_{kind.name}")(points, **extras, **library)

@@ -7,6 +7,7 @@ import numpy as np
 
 import mmlvision as mv
 from mmlvision.learning.model import Method
+from mmlvision.results.kinds import KINDS
 from mmlvision.sets.models.outlines import Ellipse
 
 METHODS: tuple[Method, ...] = ("hci", "ao")
@@ -45,10 +46,8 @@ def pictures() -> None:
 
 def points() -> None:
     random = np.random.default_rng(0)
-    for fits, dimensions in (
-        ((mv.fit_lines, mv.fit_circles, mv.fit_ellipses), 2),
-        ((mv.fit_lines, mv.fit_hyperplanes, mv.fit_spheres), 3),
-    ):
+    for dimensions in 2, 3:
+        fits = [getattr(mv, f"fit_{name}") for name, kind in KINDS.items() if kind.dimensions in (None, dimensions)]
         ball, flat, rod, clutter = random.normal(size=(4, 600, dimensions))
         ball /= np.linalg.norm(ball, axis=1, keepdims=True)
         flat[:, -1], rod[:, 1:] = -2, 2
@@ -60,6 +59,7 @@ def points() -> None:
                 shapes.to_dict()
                 shapes.predict(cloud)
             fit(cloud, n=8, weights=np.ones(len(cloud)), normals=cloud)
+            fit(cloud, n=1, clutter=False)
     corner = random.uniform(-1, 1, (20_000, 3))
     corner[::2, 2], corner[1::2, 0] = 0, 0
     mv.fit_hyperplanes(corner + random.normal(0, 0.003, corner.shape))

@@ -6,8 +6,9 @@ from typing import Any
 
 from mmlvision.cli.formats import path_cell, quoted
 from mmlvision.cli.messages import counted, say
+from mmlvision.results.kinds import PICTURE_KINDS
 
-KINDS = ("line", "circle", "ellipse")
+KINDS = [kind.singular for kind in PICTURE_KINDS.values()]
 
 
 @dataclass(slots=True)

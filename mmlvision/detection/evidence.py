@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Indices
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.casts import float32, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.corners import left_by_corners

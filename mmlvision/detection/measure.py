@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Indices
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.detection.evidence import LEVER, LINE_FLOOR, Evidence
 from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposers.propose import Proposals

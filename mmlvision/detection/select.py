@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Indices
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.casts import uint64
 from mmlvision.compiling import kernel
 from mmlvision.detection.census import name_polygons, take_census
@@ -65,7 +66,7 @@ def find_overlaps(edges: Edges, proposals: Proposals, evidence: Evidence, bids: 
         return overlaps
     ovals = ovals[evidence.shapes["x"][ovals].argsort()]
     echoes = listed(lambda room: list_echoes(evidence.shapes, proposals.shapes, bids.says, ovals, room), len(ovals))
-    return Overlaps(*map(np.concatenate, zip(overlaps, echoes, strict=True)))
+    return Overlaps._make(map(np.concatenate, zip(overlaps, echoes, strict=True)))
 
 
 @kernel

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats
+from mmlvision.arrays import Flags
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.detection.evidence import POLYGON, TIE
 from mmlvision.detection.proposers.propose import Proposals
 from mmlvision.edges.atlas import Edges

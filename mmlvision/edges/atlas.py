@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.edges.crests import FREE, MARGIN, STRONG, Strip, mark_crests
 from mmlvision.edges.layout import lay_out
 from mmlvision.edges.lineage import Lineage, trace_lineage
@@ -86,7 +86,7 @@ class Sheet:
 
     def mark_strip(self, job: tuple[int, int, int]) -> int:
         index, begin, end = job
-        plane, (x, y, width, height) = self.pyramid.planes[index], self.layers.item(index)[:4]
+        plane, (x, y, width, height) = self.pyramid.planes[index], self.layers[index].item()[:4]
         taps, place = gaussian(plane.smoothing)[0], self.smooth[y + begin : y + end, x : x + width]
         top, bottom = max(begin - len(taps) // 2 - MARGIN, 0), min(end + len(taps) // 2 + MARGIN, height)
         in_place = place if end - begin == height and place.flags.c_contiguous else None

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats
+from mmlvision.arrays import Flags
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.casts import float32, uint64
 from mmlvision.compiling import inlined, kernel, part
 

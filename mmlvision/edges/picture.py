@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmlvision.arrays import Flags, Floats
+from mmlvision.arrays import Flags
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.io.pixels import check_size, flatten_alpha
 
 Source = ArrayLike | str | os.PathLike[str]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.compiling import kernel
 from mmlvision.edges.pyramid import LARGE, Pyramid
 

@@ -41,7 +41,8 @@ def count_clusters(sample: Sample, rule: Rule, variance: float, rng: np.random.G
     limit = max(min(SEARCH_POINTS, SEARCH_COORDINATES // sample.points.shape[1]), LEAST_SEARCH)
     whole, floor = len(sample.points) <= limit, rule.variance_floor
     found, model, assignment = searched(sample, limit, lambda part: search(part, rule, variance, limit, rng), rng)
-    clusters, rule = np.arange(len(model)), found.rule
+    clusters: Indices = np.arange(len(model))
+    rule = found.rule
     if rule.noise == "own":
         clusters = with_tails_joined(
             found.sample, model, found.best().assignment.labels, clusters_of(found.sample, model)

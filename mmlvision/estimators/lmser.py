@@ -7,8 +7,8 @@ from scipy.linalg import null_space
 
 from mmlvision.arrays import Floats
 from mmlvision.compiling import kernel
-from mmlvision.sets.flat import principal_axes
 from mmlvision.sets.models.manifold import signed
+from mmlvision.sets.moments import principal_axes
 from mmlvision.storing import stored
 
 GAIN = 2.0  # over the energy that an axis has seen: at 1, a poor start would be forgotten too slowly

@@ -197,7 +197,7 @@ class MultisetModel(DensityMixin, SetsEstimator):
                 alone, int(np.sum(labels == index)), self._witnesses[index], self._scale, rng
             )
         points = self._constants.restored(points)
-        return points if self._metric is None else np.linalg.solve(self._metric, points.T).T, labels
+        return points if self._metric is None else np.linalg.solve(self._metric, points.T).T.astype(float), labels
 
     def _measured(self, points: Floats) -> Floats:
         return self._constants.removed(self._stretched(points))

@@ -1,27 +1,21 @@
 """Checks the user's points, and brings them to one origin and unit."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.fitting.workspace import Scene
+from mmlvision.fitting.rounding import FINEST, rounding_steps
 from mmlvision.storing import stored
 from mmlvision.threads import share
 
 MOST_POINTS = 200_000_000
 MOST_DIMENSIONS = 1000
 LARGEST = 1e100  # of a coordinate: sums of squares must not overflow
-POOL = 1 << 16  # points on which shapes are sought and counted; the rest are labelled afterwards
-GAUGE = 2048  # points from which the cloud's centre, size and resolution are read
-COPY_BLOCK = 1 << 20  # coordinates
-FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact points do not save infinitely many bits
-LATTICE_SLACK = 0.05  # steps by which a gap may miss a whole number of them
-COARSEST = 0.01  # share of the cloud's size: the largest step of a coordinate that was rounded alone
+POOL = 32_768  # points that are searched at once
+GAUGE = 2048  # points from which the cloud's centre and size are read
+BLOCK = 65_536  # coordinates labelled at once: their arrays stay in a core's cache
 EDGE_NOISE = 0.4  # pixels: blur ties neighbouring edge points, so a short run looks far more exact than it is
-FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
-TIES = 0.3  # a coordinate was rounded if this share of its values are repeats
 
 
 class Cloud(NamedTuple):
@@ -34,16 +28,17 @@ class Cloud(NamedTuple):
 
 
 @stored
-class Units(NamedTuple):
-    """The origin and unit in which the search works. Survey coordinates have seven digits before the point."""
+class Frame(NamedTuple):
+    """The coordinates in which the search works. Survey coordinates have seven digits before the point."""
 
     origin: Floats
     size: float
+    columns: Indices  # those that it looks at
 
     def inward(self, points: Floats) -> Floats:
         moved = np.subtract(points, self.origin, dtype=np.float64, order="C")
         moved /= self.size
-        return moved
+        return moved if len(self.columns) == len(self.origin) else moved.take(self.columns, 1)
 
 
 def numbers(values: Any, name: str) -> Floats:
@@ -95,88 +90,80 @@ def checked_cloud(points: Any, normals: Any, weights: Any, dimensions: int | Non
     return Cloud(array, normals, weights, EDGE_NOISE if from_edges else 0.0)
 
 
-def pool_rows(cloud: Cloud, seed: int) -> tuple[Indices, int]:
-    """Up to POOL of the rows that are not missing and have some weight, and how many of those there are."""
-    points, usable = cloud.points, None if cloud.weights is None else cloud.weights > 0
-    if np.isnan(points.min(initial=0)):
-        present = np.asarray(~np.isnan(points).any(1))
+def usable_rows(cloud: Cloud) -> Indices | None:
+    """The rows that are not missing and have some weight. None means all."""
+    usable = None if cloud.weights is None else cloud.weights > 0
+    if np.isnan(cloud.points.min(initial=0)):
+        present = np.asarray(~np.isnan(cloud.points).any(1))
         usable = present if usable is None else usable & present
-    rows = None if usable is None else np.flatnonzero(usable)
-    count = len(points) if rows is None else len(rows)
-    if count <= POOL:
-        picks = np.arange(count)
-    else:  # one from each stretch: memory is read in order, and no row comes twice
-        edges = np.arange(POOL + 1) * count // POOL
-        picks = np.random.default_rng(seed).integers(edges[:-1], edges[1:])
-    return picks if rows is None else rows[picks], count
+    return None if usable is None else np.flatnonzero(usable)
 
 
-def evenly(count: int, most: int) -> Indices:
-    """Up to `most` evenly spaced indices below `count`."""
-    return np.arange(count) if count <= most else np.arange(most) * count // most
+def draw_pool(count: int, seed: int, most: int = POOL) -> Indices:
+    """Up to `most` of so many rows, one from each stretch: memory is read in order, and no row comes twice."""
+    if count <= most:
+        return np.arange(count)
+    edges = np.arange(most + 1) * count // most
+    return edges[:-1] + (np.random.default_rng(seed).random(most) * np.diff(edges)).astype(np.int64)
 
 
-def rounding_steps(gaps: Floats, size: float) -> Floats:
-    """The step to which each coordinate was rounded, or zero, from the gaps between its sorted values.
+def rows_of(points: Floats, rows: Indices) -> Floats:
+    return points.take(rows, 0) if points.flags.c_contiguous else points[rows]  # `take` is faster, but would copy all
 
-    Pixels share one step. A depth camera rounds one coordinate alone, finely: coarse layers are exact shapes.
+
+def distinct(points: Floats, rows: Indices) -> Indices:
+    """One of the rows for each point, however often it is repeated, in an order that does not depend on theirs."""
+    points = rows_of(points, rows)
+    middle = np.sort(points[:: len(points) // 9 + 1], 0)[min(len(points), 9) // 3]  # far from zero, keys would tie
+    keys = np.einsum(
+        "ij,j", np.subtract(points, middle, dtype=np.float64), (np.arange(points.shape[1]) + np.pi) ** -0.5
+    )
+    order = keys.argsort()
+    keys = keys[order]
+    return rows[order[np.append(True, keys[1:] != keys[:-1])]]
+
+
+class Gauge(NamedTuple):
+    frame: Frame
+    least_noise: float  # that the points' digits allow
+    steps: Floats  # of `rounding_steps`
+
+
+def gauge(points: Floats, flat: bool) -> Gauge:
+    """The frame that suits some distinct points, which far ones do not sway, and their resolution in it.
+
+    If `flat`, the frame leaves out constant columns, down to two.
     """
-    apart = gaps > FINEST * size
-    levels, smallest = apart.sum(1) + 1, gaps.min(1, where=apart, initial=np.inf)
-    if levels.max() < FEWEST_LEVELS:
-        return np.zeros(len(gaps))
-    step = smallest.min()
-    multiples = gaps / step
-    if abs(multiples - multiples.round()).max() < LATTICE_SLACK:
-        return np.where(smallest < 1.5 * step, step, 0.0)
-    repeated = (levels >= FEWEST_LEVELS) & (levels <= (1 - TIES) * gaps.shape[1])
-    return np.where(repeated & (smallest < COARSEST * size), smallest, 0.0)
-
-
-def gauge(points: Floats) -> tuple[Units, Floats]:
-    """The units that suit some points, which far ones do not sway, and the least noise that their digits allow."""
     epsilon = np.finfo(points.dtype if points.dtype.kind == "f" else np.float64).eps
-    values = np.sort(points[evenly(len(points), GAUGE)].T.astype(np.float64, order="C"), axis=1)
+    values = points[:: len(points) // GAUGE + 1].T.astype(np.float64, order="C")
+    values.sort()
     count = values.shape[1]
     origin = values[:, count // 2].copy()
     size = float((values[:, -1 - count // 10] / 2 - values[:, count // 10] / 2).max())
     size = size or float(abs(points - origin).max()) or 1.0
     if size < 1 / LARGEST:
         raise ValueError(f"points must spread over at least {1 / LARGEST:g}; they spread over {size:g}")
-    steps = rounding_steps(values[:, 1:] - values[:, :-1], size)
-    least = max(FINEST * size, epsilon * max(size, abs(origin).max()) / 2)
-    return Units(origin, size), np.append(steps / 2, max(least, steps.min() / math.sqrt(12))) / size
-
-
-def distinct(points: Floats) -> Indices:
-    """One row for each point, however often it is repeated, in an order that does not depend on theirs."""
-    keys = np.einsum("ij,j", points, 1 / (np.arange(points.shape[1]) + np.pi) ** 0.5)
-    order = keys.argsort()
-    keys = keys[order]
-    return order[np.append(True, keys[1:] != keys[:-1])]
+    columns = np.arange(len(origin))
+    if flat and len(origin) > 2 and (values[:, 0] == values[:, -1]).any():
+        constant = (points == points[0]).all(0)
+        columns = np.sort(np.argsort(constant, kind="stable")[: max(np.count_nonzero(~constant), 2)])
+    least_noise = max(FINEST, float(epsilon * max(size, abs(origin).max()) / 2 / size))
+    return Gauge(Frame(origin, size, columns), least_noise, rounding_steps((values - origin[:, None])[columns] / size))
 
 
 def float_copy(points: Floats, threads: int) -> Floats:
     """A C-ordered float64 copy. Threads share the work, most of which is the first touch of new memory."""
-    copy, size = np.empty(points.shape), COPY_BLOCK // points.shape[1]
+    copy, size = np.empty(points.shape), BLOCK * 16 // points.shape[1]
     spans = [slice(first, first + size) for first in range(0, len(points), size)]
     share(lambda span: np.copyto(copy[span], points[span]), spans, threads)
     return copy
 
 
-def unit_vectors(normals: Floats | None, rows: Indices | slice, dimensions: int) -> Floats:
+def unit_vectors(normals: Floats | None, rows: Indices, frame: Frame) -> Floats:
     """Some rows' normals as a scene takes them."""
     if normals is None:
-        return np.empty((0, dimensions))
-    vectors = np.array(normals[rows], np.float64, order="C")
+        return np.empty((0, len(frame.columns)))
+    vectors = np.array(normals[rows][:, frame.columns], np.float64, order="C")
     with np.errstate(invalid="ignore", divide="ignore"):
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors
-
-
-def with_points(scene: Scene, points: Floats, normals: Floats) -> Scene:
-    return Scene(points, points.T.copy(), normals, scene.floors, scene.noise, scene.kind)
-
-
-def part_of(scene: Scene, rows: Indices) -> Scene:
-    return with_points(scene, scene.points.take(rows, 0), scene.normals[rows] if len(scene.normals) else scene.normals)

@@ -6,14 +6,27 @@ from numpy.typing import ArrayLike
 
 from mmlvision.fitting.cloud import checked_cloud
 from mmlvision.fitting.fit import fit
-from mmlvision.fitting.options import checked_options, length_range, radius_range
 from mmlvision.learning.model import Method
+from mmlvision.options import Options, seed_of
 from mmlvision.results.circles import Circles
 from mmlvision.results.ellipses import Ellipses
 from mmlvision.results.hyperplanes import Hyperplanes
+from mmlvision.results.kinds import KINDS
 from mmlvision.results.lines import Lines
 from mmlvision.results.spheres import Spheres
-from mmlvision.sets.patch import ELLIPSE, HYPERPLANE, LINE, SPHERE
+from mmlvision.threads import thread_count
+
+
+def fit_kind(
+    name: str, points: ArrayLike, normals: Any, weights: Any, threads: Any, random_state: Any, **known: Any
+) -> Any:
+    """Checks a fitter's arguments, and runs it."""
+    options = Options(threads=thread_count(threads), seed=seed_of(random_state), **known)
+    if options.n == 0:
+        raise ValueError("n must be a whole number from 1 up, or None to have the shapes counted; got 0")
+    if options.noise == 0:
+        raise ValueError("noise must be a positive standard deviation in the points' unit, or None; got 0")
+    return fit(checked_cloud(points, normals, weights, KINDS[name].dimensions), KINDS[name], options)
 
 
 def fit_lines(
@@ -24,6 +37,7 @@ def fit_lines(
     min_length: float | None = None,
     normals: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    clutter: bool = True,
     method: Method = "hci",
     threads: int | None = None,
     random_state: Any = None,
@@ -46,7 +60,10 @@ def fit_lines(
         Each point's normal, of any length and sign; NaN or zero where unknown. A point joins only a shape whose
         normal is within 30 degrees of its own. Edge points bring theirs.
     weights : array_like of shape (n,), optional
-        Each point's relative weight in the fit. Points of weight zero are only labelled.
+        Each point's relative weight in the fit; it has no say in who belongs. Points of weight zero are only labelled.
+    clutter : bool, default True
+        With False every point belongs to its nearest shape, and each shape is the plain least-squares fit of its
+        points, with no correction.
     method : {"hci", "ao"}, default "hci"
         Whether a point counts for its cheapest shape alone, or is shared. With "ao" the result has `memberships`.
     threads : int, optional
@@ -65,9 +82,7 @@ def fit_lines(
         If an argument is malformed, if there are too few points for one shape, or if `n` is given and the points
         fix no shape at all.
     """
-    options = checked_options(n, noise, method, threads, random_state, length_range(min_length))
-    cloud = checked_cloud(points, normals, weights, None)
-    return fit(cloud, HYPERPLANE if cloud.points.shape[1] == 2 else LINE, Lines, options)
+    return fit_kind("lines", **locals())
 
 
 def fit_circles(
@@ -78,6 +93,7 @@ def fit_circles(
     radius: tuple[float, float] | None = None,
     normals: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    clutter: bool = True,
     method: Method = "hci",
     threads: int | None = None,
     random_state: Any = None,
@@ -89,8 +105,8 @@ def fit_circles(
     points : array_like of shape (n, 2)
         One row per point. Rows with a NaN are labelled -1.
     radius : (float, float), optional
-        The range of radii to report. The points of other shapes are labelled -1.
-    n, noise, normals, weights, method, threads, random_state
+        The range of radii to seek and report. The points of other shapes are labelled -1.
+    n, noise, normals, weights, clutter, method, threads, random_state
         As for `fit_lines`.
 
     Returns
@@ -98,9 +114,7 @@ def fit_circles(
     Circles
         Best first, with `centers` and `radii`, and one of `labels` per point: its shape's row, or -1.
     """
-    options = checked_options(n, noise, method, threads, random_state, radius_range(radius))
-    cloud = checked_cloud(points, normals, weights, 2)
-    return fit(cloud, SPHERE, Circles, options)
+    return fit_kind("circles", **locals())
 
 
 def fit_ellipses(
@@ -111,6 +125,7 @@ def fit_ellipses(
     radius: tuple[float, float] | None = None,
     normals: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    clutter: bool = True,
     method: Method = "hci",
     threads: int | None = None,
     random_state: Any = None,
@@ -123,7 +138,7 @@ def fit_ellipses(
         One row per point. Rows with a NaN are labelled -1.
     radius : (float, float), optional
         The range of both semi-axes. The points of other shapes are labelled -1.
-    n, noise, normals, weights, method, threads, random_state
+    n, noise, normals, weights, clutter, method, threads, random_state
         As for `fit_lines`.
 
     Returns
@@ -131,9 +146,7 @@ def fit_ellipses(
     Ellipses
         Best first, with their centres, semi-axes and angles, and one of `labels` per point: its shape's row, or -1.
     """
-    options = checked_options(n, noise, method, threads, random_state, radius_range(radius))
-    cloud = checked_cloud(points, normals, weights, 2)
-    return fit(cloud, ELLIPSE, Ellipses, options)
+    return fit_kind("ellipses", **locals())
 
 
 def fit_hyperplanes(
@@ -143,6 +156,7 @@ def fit_hyperplanes(
     noise: float | None = None,
     normals: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    clutter: bool = True,
     method: Method = "hci",
     threads: int | None = None,
     random_state: Any = None,
@@ -153,7 +167,7 @@ def fit_hyperplanes(
     ----------
     points : array_like of shape (n, d)
         One row per point. Rows with a NaN are labelled -1.
-    n, noise, normals, weights, method, threads, random_state
+    n, noise, normals, weights, clutter, method, threads, random_state
         As for `fit_lines`.
 
     Returns
@@ -161,9 +175,10 @@ def fit_hyperplanes(
     Hyperplanes
         Best first, with `normals` and `offsets`, and one of `labels` per point: its shape's row, or -1.
     """
-    options = checked_options(n, noise, method, threads, random_state)
-    cloud = checked_cloud(points, normals, weights, None)
-    return fit(cloud, HYPERPLANE, Hyperplanes, options)
+    return fit_kind("hyperplanes", **locals())
+
+
+fit_planes = fit_hyperplanes  # the name that users of scans look for
 
 
 def fit_spheres(
@@ -174,6 +189,7 @@ def fit_spheres(
     radius: tuple[float, float] | None = None,
     normals: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    clutter: bool = True,
     method: Method = "hci",
     threads: int | None = None,
     random_state: Any = None,
@@ -185,8 +201,8 @@ def fit_spheres(
     points : array_like of shape (n, d)
         One row per point. Rows with a NaN are labelled -1.
     radius : (float, float), optional
-        The range of radii to report. The points of other shapes are labelled -1.
-    n, noise, normals, weights, method, threads, random_state
+        The range of radii to seek and report. The points of other shapes are labelled -1.
+    n, noise, normals, weights, clutter, method, threads, random_state
         As for `fit_lines`.
 
     Returns
@@ -194,6 +210,4 @@ def fit_spheres(
     Spheres
         Best first, with `centers` and `radii`, and one of `labels` per point: its shape's row, or -1.
     """
-    options = checked_options(n, noise, method, threads, random_state, radius_range(radius))
-    cloud = checked_cloud(points, normals, weights, None)
-    return fit(cloud, SPHERE, Spheres, options)
+    return fit_kind("spheres", **locals())

@@ -1,70 +1,101 @@
-"""Seeks patches from coarse to fine: in a subsample of all points, then in ever smaller tiles of what is left."""
+"""Plans the search, and takes it over a cloud of any size: a pool first, then what the pool's shapes leave."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
-from mmlvision.fitting.cloud import evenly, part_of
-from mmlvision.fitting.growth import MOST_STEPS
-from mmlvision.fitting.proposals import FEWEST_SPARE, Plan, propose
-from mmlvision.fitting.seeds import SAMPLE_MULTIPLE, sample_size
-from mmlvision.fitting.workspace import FREE, Scene
-from mmlvision.sets.patch import SIGMA, SPREAD, no_patches
+from mmlvision.arrays import Indices
+from mmlvision.fitting.cloud import POOL, Cloud, Gauge, distinct, draw_pool, gauge, rows_of, unit_vectors, usable_rows
+from mmlvision.fitting.decide import Choice, Job, decide, usual_noise
+from mmlvision.fitting.label import Labels
+from mmlvision.fitting.patches import FREE, joined, kinds_of
+from mmlvision.fitting.propose import Plan
+from mmlvision.fitting.rounding import FINEST
+from mmlvision.fitting.scene import Scene, bare_scene
+from mmlvision.fitting.tree import build_tree
+from mmlvision.options import Options
+from mmlvision.results.kinds import Kind
+from mmlvision.sets.geometry import family_named
 from mmlvision.threads import share
 
-TILE = 2048  # points searched at once: they and the workspace stay in a core's cache
-TILES_PER_LEVEL = 8  # each level has this many times the tiles of the last
-LENIENT = 0.75  # the share of its price that a proposal must save, while other shapes still crowd its flanks
+LEAF = 24  # points, at most about, in the smallest neighbourhoods
+FLATTEST = 30.0  # spreads: a round shape of a greater radius bends by under 7 degrees, and is taken for a warped flat
+BENT = 4.0  # spreads: the greatest radius of a round rival to another kind, which is an arc of 50 degrees
 
 
-def seek(scene: Scene, least_worth: float, seed: int) -> tuple[Floats, Indices]:
-    """Patches among all of a scene's points, and each point's owner."""
-    n, d = scene.points.shape
-    rows = np.zeros((n // (sample_size(scene.kind, d) + FEWEST_SPARE) + 2, no_patches(d).shape[1]))
-    owners = np.full(n, FREE, np.int32)
-    return rows[: propose(scene, owners, rows, Plan(0, 0, False, True, least_worth, seed))].copy(), owners
+class Setting(NamedTuple):
+    """What holds for every part of one cloud."""
+
+    cloud: Cloud
+    gauge: Gauge
+    families: tuple[str, ...]  # those of the job's kinds
+    job: Job
+    options: Options
 
 
-def regrow(
-    scene: Scene, rows: Floats, owners: Indices, steps: int, least_worth: float, challenge: bool = False
-) -> Floats:
-    """The patches that are still worth their price after growing over their own and free points. Updates `owners`."""
-    plan, rows = (
-        Plan(len(rows), steps, challenge, False, least_worth, 0),
-        np.concatenate([rows, np.zeros((1, rows.shape[1]))]),
+def pool_rows(cloud: Cloud, kind: Kind, seed: int) -> tuple[Indices, float]:
+    """The distinct rows that are searched first, and the share of the usable rows that was drawn."""
+    usable, (n, d) = usable_rows(cloud), cloud.points.shape
+    count, sample = n if usable is None else len(usable), family_named(kind.family_in(d)).layout(d).sample
+    if count < sample:
+        got = f"got {count}" + (" that have weight and no NaN" if count < n else "")
+        raise ValueError(f"points must have at least {sample} rows of {d} to fix one shape; {got}")
+    rows = draw_pool(count, seed)
+    return distinct(cloud.points, rows if usable is None else usable[rows]), len(rows) / count
+
+
+def prepare(cloud: Cloud, rows: Indices, kind: Kind, options: Options) -> Setting:
+    """Finds the frame, and plans a pass for the kind, one for the user's radii, and one for each rival."""
+    gauged = gauge(rows_of(cloud.points, rows), kind.name == "lines")
+    d, anything = len(gauged.frame.columns), (0.0, math.inf)
+    family, (low, high) = family_named(name := kind.family_in(d)), options.radius or anything
+    names, sought = (*family.simpler, name, *(family.richer if d <= 3 else ())), len(family.simpler)
+    kinds, radii = kinds_of(names, d), (low / gauged.frame.size, high / gauged.frame.size)
+    plans = [Plan(sought, True, anything, math.inf if options.n or options.radius else FLATTEST)]
+    plans += [plans[0]._replace(radii=radii)] * (high < math.inf)
+    plans += [Plan(row, False, anything, BENT) for row in range(len(names)) if row != sought]
+    width, layout = max(family_named(name).layout(d).width for name in names), family.layout(d)
+    # Curves hide each other more than surfaces do, and an arc that few points do not fix takes rounds to prolong.
+    rounds = range(4 if layout.fewest else 2, 6) if d - layout.codimension == 1 else range(1, 3)
+    job = Job(kinds, sought, width, radii, int(options.n or 0), plans, rounds, options.seed)
+    return Setting(cloud, gauged, names, job, options)
+
+
+def scene_of(setting: Setting, rows: Indices) -> Scene:
+    cloud, (frame, least_noise, steps), noise = setting.cloud, setting.gauge, setting.options.noise
+    points, depth = frame.inward(rows_of(cloud.points, rows)), ((len(rows) - 1) // LEAF).bit_length()
+    scene = bare_scene(points, unit_vectors(cloud.normals, rows, frame), depth)[0]
+    least_noise = max(least_noise, cloud.least_noise / frame.size)
+    noise = min(max(noise / frame.size, least_noise), 1 / FINEST) if noise else 0.0
+    return scene._replace(steps=steps, least_noise=least_noise, noise=float(noise))
+
+
+def search_rest(setting: Setting, pooled: Choice, labels: Labels) -> list[Choice]:
+    """Searches what the pool's patches leave, at its full density, in compact parts no larger than a pool."""
+    cloud, job = (
+        setting.cloud,
+        setting.job._replace(n=0, rounds=range(1, 1), usual=usual_noise(pooled.patches.states)),
     )
-    return rows[: propose(scene, owners, rows, plan)]
+    rows = np.flatnonzero(labels.remote if cloud.weights is None else labels.remote & (cloud.weights > 0))
+    if not len(rows):
+        return []
+    depth = ((len(rows) - 1) // POOL).bit_length()
+    tree, _, order = build_tree(setting.gauge.frame.inward(rows_of(cloud.points, rows)), depth)
+    parts = [rows[order[tree.firsts[leaf] : tree.stops[leaf]]] for leaf in range(1 << depth, 2 << depth)]
+
+    def search(part: Indices) -> Choice | None:
+        choice = decide(scene_of(setting, distinct(cloud.points, part)), job)
+        return choice if len(choice.savings) else None
+
+    return [choice for choice in share(search, parts, setting.options.threads) if choice]
 
 
-def tiles(points: Floats, rows: Indices, size: int) -> list[Indices]:
-    """Halves the rows across their widest coordinate until none has more than `size`."""
-    if len(rows) <= size:
-        return [rows]
-    widest = points[rows[evenly(len(rows), TILE // 8)]].var(0).argmax()
-    lower = np.zeros(len(rows), bool)
-    lower[points[rows, widest].argpartition(len(rows) // 2)[: len(rows) // 2]] = True
-    return tiles(points, rows[lower], size) + tiles(points, rows[~lower], size)
-
-
-def search(scene: Scene, least_worth: float, seed: int, threads: int) -> tuple[Floats, Indices]:
-    """Proposals, and each point's owner among them."""
-    n, d = scene.points.shape
-    most = max(TILE, 2 * SAMPLE_MULTIPLE * sample_size(scene.kind, d))
-    if n <= most:
-        return seek(scene, least_worth, seed)
-
-    def seek_in(tile: Indices) -> Floats:
-        return seek(part_of(scene, tile[evenly(len(tile), most)]), least_worth, seed + int(tile[0]))[0]
-
-    rows, owners, size = no_patches(d), np.full(n, FREE, np.int32), n
-    while len(free := np.flatnonzero(owners == FREE)):
-        found = np.concatenate(share(seek_in, tiles(scene.points, free, max(size, most)), threads))
-        if len(found):
-            taken = np.full(len(free), FREE, np.int32)
-            slender_first = found[np.argsort(found[:, SIGMA] / found[:, SPREAD])]
-            found = regrow(part_of(scene, free), slender_first, taken, MOST_STEPS, least_worth, len(free) > 2 * most)
-            owners[free] = np.where(taken == FREE, FREE, taken + len(rows))
-            rows = np.concatenate([rows, found])
-        if min(size, len(free)) <= most:
-            break
-        size = min(size, len(free)) // TILES_PER_LEVEL + 1
-    return rows, owners
+def combined(choices: list[Choice]) -> Choice:
+    """All the patches and the points that they hold. The scene's tree is of no use for these."""
+    scenes, patches, savings = zip(*choices, strict=True)
+    firsts, held = np.cumsum([0, *map(len, savings)], dtype=np.int32), [scene.owners != FREE for scene in scenes]
+    points = np.concatenate([scene.points[rows] for scene, rows in zip(scenes, held, strict=True)])
+    owners = [scene.owners[rows] + first for scene, rows, first in zip(scenes, held, firsts, strict=False)]
+    scene = scenes[0]._replace(points=points, owners=np.concatenate(owners))
+    return Choice(scene, joined(list(patches)), np.concatenate(savings))

@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Floats, Singles
 from mmlvision.io.columns import Columns
 from mmlvision.io.counts import check_count
 from mmlvision.io.files import file_size
@@ -41,7 +41,7 @@ def read_sweep(file: BinaryIO, names: tuple[str, ...], columns: Columns | None) 
     return binary_rows(file, [Field(name, FLOAT) for name in names], count, columns)
 
 
-def is_sweep(rows: Floats, numbers: int) -> bool:
+def is_sweep(rows: Singles, numbers: int) -> bool:
     """Whether the fourth column is a reflectance, in a file of so many numbers.
 
     Rows that are read at a wrong width mix the same values into the second column and the fourth. So where the file's
@@ -55,6 +55,6 @@ def is_sweep(rows: Floats, numbers: int) -> bool:
     return "positive" in reflectance and (one_width or bool(reflectance - y))
 
 
-def traits(values: Floats) -> set[str]:
+def traits(values: Singles) -> set[str]:
     tests = {"positive": values >= 0, "a share": values <= 1, "whole": values == np.rint(values)}
     return {trait for trait, passed in tests.items() if passed.all()}

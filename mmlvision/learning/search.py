@@ -224,7 +224,9 @@ class Search:
         weights = self.sample.weights.take(groups.points)
         shapes = tuple(family.propose(self.sample.points, groups, weights) for family in self.families)
         pairs = groups if len(shapes) == 1 else Pairs.joined([groups] * len(shapes))
-        return Model(tuple(self.families), shapes, np.full(len(pairs.sizes), self.variance), pairs.sizes * 1.0), pairs
+        return Model(
+            tuple(self.families), shapes, np.full(len(pairs.sizes), self.variance), pairs.sizes.astype(float)
+        ), pairs
 
     def rival_costs(self, model: Model, pairs: Pairs, fit: Fit | None) -> Floats:
         """(families, groups): the length of each group's description. A shared noise stays as it is in `fit`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -59,7 +59,8 @@ def rank(
     def rank_block(first: int) -> Outcome | None:
         rows = slice(first, first + size)
         table = cost_table(sample.points[rows], model, rates)
-        two_cheapest(table, sample.clutter[rows] + rates.clutter, *(column[rows] for column in ranking))
+        columns: list[Any] = [column[rows] for column in ranking]
+        two_cheapest(table, sample.clutter[rows] + rates.clutter, *columns)
         return visit(rows, table, ranking.costs[rows]) if visit else None
 
     return ranking, share(rank_block, range(0, count, size), rule.threads)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from mmlvision.arrays import Floats
 from mmlvision.results.pixels import fixed_point
 from mmlvision.results.spheres import Spheres
 from mmlvision.sets.circle import Circle
@@ -23,7 +22,3 @@ class Circles(Spheres):
         With `shift`, lengths have that many fractional bits; pass the same `shift` to OpenCV.
         """
         return [((x, y), radius) for x, y, radius in fixed_point(self.parameters / self.scale, shift)]
-
-    def _information(self) -> Floats:
-        points, pairs, weights, _ = self._support
-        return Circle().information(points, self._fitted, pairs, weights)

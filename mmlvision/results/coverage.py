@@ -47,13 +47,13 @@ def visible_stretches(places: Floats, pairs: Pairs, evenly_spaced: bool) -> Stre
     wrapped = previous + 1 == pairs.starts[owners + 1]
     starts = places[np.where(wrapped, pairs.starts[owners], previous + 1)]
     whole = np.flatnonzero(filled & (np.bincount(owners, minlength=len(filled)) == 0))
-    stretches = (
+    owners, starts, lengths = (
         np.concatenate([owners, whole]),
         np.concatenate([starts % 1, np.zeros(len(whole))]),
         np.concatenate([(places[cuts] - starts) % 1, np.ones(len(whole))]),
     )
-    order = np.lexsort(stretches[1::-1])
-    return Stretches(*(column[order] for column in stretches))
+    order = np.lexsort((starts, owners))
+    return Stretches(owners[order], starts[order], lengths[order])
 
 
 def longest_steps(gaps: Floats, firsts: Indices, evenly_spaced: bool) -> Floats:

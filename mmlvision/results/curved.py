@@ -12,7 +12,7 @@ from mmlvision.results.coverage import Stretches, visible_stretches
 from mmlvision.results.nesting import outline_points
 from mmlvision.results.shapes import Shapes
 from mmlvision.results.uncertainty import allowing_unknowns, inverse_diagonals, noise_variances, roots
-from mmlvision.sets.family import Family
+from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import cached_property
 
@@ -22,7 +22,7 @@ PATH_TURNS = np.radians(np.arange(0, 361, 2))  # a plotted outline strays by 0.0
 class Curved(Shapes):
     """Closed shapes, whose rows start with the centre."""
 
-    _family: ClassVar[Family]
+    _family: ClassVar[Geometry]
 
     @property
     def centers(self) -> Floats:
@@ -96,14 +96,15 @@ class Curved(Shapes):
         points, pairs, weights, _ = self._support
         return self._family.refit(points, self.parameters, pairs, weights)
 
-    @property
-    @abstractmethod
+    @cached_property
     def _offsets(self) -> Floats:
         """Each pair's distance from the least-squares shape, positive outside."""
+        return self._family.offsets(self._support.points, self._fitted, self._support.pairs)
 
-    @abstractmethod
     def _information(self) -> Floats:
         """The normal matrices of the least-squares shapes."""
+        points, pairs, weights, _ = self._support
+        return self._family.information(points, self._fitted, pairs, weights)
 
     def _systematic_errors(self) -> Floats:
         return self._error_floors[:, None]

@@ -9,13 +9,11 @@ import numpy as np
 from mmlvision.arrays import Floats
 from mmlvision.results.curved import Curved
 from mmlvision.results.detection import parts_of
+from mmlvision.results.kinds import KINDS, Color
 from mmlvision.results.nesting import outline_points
 from mmlvision.results.shapes import Shapes
 
-Color = tuple[int, int, int]
-
-# Distinct on grey and for the colour-blind.
-COLORS: dict[str, Color] = {"line": (255, 176, 0), "circle": (255, 32, 96), "ellipse": (0, 200, 255)}
+COLORS = {kind.singular: kind.color for kind in KINDS.values()}
 SHIFT = 4  # fractional bits of the coordinates given to OpenCV
 SAG = 0.15  # pixels: how far a chord may stray from its arc
 CHORDS = 20  # per arc: one arc then draws a whole circle up to a radius of 12 pixels
@@ -30,7 +28,7 @@ def paint(canvas: Any, found: Any, color: Color | None, thickness: int) -> None:
     for shapes in parts_of(found, "found"):
         if shapes.dimensions != 2:
             raise ValueError(f"found must hold shapes in the plane; got {shapes.dimensions} dimensions. Use plot")
-        ink = color or COLORS.get(shapes.kind, COLORS["circle" if isinstance(shapes, Curved) else "line"])
+        ink = color or COLORS[shapes.kind]
         for block in paths(shapes, window):
             fixed = np.rint(block * 2**SHIFT).astype(np.int32, order="C")
             cv2.polylines(canvas, list(fixed), False, ink, thickness, cv2.LINE_AA, SHIFT)

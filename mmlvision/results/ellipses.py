@@ -8,7 +8,8 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.results.curved import Curved
 from mmlvision.results.nesting import outermost_ellipses
 from mmlvision.results.pixels import fixed_point
-from mmlvision.sets.ellipse import Ellipse, canonical, ellipse_offsets
+from mmlvision.results.support import Support
+from mmlvision.sets.ellipse import Ellipse, canonical
 from mmlvision.threads import cached_property
 
 KNOTS = 64  # steps of the table of arc lengths: it is then right to 0.1 % of the outline
@@ -57,6 +58,10 @@ class Ellipses(Curved):
         rows = zip(fixed_point(self._pixel_ellipses[:, :4], shift), np.degrees(self.angles).tolist(), strict=True)
         return [((x, y), (a, b), degrees, 0, 360) for (x, y, a, b), degrees in rows]
 
+    @classmethod
+    def _parameters_of(cls, shapes: Floats, support: Support) -> Floats:
+        return canonical(shapes)
+
     @property
     def _names(self) -> list[str]:
         return ["x", "y", "a", "b", "angle"]
@@ -69,13 +74,9 @@ class Ellipses(Curved):
     def _ellipses(self) -> Floats:
         return self.parameters
 
-    @cached_property
-    def _offsets(self) -> Floats:
-        return ellipse_offsets(self._support.points, self._fitted, *self._support.pairs)
-
     def _information(self) -> Floats:
         points, pairs, weights, _ = self._support
-        return Ellipse().information(points, canonical(self._fitted), pairs, weights)
+        return self._family.information(points, canonical(self._fitted), pairs, weights)
 
     def _systematic_errors(self) -> Floats:
         """Turning an ellipse moves its outline by up to the angle times a - b."""

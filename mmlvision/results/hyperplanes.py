@@ -7,10 +7,12 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats
 from mmlvision.results.coverage import AREA_SAMPLE, log_occupied_area
 from mmlvision.results.shapes import Shapes
+from mmlvision.results.support import Support
 from mmlvision.results.tables import axis_names, named
 from mmlvision.results.uncertainty import allowing_unknowns, noise_variances, roots, tilt_variances
-from mmlvision.sets.flat import Hyperplane, principal_axes
+from mmlvision.sets.moments import principal_axes
 from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.plane import Hyperplane
 from mmlvision.threads import cached_property
 
 TURNING_SAMPLE = 50_000  # points that choose a rectangle's direction; all of them then set its sides
@@ -145,6 +147,11 @@ class Hyperplanes(Shapes):
         return axes[:, :-1], tilts, noises / masses + self._error_floors**2
 
     # What every kind supplies
+
+    @classmethod
+    def _parameters_of(cls, shapes: Floats, support: Support) -> Floats:
+        centroids, normals = np.hsplit(shapes, 2)
+        return np.column_stack([normals, np.einsum("ij,ij->i", centroids, normals)])
 
     @property
     def _names(self) -> list[str]:

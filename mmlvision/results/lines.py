@@ -10,10 +10,11 @@ from mmlvision.results.coverage import visible_stretches
 from mmlvision.results.crossings import Intersections, Segments, intersections
 from mmlvision.results.pixels import fixed_point
 from mmlvision.results.shapes import GATE, Shapes
+from mmlvision.results.support import Support
 from mmlvision.results.tables import axis_names
 from mmlvision.results.uncertainty import allowing_unknowns, noise_variances, roots, tilt_variances
-from mmlvision.sets.flat import Flat
 from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.spatial_line import SpatialLine
 from mmlvision.threads import cached_property
 
 CORNER_REACH = 5.0  # pixels: blur rounds a corner, so its two sides stop up to this far short of it
@@ -220,6 +221,15 @@ class Lines(Shapes):
 
     # What every kind supplies
 
+    @classmethod
+    def _parameters_of(cls, shapes: Floats, support: Support) -> Floats:
+        """The feet of the outermost points. A segment points to greater values of the axis that it runs along."""
+        d = support.points.shape[1]
+        centroids, directions = shapes[:, :d], shapes[:, d : 2 * d]
+        directions = directions * np.sign(directions[np.arange(len(shapes)), abs(directions).argmax(1), None])
+        firsts, lasts = support.ranges(support.coordinates(centroids, directions[:, None])[0])
+        return np.hstack([centroids + firsts[:, None] * directions, centroids + lasts[:, None] * directions])
+
     @property
     def _names(self) -> list[str]:
         joint = "" if self.dimensions <= 3 else "_"
@@ -234,7 +244,7 @@ class Lines(Shapes):
         return np.hstack([self.centers, self.directions])
 
     def _squared_distances(self, points: Floats, pairs: Pairs, rows: slice = slice(None)) -> Floats:
-        return Flat(1).distances(points, self._flats[rows], pairs)
+        return SpatialLine().distances(points, self._flats[rows], pairs)
 
     def _outlines(self) -> Floats:
         return self.parameters.reshape(len(self), 2, self.dimensions)

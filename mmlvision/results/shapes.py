@@ -82,7 +82,7 @@ class Shapes(ABC):
     """
 
     kind: ClassVar[str]
-    _length_columns: ClassVar[slice] = slice(None)  # the parameters that change with the unit
+    _length_columns: ClassVar[slice | tuple[int, ...]] = slice(None)  # the parameters that change with the unit
 
     def __init__(
         self,
@@ -145,6 +145,11 @@ class Shapes(ABC):
     @abstractmethod
     def _outlines(self) -> Floats:
         """(m, n, d): paths that show the shapes, equally many for each, in two or three dimensions."""
+
+    @classmethod
+    def _parameters_of(cls, shapes: Floats, support: Support) -> Floats:
+        """The result's rows, from its family's rows and their points."""
+        return shapes
 
     def _within(self, row: int, points: Floats, margin: float) -> Flags | bool:
         """Whether points near a shape lie inside its extent."""
@@ -308,7 +313,7 @@ class Shapes(ABC):
     @overload
     def __getitem__(self, index: int | np.integer) -> "Shape": ...
     @overload
-    def __getitem__(self, index: slice | list[Any] | Indices) -> Self: ...
+    def __getitem__(self, index: slice | list[Any] | Indices | Flags) -> Self: ...
     def __getitem__(self, index: Any) -> "Shape | Self":
         if isinstance(index, Integral):
             return Shape(self, self._row(index))
@@ -401,7 +406,8 @@ class Shapes(ABC):
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Every scalar quantity as a column of plain numbers: `pandas.DataFrame(result.to_dict())`."""
-        columns = tables.named("{}", self._names, self.parameters) | tables.named("{}_error", self._names, self.errors)
+        columns: dict[str, Any] = tables.named("{}", self._names, self.parameters)
+        columns |= tables.named("{}_error", self._names, self.errors)
         columns |= self._measurements()
         columns |= {"bits": self.bits, "rms": self.rms, "coverage": self.coverage, "count": self.counts}
         optional = {"contrast": self.contrasts, "width": self.widths}
@@ -415,8 +421,8 @@ class Shapes(ABC):
     def _title(self) -> str:
         return f"{len(self)} {self.kind}{'' if len(self) == 1 else 's'}"
 
-    def _summary(self) -> dict[str, Floats]:
-        quality = {"bits": self.bits, "rms": self.rms, "count": self.counts}
+    def _summary(self) -> dict[str, Any]:
+        quality: dict[str, Any] = {"bits": self.bits, "rms": self.rms, "count": self.counts}
         return tables.named("{}", self._names, self.parameters) | quality
 
     def __repr__(self) -> str:

@@ -4,15 +4,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import kernel
+from mmlvision.arrays import Floats
 from mmlvision.results.coverage import AREA_SAMPLE, log_occupied_area
 from mmlvision.results.curved import PATH_TURNS, Curved
 from mmlvision.results.nesting import outermost_balls
 from mmlvision.results.tables import axis_names
-from mmlvision.sets.descent import information
-from mmlvision.sets.family import Family
-from mmlvision.sets.sphere import Sphere, linearise, log_area
+from mmlvision.sets.geometry import Geometry
+from mmlvision.sets.sphere import Sphere, log_area
 from mmlvision.threads import cached_property
 
 
@@ -23,7 +21,7 @@ class Spheres(Curved):
     """
 
     kind = "sphere"
-    _family: ClassVar[Family] = Sphere()
+    _family: ClassVar[Geometry] = Sphere()
 
     @property
     def radii(self) -> Floats:
@@ -63,25 +61,9 @@ class Spheres(Curved):
     def _ellipses(self) -> Floats:
         return np.column_stack([self.parameters, self.radii, np.zeros(len(self))])
 
-    @cached_property
-    def _offsets(self) -> Floats:
-        points, pairs = self._support[:2]
-        centers = self._fitted.copy()
-        centers[:, -1] = 0
-        return np.sqrt(self._family.distances(points, centers, pairs)) - np.repeat(self._fitted[:, -1], pairs.sizes)
-
     def _outlines(self) -> Floats:
         if self.dimensions == 2:
             return super()._outlines()
         ring = np.column_stack([np.cos(PATH_TURNS), np.sin(PATH_TURNS), 0 * PATH_TURNS])
         rings = np.array([np.roll(ring, axis, axis=1) for axis in range(3)])
         return (self.centers[:, None, None] + self.radii[:, None, None, None] * rings).reshape(-1, len(ring), 3)
-
-    def _information(self) -> Floats:
-        points, pairs, weights, _ = self._support
-        return sphere_information(points, self._fitted, *pairs, weights)
-
-
-@kernel
-def sphere_information(points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats) -> Floats:
-    return information(linearise, shapes.shape[1], points, shapes, starts, members, weights)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import kernel
-from mmlvision.sets.flat import moments
+from mmlvision.sets.moments import moments
 from mmlvision.sets.pairs import Pairs
 
 

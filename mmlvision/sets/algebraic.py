@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import int64, uint32
 from mmlvision.compiling import inlined, part
 from mmlvision.sets.descent import solve
 from mmlvision.sets.line import Scatter
@@ -82,7 +83,7 @@ def fit_circle(points: Floats, members: Indices) -> Oval:
     """Taubin's circle through some of the points."""
     x0, y0, m = points[members[0], 0], points[members[0], 1], no_moments()
     for index in range(len(members)):
-        point = np.uint32(members[index])
+        point = uint32(members[index])
         m = with_point(m, points[point, 0] - x0, points[point, 1] - y0)
     x, y, radius, _ = taubin_circle(m)
     return Oval(x0 + x, y0 + y, radius, radius, 1.0, 0.0)
@@ -90,11 +91,11 @@ def fit_circle(points: Floats, members: Indices) -> Oval:
 
 @part
 def fit_ellipse(points: Floats, members: Indices, scratch: Floats) -> Oval:
-    """The least-squares conic of unit trace through some of the points, with a >= b. `scratch` is (6, 6)."""
+    """The least-squares conic of unit trace through some points, with a >= b. `scratch` is (6, 6) or more."""
     x0, y0, m = points[members[0], 0], points[members[0], 1], no_moments()
     xxx = yyy = pp = pq = pz = qz = 0.0
     for index in range(len(members)):
-        point = np.uint32(members[index])
+        point = uint32(members[index])
         x, y = points[point, 0] - x0, points[point, 1] - y0
         m, p, q, z = with_point(m, x, y), x * x - y * y, 2 * x * y, x * x + y * y
         xxx, yyy, pp, pq, pz, qz = xxx + x * x * x, yyy + y * y * y, pp + p * p, pq + p * q, pz + p * z, qz + q * z
@@ -104,7 +105,7 @@ def fit_ellipse(points: Floats, members: Indices, scratch: Floats) -> Oval:
     s[1, 1], s[1, 2], s[1, 3], s[1, 4], s[1, 5] = m.xx, m.xy, xxx - xyy, 2 * xxy, m.xz
     s[2, 2], s[2, 3], s[2, 4], s[2, 5] = m.yy, xxy - yyy, 2 * xyy, m.yz
     s[3, 3], s[3, 4], s[3, 5], s[4, 4], s[4, 5] = pp, pq, pz, m.zz - pp, qz
-    regular = solve(s, len(s) - 1, s[5])
+    regular = solve(s, int64(5), s[5])
     f, d, e, g, h = s[5, 0], s[5, 1], s[5, 2], s[5, 3], s[5, 4]
     flattening = math.sqrt(g * g + h * h)
     if not (regular and flattening < 1):

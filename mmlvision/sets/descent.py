@@ -1,30 +1,18 @@
 """Gauss-Newton descent on the orthogonal distance, for families with no closed-form fit."""
 
-import copy
-from collections.abc import Callable
-from typing import Self
+from typing import Any
 
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import part, template
-from mmlvision.sets.family import Family
+from mmlvision.casts import uint32, uint64
+from mmlvision.compiling import kernel, part
 
 MAX_STEPS = 40  # short arcs converge slowly; whole outlines take two or three
 SETTLED = 0.003  # of one point's mean error: a step that promises less, a twentieth of a standard error, is not taken
 SINGULAR = 1e-12  # share of a diagonal entry: a smaller pivot means that the data leaves this parameter open
-
-
-class Descending(Family):
-    """A family that is refitted by `descend`."""
-
-    trust = 0.0
-
-    def trusting(self, trust: float) -> Self:
-        """A copy that does not check its small steps: faster from good starts, but a step may raise the cost."""
-        family = copy.copy(self)
-        family.trust = trust
-        return family
+POLISHES = 5  # steps that improve a rough start, at most
+CHUNK = 256  # points whose derivatives are held at once, in the fastest cache
 
 
 @part
@@ -53,74 +41,122 @@ def solve(system: Floats, size: int, solution: Floats) -> bool:
     return regular
 
 
-@template
-def descend(
-    linearise: Callable[..., float],
-    size: int,
-    points: Floats,
-    shapes: Floats,
-    starts: Indices,
-    members: Indices,
-    weights: Floats,
-    trust: float = 0.0,
-) -> Floats:
-    """Refits the first `size` parameters of every shape. A step that raises the error is halved.
+@part
+def accumulate(slopes: Floats, count: int, system: Floats) -> None:
+    """Adds to the normal equations. `slopes` has a row per parameter, then the offsets, then the weights."""
+    size = len(system)
+    for row in range(size):
+        for column in range(row, size + 1):
+            total = 0.0
+            for index in range(uint64(count)):
+                total += slopes[size + 1, index] * slopes[row, index] * slopes[column, index]
+            system[row, column] += total
 
-    `linearise(points, shape, members, weights, system)` fills the normal equations, and returns the weighted error.
-    A step that promises less than `trust` of the error is the last, and is not checked.
-    """
-    fitted = np.empty(shapes.shape, np.float64)
-    system, step = np.empty((size, size + 1), np.float64), np.empty(size, np.float64)
-    slope, trial = np.empty(size, np.float64), np.empty(size, np.float64)
-    for index in range(len(shapes)):
-        own, shares = members[starts[index] : starts[index + 1]], weights[starts[index] : starts[index + 1]]
-        for column in range(shapes.shape[1]):
-            fitted[index, column] = shapes[index, column]
-        least, gain = np.inf, 0.0
-        for row in range(size):
-            step[row] = 0.0
-        for _ in range(MAX_STEPS):
-            for row in range(size):
-                trial[row] = fitted[index, row] + step[row]
-            error = linearise(points, trial, own, shares, system)
-            if not error <= least:
-                for row in range(size):
-                    step[row] /= 2
-                gain /= 2
+
+def descent_kernels(unpack: Any, derivatives: Any, move: Any) -> tuple[Any, Any, Any]:
+    """A family's kernels `descend` and `information`, and its part `polish`, from its formulas."""
+
+    @part
+    def linearise(points: Floats, row: Floats, members: Indices, weights: Floats, work: tuple[Floats, Floats]) -> float:
+        """Fills the normal equations, and returns the weighted error. No weights means equal ones."""
+        system, slopes = work
+        shape, size, count, error = unpack(row), uint64(len(system)), 0, 0.0
+        for line in range(len(system)):
+            for column in range(len(system) + 1):
+                system[line, column] = 0.0
+        for pair in range(len(members)):
+            weight = weights[pair] if len(weights) else 1.0
+            if weight > 0:
+                slot = uint64(count)
+                offset = derivatives(points, uint32(members[pair]), shape, slopes, slot)
+                slopes[size, slot], slopes[size + uint64(1), slot] = offset, weight
+                count, error = count + 1, error + weight * offset * offset
+            if count == slopes.shape[1] or pair == len(members) - 1:
+                accumulate(slopes, count, system)
+                count = 0
+        return error
+
+    @kernel
+    def descend(
+        points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats, size: int, trust: float
+    ) -> Floats:
+        """Refits every shape. A step that raises the error is halved.
+
+        A step that promises less than `trust` of the error is the last, and is not checked.
+        """
+        fitted, trial = np.empty(shapes.shape, np.float64), np.empty(shapes.shape[1], np.float64)
+        system, slopes = np.empty((size, size + 1), np.float64), np.empty((size + 2, CHUNK), np.float64)
+        step, slope = np.empty(size, np.float64), np.empty(size, np.float64)
+        for index in range(len(shapes)):
+            own, shares = members[starts[index] : starts[index + 1]], weights[starts[index] : starts[index + 1]]
+            best, least, gain = fitted[index], np.inf, 0.0
+            copy_row(shapes[index], best)
+            copy_row(best, trial)
+            for _ in range(MAX_STEPS):
+                error = linearise(points, trial, own, shares, (system, slopes))
+                if error <= least:
+                    copy_row(trial, best)
+                    least, gain = error, newton_step(system, slope, step)
+                else:
+                    gain /= 2
+                    for row in range(size):
+                        step[row] /= 2
+                if not least < np.inf:
+                    break
+                move(best, step, trial)
+                if error <= least and gain < trust * error:
+                    copy_row(trial, best)
+                    break
                 if not gain * len(own) > SETTLED * least:
                     break
-                continue
-            least, gain = error, 0.0
+        return fitted
+
+    @kernel
+    def information(
+        points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats, size: int
+    ) -> Floats:
+        matrices, system = np.empty((len(shapes), size, size), np.float64), np.empty((size, size + 1), np.float64)
+        slopes = np.empty((size + 2, CHUNK), np.float64)
+        for index in range(len(shapes)):
+            first, stop = starts[index], starts[index + 1]
+            linearise(points, shapes[index], members[first:stop], weights[first:stop], (system, slopes))
             for row in range(size):
-                fitted[index, row], slope[row] = trial[row], system[row, size]
-            solve(system, len(step), step)
-            for row in range(size):
-                gain += step[row] * slope[row]
-            if gain < trust * error:
-                for row in range(size):
-                    fitted[index, row] += step[row]
+                for column in range(row, size):
+                    matrices[index, row, column] = matrices[index, column, row] = system[row, column]
+        return matrices
+
+    @part
+    def polish(points: Floats, members: Indices, row: Floats, size: int, scratch: Floats) -> None:
+        """A few plain steps from a rough start, for as long as they lower the error."""
+        work, least = (scratch[:size], scratch[size : 2 * size + 2]), np.inf
+        trial, slope, step = scratch[-1, : len(row)], scratch[-2], scratch[-3, :size]
+        copy_row(row, trial)
+        for _ in range(POLISHES):
+            error = linearise(points, trial, members, row[:0], work)
+            if not error < least:
                 break
-            if not gain * len(own) > SETTLED * error:
+            least = error
+            copy_row(trial, row)
+            if not newton_step(work[0], slope, step) * len(members) > error:  # less than a standard error is left
                 break
-    return fitted
+            move(row, step, trial)
+
+    return descend, information, polish
 
 
-@template
-def information(
-    linearise: Callable[..., float],
-    size: int,
-    points: Floats,
-    shapes: Floats,
-    starts: Indices,
-    members: Indices,
-    weights: Floats,
-) -> Floats:
-    """Each shape's normal matrix. Its inverse, times the noise variance, is the parameters' covariance."""
-    matrices, system = np.empty((len(shapes), size, size), np.float64), np.empty((size, size + 1), np.float64)
-    for index in range(len(shapes)):
-        first, stop = starts[index], starts[index + 1]
-        linearise(points, shapes[index], members[first:stop], weights[first:stop], system)
-        for row in range(size):
-            for column in range(row, size):
-                matrices[index, row, column] = matrices[index, column, row] = system[row, column]
-    return matrices
+@part
+def newton_step(system: Floats, slope: Floats, step: Floats) -> float:
+    """Solves the normal equations for `step`, and returns by how much it promises to lower the error."""
+    for row in range(len(step)):
+        slope[row] = system[row, len(step)]
+    solve(system, len(step), step)
+    gain = 0.0
+    for row in range(len(step)):
+        gain += step[row] * slope[row]
+    return gain
+
+
+@part
+def copy_row(source: Floats, target: Floats) -> None:
+    for column in range(len(source)):
+        target[column] = source[column]

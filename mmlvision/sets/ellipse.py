@@ -5,40 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import inlined, kernel, part
-from mmlvision.sets.descent import Descending, descend, information
-from mmlvision.sets.pairs import Pairs
+from mmlvision.arrays import TINY, Floats, Indices
+from mmlvision.casts import uint32
+from mmlvision.compiling import inlined, kernel
+from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
+from mmlvision.sets.geometry import Geometry, Layout, bearing, kernels_of
 
 MAX_FOOT_STEPS = 30  # points near the outline take one or two; those near a centre of curvature take many
 NEAR = 0.1  # of the radius of curvature: this close to the outline, the search converges at once
 NEAR_SETTLED = 2e-2  # radians, as below
 FOOT_SETTLED = 1e-3  # radians: the next step would be about its square, and the distance is off by the square of that
 OFF_AXIS = 1e-9  # share of the semi-axis: on the axis itself the search could not leave the vertex
-
-
-class Ellipse(Descending):
-    """Ellipses, fitted on the true orthogonal distance."""
-
-    def distances(self, points: Floats, shapes: Floats, pairs: Pairs) -> Floats:
-        return ellipse_offsets(points, shapes, *pairs) ** 2
-
-    def misalignments(self, points: Floats, normals: Floats, shapes: Floats, pairs: Pairs) -> Floats:
-        """The squared sine of the angle between each point's normal and that of the similar ellipse through it."""
-        return ellipse_misalignments(points, normals, shapes, *pairs)
-
-    def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
-        return refit_ellipses(points, shapes, *pairs, weights, self.trust)
-
-    def information(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
-        """Each ellipse's (5, 5) normal matrix, whose inverse times the noise variance is its covariance."""
-        return ellipse_information(points, shapes, *pairs, weights)
-
-    def log_extents(self, shapes: Floats) -> Floats:
-        return log_perimeters(shapes)
-
-    def parameter_counts(self, shapes: Floats) -> float:
-        return 5.0
 
 
 @inlined
@@ -101,71 +78,83 @@ def project(u: float, v: float, a: float, b: float) -> tuple[float, float, float
     return (u - a * cos) * nu + (v - b * sin) * nv, cos, sin, nu, nv
 
 
-@kernel
-def ellipse_offsets(points: Floats, shapes: Floats, starts: Indices, members: Indices) -> Floats:
-    """Each pair's signed distance, positive outside."""
-    offsets = np.empty(len(members), np.float64)
-    for shape in range(len(shapes)):
-        a, b, cos, sin = shapes[shape, 2], shapes[shape, 3], math.cos(shapes[shape, 4]), math.sin(shapes[shape, 4])
-        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
-            point = np.uint32(members[pair])
-            x, y = points[point, 0] - shapes[shape, 0], points[point, 1] - shapes[shape, 1]
-            offsets[pair] = project(x * cos + y * sin, y * cos - x * sin, a, b)[0]
-    return offsets
-
-
-@kernel
-def ellipse_misalignments(points: Floats, normals: Floats, shapes: Floats, starts: Indices, members: Indices) -> Floats:
-    errors = np.empty(len(members), np.float64)
-    for shape in range(len(shapes)):
-        a, b, cos, sin = shapes[shape, 2], shapes[shape, 3], math.cos(shapes[shape, 4]), math.sin(shapes[shape, 4])
-        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
-            point = np.uint32(members[pair])
-            x, y = points[point, 0] - shapes[shape, 0], points[point, 1] - shapes[shape, 1]
-            u, v = (x * cos + y * sin) * b / a, (y * cos - x * sin) * a / b
-            cross = (u * cos - v * sin) * normals[point, 1] - (u * sin + v * cos) * normals[point, 0]
-            errors[pair] = cross * cross / (u * u + v * v + (OFF_AXIS * b) ** 2)
-    return errors
+@inlined
+def unpack(row: Floats) -> Oval:
+    a = row[2] if row[2] > 0 and row[3] > 0 else np.nan
+    return Oval(row[0], row[1], a, row[3], math.cos(row[4]), math.sin(row[4]))
 
 
 @inlined
-def plus(row: tuple[float, ...], factor: float, t: tuple[float, ...]) -> tuple[float, ...]:
-    """A row of normal equations with one more term. Tuples stay in registers, where arrays would not."""
-    r, f = row, factor
-    return r[0] + f * t[0], r[1] + f * t[1], r[2] + f * t[2], r[3] + f * t[3], r[4] + f * t[4], r[5] + f * t[5]
+def in_frame(points: Floats, point: int, oval: Oval) -> tuple[float, float]:
+    x, y = points[point, 0] - oval.x, points[point, 1] - oval.y
+    return x * oval.cos + y * oval.sin, y * oval.cos - x * oval.sin
 
 
-@part
-def linearise(points: Floats, shape: Floats, members: Indices, weights: Floats, system: Floats) -> float:
-    a, b, cos, sin = shape[2], shape[3], math.cos(shape[4]), math.sin(shape[4])
-    if not (a > 0 and b > 0):
-        return np.nan
-    zeros: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    by_x = by_y = by_a = by_b = by_angle = zeros
-    error = 0.0
-    for pair in range(len(members)):
-        point, weight = np.uint32(members[pair]), weights[pair]
-        if weight > 0:
-            x, y = points[point, 0] - shape[0], points[point, 1] - shape[1]
-            off, foot_cos, foot_sin, nu, nv = project(x * cos + y * sin, y * cos - x * sin, a, b)
-            turn = a * foot_cos * nv - b * foot_sin * nu
-            terms = (nu * cos - nv * sin, nu * sin + nv * cos, nu * foot_cos, nv * foot_sin, turn, off)
-            by_x, by_y = plus(by_x, weight * terms[0], terms), plus(by_y, weight * terms[1], terms)
-            by_a, by_b = plus(by_a, weight * terms[2], terms), plus(by_b, weight * terms[3], terms)
-            by_angle, error = plus(by_angle, weight * turn, terms), error + weight * off * off
-    for column in range(6):
-        system[0, column], system[1, column], system[2, column] = by_x[column], by_y[column], by_a[column]
-        system[3, column], system[4, column] = by_b[column], by_angle[column]
-    return error
+@inlined
+def start(points: Floats, normals: Floats, members: Indices, row: Floats, scratch: Floats) -> None:
+    """The algebraic conic, or the circle unless the conic is a clearly better ellipse: short arcs fix none."""
+    oval, circle = fit_ellipse(points, members, scratch), fit_circle(points, members)
+    gain = 0.0
+    for index in range(len(members) if oval.b > 0 else 0):
+        point = uint32(members[index])
+        gain += rough_offset(points, point, circle) ** 2 - rough_offset(points, point, oval) ** 2 * (
+            1 + 4 / len(members)
+        )
+    oval = oval if gain > 0 else circle
+    row[0], row[1], row[2], row[3], row[4] = oval.x, oval.y, oval.a, oval.b, math.atan2(oval.sin, oval.cos)
 
 
-@kernel
-def refit_ellipses(
-    points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats, trust: float
-) -> Floats:
-    return descend(linearise, 5, points, shapes, starts, members, weights, trust)
+@inlined
+def offset(points: Floats, point: int, oval: Oval) -> float:
+    u, v = in_frame(points, point, oval)
+    return project(u, v, oval.a, oval.b)[0]
 
 
-@kernel
-def ellipse_information(points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats) -> Floats:
-    return information(linearise, 5, points, shapes, starts, members, weights)
+@inlined
+def rough_offset(points: Floats, point: int, oval: Oval) -> float:
+    """Right to first order, and exact for a circle. It is ten times as fast as finding the foot."""
+    u, v = in_frame(points, point, oval)
+    u, v = u / oval.a, v / oval.b
+    square = u * u + v * v + TINY
+    return (square - math.sqrt(square)) / math.sqrt((u / oval.a) ** 2 + (v / oval.b) ** 2 + TINY)
+
+
+@inlined
+def misalignment(points: Floats, normals: Floats, point: int, oval: Oval) -> float:
+    """From the normal of the similar ellipse through the point."""
+    u, v = in_frame(points, point, oval)
+    u, v = u * oval.b / oval.a, v * oval.a / oval.b
+    cross = (u * oval.cos - v * oval.sin) * normals[point, 1] - (u * oval.sin + v * oval.cos) * normals[point, 0]
+    return cross * cross / (u * u + v * v + (OFF_AXIS * oval.b) ** 2)
+
+
+@inlined
+def place(points: Floats, point: int, oval: Oval) -> tuple[float, float]:
+    u, v = in_frame(points, point, oval)
+    return bearing(u * oval.b, v * oval.a) * (oval.a + oval.b) / 2, 0.0
+
+
+@inlined
+def derivatives(points: Floats, point: int, oval: Oval, slopes: Floats, slot: int) -> float:
+    u, v = in_frame(points, point, oval)
+    off, foot_cos, foot_sin, nu, nv = project(u, v, oval.a, oval.b)
+    slopes[0, slot], slopes[1, slot] = nu * oval.cos - nv * oval.sin, nu * oval.sin + nv * oval.cos
+    slopes[2, slot], slopes[3, slot] = nu * foot_cos, nv * foot_sin
+    slopes[4, slot] = oval.a * foot_cos * nv - oval.b * foot_sin * nu
+    return off
+
+
+class Ellipse(Geometry):
+    """Ellipses, fitted on the true orthogonal distance."""
+
+    kernels = kernels_of(unpack, start, offset, misalignment, place, derivatives=derivatives, rough_offset=rough_offset)
+    simpler = ("line:Line",)
+
+    def layout(self, dimensions: int) -> Layout:
+        return Layout(width=5, freedoms=5, radii=(2, 3), bends=1, fewest=3)
+
+    def log_extents(self, shapes: Floats) -> Floats:
+        return log_perimeters(shapes)
+
+    def parameter_counts(self, shapes: Floats) -> float:
+        return 5.0

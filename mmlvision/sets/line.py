@@ -6,32 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel
-from mmlvision.sets.family import Family
+from mmlvision.sets.geometry import Geometry, Layout, kernels_of
 from mmlvision.sets.pairs import Pairs
 
 ROUNDING = 1e-12  # share of the moments: with less spread, the points coincide
 UNIFORM_SPREAD = 12.0  # a uniform spread's squared length over its variance
-
-
-class Line(Family):
-    """Lines in the plane, fitted in closed form by total least squares."""
-
-    def distances(self, points: Floats, shapes: Floats, pairs: Pairs) -> Floats:
-        return line_distances(points, shapes, *pairs)
-
-    def misalignments(self, points: Floats, normals: Floats, shapes: Floats, pairs: Pairs) -> Floats:
-        """The squared sine of the angle between each point's normal and the line's."""
-        return line_misalignments(normals, shapes, *pairs)
-
-    def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
-        return refit_lines(points, shapes, *pairs, weights)
-
-    def log_extents(self, shapes: Floats) -> Floats:
-        return np.log(shapes[:, 4])
-
-    def parameter_counts(self, shapes: Floats) -> float:
-        return 4.0  # two ends
 
 
 class Scatter(NamedTuple):
@@ -60,26 +41,68 @@ def main_direction(s: Scatter) -> tuple[float, float]:
     return (dx / norm, dy / norm) if norm > 0 else (1.0, 0.0)
 
 
-@kernel
-def line_distances(points: Floats, shapes: Floats, starts: Indices, members: Indices) -> Floats:
-    errors = np.empty(len(members), np.float64)
-    for shape in range(len(shapes)):
-        x, y, dx, dy = shapes[shape, 0], shapes[shape, 1], shapes[shape, 2], shapes[shape, 3]
-        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
-            point = np.uint32(members[pair])
-            errors[pair] = ((points[point, 1] - y) * dx - (points[point, 0] - x) * dy) ** 2
-    return errors
+class Ray(NamedTuple):
+    x: float
+    y: float
+    dx: float
+    dy: float
 
 
-@kernel
-def line_misalignments(normals: Floats, shapes: Floats, starts: Indices, members: Indices) -> Floats:
-    errors = np.empty(len(members), np.float64)
-    for shape in range(len(shapes)):
-        dx, dy = shapes[shape, 2], shapes[shape, 3]
-        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
-            point = np.uint32(members[pair])
-            errors[pair] = (normals[point, 0] * dx + normals[point, 1] * dy) ** 2
-    return errors
+@inlined
+def unpack(row: Floats) -> Ray:
+    return Ray(row[0], row[1], row[2], row[3])
+
+
+@inlined
+def start(points: Floats, normals: Floats, members: Indices, row: Floats, scratch: Floats) -> None:
+    x0, y0, mass = points[members[0], 0], points[members[0], 1], float(len(members))
+    sx = sy = xx = xy = yy = 0.0
+    for index in range(len(members)):
+        x, y = points[uint32(members[index]), 0] - x0, points[uint32(members[index]), 1] - y0
+        sx, sy, xx, xy, yy = sx + x, sy + y, xx + x * x, xy + x * y, yy + y * y
+    s = Scatter(mass, x0 + sx / mass, y0 + sy / mass, xx - sx * sx / mass, xy - sx * sy / mass, yy - sy * sy / mass)
+    fill_row(s, row)
+
+
+@inlined
+def fill_row(s: Scatter, row: Floats) -> None:
+    row[0], row[1] = s.x, s.y
+    row[2], row[3] = main_direction(s)
+    row[4] = math.sqrt(UNIFORM_SPREAD * abs(s.xx + s.yy - across_error(s)) / s.mass)
+
+
+@inlined
+def offset(points: Floats, point: int, line: Ray) -> float:
+    return (points[point, 1] - line.y) * line.dx - (points[point, 0] - line.x) * line.dy
+
+
+@inlined
+def misalignment(points: Floats, normals: Floats, point: int, line: Ray) -> float:
+    return (normals[point, 0] * line.dx + normals[point, 1] * line.dy) ** 2
+
+
+@inlined
+def place(points: Floats, point: int, line: Ray) -> tuple[float, float]:
+    return (points[point, 0] - line.x) * line.dx + (points[point, 1] - line.y) * line.dy, 0.0
+
+
+class Line(Geometry):
+    """Lines in the plane, fitted in closed form by total least squares."""
+
+    kernels = kernels_of(unpack, start, offset, misalignment, place)
+    richer = ("circle:Circle",)
+
+    def layout(self, dimensions: int) -> Layout:
+        return Layout(width=5, freedoms=2, lengths=(4,))
+
+    def refit(self, points: Floats, shapes: Floats, pairs: Pairs, weights: Floats) -> Floats:
+        return refit_lines(points, shapes, *pairs, weights)
+
+    def log_extents(self, shapes: Floats) -> Floats:
+        return np.log(shapes[:, 4])
+
+    def parameter_counts(self, shapes: Floats) -> float:
+        return 4.0  # two ends
 
 
 @kernel
@@ -89,16 +112,13 @@ def refit_lines(points: Floats, shapes: Floats, starts: Indices, members: Indice
         for column in range(shapes.shape[1]):
             fitted[shape, column] = shapes[shape, column]
         mass = sx = sy = xx = xy = yy = 0.0
-        for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
-            point, weight = np.uint32(members[pair]), weights[pair]
+        for pair in range(uint64(starts[shape]), uint64(starts[shape + 1])):
+            point, weight = uint32(members[pair]), weights[pair]
             x, y = points[point, 0] - shapes[shape, 0], points[point, 1] - shapes[shape, 1]
             mass, sx, sy = mass + weight, sx + weight * x, sy + weight * y
             xx, xy, yy = xx + weight * x * x, xy + weight * x * y, yy + weight * y * y
-        s = Scatter(mass, sx / mass, sy / mass, xx - sx * sx / mass, xy - sx * sy / mass, yy - sy * sy / mass)
-        along = s.xx + s.yy - across_error(s)
-        if along > ROUNDING * (xx + yy):
-            fitted[shape, 0] += s.x
-            fitted[shape, 1] += s.y
-            fitted[shape, 2], fitted[shape, 3] = main_direction(s)
-            fitted[shape, 4] = math.sqrt(UNIFORM_SPREAD * along / mass)
+        x, y = shapes[shape, 0] + sx / mass, shapes[shape, 1] + sy / mass
+        s = Scatter(mass, x, y, xx - sx * sx / mass, xy - sx * sy / mass, yy - sy * sy / mass)
+        if s.xx + s.yy - across_error(s) > ROUNDING * (xx + yy):
+            fill_row(s, fitted[shape])
     return fitted

@@ -147,6 +147,7 @@ def test_other_seeds_find_the_same_shapes(rings, random_state):
         (np.eye(3, 2), {"weights": [1, 1]}, "one value per point"),
         (np.eye(3, 2), {"weights": [1, -1, 1]}, "not negative"),
         (np.eye(3, 2), {"normals": np.eye(3)}, "normals must"),
+        (np.eye(3, 2), {"clutter": 0.1}, "clutter must"),
         (np.eye(3, 2), {"method": "ransac"}, "method must"),
         (np.eye(3, 2), {"threads": 0}, "threads must"),
         (np.eye(3, 2), {"random_state": "a"}, "random_state must"),
@@ -175,13 +176,14 @@ def awkward_points(rng, count, d):
 
 @pytest.mark.parametrize("fit", FITS)
 def test_no_geometry_gives_a_broken_result(fit):
-    for seed in range(60):
+    for seed in range(84):
         rng = np.random.default_rng(seed)
         d = 2 if fit in (mv.fit_circles, mv.fit_ellipses) else rng.choice([2, 3, 4, 13])
         points = awkward_points(rng, d + rng.choice([4, 5, 11, 63, 300]), d)
         options = [{}, {"n": 3}, {"method": "ao"}, {"noise": 0.01}, {"normals": rng.normal(size=points.shape)}]
+        options += [{"clutter": False}, {"n": 1, "clutter": False}]
         try:
-            found = fit(points, **options[seed % 5])
+            found = fit(points, **options[seed % len(options)])
         except ValueError as error:
             assert "the points fix no" in str(error)
             continue

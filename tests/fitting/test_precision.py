@@ -1,5 +1,7 @@
 """Single fits against SciPy and the Cramér-Rao bound."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
@@ -48,3 +50,26 @@ def test_a_segment_ends_where_its_points_do():
     rng = np.random.default_rng(0)
     found = mv.fit_lines(np.r_[segment(rng, [0.3, 0.4, 0.5], [0.6, 0.5, 0.4], 200), rng.random((300, 3))])
     np.testing.assert_allclose(np.asarray(found), [[0.3, 0.4, 0.5, 0.6, 0.5, 0.4]], atol=0.015)
+
+
+@pytest.mark.parametrize("d", [2, 3])
+def test_without_clutter_a_burr_counts_like_any_point(d):
+    rng = np.random.default_rng(d)
+    unit = abs(rng.normal(size=(150, d)))
+    points = 1e3 + 4 * unit / np.linalg.norm(unit, axis=1, keepdims=True) + rng.normal(0, 0.002, (150, d))
+    points[:6] += rng.normal(0, 0.2, (6, d))
+    residuals = lambda p: np.linalg.norm(points - 1e3 - p[:d], axis=1) - p[d]  # noqa: E731
+    best = least_squares(residuals, np.r_[np.zeros(d), 4], "3-point", xtol=1e-14, ftol=1e-14, gtol=1e-14).x
+    found = mv.fit_spheres(points, n=1, clutter=False)
+    assert (found.labels == 0).all()
+    np.testing.assert_allclose([*found.centers[0] - 1e3, found.radii[0]], best, atol=1e-7)
+    assert (mv.fit_spheres(points, n=1).labels[:6] == -1).any()
+
+
+def test_without_clutter_each_point_joins_its_nearest_shape():
+    rng = np.random.default_rng(0)
+    points = np.r_[segment(rng, [0, 0], [1, 0]), segment(rng, [0, 1], [1, 1]), [[0.5, 0.2], [0.5, 0.9], [np.nan, 0]]]
+    found = mv.fit_lines(points, clutter=False)
+    lower, upper = found.labels[[0, 100]]
+    assert found.labels.tolist() == [lower] * 100 + [upper] * 100 + [lower, upper, -1]
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(found)).predict(points), found.labels)

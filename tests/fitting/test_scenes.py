@@ -1,5 +1,6 @@
 """Many shapes in clutter, with nothing given, against the labels that made them."""
 
+import pickle
 from functools import partial
 
 import numpy as np
@@ -81,6 +82,8 @@ def test_a_seam_parts_two_faces_and_a_shadow_does_not(groove, faces):
     points[:, 2] -= depth
     found = mv.fit_hyperplanes(points if groove else points[depth == 0])
     assert np.count_nonzero(found.counts > 1000) == faces
+    given = points if groove else points[depth == 0]
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(found)).predict(given), found.labels)
 
 
 @pytest.mark.parametrize(("degrees", "step", "planes"), [(1, 0, 1), (6, 0, 2), (0, 0.02, 2)])

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from mmlvision.sets.flat import Flat, Hyperplane
 from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.plane import Hyperplane
+from mmlvision.sets.spatial_line import SpatialLine
 from mmlvision.sets.sphere import Sphere
 
 
@@ -15,8 +16,8 @@ def test_flats_leave_the_smallest_singular_values(d):
     points, weights = rng.normal(size=(90, d)) @ rng.normal(size=(d, d)) + 5, rng.random(90)
     centred = (points - np.average(points, 0, weights)) * np.sqrt(weights)[:, None]
     spreads, pairs = np.linalg.svd(centred)[1] ** 2, Pairs.every(90, 1)
-    for family, axes, kept in [(Flat(1), 1, 1), (Flat(d - 1), d - 1, d - 1), (Hyperplane(), 1, d - 1)]:
-        shapes = family.refit(points, np.zeros((1, d * (axes + 1))), pairs, weights)
+    for family, kept in [(SpatialLine(), 1), (Hyperplane(), d - 1)]:
+        shapes = family.refit(points, np.zeros((1, 2 * d)), pairs, weights)
         assert family.distances(points, shapes, pairs) @ weights == pytest.approx(spreads[kept:].sum())
         np.testing.assert_array_equal(family.refit(points, shapes, pairs, 0 * weights), shapes)
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Indices
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel
 

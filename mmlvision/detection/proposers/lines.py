@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Indices
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.detection.proposers.grid import Grid, cell, stretch

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Indices
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.compiling import kernel
 from mmlvision.detection.proposers.grid import index_nodes
 from mmlvision.detection.proposers.harvest import grow_seeds

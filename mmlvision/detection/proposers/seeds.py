@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.casts import int64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.edges.atlas import Edges

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Mixed as Floats
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.proposers.runs import moments, set_line

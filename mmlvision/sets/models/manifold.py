@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from mmlvision.arrays import Floats
-from mmlvision.sets.flat import moments, principal_axes
+from mmlvision.arrays import Floats, Indices
 from mmlvision.sets.models.learnable import Scale, SimpleFamily
 from mmlvision.sets.models.point import Point
+from mmlvision.sets.moments import moments, principal_axes
 from mmlvision.sets.pairs import Pairs
 
 MAX_AXES = 255  # that description length may choose: every row has room for them
@@ -103,7 +103,7 @@ class Manifold(SimpleFamily):
             part[:] = values
         return shape
 
-    def dimensions_for(self, variances: Floats, masses: Floats, sizes: Floats) -> Floats:
+    def dimensions_for(self, variances: Floats, masses: Floats, sizes: Indices) -> Floats:
         """Each group's dimension: the one given, or that of the shortest description, from its variances."""
         if self.dimension is not None:
             return np.full(len(masses), self.dimension)

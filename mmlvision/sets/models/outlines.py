@@ -10,8 +10,8 @@ from mmlvision.compiling import kernel
 from mmlvision.sets.algebraic import fit_ellipse
 from mmlvision.sets.ellipse import Ellipse as PlainEllipse
 from mmlvision.sets.ellipse import canonical
-from mmlvision.sets.flat import moments, principal_axes
 from mmlvision.sets.models.learnable import Learnable, Scale
+from mmlvision.sets.moments import moments, principal_axes
 from mmlvision.sets.pairs import Pairs
 from mmlvision.sets.sphere import Sphere as PlainSphere
 

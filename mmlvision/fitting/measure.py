@@ -1,0 +1,152 @@
+"""Refits each chosen shape to all its points, in the user's coordinates, and makes the result."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from mmlvision.arrays import TINY, Floats, Indices
+from mmlvision.fitting.cloud import POOL, Cloud, Frame, float_copy
+from mmlvision.fitting.label import Labels, PatchLabeller
+from mmlvision.fitting.patches import FREE
+from mmlvision.learning.engine import MAX_STEPS
+from mmlvision.options import Options
+from mmlvision.results.kinds import Kind
+from mmlvision.results.support import Support
+from mmlvision.sets.geometry import Geometry, family_named
+from mmlvision.sets.pairs import Pairs
+from mmlvision.storing import stored
+from mmlvision.threads import share
+
+LAST_STEP = 0.01  # squared standard errors: the descent ends by taking a step this small, instead of leaving it
+POLISHES = 8  # further steps that take a plain fit to the last digits
+
+
+class Chosen(NamedTuple):
+    """The shapes to report, best first."""
+
+    shapes: Floats  # in the search's coordinates
+    bits: Floats
+    whites: Floats  # the white share of each one's variance
+    labeller: PatchLabeller
+
+
+def outward(shapes: Floats, frame: Frame, family: Geometry) -> Floats:
+    """Shapes in the user's coordinates. Only flats, which need no start, are found without some columns."""
+    d, layout = len(frame.origin), family.layout(len(frame.origin))
+    if len(frame.columns) < d:
+        rows = np.zeros((len(shapes), layout.width))
+        rows[:, frame.columns] = shapes[:, : len(frame.columns)]
+    else:
+        rows = shapes[:, : layout.width].copy()
+    rows[:, [*range(d), *layout.radii, *layout.lengths]] *= frame.size
+    rows[:, :d] += frame.origin
+    return rows
+
+
+def refitted(family: Geometry, shapes: Floats, support: Support, threads: int) -> Floats:
+    """The least-squares shapes of their members."""
+    points, pairs, weights, _ = support
+    family = family.trusting(LAST_STEP / pairs.sizes.max(initial=1))
+
+    def refit_some(rows: range) -> Floats:
+        own, span = pairs.between(rows.start, rows.stop)
+        return family.refit(points, shapes[rows.start : rows.stop], own, weights[span])
+
+    size = max(len(shapes) * POOL // (len(weights) + 1), 1)  # fewer pairs are refitted faster than handed to a thread
+    parts = [range(first, min(first + size, len(shapes))) for first in range(0, len(shapes), size)]
+    return np.concatenate([shapes[:0], *share(refit_some, parts, threads)])
+
+
+def unbiased(family: Geometry, shapes: Floats, support: Support, whites: Floats) -> Floats:
+    """Noise along a curved shape carries points outward. The white share of the variance says by how much."""
+    (points, pairs, weights, _), layout = support, family.layout(support.points.shape[1])
+    if layout.bends and len(shapes):
+        variances = (
+            whites * pairs.sums(weights * family.distances(points, shapes, pairs)) / (pairs.sums(weights) + TINY)
+        )
+        radii = shapes[:, layout.radii]
+        shapes[:, layout.radii] = radii - np.minimum(layout.bends * variances[:, None] / (2 * radii), radii / 2)
+    return shapes
+
+
+def membership_matrix(points: Floats, labeller: PatchLabeller, found: Labels, count: int) -> Any:
+    """Each point's share in each shape: the sum over the shape's patches."""
+    from scipy.sparse import csc_array  # slow to import, and only AO needs it
+
+    rows, patches, shares = map(np.concatenate, zip(*found.shares, strict=True))
+    names = labeller.named(points[rows], patches)
+    held = (names != FREE) & (shares > 0)
+    return csc_array((shares[held], (rows[held], names[held])), (len(points), count))
+
+
+def support_of(cloud: Cloud, points: Floats, pairs: Pairs, shares: Floats | None = None) -> Support:
+    weights = np.ones(len(pairs.points)) if shares is None else shares
+    return Support(points, pairs, weights if cloud.weights is None else weights * cloud.weights[pairs.points], True)
+
+
+def result_of(kind: Kind, shapes: Floats, bits: Floats, support: Support, options: Options, **labelling: Any) -> Any:
+    """The result, without the shapes that are too short or that too few points are left to fix."""
+    d, labels = support.points.shape[1], labelling["labels"]
+    own = support if options.method == "hci" else support._replace(pairs=Pairs.from_labels(labels, len(shapes)))
+    result = kind.result(kind.result._parameters_of(shapes, own), bits, support, **labelling)
+    layout = family_named(kind.family_in(d)).layout(d)
+    shown = own.pairs.sizes * layout.codimension >= layout.freedoms
+    if options.min_length:
+        shown &= result.lengths >= options.min_length
+    return result if shown.all() else result[shown]
+
+
+def measure(cloud: Cloud, kind: Kind, chosen: Chosen, found: Labels, options: Options) -> Any:
+    """Shapes among clutter, from each point's patch."""
+    family, count = family_named(kind.family_in(cloud.points.shape[1])), len(chosen.bits)
+    points = float_copy(cloud.points, options.threads)  # results read them later, when the user's may have changed
+    labels, shares = chosen.labeller.named(points, found.patches), None
+    if options.method == "ao":
+        shares = membership_matrix(points, chosen.labeller, found, count)
+        support = support_of(
+            cloud, points, Pairs(shares.indptr.astype(np.int64), shares.indices.astype(np.int32)), shares.data
+        )
+    else:
+        support = support_of(cloud, points, Pairs.from_labels(labels, count))
+    shapes = refitted(family, outward(chosen.shapes, chosen.labeller.frame, family), support, options.threads)
+    shapes = unbiased(family, shapes, support, chosen.whites)
+    return result_of(
+        kind, shapes, chosen.bits, support, options, labels=labels, memberships=shares, labeller=chosen.labeller
+    )
+
+
+@stored
+@dataclass(frozen=True)
+class NearestShape:
+    """Labels points where there is no clutter."""
+
+    family: str
+    shapes: Floats
+
+    def __call__(self, points: Floats) -> Indices:
+        labels, least = np.full(len(points), FREE, np.int32), np.full(len(points), np.inf)
+        every = Pairs.every(len(points), 1)
+        for row in range(len(self.shapes)):
+            errors = family_named(self.family).distances(points, self.shapes[row : row + 1], every)
+            nearer = errors < least
+            labels[nearer], least[nearer] = row, errors[nearer]
+        return labels
+
+
+def measure_plainly(cloud: Cloud, kind: Kind, chosen: Chosen, options: Options) -> Any:
+    """The paper's own HCI from the chosen shapes: every point goes to the nearest, which is its least-squares fit."""
+    name, points = kind.family_in(cloud.points.shape[1]), float_copy(cloud.points, options.threads)
+    family, labels = family_named(name), cast(Indices, np.empty(0, np.int32))
+    shapes = outward(chosen.shapes, chosen.labeller.frame, family)
+    for _ in range(MAX_STEPS):
+        before, labels = labels, NearestShape(name, shapes)(points)
+        if np.array_equal(labels, before):
+            break
+        support = support_of(cloud, points, Pairs.from_labels(labels, len(shapes)))
+        for _ in range(POLISHES):
+            shapes = refitted(family, shapes, support, options.threads)
+    labeller = NearestShape(name, shapes)
+    return result_of(
+        kind, shapes, chosen.bits, support, replace(options, method="hci"), labels=labels, labeller=labeller
+    )

@@ -1,0 +1,85 @@
+"""Rounded coordinates lie in exact layers, which are no shapes. So the noise is at least half the step across them."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices
+from mmlvision.compiling import kernel, part
+from mmlvision.fitting.patches import Patch
+from mmlvision.fitting.scene import Scene, Work, probe
+
+FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact points do not save infinitely many bits
+FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
+TIES = 0.3  # a coordinate was rounded if this share of its values are repeats,
+COARSEST = 0.1  # and its usual step is under this share of the cloud's size
+
+
+@part
+def list_levels(values: Floats, levels: Floats) -> int:
+    count = 0
+    for index in range(len(values)):
+        if not count or values[index] - levels[count - 1] > FINEST:
+            levels[count], count = values[index], count + 1
+    return count
+
+
+@part
+def is_lattice(values: Floats, step: float) -> bool:
+    for column in range(len(values)):
+        for index in range(1, values.shape[1]):
+            steps = (values[column, index] - values[column, index - 1]) / step
+            if abs(steps - np.rint(steps)) > COARSEST / 2:
+                return False
+    return True
+
+
+@kernel
+def rounding_steps(values: Floats) -> Floats:
+    """From each coordinate's sorted values: those values, and below them the step at each. No rows if none was rounded.
+
+    Pixels share one step. A depth camera rounds one coordinate alone, in steps that grow with the distance.
+    """
+    (d, size), smallest, most, rounded = values.shape, np.inf, 0, False
+    table, levels = np.empty((2 * d, size)), np.empty(size)
+    for column in range(d):
+        count, level, fine = list_levels(values[column], levels), 0, 0
+        for index in range(1, count):
+            smallest, fine = (
+                min(smallest, levels[index] - levels[index - 1]),
+                fine + (levels[index] - levels[index - 1] < COARSEST),
+            )
+        tied, most = FEWEST_LEVELS <= count <= min((1 - TIES) * size, 2 * fine), max(most, count)
+        for index in range(size):
+            level += values[column, index] - levels[level] > FINEST
+            step = np.inf if tied else 0.0
+            for near in range(max(level - 3, 1), min(level + 5, count) if tied else 0):  # some levels have no point
+                step = min(step, levels[near] - levels[near - 1])
+            table[column, index], table[d + column, index] = values[column, index], step
+        rounded |= tied
+    if most >= FEWEST_LEVELS and is_lattice(values, smallest):
+        for column in range(d):
+            for index in range(size):
+                table[d + column, index] = max(table[d + column, index], smallest)
+        return table
+    return table[: 2 * d * rounded]
+
+
+@part
+def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> float:
+    """Half the step across a shape, at a few of its members."""
+    d, probes, total, steps = scene.points.shape[1], min(len(members), 4), 0.0, work.scratch[-1]
+    if not len(scene.steps):
+        return 0.0
+    for index in range(probes):
+        point = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]]
+        for column in range(d):
+            low, high = 0, scene.steps.shape[1] - 1
+            while low < high:
+                middle = (low + high) // 2
+                low, high = (middle + 1, high) if scene.steps[column, middle] < point[column] else (low, middle)
+            steps[column] = scene.steps[d + column, low]
+        probe(patch.kind.offsets, scene, work, patch, point, steps)
+        for column in range(d):
+            total += (work.places[0, column] - work.places[0, d]) ** 2
+    return math.sqrt(total / probes / patch.kind.codimension) / 2

@@ -1,0 +1,169 @@
+"""Point sets as instruments and files deliver them. In `truth`, clutter is -1."""
+
+import numpy as np
+import pytest
+from scipy.optimize import least_squares
+
+import mmlvision as mv
+from benchmarks import clouds
+
+
+@pytest.fixture(params=range(2))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def joined(parts, clutter=()):
+    """The points of all parts and then the clutter, and each point's part."""
+    truth = np.repeat([*range(len(parts)), -1], [*map(len, parts), len(clutter)])
+    return np.concatenate([*parts, np.reshape(clutter, (-1, parts[0].shape[1]))]), truth
+
+
+def heading(angle):
+    return np.stack([np.cos(angle), np.sin(angle)], -1)
+
+
+def box(low, size):
+    """Six faces, each a corner and two sides: low x, high x, low y, high y, bottom, top."""
+    sides = np.diag(np.asarray(size, float))
+    return [(low + far * sides[i], sides[i - 1], sides[i - 2]) for i in range(3) for far in (0, 1)]
+
+
+def sampled(rng, faces, count):
+    return [corner + rng.random((count, 2)) @ [u, v] for corner, u, v in faces]
+
+
+def cast(rays, faces):
+    """How far each ray from the origin runs, in its own lengths, and the face that it meets. Infinite for none."""
+    reach = np.full((len(faces), len(rays)), np.inf)
+    for row, (corner, u, v) in zip(reach, faces, strict=True):
+        with np.errstate(all="ignore"):
+            t = (corner @ np.cross(u, v)) / (rays @ np.cross(u, v))
+            place = (t[:, None] * rays - corner) @ np.linalg.pinv([u, v])
+        hit = (t > 0) & (abs(place - 0.5) <= 0.5).all(1)
+        row[hit] = t[hit]
+    return reach.min(0), reach.argmin(0)
+
+
+def sixteen_rings(rng):
+    """The rays of a spinning lidar: 2 degrees from ring to ring, and 0.2 along each."""
+    up, around = np.radians(np.meshgrid(np.arange(-15, 16, 2), np.arange(0, 360, 0.2))).reshape(2, -1)
+    return np.c_[np.cos(up)[:, None] * heading(around + rng.uniform(0, 7)), np.sin(up)]
+
+
+def assert_parts(found, truth, wrong=0.05):
+    """One shape for each part, and at most this share of wrong labels."""
+    count, share = len(np.unique(truth[truth >= 0])), clouds.wrong_labels(found.labels, truth)
+    assert len(found) == count and share <= wrong, f"{len(found)} shapes for {count}, {share:.1%} wrong labels"
+
+
+def assert_rounds(found, centers, radii, tolerance):
+    """These circles or spheres and no others, with centre and radius within the tolerance."""
+    off = np.linalg.norm(found.centers[:, None] - centers, axis=2)
+    hits = (np.maximum(off, abs(found.radii[:, None] - radii)) < tolerance).any(0).sum()
+    assert hits == len(found) == len(centers), f"{hits} of {len(centers)} found, and {len(found) - hits} others"
+
+
+# How points are stored
+
+
+def test_planar_lines_with_a_zero_third_column(rng):
+    """Four noisy segments and some clutter, stored as (x, y, 0). The same four lines as from (x, y)."""
+    angles = rng.uniform(0, 3) + np.arange(4) * np.pi / 4
+    parts = [rng.uniform(2, 8, 2) + rng.uniform(-3, 3, (200, 1)) * along for along in heading(angles)]
+    points, truth = joined(parts, rng.uniform(0, 10, (100, 2)))
+    points += rng.normal(0, rng.uniform(0.01, 0.02), points.shape)
+    assert_parts(mv.fit_lines(np.c_[points, np.zeros(len(points))]), truth, 0.07)
+
+
+def test_invalid_returns_stored_as_zeros(rng):
+    """A floor and two walls in map coordinates, where 12 to 30 % of the rows are (0, 0, 0) for "no return".
+    Three planes, and those rows are labelled -1."""
+    faces = box(rng.uniform([3e5, 4e6, 50], [7e5, 6e6, 500]), rng.uniform(2.5, 3.5, 3))
+    points, truth = joined(sampled(rng, faces[::2], 10_000))
+    points += rng.normal(0, 0.004, points.shape)
+    invalid = rng.random(len(points)) < rng.uniform(0.12, 0.3)
+    points[invalid], truth[invalid] = 0, -1
+    assert_parts(mv.fit_planes(points), truth, 0.02)
+
+
+def test_survey_coordinates_in_a_float32_file(rng, tmp_path):
+    """A hall's walls and roof in map coordinates, saved as float32, which rounds northings to 50 cm. Five planes."""
+    faces = box(np.zeros(3), rng.uniform([30, 20, 10], [45, 30, 14]))
+    points, truth = joined(sampled(rng, faces[:4] + faces[5:], 4000))
+    cos, sin = heading(rng.uniform(0.2, 1.3))
+    points = points @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]] + rng.normal(0, 0.01, points.shape)
+    np.save(tmp_path / "hall.npy", np.float32(points + rng.uniform([3e5, 4.3e6, 50], [7e5, 6e6, 500])))
+    assert_parts(mv.fit_planes(mv.read_points(tmp_path / "hall.npy")), truth)
+
+
+# Many shapes, and many points
+
+
+def test_a_thousand_short_segments(rng):
+    """1,000 well-parted dashes of 30 points, each turned its own way, on a grid. At least 98 % come back."""
+    cells = np.mgrid[:40, :25].reshape(2, -1).T
+    along = np.linspace(-0.25, 0.25, 30)[:, None]
+    points, truth = joined([cell + along * heading(rng.uniform(0, np.pi)) for cell in cells])
+    found = mv.fit_lines(points + rng.normal(0, 0.004, points.shape))
+    wrong = clouds.wrong_labels(found.labels, truth)
+    assert 980 <= len(found) <= 1020 and wrong < 0.03, f"{len(found)} lines for 1,000, {wrong:.1%} wrong labels"
+
+
+def test_small_ball_in_three_million_points(rng):
+    """A room scan with one target ball of radius 7 cm, whose near half has 300 points. That ball alone."""
+    size, center = rng.uniform([6, 5, 2.6], [9, 7, 3.2]), rng.uniform([1, 1, 0.8], [4, 4, 1.8])
+    cap = clouds.directions(rng, 300, 3)
+    cap[:, 0] = abs(cap[:, 0])
+    points, _ = joined([center + 0.07 * cap], np.concatenate(sampled(rng, box(np.zeros(3), size), 500_000)))
+    points += rng.normal(0, 0.001, points.shape)
+    assert_rounds(mv.fit_spheres(points), [center], 0.07, 0.002)
+
+
+# Measurement
+
+
+def test_one_heavy_weight(rng):
+    """One point on a line weighs 100,000 times the rest, to pin the fit there. The line keeps all its points."""
+    start, along = rng.uniform(-5, 5, 2), heading(rng.uniform(0, np.pi))
+    points, truth = joined([start + rng.uniform(0, 10, (300, 1)) * along])
+    points[1:] += rng.normal(0, 0.02, (299, 2))
+    assert_parts(mv.fit_lines(points, weights=np.r_[1e5, np.ones(299)]), truth, 0.03)
+
+
+@pytest.mark.parametrize("dimension", [2, 3], ids=["circle", "sphere"])
+def test_radius_from_many_noisy_points(rng, dimension):
+    """200,000 points, with noise of 6 to 8 % of the radius in each coordinate. The radius is within 4 standard errors,
+    and these stay near noise / sqrt(count). The plain orthogonal fit is too large by (d - 1) noise² / 2r."""
+    radius = rng.uniform(5, 50)
+    noise = rng.uniform(0.06, 0.08) * radius
+    points, truth = joined([rng.normal(radius * clouds.directions(rng, 200_000, dimension), noise)])
+    found = (mv.fit_circles if dimension == 2 else mv.fit_spheres)(points)
+    assert_parts(found, truth)
+    off, error = found.radii[0] - radius, found.radius_errors[0]
+    assert abs(off) < 4 * error < 8 * noise / np.sqrt(len(points)), f"{off / error:+.1f} standard errors of {error:.2g}"
+
+
+def test_roundness_of_a_slightly_oval_part(rng):
+    """360 probe points round a shaft that is 20 µm out of round, with n=1. All count, and the roundness shows it."""
+    angle, radius = np.radians(np.arange(360)), rng.uniform(10, 25)
+    reach = radius + 0.01 * np.cos(2 * angle + rng.uniform(0, 7)) + rng.normal(0, 0.0003, 360)
+    points, truth = joined([reach[:, None] * heading(angle)])
+    found = mv.fit_circles(points, n=1)
+    right = np.ptp(least_squares(lambda c: np.hypot(*(points - c[:2]).T) - c[2], [0, 0, radius]).fun)
+    message = f"{found.counts[0]} of 360 points, roundness {1e3 * found.roundness[0]:.1f} µm for {1e3 * right:.1f}"
+    assert found.counts[0] >= 355 and abs(found.roundness[0] / right - 1) < 0.1, message
+    assert_parts(found, truth)
+
+
+# Simulated instruments
+
+
+def test_sixteen_ring_lidar_in_a_room(rng):
+    """One turn of a 16-ring lidar sees four walls and a tilted board. Five planes, and no ring is one."""
+    size, across = rng.uniform([6, 5, 4], [9, 7, 4]), heading(rng.uniform(1.1, 2))
+    board = np.array([1.6, -0.5, -0.4]), np.r_[across, 0], np.array([0.2, 0, 0.8])
+    rays = sixteen_rings(rng)
+    reach, truth = cast(rays, [*box(-size * rng.uniform(0.45, 0.55, 3), size)[:4], board])
+    points = rays * rng.normal(reach, rng.uniform(0.01, 0.02))[:, None]
+    assert_parts(mv.fit_planes(points), truth)
