@@ -70,13 +70,15 @@ def is_scan_line(scene: Scene, work: Work, patch: Patch, count: int, among: int)
             work.band[index] = scene.tree.firsts[node] + index
         apply(patch.kind.offsets, scene, work.band[:size], patch.shape, work.offsets)
         for index in range(size):
-            work.band[held], aside = work.band[index], aside + work.offsets[0, index] ** 2 / size
+            work.band[held] = work.band[index]
             held += abs(work.offsets[0, index]) < core
         fill_centroid(scene.points, work.band[:held], work.scratch[-1])
         fill_scatter(scene.points, work.band[:held], work.scratch[-1], work.scratch)
         c = work.scratch
         whole = c[0, 0] + c[1, 1] + c[2, 2]  # with the sum of the minors, this gives about the two lesser variances
         minors = c[0, 0] * c[1, 1] + c[0, 0] * c[2, 2] + c[1, 1] * c[2, 2] - c[1, 0] ** 2 - c[2, 0] ** 2 - c[2, 1] ** 2
+        for index in range(size):  # a few far strays do not count for more than a neighbouring strand
+            aside += min(work.offsets[0, index] ** 2, whole) / size
         strands += STRAND**2 * minors <= whole**2 and aside * whole > 4 * minors
         if 2 * max(strands, vote + 1 - strands) > votes:
             break

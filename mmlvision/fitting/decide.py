@@ -130,11 +130,12 @@ def select(scene: Scene, work: Work, job: Job, patches: Patches, last: bool) -> 
 
 
 def fit_to_rest(scene: Scene, work: Work, job: Job) -> Patches:
-    """One patch for all the free points, of the sought kind or a simpler that does as well; none if they fix none."""
+    """One patch for all the free points, of the sought kind or a flat that does as well; none if they fix none."""
     kinds, patches = job.kinds[: job.sought + 1], new_patches(job.sought + 1, scene.points.shape[1], job.width)
     states = patches.states
     states[:] = 0
     fit_free(scene._replace(steps=scene.steps[:0]), work, job.kinds, patches)  # few whole numbers may well be exact
     costs = np.minimum(states["mass"], INDEPENDENT) * kinds["codimension"] * np.log(states["sigma"] + TINY)
-    rows = np.flatnonzero(states["eligible"])
+    flat = kinds["first_radius"] == kinds["stop_radius"]
+    rows = np.flatnonzero((states["eligible"] > 0) & (flat | (states["kind"] == job.sought)))
     return patches.take(rows[(costs + 3 * kinds["freedoms"])[rows].argsort()[:1]])

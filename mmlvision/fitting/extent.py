@@ -209,11 +209,13 @@ def trim(work: Work, patch: Patch, size: int, axis: int, flank_weight: float) ->
     for step in range(bins):
         filled, total = filled + (sums[0, step] > 0), total + sums[0, step] + sums[1, step] + sums[2, step]
     empty = GAP_SHARE if patch.kind.axes == 2 else inside / filled * GAP_SHARE * (2 if is_segment(patch) else 1 / 3)
+    stray = min(inside / filled / BINS, 1.0) * (patch.kind.axes == 2)  # beside full stretches, one point is no support
     best, first, stop, run, start = -np.inf, 0, bins, 0.0, 0
     for step in range(bins):
         if run <= 0:
             run, start = 0.0, step
         run += (sums[0, step] if sums[0, step] or sums[2, step] else -empty) - flank_weight * sums[1, step]
+        run -= stray * (sums[0, step] > 0)
         if run > best:
             best, first, stop = run, start, step + 1
     if first == 0 and stop == bins and total == size:

@@ -24,7 +24,7 @@ from mmlvision.storing import stored
 from mmlvision.threads import share
 
 EDGE_SPACINGS = 1.5  # a point pays a nat for lying this many mean spacings outside the box,
-EDGE_SHARE = 0.005  # plus this share of its side: the tips of an outline hold few points
+EDGE_SHARE = 0.003  # plus this share of its side: the tips of an outline hold few points
 UNSEEN_NATS = 3.0  # and this for lying in a bin without support
 
 
