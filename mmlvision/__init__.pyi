@@ -15,6 +15,7 @@ from .estimators.multiset_model import MultisetModel as MultisetModel
 from .estimators.subspace_classifier import SubspaceClassifier as SubspaceClassifier
 from .estimators.topological_map import TopologicalMap as TopologicalMap
 from .fitting.functions import fit_circles as fit_circles
+from .fitting.functions import fit_cylinders as fit_cylinders
 from .fitting.functions import fit_ellipses as fit_ellipses
 from .fitting.functions import fit_hyperplanes as fit_hyperplanes
 from .fitting.functions import fit_lines as fit_lines
@@ -26,6 +27,7 @@ from .io.points import read_points as read_points
 from .overlay import draw as draw
 from .results.circles import Circles as Circles
 from .results.crossings import Intersections as Intersections
+from .results.cylinders import Cylinders as Cylinders
 from .results.detection import Detection as Detection
 from .results.ellipses import Ellipses as Ellipses
 from .results.hyperplanes import Hyperplanes as Hyperplanes

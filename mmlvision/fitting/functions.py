@@ -1,6 +1,6 @@
 """The functions that users call."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -15,6 +15,9 @@ from mmlvision.results.kinds import KINDS
 from mmlvision.results.lines import Lines
 from mmlvision.results.spheres import Spheres
 from mmlvision.threads import thread_count
+
+if TYPE_CHECKING:  # a program that fits no solids loads none
+    from mmlvision.results.cylinders import Cylinders
 
 
 def fit_kind(
@@ -211,3 +214,35 @@ def fit_spheres(
         Best first, with `centers` and `radii`, and one of `labels` per point: its shape's row, or -1.
     """
     return fit_kind("spheres", **locals())
+
+
+def fit_cylinders(
+    points: ArrayLike,
+    *,
+    n: int | None = None,
+    noise: float | None = None,
+    radius: tuple[float, float] | None = None,
+    normals: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    clutter: bool = True,
+    method: Method = "hci",
+    threads: int | None = None,
+    random_state: Any = None,
+) -> "Cylinders":
+    """Finds the pipes, bores and stems among points in space. Points on planes and spheres are labelled -1.
+
+    Parameters
+    ----------
+    points : array_like of shape (n, 3)
+        One row per point. Rows with a NaN are labelled -1.
+    radius : (float, float), optional
+        The range of radii to seek and report. The points of other shapes are labelled -1.
+    n, noise, normals, weights, clutter, method, threads, random_state
+        As for `fit_lines`.
+
+    Returns
+    -------
+    Cylinders
+        Best first, with `centers`, `directions`, `radii` and `lengths`, and one of `labels` per point.
+    """
+    return fit_kind("cylinders", **locals())

@@ -42,6 +42,7 @@ KINDS = {
         Kind("planes", "hyperplanes:Hyperplanes", "plane:Hyperplane", None, color=AMBER),
         Kind("hyperplanes", "hyperplanes:Hyperplanes", "plane:Hyperplane", None, color=AMBER),
         Kind("spheres", "spheres:Spheres", "sphere:Sphere", "radius", None, "circle:Circle"),
+        Kind("cylinders", "cylinders:Cylinders", "cylinder:Cylinder", "radius", 3),
     ]
 }
 PICTURE_KINDS = {name: kind for name, kind in KINDS.items() if kind.in_pictures}
