@@ -61,9 +61,10 @@ def best_subset(gains: Floats, prices: Floats, overlaps: Overlaps, quota: Quota 
     """
     alone = gains - prices
     contest = open_contest(overlaps, alone)
-    settle(contest, gains, (-alone).argsort(kind="stable"))
+    order = (-alone).argsort(kind="stable")
+    settle(contest, gains, order)
     if quota is not None:
-        meet_quota(contest, gains, quota)
+        meet_quota(contest, gains, order, quota)
     return Selection(contest.kept, contest.savings)
 
 
@@ -174,48 +175,29 @@ def settle(contest: Contest, gains: Floats, order: Indices) -> None:
             break
 
 
-@part
-def overlap_with(contest: Contest, shape: int, others: Flags) -> float:
-    """The nats of a shape's gain that some of the kept shapes have taken."""
-    taken = 0.0
-    for entry in range(contest.starts[shape], contest.starts[shape + 1]):
-        rival = contest.rivals[entry]
-        taken += contest.nats[entry] if contest.kept[rival] and others[rival] else 0.0
-    return taken
-
-
-@part
-def least_useful(contest: Contest, counted: Flags) -> int:
-    worst = -1
-    for shape in range(len(counted)):
-        if counted[shape] and contest.kept[shape] and (worst < 0 or contest.savings[shape] < contest.savings[worst]):
-            worst = shape
-    return worst
-
-
-@part
-def runner_up(contest: Contest, gains: Floats, alone: Floats, eligible: Flags) -> int:
-    """The eligible shape that would save most beside the eligible ones that are kept, or -1."""
-    best, most = -1, -np.inf
-    for shape in range(len(gains)):
-        if eligible[shape] and not contest.kept[shape] and alone[shape] > most:
-            taken = overlap_with(contest, shape, eligible)
-            if 2 * taken < gains[shape] and alone[shape] - taken > most:
-                best, most = shape, alone[shape] - taken
-    return best
+def meet_quota(contest: Contest, gains: Floats, order: Indices, quota: Quota) -> None:
+    """`order` is that of what the shapes save alone."""
+    kept = (contest.kept & quota.counted).nonzero()[0]
+    surplus = kept[(-contest.savings[kept]).argsort(kind="stable")[quota.number :]]
+    drop(contest, np.concatenate([surplus, (contest.kept & quota.reserves).nonzero()[0]]))
+    eligible = quota.counted | quota.reserves
+    make_up(contest, gains, order[eligible[order]], eligible, min(quota.number, len(gains)) - len(kept))
 
 
 @kernel
-def meet_quota(contest: Contest, gains: Floats, quota: Quota) -> None:
-    alone, eligible, surplus = np.empty(len(gains), np.float64), np.empty(len(gains), np.bool_), -quota.number
-    for shape in range(len(gains)):
-        surplus += quota.counted[shape] and contest.kept[shape]
-        alone[shape] = contest.savings[shape] + overlap_with(contest, shape, contest.kept)
-        eligible[shape] = quota.counted[shape] or quota.reserves[shape]
-        if quota.reserves[shape] and contest.kept[shape]:
+def drop(contest: Contest, shapes: Indices) -> None:
+    for index in range(len(shapes)):
+        toggle(contest, shapes[index])
+
+
+@kernel
+def make_up(contest: Contest, gains: Floats, candidates: Indices, eligible: Flags, lacking: int) -> None:
+    """Keeps so many more of the candidates, in their order, but none that mostly repeats eligible ones."""
+    for index in range(len(candidates)):
+        shape, taken = candidates[index], 0.0
+        for entry in range(contest.starts[shape], contest.starts[shape + 1]):
+            rival = contest.rivals[entry]
+            taken += contest.nats[entry] if contest.kept[rival] and eligible[rival] else 0.0
+        if lacking > 0 and not contest.kept[shape] and 2 * taken < gains[shape]:
             toggle(contest, shape)
-    for _ in range(abs(surplus)):
-        shape = least_useful(contest, quota.counted) if surplus > 0 else runner_up(contest, gains, alone, eligible)
-        if shape < 0:
-            break
-        toggle(contest, shape)
+            lacking -= 1

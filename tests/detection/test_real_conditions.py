@@ -40,9 +40,10 @@ def test_a_wavy_edge_is_one_line(rng):
     assert all(abs(y - 100 - slope * x) < 2 for x, y in (line.start, line.end))
 
 
-def test_a_photograph_enlarged_has_the_same_coins(rng):
+@pytest.mark.parametrize("resampling", [cv2.INTER_CUBIC, cv2.INTER_NEAREST])
+def test_a_photograph_enlarged_has_the_same_coins(rng, resampling):
     coins, zoom = mv.read_image("images/coins.png"), rng.uniform(5, 8)
-    found = mv.detect_circles(cv2.resize(coins, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)).outermost()
+    found = mv.detect_circles(cv2.resize(coins, None, fx=zoom, fy=zoom, interpolation=resampling)).outermost()
     assert_same(np.asarray(found) / zoom, mv.detect_circles(coins), 3)
 
 
@@ -109,6 +110,18 @@ def test_small_squares_are_not_circles(rng):
 
     covered = render(scene, 240, 150, 0.6) + cover(pads[:10], 240, 150, 0.6)
     assert tally(mv.detect_circles(exposed(rng, 50 + 160 * covered)), pads[:10], 0.3) in ((0, 0), (0, 1))
+
+
+def test_graph_paper_has_no_circles(rng):
+    origin, angle = rng.uniform(0, 10, 2), rng.uniform(-0.05, 0.05)
+    ink = render(lambda x, y: np.minimum(*np.mod(turned(x, y, origin, angle), 10)) < 1.5, 300, 300, 0.7)
+    assert len(mv.detect_circles(exposed(rng, 230 - 170 * ink))) == 0
+
+
+def test_a_row_of_letters_is_no_line():
+    page = np.full((120, 520), 235, np.uint8)
+    cv2.putText(page, "a run of seven or more even cases", (10, 65), cv2.FONT_HERSHEY_SIMPLEX, 0.8, 30, 2, cv2.LINE_AA)
+    assert len(mv.detect_lines(page, min_length=60)) == 0
 
 
 def test_the_lobes_of_hearts_are_not_circles(rng):

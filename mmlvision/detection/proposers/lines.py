@@ -48,8 +48,8 @@ class Pool(NamedTuple):
 
 
 @kernel
-def run_ends(runs: Floats, flagged: Flags) -> tuple[Floats, Floats, Floats, Indices]:
-    """Lists the straight runs that touch a flagged point, or all if there are no flags.
+def run_ends(runs: Floats, sides: Floats) -> tuple[Floats, Floats, Floats, Indices]:
+    """Lists the straight runs that are as long as `sides` somewhere, or all if that is empty.
 
     Returns the two ends of each, its direction at both, its rank as a seed, and its row.
     """
@@ -57,7 +57,8 @@ def run_ends(runs: Floats, flagged: Flags) -> tuple[Floats, Floats, Floats, Indi
     ranks, rows, count = np.empty(len(runs), np.float64), np.empty(len(runs), np.int64), 0
     for row in range(len(runs)):
         run = runs[row]
-        wanted = not len(flagged) or flagged[run.first] | flagged[(run.first + run.stop) // 2] | flagged[run.stop - 1]
+        middle = (run.first + run.stop) // 2
+        wanted = not len(sides) or run.length > min(sides[run.first], sides[middle], sides[run.stop - 1])
         if wanted and run.turn < GENTLE_TURN and run.turn * run.length < 8 * GENTLE_SAG:
             for end in range(2 * count, 2 * count + 2):
                 along = run.length * (end % 2 - 0.5)

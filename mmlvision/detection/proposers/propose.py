@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Indices
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Floats
 from mmlvision.compiling import kernel
 from mmlvision.detection.proposers.grid import index_nodes
 from mmlvision.detection.proposers.harvest import grow_seeds
@@ -22,10 +21,11 @@ from mmlvision.sets.pairs import NO_PAIRS, Pairs
 from mmlvision.threads import share
 
 SPARSE = 300  # edge points: among so few, every arc is worth a try
+FACET = 0.25  # radians of an outline: a shorter run is a step or a facet of it, not the side of a polygon
 SHORT_ARC = 10  # pixels
 BAND_SEEDS = 200  # seeds whose growth outweighs a thread's hand-off
 PAIRS_PER_POINT = 4  # room for round proposals; photographs use about one
-EVERYWHERE = np.empty(0, bool)
+EVERYWHERE = np.empty(0)
 
 
 class Demands(NamedTuple):
@@ -70,7 +70,7 @@ def propose_shapes(edges: Edges, options: Options) -> Proposals:
         (lines, line_pairs), (ovals, oval_pairs) = share(operator.call, jobs[::way], threads)[::way]
     else:  # lines matter only as rivals
         ovals, oval_pairs = propose_ovals(edges, runs, demands, options)
-        lines, line_pairs = propose_lines(edges, runs, contested(oval_pairs.points, edges.lineage.parents))
+        lines, line_pairs = propose_lines(edges, runs, least_sides(edges, ovals, oval_pairs))
     flat = ovals[:, 2] != ovals[:, 3]
     circles = len(ovals) - np.count_nonzero(flat)
     if 0 < circles < len(ovals):
@@ -82,16 +82,20 @@ def propose_shapes(edges: Edges, options: Options) -> Proposals:
 
 
 @kernel
-def contested(members: Indices, parents: Indices) -> Flags:
-    """Flags some points, and those of finer layers that show the same edges."""
-    flags = np.zeros(len(parents), np.bool_)
-    for index in range(len(members)):
-        flags[members[index]] = True
-    for point in range(len(flags) - 1, -1, -1):
-        ancestor = parents[point]
-        while ancestor >= 0 and not flags[point]:
-            flags[point], ancestor = flags[ancestor], parents[ancestor]
-    return flags
+def least_sides(edges: Edges, ovals: Floats, pairs: Pairs) -> Floats:
+    """For each point, how long a run there must be to rival an outline, in any layer. Infinite where there is none."""
+    parents, layers = edges.lineage.parents, edges.lineage.layers
+    own, sides = np.full(len(parents), np.inf), np.empty(len(parents), np.float64)
+    for oval in range(len(ovals)):
+        side = FACET * ovals[oval, 3] * edges.layers[layers[pairs.points[pairs.starts[oval]]]].scale
+        for pair in range(pairs.starts[oval], pairs.starts[oval + 1]):
+            own[pairs.points[pair]] = min(own[pairs.points[pair]], side)
+    for point in range(len(parents)):
+        side, ancestor = own[point], parents[point]
+        while ancestor >= 0:
+            side, ancestor = min(side, own[ancestor]), parents[ancestor]
+        sides[point] = side / edges.layers[layers[point]].scale
+    return sides
 
 
 def find_runs(edges: Edges, demands: Demands, options: Options) -> tuple[Floats, Floats]:
@@ -111,9 +115,9 @@ def find_runs(edges: Edges, demands: Demands, options: Options) -> tuple[Floats,
     return np.concatenate([runs.view(np.uint8) for runs in batches]).view(batches[0].dtype), gaps
 
 
-def propose_lines(edges: Edges, runs: Floats, flagged: Flags) -> tuple[Floats, Pairs]:
-    """Lines from the straight runs that touch the flagged points, or from all if there are no flags."""
-    places, directions, ranks, rows = run_ends(runs, flagged)
+def propose_lines(edges: Edges, runs: Floats, sides: Floats) -> tuple[Floats, Pairs]:
+    """Lines from the straight runs that are as long as `sides` at one of their points, or from all if that is empty."""
+    places, directions, ranks, rows = run_ends(runs, sides)
     if not len(places):
         return np.empty((0, 5)), NO_PAIRS
     grid = index_nodes(places, directions, edges.smooth.shape)
