@@ -13,7 +13,7 @@ from mmlvision.edges.atlas import Edges
 from mmlvision.sets.pairs import Pairs
 
 SIZES = 64  # classes of radius, three to the octave
-WHOLE = 0.778  # coverage from which an outline is counted, if it gains a nat a tie
+WHOLE = 0.78  # coverage from which an outline is counted, if it gains a nat a tie
 AREA = 100**2  # square pixels
 
 

@@ -28,9 +28,20 @@ class Finest(NamedTuple):
     pairs: Pairs
 
 
+class Legacy(NamedTuple):
+    """Which finer points show each chosen shape."""
+
+    owners: Indices  # for each point, the shape that holds it,
+    heirs: Indices  # or else the one that holds its nearest ancestor
+    strongest: Floats  # of each point's children
+    masses: Floats  # (shapes, layers): of the points that each shape inherits,
+    counts: Indices  # and their number
+
+
 @part
-def inherit(edges: Edges, gaps: Floats, owners: Indices, heirs: Indices, strongest: Floats) -> None:
+def inherit(edges: Edges, gaps: Floats, legacy: Legacy) -> None:
     """Gives each free point to its nearest ancestor's owner. Of two edges that blur into one, the weaker gets none."""
+    owners, heirs, strongest = legacy.owners, legacy.heirs, legacy.strongest
     parents, strengths, normals = edges.lineage.parents, edges.chains.strengths, edges.chains.normals
     for point in range(len(parents)):
         if parents[point] >= 0:
@@ -53,51 +64,59 @@ def move(edges: Edges, shape: np.record, layer: int, row: Floats) -> float:
     return zoom
 
 
-@kernel
-def finest_views(edges: Edges, proposals: Proposals, evidence: Evidence, rows: Indices) -> Finest:
-    (starts, members), count, layers = proposals.pairs, len(evidence.weights), edges.lineage.layers
-    owners, heirs = np.full(count, NOBODY, np.int32), np.empty(count, np.int32)
-    seen, sizes = np.zeros((len(rows), len(edges.layers))), np.zeros((len(rows), len(edges.layers)), np.int64)
-    coarse = False
+@part
+def hand_down(edges: Edges, proposals: Proposals, evidence: Evidence, rows: Indices, legacy: Legacy) -> None:
+    (starts, members), layers = proposals.pairs, edges.lineage.layers
     for index in range(len(rows)):
-        coarse |= evidence.shapes[rows[index]].layer > 0
         for pair in range(uint64(starts[rows[index]]), uint64(starts[rows[index] + 1])):
             if evidence.gains[pair] > 0:
-                owners[uint32(members[pair])] = index
-    if coarse:
-        inherit(edges, proposals.gaps, owners, heirs, np.zeros(count, np.float32))
-    for point in range(count if coarse else 0):
-        if heirs[point] != NOBODY:
-            seen[heirs[point], layers[point]] += evidence.weights[point]
-            sizes[heirs[point], layers[point]] += 1
+                legacy.owners[uint32(members[pair])] = index
+    inherit(edges, proposals.gaps, legacy)
+    for point in range(len(legacy.heirs)):
+        if legacy.heirs[point] != NOBODY:
+            legacy.masses[legacy.heirs[point], layers[point]] += evidence.weights[point]
+            legacy.counts[legacy.heirs[point], layers[point]] += 1
 
-    shapes, finest, zooms = (
-        np.empty((len(rows), 5), np.float64),
-        np.empty(len(rows), np.int64),
-        np.empty(len(rows), np.float64),
-    )
-    new_starts = np.zeros(len(rows) + 2, np.int64)
-    for index in range(len(rows)):
-        shape, size = evidence.shapes[rows[index]], starts[rows[index] + 1] - starts[rows[index]]
-        own, finest[index] = edges.layers[shape.layer], shape.layer
-        for layer in range(shape.layer - 1, -1, -1):
-            finer = edges.layers[layer]
-            if seen[index, layer] * finer.smoothing * finer.scale > SHOWN * shape.mass * own.smoothing * own.scale:
-                finest[index], size = layer, sizes[index, layer]
+
+@inlined
+def finest_layer(layers: Floats, shape: np.record, masses: Floats) -> int:
+    """The first layer in which enough of a shape's edge is seen. `masses` are its points' there."""
+    needed = SHOWN * shape.mass * layers[shape.layer].smoothing * layers[shape.layer].scale
+    for layer in range(shape.layer):
+        if masses[layer] * layers[layer].smoothing * layers[layer].scale > needed:
+            return layer
+    return shape.layer
+
+
+@kernel
+def finest_views(edges: Edges, proposals: Proposals, evidence: Evidence, rows: Indices) -> Finest:
+    (starts, members), count, table = proposals.pairs, len(rows), (len(rows), len(edges.layers))
+    size = 0  # of the legacy: there is none if every shape was chosen in the finest layer
+    for index in range(count):
+        size = len(evidence.weights) if evidence.shapes[rows[index]].layer else size
+    owners, heirs = np.full(size, NOBODY, np.int32), np.empty(size, np.int32)
+    legacy = Legacy(owners, heirs, np.zeros(size, np.float32), np.zeros(table), np.zeros(table, np.int64))
+    if size:
+        hand_down(edges, proposals, evidence, rows, legacy)
+
+    shapes, zooms = np.empty((count, 5), np.float64), np.empty(count, np.float64)
+    finest, new_starts = np.empty(count, np.int64), np.zeros(count + 2, np.int64)
+    for index in range(count):
+        row, shape = rows[index], evidence.shapes[rows[index]]
+        layer = finest[index] = finest_layer(edges.layers, shape, legacy.masses[index])
         for column in range(5):
-            shapes[index, column] = proposals.shapes[rows[index], column]
-        zooms[index], new_starts[index + 2] = (
-            move(edges, shape, finest[index], shapes[index]),
-            new_starts[index + 1] + size,
-        )
+            shapes[index, column] = proposals.shapes[row, column]
+        zooms[index] = move(edges, shape, layer, shapes[index])
+        held = starts[row + 1] - starts[row] if layer == shape.layer else legacy.counts[index, layer]
+        new_starts[index + 2] = new_starts[index + 1] + held
 
     points, filled = np.empty(new_starts[-1], np.int32), new_starts[1:]
-    for index in range(len(rows)):
+    for index in range(count):
         if finest[index] == evidence.shapes[rows[index]].layer:
             for pair in range(starts[rows[index]], starts[rows[index] + 1]):
                 points[filled[index]], filled[index] = members[pair], filled[index] + 1
-    for point in range(count if coarse else 0):
+    for point in range(size):
         heir = heirs[point]
-        if heir != NOBODY and finest[heir] == layers[point] != evidence.shapes[rows[heir]].layer:
+        if heir != NOBODY and finest[heir] == edges.lineage.layers[point] != evidence.shapes[rows[heir]].layer:
             points[filled[heir]], filled[heir] = point, filled[heir] + 1
     return Finest(shapes, finest, zooms, Pairs(new_starts[:-1], points))

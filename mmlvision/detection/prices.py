@@ -21,14 +21,14 @@ SPAN = 0.5  # pixels: a parameter's range, given the chain
 FLAT = 0.64
 FEW = 60.0  # ties of other edges around a shape, from which chance offers look-alikes
 
-LINE_PRICE = 2.4
+LINE_PRICE = 2.4  # for beginning a line
 LINE_NAMING = 0.7  # for each e-fold of look-alikes
 COARSE_LINE = 2.5  # more after the finest layer, where a row of anything is a line
 RUNS_ON = 1.0  # for each end at which its edge goes on smoothly: it may be a curve's chord
 CORNER = 1.4  # less for each end at a corner, which the next line states as well
 SHARP = 1.4  # smoothings: a softer edge has fewer independent stretches than ties
 
-OVAL_PRICE = 12.2
+OVAL_PRICE = 12.2  # for closing an outline
 OVAL_NAMING = 2.2  # for each e-fold of look-alikes: blur makes every speck of texture round
 RARITY = 2.4  # for each e-fold by which its layer's other edges outweigh the outlines of its size,
 COMMON = 4.0  # beyond so many times
@@ -59,10 +59,9 @@ def oval_price(shape: np.record, layer: np.record, look_alikes: float, exits: Ex
     if shape.radius < max(LEAST_RADIUS, RESOLVED * shape.blur) * layer.scale:
         return np.inf
     alike = census.round[size_class(shape)]
-    price = parameter_price(shape) + OVAL_PRICE + OVAL_NAMING * look_alikes + 2 * OVAL_RUNS_ON * exits.smooth
-    price += RARITY * math.log(1 + census.others[shape.layer] / (alike + 1) / COMMON) - CROWD * math.log(
-        1 + alike / (shape.extent + 1)
-    )
+    naming = OVAL_PRICE + OVAL_NAMING * look_alikes - CROWD * math.log(1 + alike / (shape.extent + 1))
+    naming += RARITY * math.log(1 + census.others[shape.layer] / (alike + 1) / COMMON)
+    price = parameter_price(shape) + max(naming, 0.0) + 2 * OVAL_RUNS_ON * exits.smooth
     return price + (MISSING + ABSENCE / shape.extent + GAINSAID * exits.smooth) * max(shape.extent - shape.mass, 0.0)
 
 

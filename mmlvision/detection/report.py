@@ -10,8 +10,8 @@ from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.detection.ends import line_ends
 from mmlvision.detection.measure import Measured
-from mmlvision.detection.profiles import Profiles, read_profiles
-from mmlvision.detection.wishes import ROUND_ENOUGH
+from mmlvision.detection.profiles import read_profiles
+from mmlvision.detection.wishes import ROUND_ENOUGH, as_told
 from mmlvision.edges.atlas import Edges
 from mmlvision.edges.layout import in_picture
 from mmlvision.edges.picture import Picture
@@ -38,10 +38,13 @@ def report(picture: Picture, edges: Edges, measured: Measured, options: Options)
     order = order[profiles.blurs[order] > 0]
     for kind in options.kinds:
         if kind == "lines":
-            rows, parameters = long_enough(edges, measured, profiles, order[order < measured.lines], options)
+            rows = order[order < measured.lines]
+            parameters = line_ends(edges, measured, profiles.blurs, rows)
         else:
             rows = of_kind(kind, measured, order[order >= measured.lines], options)
             parameters = unblurred(edges, measured, profiles.blurs, rows, kind == "circles")
+        told = as_told(kind, parameters, options)
+        rows, parameters = rows[told], parameters[told]
         points, starts, weights = held_points(
             edges, measured, rows, LINE_EVIDENCE if kind == "lines" else ROUND_EVIDENCE
         )
@@ -66,17 +69,6 @@ def nothing(picture: Picture, options: Options) -> dict[Kind, Any]:
     none, support = np.empty(0), Support(np.empty((0, 2)), NO_PAIRS, np.empty(0))
     measures = {"contrasts": none, "widths": none, "blurs": none, "image_shape": picture.shape}
     return {kind: RESULTS[kind](np.empty((0, COLUMNS[kind])), none, support, **measures) for kind in options.kinds}
-
-
-def long_enough(
-    edges: Edges, measured: Measured, profiles: Profiles, rows: Indices, options: Options
-) -> tuple[Indices, Floats]:
-    """Some lines' rows and ends, without those that have turned out shorter than the user wants."""
-    ends = line_ends(edges, measured, profiles.blurs, rows)
-    if options.min_length is None:
-        return rows, ends
-    long = np.hypot(*(ends[:, 2:] - ends[:, :2]).T) >= options.min_length
-    return rows[long], ends[long]
 
 
 def of_kind(kind: Kind, measured: Measured, rows: Indices, options: Options) -> Indices:

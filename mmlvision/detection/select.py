@@ -48,9 +48,8 @@ def select_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, option
     entrants = bids.gains > bids.prices if options.n is None else (bids.gains > 0) & (bids.prices < np.inf)
     wanted, reserves = kinds_wanted(proposals, evidence.shapes, options)
     quota = None if options.n is None else Quota(int(options.n), wanted & entrants, reserves & entrants)
-    kept, savings = best_subset(
-        bids.gains, bids.prices, find_overlaps(edges, proposals, evidence, bids, entrants), quota
-    )
+    overlaps = find_overlaps(edges, proposals, evidence, bids, entrants)
+    kept, savings = best_subset(bids.gains, bids.prices, overlaps, quota)
     if quota is not None:
         wanted, savings = wanted | reserves, np.where(reserves, np.minimum(savings, 0), savings)
     rows = (kept & wanted).nonzero()[0]

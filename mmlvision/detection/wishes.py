@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Flags
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.detection.evidence import POLYGON, TIE
 from mmlvision.detection.proposers.propose import Proposals
 from mmlvision.edges.atlas import Edges
-from mmlvision.options import Options
+from mmlvision.options import Interval, Kind, Options
 
 ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly off axis
 NEARLY_ROUND = 0.6  # and from which it may stand in for one, if the user asks for more circles than there are
 LEAST_COVERAGE = 0.3  # of an outline: less is a bend in some other shape
 BLURRED = 0.2  # pixels by which noise may flatten a small circle
 END_TIES = 2.0  # by which a line may grow once its ends are measured
+RADIUS_DOUBT = 0.5  # pixels of its layer by which a radius may change, likewise
 UNASKED = 13.0  # nats more for an ellipse where the user expects circles, such as one around two that touch
 TOLD_RADIUS = 6.0  # nats: about what an outline pays for being of a rare size
 
@@ -30,17 +30,34 @@ def steer(prices: Floats, edges: Edges, proposals: Proposals, shapes: Floats, op
         of_ovals += UNASKED * (ovals["ratio"] < ROUND_ENOUGH)
     if options.min_length is not None:
         layers = edges.layers[lines["layer"]]
-        of_lines[(lines["extent"] + END_TIES) * TIE * layers["smoothing"] * layers["scale"] < options.min_length] = (
-            np.inf
-        )
+        longest = (lines["extent"] + END_TIES) * TIE * layers["smoothing"] * layers["scale"]
+        of_lines[longest < options.min_length] = np.inf
     if options.angle is not None:
-        (low, high), (dx, dy) = options.angle, proposals.shapes[:count, 2:4].T
-        of_lines -= np.minimum(math.log(math.pi / min(high - low + 1e-3, math.pi)), of_lines / 2)
-        of_lines[(np.arctan2(dy, dx) - low) % np.pi > high - low] = np.inf
+        low, high = options.angle
+        of_lines -= np.minimum(-math.log(min((high - low) / math.pi + TINY, 1.0)), of_lines / 2)
+        of_lines[~within_angles(proposals.shapes[:count, 2:4], options.angle)] = np.inf
     if options.radius is not None:
-        low, high = options.radius
-        of_ovals -= TOLD_RADIUS * (low / high if high else 0.0)
-        of_ovals[(ovals["radius"] < low) | (ovals["radius"] > high)] = np.inf
+        (low, high), scales = options.radius, edges.layers["scale"][ovals["layer"]]
+        doubt = RADIUS_DOUBT * scales + (ovals["blur"] * scales) ** 2 / (2 * ovals["radius"])  # with the blur's pull
+        of_ovals -= np.minimum(TOLD_RADIUS * low / (high + TINY), of_ovals / 2)
+        of_ovals[(ovals["radius"] + doubt < low) | (ovals["radius"] - doubt > high)] = np.inf
+
+
+def within_angles(directions: Floats, angle: Interval) -> Flags:
+    return (np.arctan2(directions[:, 1], directions[:, 0]) - angle[0]) % np.pi <= angle[1] - angle[0]
+
+
+def as_told(kind: Kind, parameters: Floats, options: Options) -> Flags | slice:
+    """Which measured shapes have the sizes and directions asked for. `steer` let in those that were in doubt."""
+    if kind != "lines":
+        if options.radius is None:
+            return slice(None)
+        radii = parameters[:, 2] if kind == "circles" else np.sqrt(parameters[:, 2] * parameters[:, 3])
+        return (options.radius[0] <= radii) & (radii <= options.radius[1])
+    if options.min_length is None and options.angle is None:
+        return slice(None)
+    steps = parameters[:, 2:] - parameters[:, :2]
+    return (np.hypot(*steps.T) >= (options.min_length or 0)) & within_angles(steps, options.angle or (0, np.pi))
 
 
 def kinds_wanted(proposals: Proposals, shapes: Floats, options: Options) -> tuple[Flags, Flags]:

@@ -49,9 +49,12 @@ def batches_of(count: int, points: float) -> list[tuple[int, int]]:
     return cuts(count, math.sqrt(points / BATCH_POINTS))
 
 
-def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
-    """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel."""
-    sheet = Sheet(pyramid, stride)
+def find_edges(pyramid: Pyramid, stride: int, threads: int, strictness: float = 1.0) -> Edges:
+    """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel.
+
+    `strictness` raises the thresholds of large planes.
+    """
+    sheet = Sheet(pyramid, stride, strictness)
     pixels, strides, sizes, _ = sheet.trace(sheet.mark(threads), threads)
     starts = np.zeros(len(sizes) + 1, np.int64)
     sizes.cumsum(out=starts[1:])
@@ -65,10 +68,10 @@ def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
 class Sheet:
     """The smoothed planes and their marks, which threads fill in strip by strip."""
 
-    def __init__(self, pyramid: Pyramid, stride: int) -> None:
+    def __init__(self, pyramid: Pyramid, stride: int, strictness: float) -> None:
         self.pyramid, self.stride = pyramid, stride
         self.layers, shape = lay_out(pyramid.planes, pyramid.shape)
-        self.noise = gradient_noise(pyramid, self.layers)
+        self.noise = gradient_noise(pyramid, self.layers, strictness)
         self.smooth: Floats = np.empty(shape, np.float32)
         self.smooth[len(pyramid.planes[0].pixels) :] = np.nan
         self.words = np.zeros(self.smooth.size // 8 + 1, np.uint64)

@@ -19,8 +19,7 @@ CARRIED = 2.0  # times what is left of the finest plane's white noise, that a co
 DOUBT_GRAIN = 4.0  # times the white noise: more grain does not make an edge's width or place less sure
 # A large plane leaves its fainter edges to the next, for speed. They must stand out from the lesser of
 LARGE_GRAIN = 8.0  # so many times its grain, and
-LARGE_NOISE = 0.02  # this share of the contrast per pixel, which grows with its size
-LARGE_POWER = 0.45  # to this power
+LARGE_NOISE = 0.02  # this share of the contrast per pixel, times the search's `strictness`
 KERNEL_REACH = 2.5  # sigmas at which the smoothing is cut off
 
 
@@ -39,17 +38,19 @@ def gaussian(sigma: float) -> tuple[Floats, float]:
     return taps, float(np.linalg.norm(taps) * np.linalg.norm(np.convolve(taps, [0.5, 0, -0.5])))
 
 
-def gradient_noise(pyramid: Pyramid, layers: Floats) -> Noise:
+def gradient_noise(pyramid: Pyramid, layers: Floats, strictness: float) -> Noise:
     whites = np.concatenate([plane.survey.white for plane in pyramid.planes], axis=None)
     grains = np.concatenate([plane.survey.grain for plane in pyramid.planes], axis=None)
     gains = np.array([gaussian(plane.smoothing)[1] / pyramid.contrast for plane in pyramid.planes])
     noise = Noise(whites, grains, np.empty(len(whites)))
-    scale_noise(noise, layers, gains, pyramid.step, pyramid.white)
+    scale_noise(noise, layers, gains, pyramid.step, pyramid.white, strictness)
     return noise
 
 
 @kernel
-def scale_noise(noise: Noise, layers: Floats, gains: Floats, step: float, finest_white: float) -> None:
+def scale_noise(
+    noise: Noise, layers: Floats, gains: Floats, step: float, finest_white: float, strictness: float
+) -> None:
     """Turns the pixels' noise into the gradient's.
 
     A checkerboard responds as grain does, and at a coarse scale as white noise does. So grain hides edges only as far
@@ -57,8 +58,7 @@ def scale_noise(noise: Noise, layers: Floats, gains: Floats, step: float, finest
     """
     for index in range(len(layers)):
         layer, gain = layers[index], gains[index]
-        pixels = layer.width * layer.height / LARGE
-        budget = LARGE_NOISE * pixels**LARGE_POWER if pixels > 1 else 0.0
+        budget = LARGE_NOISE * strictness if layer.width * layer.height > LARGE else 0.0
         for tile in range(layer.first_tile, layer.first_tile + layer.rows * layer.columns):
             white = min(noise.white[tile], CARRIED * finest_white / layer.scale)
             grain = max(max(noise.grain[tile], ROUNDING * step) * gain, LEAST_NOISE)

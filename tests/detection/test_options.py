@@ -15,6 +15,14 @@ def test_radius():
     assert_same(mv.detect_circles(discs(THREE), radius=(0, 12), n=1), THREE[2:], 0.1)
 
 
+@pytest.mark.parametrize("radius", [3.5, 9, 40])
+def test_a_range_of_radii_holds_for_the_measured_radius(radius):
+    image = discs([(80, 60, radius)], blur=1.2)
+    assert len(mv.detect_circles(image, radius=(radius - 0.15, radius + 0.15))) == 1
+    assert len(mv.detect_circles(image, radius=(radius + 0.15, 99))) == 0
+    assert len(mv.detect_circles(image, radius=(0, radius - 0.15))) == 0
+
+
 def test_n_takes_the_best():
     image = discs(THREE)
     assert_same(mv.detect_circles(image, n=2), THREE[:2], 0.1)
