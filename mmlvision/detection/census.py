@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Floats, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.evidence import LINE, POLYGON, Evidence
@@ -70,7 +70,7 @@ def take_census(edges: Edges, pairs: Pairs, evidence: Evidence) -> Census:
 
 
 @kernel
-def name_polygons(shapes: Floats, census: Census) -> None:
+def name_polygons(shapes: Records, census: Census) -> None:
     """An outline is a polygon if its corners pay, at the odds that the others of its size give."""
     for index in range(len(shapes)):
         shape, size = shapes[index], size_class(shapes[index])

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.learning.subset import Overlaps
 
@@ -46,7 +46,7 @@ def echo_between(one: Floats, other: Floats, radius: float, blur: float, coverag
 
 
 @kernel
-def list_echoes(shapes: Floats, ovals: Floats, says: Floats, rows: Indices, room: int) -> tuple[Overlaps, int]:
+def list_echoes(shapes: Records, ovals: Floats, says: Floats, rows: Indices, room: int) -> tuple[Overlaps, int]:
     """As many overlaps as there is room for, and the number of all. `rows` are outlines, from left to right."""
     overlaps = Overlaps(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float64))
     reaches, places, size = np.empty((len(rows), DIRECTIONS), np.float64), np.empty((3, len(rows)), np.float64), 0

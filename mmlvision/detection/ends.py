@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Floats, Indices, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.detection.measure import Measured
@@ -16,7 +16,7 @@ HELD = 0.1  # the least weight, a sixth to a third of a point's own, with which 
 
 
 @inlined
-def fading(smooth: Floats, track: Track, outermost: float, way: float, reach: int) -> float:
+def fading(smooth: Singles, track: Track, outermost: float, way: float, reach: int) -> float:
     """Where the slope passes through FADED, near a line's outermost point."""
     here = slope(smooth, track, outermost)
     step = way if here > FADED else -way

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Indices
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
 from mmlvision.casts import float32, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.corners import left_by_corners
@@ -58,7 +57,7 @@ EVIDENCE = np.dtype(
 
 
 class Evidence(NamedTuple):
-    shapes: Floats  # see EVIDENCE
+    shapes: Records  # see EVIDENCE
     gains: Floats  # for each pair
     weights: Floats  # for each edge point: the ties that it stands for
 
@@ -71,7 +70,7 @@ class Members(NamedTuple):
 
 
 @part
-def weigh_points(edges: Edges, gaps: Floats, weights: Floats, blended: Flags) -> None:
+def weigh_points(edges: Edges, gaps: Singles, weights: Floats, blended: Flags) -> None:
     """The two sides of a stroke show one shape, in every layer, so each is half the evidence.
 
     A step is no weaker in a coarser layer. An edge that is has `blended` from finer things, such as letters.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.evidence import LINE, Evidence
@@ -33,13 +33,13 @@ class Legacy(NamedTuple):
 
     owners: Indices  # for each point, the shape that holds it,
     heirs: Indices  # or else the one that holds its nearest ancestor
-    strongest: Floats  # of each point's children
+    strongest: Singles  # of each point's children
     masses: Floats  # (shapes, layers): of the points that each shape inherits,
     counts: Indices  # and their number
 
 
 @part
-def inherit(edges: Edges, gaps: Floats, legacy: Legacy) -> None:
+def inherit(edges: Edges, gaps: Singles, legacy: Legacy) -> None:
     """Gives each free point to its nearest ancestor's owner. Of two edges that blur into one, the weaker gets none."""
     owners, heirs, strongest = legacy.owners, legacy.heirs, legacy.strongest
     parents, strengths, normals = edges.lineage.parents, edges.chains.strengths, edges.chains.normals
@@ -79,7 +79,7 @@ def hand_down(edges: Edges, proposals: Proposals, evidence: Evidence, rows: Indi
 
 
 @inlined
-def finest_layer(layers: Floats, shape: np.record, masses: Floats) -> int:
+def finest_layer(layers: Records, shape: np.record, masses: Floats) -> int:
     """The first layer in which enough of a shape's edge is seen. `masses` are its points' there."""
     needed = SHOWN * shape.mass * layers[shape.layer].smoothing * layers[shape.layer].scale
     for layer in range(shape.layer):

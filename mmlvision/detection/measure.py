@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Indices
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Flags, Floats, Indices, Singles
 from mmlvision.detection.evidence import LEVER, LINE_FLOOR, Evidence
 from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposers.propose import Proposals
@@ -39,7 +38,7 @@ class Measured(NamedTuple):
     zooms: Floats  # see `Finest`
     pairs: Pairs
     weights: Floats
-    gaps: Floats
+    gaps: Singles
     savings: Floats
 
 

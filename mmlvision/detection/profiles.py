@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Floats, Mixed
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.measure import Measured
@@ -31,7 +31,7 @@ class Profiles(NamedTuple):
 
 
 @inlined
-def pixel(grey: Floats, x: float, y: float) -> float:
+def pixel(grey: Mixed, x: float, y: float) -> float:
     """The level of the picture's pixel nearest to a place."""
     height, width = grey.shape
     row = 0 if y < 0 else height - 1 if y > height - 1 else int(y + 0.5)
@@ -40,7 +40,7 @@ def pixel(grey: Floats, x: float, y: float) -> float:
 
 
 @part
-def stroke_profile(grey: Floats, x: float, y: float, nx: float, ny: float, reach: float) -> tuple[float, float]:
+def stroke_profile(grey: Mixed, x: float, y: float, nx: float, ny: float, reach: float) -> tuple[float, float]:
     """The ink's level against the paper's, and its integral across the stroke."""
     lean = abs(ny) if abs(ny) > abs(nx) else abs(nx)
     right, down = (0.0, 1.0) if abs(ny) > abs(nx) else (1.0, 0.0)
@@ -81,7 +81,7 @@ def beyond_chance(total: float, squares: float, count: float, least: float) -> f
 
 
 @kernel
-def read_profiles(grey: Floats, edges: Edges, measured: Measured) -> Profiles:
+def read_profiles(grey: Mixed, edges: Edges, measured: Measured) -> Profiles:
     chains, (starts, members), weights, gaps = edges.chains, measured.pairs, measured.weights, measured.gaps
     table = np.zeros((4, len(measured.shapes)))
     profiles = Profiles(table[0], table[1], table[2], table[3])

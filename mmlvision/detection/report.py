@@ -38,7 +38,7 @@ def report(picture: Picture, edges: Edges, measured: Measured, options: Options)
     order = order[profiles.blurs[order] > 0]
     for kind in options.kinds:
         if kind == "lines":
-            rows = order[order < measured.lines]
+            rows: Indices = order[order < measured.lines]
             parameters = line_ends(edges, measured, profiles.blurs, rows)
         else:
             rows = of_kind(kind, measured, order[order >= measured.lines], options)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Indices
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import uint64
 from mmlvision.compiling import kernel
 from mmlvision.detection.census import name_polygons, take_census

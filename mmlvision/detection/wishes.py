@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Flags, Floats
+from mmlvision.arrays import TINY, Flags, Floats, Records
 from mmlvision.detection.evidence import POLYGON, TIE
 from mmlvision.detection.proposers.propose import Proposals
 from mmlvision.edges.atlas import Edges
@@ -20,7 +20,7 @@ UNASKED = 13.0  # nats more for an ellipse where the user expects circles, such 
 TOLD_RADIUS = 6.0  # nats: about what an outline pays for being of a rare size
 
 
-def steer(prices: Floats, edges: Edges, proposals: Proposals, shapes: Floats, options: Options) -> None:
+def steer(prices: Floats, edges: Edges, proposals: Proposals, shapes: Records, options: Options) -> None:
     """Shapes that the user has ruled out leave their edges to others, and what the user has told costs nothing."""
     count = proposals.lines
     of_lines, of_ovals, lines, ovals = prices[:count], prices[count:], shapes[:count], shapes[count:]
@@ -60,7 +60,7 @@ def as_told(kind: Kind, parameters: Floats, options: Options) -> Flags | slice:
     return (np.hypot(*steps.T) >= (options.min_length or 0)) & within_angles(steps, options.angle or (0, np.pi))
 
 
-def kinds_wanted(proposals: Proposals, shapes: Floats, options: Options) -> tuple[Flags, Flags]:
+def kinds_wanted(proposals: Proposals, shapes: Records, options: Options) -> tuple[Flags, Flags]:
     """Which proposals are of a kind that the user has asked for, and which could pass for one."""
     wanted, passable, count = np.zeros(len(shapes), bool), np.zeros(len(shapes), bool), proposals.lines
     wanted[:count] = "lines" in options.kinds

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Mixed, Records, Singles
 from mmlvision.edges.crests import FREE, MARGIN, STRONG, Strip, mark_crests
 from mmlvision.edges.layout import lay_out
 from mmlvision.edges.lineage import Lineage, trace_lineage
@@ -29,8 +29,8 @@ np.empty(1 << 24, np.uint8)
 class Edges(NamedTuple):
     """Places are on the sheet, where a pixel is that of its layer. Levels are shares of the picture's contrast."""
 
-    layers: Floats  # see `layout.LAYER`
-    smooth: Floats  # float32: the smoothed planes, with NaN between them
+    layers: Records  # see `layout.LAYER`
+    smooth: Singles  # the smoothed planes, with NaN between them
     chains: Chains
     lineage: Lineage
     noise: Noise
@@ -72,7 +72,7 @@ class Sheet:
         self.pyramid, self.stride = pyramid, stride
         self.layers, shape = lay_out(pyramid.planes, pyramid.shape)
         self.noise = gradient_noise(pyramid, self.layers, strictness)
-        self.smooth: Floats = np.empty(shape, np.float32)
+        self.smooth: Singles = np.empty(shape, np.float32)
         self.smooth[len(pyramid.planes[0].pixels) :] = np.nan
         self.words = np.zeros(self.smooth.size // 8 + 1, np.uint64)
         self.flat_marks = self.words.view(np.uint8)
@@ -94,7 +94,7 @@ class Sheet:
         top, bottom = max(begin - len(taps) // 2 - MARGIN, 0), min(end + len(taps) // 2 + MARGIN, height)
         in_place = place if end - begin == height and place.flags.c_contiguous else None
         gained = taps * (1 / self.pyramid.contrast)
-        smooth = cv2.sepFilter2D(
+        smooth: Mixed = cv2.sepFilter2D(
             plane.pixels[top:bottom], cv2.CV_32F, taps, gained, in_place, borderType=cv2.BORDER_REPLICATE
         )
         if in_place is None:

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import float32, uint32
 from mmlvision.compiling import inlined, kernel
 
@@ -22,14 +21,14 @@ MARGIN = 2  # pixels along the border with no marks: a crest needs its neighbour
 class Strip(NamedTuple):
     """The smoothed rows of a plane from `top` on, of which those from `first` up to `stop` are to be marked."""
 
-    smooth: Floats
+    smooth: Singles
     top: int
     first: int
     stop: int
 
 
 @inlined
-def gradient_row(above: Floats, row: Floats, below: Floats, squares: Floats, octants: Indices) -> None:
+def gradient_row(above: Singles, row: Singles, below: Singles, squares: Singles, octants: Indices) -> None:
     for x in range(len(row) - 2):
         gx, gy = row[x + 2] - row[x], below[x + 1] - above[x + 1]
         squares[x + 1] = gx * gx + gy * gy
@@ -38,7 +37,7 @@ def gradient_row(above: Floats, row: Floats, below: Floats, squares: Floats, oct
 
 @inlined
 def crest_row(
-    above: Floats, row: Floats, below: Floats, octants: Indices, lows: Floats, ratio: float, marks: Indices
+    above: Singles, row: Singles, below: Singles, octants: Indices, lows: Singles, ratio: float, marks: Indices
 ) -> int:
     count = uint32(0)
     for x in range(len(row) - 2 * MARGIN):
@@ -53,7 +52,7 @@ def crest_row(
 
 
 @kernel
-def mark_crests(strip: Strip, layers: Floats, index: int, noise: Floats, marks: Indices) -> int:
+def mark_crests(strip: Strip, layers: Records, index: int, noise: Floats, marks: Indices) -> int:
     """Marks the crests that stand out from their region's noise on the sheet, and returns their number."""
     smooth, layer, count, tiles = strip.smooth, layers[index], 0, -1
     squares, octants = np.empty((4, layer.width), np.float32), np.empty((4, layer.width), np.uint8)

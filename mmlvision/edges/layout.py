@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Records
 from mmlvision.compiling import inlined
 from mmlvision.edges.pyramid import Plane
 
@@ -21,7 +21,7 @@ LAYER = np.dtype(
 )
 
 
-def lay_out(planes: Sequence[Plane], shape: tuple[int, int]) -> tuple[Floats, tuple[int, int]]:
+def lay_out(planes: Sequence[Plane], shape: tuple[int, int]) -> tuple[Records, tuple[int, int]]:
     """The layers, in the order of the planes, and the sheet's height and width. `shape` is the picture's."""
     rows, x, y, bottom, tiles, sheet_width = [], 0, 0, 0, 0, planes[0].pixels.shape[1]
     for plane in planes:
@@ -41,7 +41,7 @@ def past(end: int) -> int:
 
 
 @inlined
-def layer_at(layers: Floats, x: float, y: float) -> int:
+def layer_at(layers: Records, x: float, y: float) -> int:
     """The layer that a place on the sheet lies in."""
     for index in range(len(layers) - 1):
         layer = layers[index]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Indices, Records
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.edges.layout import in_picture, layer_at, on_sheet
@@ -45,7 +45,7 @@ def parent_in(cells: Indices, chains: Chains, point: int, x: float, y: float, si
 
 
 @part
-def link_chain(chains: Chains, layers: Floats, cells: Indices, span: range, lineage: Lineage) -> None:
+def link_chain(chains: Chains, layers: Records, cells: Indices, span: range, lineage: Lineage) -> None:
     own = layer_at(layers, chains.points[span.start, 0], chains.points[span.start, 1])
     layer = layers[own]
     across, down = layer.columns / layer.width, layer.rows / layer.height
@@ -68,7 +68,7 @@ def link_chain(chains: Chains, layers: Floats, cells: Indices, span: range, line
 
 
 @kernel
-def trace_lineage(chains: Chains, layers: Floats, cells: Indices) -> Lineage:
+def trace_lineage(chains: Chains, layers: Records, cells: Indices) -> Lineage:
     """`cells` are zeros, one for each two by two pixels of the sheet."""
     count = len(chains.points)
     lineage = Lineage(np.empty(count, np.uint8), np.empty(count, np.int32), np.empty(count, np.int32))

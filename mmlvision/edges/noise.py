@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Flags, Floats, Mixed, Singles
 from mmlvision.casts import float32, uint64
 from mmlvision.compiling import inlined, kernel, part
 
@@ -30,11 +29,11 @@ class Survey(NamedTuple):
 
     grain: Floats  # from the gradient: all that makes false edges, but dense patterns too
     white: Floats  # from the second difference both ways, which smooth patterns leave alone
-    levels: Floats  # of the patches that count
+    levels: Singles  # of the patches that count
 
 
 @inlined
-def clipped_rms(responses: Floats, least_limit: float) -> float:
+def clipped_rms(responses: Singles, least_limit: float) -> float:
     limit = float32(np.inf)
     for _ in range(CLIP_ROUNDS):
         total = squares = count = float32(0)
@@ -46,7 +45,7 @@ def clipped_rms(responses: Floats, least_limit: float) -> float:
 
 
 @inlined
-def respond(plane: Floats, y: int, x: int, lower: int, later: int) -> tuple[float, float, float]:
+def respond(plane: Mixed, y: int, x: int, lower: int, later: int) -> tuple[float, float, float]:
     """The gradient, the second difference and the level of a patch of four by four pixels.
 
     The second difference needs three by three, and takes those `lower` and `later` by one pixel or none.
@@ -83,12 +82,12 @@ def spread_loudest(own: Floats, response: float, noises: Floats) -> None:
             noises[row, column] = loudest / response
 
 
-def survey_plane(plane: Floats, valid: Flags | None) -> Survey:
+def survey_plane(plane: Mixed, valid: Flags | None) -> Survey:
     return survey(plane, EVERY_PIXEL if valid is None else valid, 0.0 if plane.dtype == np.float32 else BLOCK_STEP)
 
 
 @kernel
-def survey(plane: Floats, valid: Flags, least_limit: float) -> Survey:
+def survey(plane: Mixed, valid: Flags, least_limit: float) -> Survey:
     """`valid` is empty if every pixel counts. No slope up to `least_limit` is taken for an edge."""
     height, width = plane.shape
     rows, columns = min(int(height / TILE + 0.5), MOST_TILES), min(int(width / TILE + 0.5), MOST_TILES)

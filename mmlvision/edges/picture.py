@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmlvision.arrays import Flags
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Flags, Mixed
 from mmlvision.io.pixels import check_size, flatten_alpha
 
 Source = ArrayLike | str | os.PathLike[str]
@@ -28,8 +27,8 @@ CHUNK = 1 << 15  # values stretched at a time otherwise, which keeps the float64
 
 
 class Picture(NamedTuple):
-    grey: Floats  # uint8, uint16 or float32
-    hues: Sequence[Floats]  # two planes of the same type at half the size, or none
+    grey: Mixed  # uint8, uint16 or float32
+    hues: Sequence[Mixed]  # two planes of the same type at half the size, or none
     valid: Flags | None  # None if every pixel counts
     unit: float  # one level of `grey`, in the levels of the user's picture
     origin: tuple[int, int]  # x and y of `grey` in the user's picture: only the box around a mask is kept
@@ -107,7 +106,7 @@ def box_around(valid: Flags) -> tuple[slice, slice]:
     return slice(max(y - BOX_MARGIN, 0), y + height + BOX_MARGIN), slice(max(x - BOX_MARGIN, 0), x + width + BOX_MARGIN)
 
 
-def stretched(pixels: Any, valid: Flags | None) -> tuple[Floats, Flags | None, float]:
+def stretched(pixels: Any, valid: Flags | None) -> tuple[Mixed, Flags | None, float]:
     """Any real values as float32 from 0 to FLOAT_RANGE, which keeps their detail whatever their offset and size."""
     counted, low, high = pixels, float(pixels.min()), float(pixels.max())
     if not np.isfinite(high - low) or valid is not None:
@@ -134,7 +133,7 @@ def stretched(pixels: Any, valid: Flags | None) -> tuple[Floats, Flags | None, f
     return np.clip(result, -FARTHEST, FARTHEST, out=result) if marked else result, valid, unit
 
 
-def painted_over(pixels: Floats, valid: Flags) -> Floats:
+def painted_over(pixels: Mixed, valid: Flags) -> Mixed:
     """A copy whose invalid pixels continue the valid ones smoothly, from ever coarser averages of them."""
     known = valid.view(np.uint8)
     kept = cv2.copyTo(pixels, known, np.zeros_like(pixels))
@@ -147,7 +146,7 @@ def painted_over(pixels: Floats, valid: Flags) -> Floats:
     return cv2.copyTo(kept, known, cv2.pyrUp(coarse, dstsize=(width, height)))
 
 
-def halved(plane: Floats) -> Floats:
+def halved(plane: Mixed) -> Mixed:
     """The means of blocks of two by two pixels. An odd side loses half a pixel at each end, so that mirrors agree."""
     if plane.shape[0] % 2:
         plane = cv2.addWeighted(plane[:-1], 0.5, plane[1:], 0.5, 0)

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmlvision.arrays import Flags, Indices
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.edges.atlas import find_edges
 from mmlvision.edges.crests import HIGH
 from mmlvision.edges.picture import Source, load

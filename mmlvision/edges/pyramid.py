@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats
+from mmlvision.arrays import Flags, Mixed, Singles
 from mmlvision.edges.noise import LOUDEST, Survey, survey_plane
 from mmlvision.edges.picture import Picture, halved
 
@@ -29,7 +29,7 @@ FEW_LEVELS = 16  # in a picture of fewer, such as zeros and ones, a step of one 
 class Plane(NamedTuple):
     """A grey picture to look for edges in."""
 
-    pixels: Floats
+    pixels: Mixed
     valid: Flags | None
     scale: int  # the width of its pixels, in the picture's
     hue: bool
@@ -57,7 +57,7 @@ def build_pyramid(picture: Picture, noise: float | None, least_smoothing: float,
         greys.append(halved(greys[-1]))
         valids.append(None if valids[-1] is None else halved(valids[-1].view(np.uint8)).view(bool))
 
-    def survey(pixels: Floats, level: int) -> Survey:
+    def survey(pixels: Mixed, level: int) -> Survey:
         measured = survey_plane(pixels, valids[level])
         if noise is not None:
             measured.grain[:] = measured.white[:] = min(noise / picture.unit, LOUDEST) / 2**level
@@ -91,12 +91,12 @@ def build_pyramid(picture: Picture, noise: float | None, least_smoothing: float,
     return Pyramid(planes, picture.grey.shape, contrast, step, whites.item(-1))
 
 
-def spread(plane: Floats) -> float:
+def spread(plane: Mixed) -> float:
     low, high = cv2.minMaxLoc(plane)[:2]
     return high - low
 
 
-def usual_contrast(levels: Floats, whole: float) -> float:
+def usual_contrast(levels: Singles, whole: float) -> float:
     """The range of the bulk of the picture, which a lamp leaves alone. Small things count for a part of theirs."""
     if not len(levels):
         return whole

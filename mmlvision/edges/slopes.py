@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Singles
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, part
 
@@ -21,7 +21,7 @@ class Track(NamedTuple):
 
 
 @inlined
-def level(smooth: Floats, x: float, y: float) -> float:
+def level(smooth: Singles, x: float, y: float) -> float:
     """The bilinear level at a place, or NaN outside the plane."""
     height, width = smooth.shape
     if not (0 <= x < width - 1 and 0 <= y < height - 1):
@@ -33,7 +33,7 @@ def level(smooth: Floats, x: float, y: float) -> float:
 
 
 @part
-def slope(smooth: Floats, track: Track, along: float) -> float:
+def slope(smooth: Singles, track: Track, along: float) -> float:
     """The gradient across the edge, or across a stroke's two sides, as a share of the line's strength."""
     x, y, total = track.x + along * track.dx, track.y + along * track.dy, 0.0
     for side in range(-1 if track.half_gap else 1, 2, 2):

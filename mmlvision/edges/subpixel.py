@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Floats, Indices, Singles
 from mmlvision.casts import float32, uint64
 from mmlvision.compiling import inlined, kernel
 
@@ -18,9 +17,9 @@ class Chains(NamedTuple):
     """Edge points in the order of their chains, in the pixels of the layer that they were found in."""
 
     points: Floats  # (n, 2) x y
-    normals: Floats  # (n, 2) float32: unit vectors toward the brighter side
-    strengths: Floats  # float32: the gradient, in shares of the picture's range per pixel
-    sharpness: Floats  # float32: one over the variance of the gradient's profile across the edge
+    normals: Singles  # (n, 2): unit vectors toward the brighter side
+    strengths: Singles  # the gradient, in shares of the picture's range per pixel
+    sharpness: Singles  # one over the variance of the gradient's profile across the edge
     strides: Indices  # uint8: how many of the chain's pixels each point stands for
     starts: Indices  # where each chain begins, and where the last one ends
 
@@ -45,7 +44,7 @@ def log_ratio(high: float, low: float) -> float:
 
 
 @inlined
-def fetch(smooth: Floats, pixel: int, width: int, batch: Floats, slot: int) -> None:
+def fetch(smooth: Singles, pixel: int, width: int, batch: Singles, slot: int) -> None:
     """Copies out the gradients at a pixel and at its two neighbours across the edge."""
 
     def at(offset: int) -> float:
@@ -62,7 +61,7 @@ def fetch(smooth: Floats, pixel: int, width: int, batch: Floats, slot: int) -> N
 
 
 @kernel
-def locate(smooth: Floats, width: int, pixels: Indices, first: int, stop: int, chains: Chains) -> None:
+def locate(smooth: Singles, width: int, pixels: Indices, first: int, stop: int, chains: Chains) -> None:
     """Fills in some of the points: a Gaussian through three gradients gives the crest's place and width."""
     batch = np.empty((6, BATCH), np.float32)
     for begin in range(first, stop, BATCH):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Floats, Mixed, Records
 from mmlvision.compiling import kernel
 from mmlvision.edges.pyramid import LARGE, Pyramid
 
@@ -32,13 +32,13 @@ class Noise(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def gaussian(sigma: float) -> tuple[Floats, float]:
+def gaussian(sigma: float) -> tuple[Mixed, float]:
     """The smoothing kernel, and the noise that it leaves in the gradient of pixels with unit noise."""
     taps = cv2.getGaussianKernel(2 * round(KERNEL_REACH * sigma) + 1, sigma, cv2.CV_32F).ravel()
     return taps, float(np.linalg.norm(taps) * np.linalg.norm(np.convolve(taps, [0.5, 0, -0.5])))
 
 
-def gradient_noise(pyramid: Pyramid, layers: Floats, strictness: float) -> Noise:
+def gradient_noise(pyramid: Pyramid, layers: Records, strictness: float) -> Noise:
     whites = np.concatenate([plane.survey.white for plane in pyramid.planes], axis=None)
     grains = np.concatenate([plane.survey.grain for plane in pyramid.planes], axis=None)
     gains = np.array([gaussian(plane.smoothing)[1] / pyramid.contrast for plane in pyramid.planes])
@@ -49,7 +49,7 @@ def gradient_noise(pyramid: Pyramid, layers: Floats, strictness: float) -> Noise
 
 @kernel
 def scale_noise(
-    noise: Noise, layers: Floats, gains: Floats, step: float, finest_white: float, strictness: float
+    noise: Noise, layers: Records, gains: Floats, step: float, finest_white: float, strictness: float
 ) -> None:
     """Turns the pixels' noise into the gradient's.
 

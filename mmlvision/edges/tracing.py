@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.casts import float32, int64, uint64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.edges.crests import FREE, LEFTWARD, OCTANT, STEEP, UPWARD
@@ -70,14 +70,14 @@ def follow(marks: Indices, steps: Indices, zone: Zone, pixel: int, pixels: Indic
 
 
 @inlined
-def steepness(smooth: Floats, pixel: int, width: int) -> float:
+def steepness(smooth: Singles, pixel: int, width: int) -> float:
     across = smooth[uint64(pixel + 1)] - smooth[uint64(pixel - 1)]
     down = smooth[uint64(pixel + width)] - smooth[uint64(pixel - width)]
     return across * across + down * down
 
 
 @inlined
-def is_soft(smooth: Floats, width: int, chain: Indices, softest: float) -> bool:
+def is_soft(smooth: Singles, width: int, chain: Indices, softest: float) -> bool:
     """Whether the slope over a wide baseline is more than `softest` of the crest's own, at a few pixels of a chain.
 
     If it is as steep the other way, the chain is a stronger edge's halo.
@@ -102,7 +102,7 @@ def is_closed(chain: Indices, width: int) -> bool:
 
 
 @inlined
-def is_wanted(smooth: Floats, width: int, layers: Floats, chain: Indices) -> bool:
+def is_wanted(smooth: Singles, width: int, layers: Records, chain: Indices) -> bool:
     """A soft chain is left to the next layer, and a scrap to the one before."""
     layer = layer_at(layers, chain[0] % width, chain[0] // width)
     dot = len(chain) <= SMALL_LOOP and is_closed(chain, width)
@@ -112,7 +112,7 @@ def is_wanted(smooth: Floats, width: int, layers: Floats, chain: Indices) -> boo
 
 
 @inlined
-def thin(smooth: Floats, width: int, chain: Indices, stride: int, pixels: Indices, strides: Indices) -> int:
+def thin(smooth: Singles, width: int, chain: Indices, stride: int, pixels: Indices, strides: Indices) -> int:
     """Copies out the pixels that a chain keeps, and returns their number.
 
     Where it begins and which way it runs depend on the gradient alone, so a mirrored or inverted picture gives the
@@ -162,7 +162,7 @@ def any_strong(words: Indices, first: int) -> bool:
 
 @kernel
 def trace_chains(
-    smooth: Floats, marks: Indices, words: Indices, zone: Zone, crests: int, layers: Floats, stride: int
+    smooth: Singles, marks: Indices, words: Indices, zone: Zone, crests: int, layers: Records, stride: int
 ) -> Traced:
     """Links a zone's crests into chains, and takes them out of the flat `marks`.
 

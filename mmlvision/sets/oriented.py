@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Floats, Mixed
 from mmlvision.sets.circle import Circle
 from mmlvision.sets.ellipse import Ellipse
 from mmlvision.sets.family import Family
@@ -22,7 +22,7 @@ class Oriented(Family):
     from a circle long before places do. The fit itself is that of the places alone.
     """
 
-    def __init__(self, curves: Line | Circle | Ellipse, normals: Floats, lever: float, threads: int = 1) -> None:
+    def __init__(self, curves: Line | Circle | Ellipse, normals: Mixed, lever: float, threads: int = 1) -> None:
         self.curves, self.normals, self.lever, self.threads = curves, normals, lever, threads
 
     def distances(self, points: Floats, shapes: Floats, pairs: Pairs) -> Floats:

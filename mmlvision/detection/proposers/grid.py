@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Floats, Indices, Singles
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel
 
@@ -17,7 +16,7 @@ class Grid(NamedTuple):
 
     starts: Indices  # where each cell's nodes begin
     sources: Indices  # each node's row in the arrays that the grid was made from
-    nodes: Floats  # (n, 4) float32: x, y and the direction
+    nodes: Singles  # (n, 4): x, y and the direction
     rows: int
     columns: int
 
@@ -36,7 +35,9 @@ def stretch(grid: Grid, row: int, first: int, last: int) -> tuple[int, int]:
 
 
 @kernel
-def sort_nodes(places: Floats, directions: Floats, rows: int, columns: int, starts: Indices) -> tuple[Indices, Floats]:
+def sort_nodes(
+    places: Floats, directions: Singles, rows: int, columns: int, starts: Indices
+) -> tuple[Indices, Singles]:
     count = len(places)
     cells, sources, nodes = np.empty(count, np.uint32), np.empty(count, np.int32), np.empty((count, 4), np.float32)
     for node in range(count):
@@ -54,7 +55,7 @@ def sort_nodes(places: Floats, directions: Floats, rows: int, columns: int, star
     return sources, nodes
 
 
-def index_nodes(places: Floats, directions: Floats, shape: tuple[int, ...]) -> Grid:
+def index_nodes(places: Floats, directions: Singles, shape: tuple[int, ...]) -> Grid:
     """`directions` are float32, and `shape` is that of the plane."""
     rows, columns = int(shape[0] / CELL) + 1, int(shape[1] / CELL) + 1
     starts = np.zeros(rows * columns + 1, np.int32)

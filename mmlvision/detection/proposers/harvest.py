@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import float64, int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.proposers.gathering import Box, Grown, Scene, coverage, gather, point_deviation
@@ -73,7 +73,7 @@ def within(whole: Scene, layer: np.record) -> Scene:
 
 
 @part
-def reap_all(whole: Scene, layers: Floats, seeds: Floats, order: Indices, effort: Effort, harvest: Harvest) -> int:
+def reap_all(whole: Scene, layers: Records, seeds: Records, order: Indices, effort: Effort, harvest: Harvest) -> int:
     count = harvest.starts[0] = 0
     radius, radius_layer = 0.0, -1  # of the last good circle
     for turn in range(len(order)):
@@ -102,7 +102,7 @@ def reap_all(whole: Scene, layers: Floats, seeds: Floats, order: Indices, effort
 
 @kernel
 def grow_seeds(
-    edges: Edges, grid: Grid, seeds: Floats, order: Indices, effort: Effort, room: int
+    edges: Edges, grid: Grid, seeds: Records, order: Indices, effort: Effort, room: int
 ) -> tuple[Floats, Indices, Indices]:
     """Grows the seeds in order. Returns ellipses, of which circles have a == b, and at most `room` pairs."""
     size = len(edges.chains.points)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Indices
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
 from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.detection.proposers.grid import Grid, cell, stretch
@@ -42,13 +41,13 @@ MIN_SEED = 8  # pixels: a shorter line cannot pay for itself
 class Pool(NamedTuple):
     """The runs that lines may take, and those that they have taken, in order."""
 
-    runs: Floats
+    runs: Records
     free: Flags
     taken: Indices
 
 
 @kernel
-def run_ends(runs: Floats, sides: Floats) -> tuple[Floats, Floats, Floats, Indices]:
+def run_ends(runs: Records, sides: Floats) -> tuple[Floats, Singles, Floats, Indices]:
     """Lists the straight runs that are as long as `sides` somewhere, or all if that is empty.
 
     Returns the two ends of each, its direction at both, its rank as a seed, and its row.
@@ -118,7 +117,7 @@ def sweep(
 
 
 @inlined
-def extend(smooth: Floats, grid: Grid, pool: Pool, seed: np.record) -> tuple[Segment, int]:
+def extend(smooth: Singles, grid: Grid, pool: Pool, seed: np.record) -> tuple[Segment, int]:
     """The line that grows from a run, and the number of runs that it takes."""
     line, taken = of_run(seed), int64(1)
     if seed.size < MIN_JOINER:
@@ -161,7 +160,7 @@ def offer(
 
 @kernel
 def join_runs(
-    smooth: Floats, grid: Grid, runs: Floats, order: Indices, free: Flags, places: Floats
+    smooth: Singles, grid: Grid, runs: Records, order: Indices, free: Flags, places: Floats
 ) -> tuple[Floats, Indices, Indices]:
     """Grows a line from each free run in `order`, over a grid of their ends. Returns the lines and their pairs."""
     pool = Pool(runs, free, np.empty(len(runs), np.int32))

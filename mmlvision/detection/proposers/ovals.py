@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats
+from mmlvision.arrays import Flags, Records
 from mmlvision.casts import flag, int64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposers.gathering import (
@@ -62,7 +62,7 @@ def faces(arc: np.record, other: np.record) -> bool:
 
 
 @part
-def with_partner(scene: Scene, seeds: Floats, index: int, claimed: Flags, best: Grown) -> Grown:
+def with_partner(scene: Scene, seeds: Records, index: int, claimed: Flags, best: Grown) -> Grown:
     """The best ellipse through an arc and one that faces it. `seeds` are in order of their row in the picture."""
     seed = seeds[index]
     reach, tries = PARTNER_REACH * (seed.stop - seed.first), 0
@@ -93,7 +93,7 @@ def with_partner(scene: Scene, seeds: Floats, index: int, claimed: Flags, best: 
 
 
 @part
-def grow_seed(scene: Scene, seeds: Floats, index: int, claimed: Flags, effort: Effort) -> tuple[Grown, Grown]:
+def grow_seed(scene: Scene, seeds: Records, index: int, claimed: Flags, effort: Effort) -> tuple[Grown, Grown]:
     """The circle and the ellipse that grow from a seed. Either may be worth nothing."""
     seed, as_circle, as_ellipse = seeds[index], flag(True), flag(False)
     count, pairing = sample(scene, seed, int64(0)), effort.pairing

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Floats, Records, Singles
 from mmlvision.compiling import kernel
 from mmlvision.detection.proposers.grid import index_nodes
 from mmlvision.detection.proposers.harvest import grow_seeds
@@ -53,7 +53,7 @@ class Proposals(NamedTuple):
     lines: int
     circles: int
     pairs: Pairs
-    gaps: Floats  # for each edge point on the side of a stroke, the way along its normal to the other side; else 0
+    gaps: Singles  # for each edge point on the side of a stroke, the way along its normal to the other side; else 0
 
 
 def propose_shapes(edges: Edges, options: Options) -> Proposals:
@@ -98,12 +98,12 @@ def least_sides(edges: Edges, ovals: Floats, pairs: Pairs) -> Floats:
     return sides
 
 
-def find_runs(edges: Edges, demands: Demands, options: Options) -> tuple[Floats, Floats]:
+def find_runs(edges: Edges, demands: Demands, options: Options) -> tuple[Records, Singles]:
     """Cuts the chains into runs and moves strokes' points to their middle. Also gives each point's gap."""
     gaps = np.zeros(len(edges.chains.points), np.float32)
     width = STROKE_WIDTH if options.stroke_width is None else float(options.stroke_width)
 
-    def of_chains(batch: tuple[int, int]) -> Floats:
+    def of_chains(batch: tuple[int, int]) -> Records:
         runs = cut_chains(edges, *batch, demands.arc_price)
         if width:
             centre_strokes(edges, runs, width, demands.least_side, gaps)
@@ -115,7 +115,7 @@ def find_runs(edges: Edges, demands: Demands, options: Options) -> tuple[Floats,
     return np.concatenate([runs.view(np.uint8) for runs in batches]).view(batches[0].dtype), gaps
 
 
-def propose_lines(edges: Edges, runs: Floats, sides: Floats) -> tuple[Floats, Pairs]:
+def propose_lines(edges: Edges, runs: Records, sides: Floats) -> tuple[Floats, Pairs]:
     """Lines from the straight runs that are as long as `sides` at one of their points, or from all if that is empty."""
     places, directions, ranks, rows = run_ends(runs, sides)
     if not len(places):
@@ -127,7 +127,7 @@ def propose_lines(edges: Edges, runs: Floats, sides: Floats) -> tuple[Floats, Pa
     return lines, Pairs(*pairs)
 
 
-def propose_ovals(edges: Edges, runs: Floats, demands: Demands, options: Options) -> tuple[Floats, Pairs]:
+def propose_ovals(edges: Edges, runs: Records, demands: Demands, options: Options) -> tuple[Floats, Pairs]:
     seeds, ranks, places = list_seeds(edges, runs, demands.least_turn, demands.least_arc, demands.least_loop)
     if not len(seeds):
         return np.empty((0, 5)), NO_PAIRS

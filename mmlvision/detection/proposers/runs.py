@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.edges.atlas import Edges
@@ -87,7 +87,7 @@ def set_line(run: np.record, chains: Chains, m: Moments) -> None:
 
 
 @inlined
-def hidden_turn(normals: Floats, first: int, last: int) -> float:
+def hidden_turn(normals: Singles, first: int, last: int) -> float:
     """The turn of a run too short for its places to show that it bends, if its normals do; else 0."""
     one, other = first + (last - first) // 4, last - (last - first) // 4
     sine = abs(normals[one, 0] * normals[other, 1] - normals[one, 1] * normals[other, 0])
@@ -110,7 +110,7 @@ def farthest(points: Floats, first: int, last: int) -> tuple[int, float]:
 
 
 @part
-def cut_chain(chains: Chains, start: int, end: int, terms: Terms, corners: Indices, runs: Floats) -> int:
+def cut_chain(chains: Chains, start: int, end: int, terms: Terms, corners: Indices, runs: Records) -> int:
     """Cuts one chain at its corners, and joins each piece to the run before it if that shortens the description."""
     points = chains.points
     count, first, begin, depth, corners[0] = 0, start, start, 1, end - 1
@@ -150,7 +150,7 @@ def cut_chain(chains: Chains, start: int, end: int, terms: Terms, corners: Indic
 
 
 @kernel
-def cut_chains(edges: Edges, first: int, stop: int, arc_price: float) -> Floats:
+def cut_chains(edges: Edges, first: int, stop: int, arc_price: float) -> Records:
     """The runs of some chains, in order."""
     chains = edges.chains
     size = chains.starts[stop] - chains.starts[first]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Floats, Records
 from mmlvision.casts import int64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.edges.atlas import Edges
@@ -57,8 +57,8 @@ def flows(chains: Chains, run: np.record, following: np.record) -> bool:
 
 @kernel
 def list_seeds(
-    edges: Edges, runs: Floats, least_turn: float, least_size: int, least_loop: int
-) -> tuple[Floats, Floats, Floats]:
+    edges: Edges, runs: Records, least_turn: float, least_size: int, least_loop: int
+) -> tuple[Records, Floats, Floats]:
     """The arcs that turn enough, the sweeps of several arcs, and the loops.
 
     They come with two keys to sort by: their turn (the finest layer and the longest first), and their place.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import Singles
 from mmlvision.compiling import inlined, part
 from mmlvision.edges.slopes import Track, level, slope
 from mmlvision.sets.line import Scatter, main_direction
@@ -65,7 +65,7 @@ def joined(one: Segment, other: Segment) -> tuple[Segment, bool]:
 
 
 @part
-def edge_goes_on(smooth: Floats, line: Segment, seed: np.record, way: float) -> float:
+def edge_goes_on(smooth: Singles, line: Segment, seed: np.record, way: float) -> float:
     """How far past one of a line's ends its slope keeps up on average, too faint or too crowded to be traced."""
     own = Track(seed.x, seed.y, seed.dx, seed.dy, abs(seed.gap) / 2, 1.0)
     strength = (slope(smooth, own, -seed.length / 4) + slope(smooth, own, seed.length / 4)) / 2
@@ -80,7 +80,7 @@ def edge_goes_on(smooth: Floats, line: Segment, seed: np.record, way: float) -> 
 
 
 @part
-def ink_goes_on(smooth: Floats, line: Segment, seed: np.record, way: float) -> float:
+def ink_goes_on(smooth: Singles, line: Segment, seed: np.record, way: float) -> float:
     """How far the ink of a stroke goes on past one of its ends: at most as far as the stroke is long."""
     paper = level(smooth, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
     paper = (paper + level(smooth, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2

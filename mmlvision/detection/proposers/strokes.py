@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Mixed as Floats
+from mmlvision.arrays import Floats, Records, Singles
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.proposers.runs import moments, set_line
@@ -55,7 +55,7 @@ def limits_at(edges: Edges, point: int, ink_width: float) -> Limits:
 
 
 @inlined
-def other_side(smooth: Floats, chains: Chains, point: int, side: int, limits: Limits) -> float:
+def other_side(smooth: Singles, chains: Chains, point: int, side: int, limits: Limits) -> float:
     """The distance to a like edge of the opposite sign, along the normal times `side`; infinite if there is none."""
     nx, ny, x, y = chains.normals[point, 0], chains.normals[point, 1], chains.points[point, 0], chains.points[point, 1]
     (height, width), row, column = smooth.shape, int(y + 0.5), int(x + 0.5)
@@ -91,7 +91,7 @@ def other_side(smooth: Floats, chains: Chains, point: int, side: int, limits: Li
 
 
 @inlined
-def stroke_gap(smooth: Floats, chains: Chains, run: np.record, side: int, limits: Limits, found: Floats) -> float:
+def stroke_gap(smooth: Singles, chains: Chains, run: np.record, side: int, limits: Limits, found: Floats) -> float:
     """The mean distance to the other side, if most probes agree on one and the ink is thin enough."""
     probes, misses, least = FEW_PROBES if run.size < LONG_RUN and run.turn < BENT else len(found), 0, np.inf
     middle, step = (run.first + run.stop) / 2, (run.stop - run.first) / (probes + 1)  # crossings spoil the ends
@@ -126,7 +126,7 @@ def judge_run(edges: Edges, run: np.record, width: float, found: Floats) -> floa
 
 
 @part
-def follow_suit(edges: Edges, runs: Floats, width: float) -> None:
+def follow_suit(edges: Edges, runs: Records, width: float) -> None:
     """Where much of a chain is a stroke's side, so is any run of it that has a like edge as far away."""
     inked = total = 0.0
     for index in range(len(runs)):
@@ -143,7 +143,7 @@ def follow_suit(edges: Edges, runs: Floats, width: float) -> None:
 
 
 @part
-def judge_runs(edges: Edges, runs: Floats, width: float, shortest: int, found: Floats) -> None:
+def judge_runs(edges: Edges, runs: Records, width: float, shortest: int, found: Floats) -> None:
     chains, opening, chain = edges.chains, 0, 0
     for index in range(len(runs)):
         run = runs[index]
@@ -158,7 +158,7 @@ def judge_runs(edges: Edges, runs: Floats, width: float, shortest: int, found: F
 
 
 @kernel
-def centre_strokes(edges: Edges, runs: Floats, width: float, shortest: int, gaps: Floats) -> None:
+def centre_strokes(edges: Edges, runs: Records, width: float, shortest: int, gaps: Singles) -> None:
     """Centres the sides of thin strokes, and notes each moved point's signed gap."""
     chains = edges.chains
     judge_runs(edges, runs, width, shortest, np.empty(MANY_PROBES, np.float64))
