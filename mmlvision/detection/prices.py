@@ -28,12 +28,12 @@ RUNS_ON = 1.0  # for each end at which its edge goes on smoothly: it may be a cu
 CORNER = 1.4  # less for each end at a corner, which the next line states as well
 SHARP = 1.4  # smoothings: a softer edge has fewer independent stretches than ties
 
-OVAL_PRICE = 12.2  # for closing an outline
-OVAL_NAMING = 2.2  # for each e-fold of look-alikes: blur makes every speck of texture round
-RARITY = 2.4  # for each e-fold by which its layer's other edges outweigh the outlines of its size,
+OVAL_PRICE = 11.2  # for closing an outline
+OVAL_NAMING = 3.2  # for each e-fold of look-alikes: blur makes every speck of texture round
+RARITY = 2.9  # for each e-fold by which its layer's other edges outweigh the outlines of its size,
 COMMON = 4.0  # beyond so many times
 CROWD = 1.6  # less for each e-fold of outlines of its size, which have told its radius
-ABSENCE = 3.2  # times the share of it that is missing
+ABSENCE = 1.5  # times the share of it that is missing
 MISSING = 0.28  # for each tie of that,
 GAINSAID = 2.4  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
 OVAL_RUNS_ON = 1.6  # for each end of that kind

@@ -14,7 +14,7 @@ from mmlvision.options import Kind, Options
 
 # Pixels, by the roundest kind wanted. The least keeps close parallel edges apart; the most sheds more texture.
 SMOOTHINGS = {"lines": 0.7, "ellipses": 0.8, "circles": SMOOTHING}
-ROUND_STRICTNESS = 1.55  # a faint outline in a large plane is a speck, or shows in the next; a thin line may not
+ROUND_STRICTNESS = 1.7  # a faint outline in a large plane is a speck, or shows in the next; a thin line may not
 STRIDE = 2  # every second pixel of a chain is enough: smoothing ties neighbours so closely that the rest add nothing
 
 

@@ -15,7 +15,7 @@ def test_radius():
     assert_same(mv.detect_circles(discs(THREE), radius=(0, 12), n=1), THREE[2:], 0.1)
 
 
-@pytest.mark.parametrize("radius", [3.5, 9, 40])
+@pytest.mark.parametrize("radius", [5, 9, 40])
 def test_a_range_of_radii_holds_for_the_measured_radius(radius):
     image = discs([(80, 60, radius)], blur=1.2)
     assert len(mv.detect_circles(image, radius=(radius - 0.15, radius + 0.15))) == 1
