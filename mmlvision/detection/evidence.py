@@ -73,7 +73,7 @@ class Members(NamedTuple):
 def weigh_points(edges: Edges, gaps: Singles, weights: Floats, blended: Flags) -> None:
     """The two sides of a stroke show one shape, in every layer, so each is half the evidence.
 
-    A step is no weaker in a coarser layer. An edge that is has `blended` from finer things, such as letters.
+    A step of brightness is no weaker in a coarser layer. An edge that is has `blended` from finer things, such as letters.
     """
     chains, parents = edges.chains, edges.lineage.parents
     for point in range(len(gaps)):
@@ -82,7 +82,8 @@ def weigh_points(edges: Edges, gaps: Singles, weights: Floats, blended: Flags) -
         ancestor = parents[point]
         while ancestor >= 0:
             weights[ancestor] = 0.5 if gaps[point] != 0 else weights[ancestor]
-            blended[ancestor] |= gaps[ancestor] == 0 and chains.strengths[point] > BLENDING * chains.strengths[ancestor]
+            step = gaps[ancestor] == 0 and not edges.layers[edges.lineage.layers[ancestor]].hue
+            blended[ancestor] |= step and chains.strengths[point] > BLENDING * chains.strengths[ancestor]
             ancestor = parents[ancestor]
     for chain in range(len(chains.starts) - 1):
         first = chains.starts[chain]

@@ -6,7 +6,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import mmlvision as mv
-from tests.detection.drawing import assert_same
+from tests.detection.drawing import assert_same, mixed
 from tests.detection.fields import cover, exposed, lumpy, one_per_cell, render, smeared_noise, tally, turned
 
 
@@ -127,6 +127,13 @@ def test_a_row_of_letters_is_no_line():
     page = np.full((120, 520), 235, np.uint8)
     cv2.putText(page, "a run of seven or more even cases", (10, 65), cv2.FONT_HERSHEY_SIMPLEX, 0.8, 30, 2, cv2.LINE_AA)
     assert len(mv.detect_lines(page, min_length=60)) == 0
+
+
+def test_a_tint_repeats_no_shape(rng):
+    tinted = exposed(rng, mixed(noise=0)[..., None] * rng.permutation([1, 0.8, 0.5]))
+    found = mv.detect(tinted)
+    assert (len(found.lines), len(found.circles), len(found.ellipses)) == (5, 1, 1)
+    assert len(mv.detect_lines(tinted)) == 5
 
 
 def test_the_lobes_of_hearts_are_not_circles(rng):
