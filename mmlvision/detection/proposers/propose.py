@@ -40,7 +40,7 @@ class Demands(NamedTuple):
 
 
 DEMANDS = {
-    "lines": Demands(10.0, 0.5, 18, 30, 0.45, 8),
+    "lines": Demands(8.7, 0.5, 18, 30, 0.42, 8),
     "circles": Demands(7.0, 0.5, 12, 10, 0.25, 8),
     "ellipses": Demands(6.0, 0.3, 8, 10, 0.22, 0),
 }
