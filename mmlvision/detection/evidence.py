@@ -73,7 +73,7 @@ class Members(NamedTuple):
 def weigh_points(edges: Edges, gaps: Singles, weights: Floats, blended: Flags) -> None:
     """The two sides of a stroke show one shape, in every layer, so each is half the evidence.
 
-    A step of brightness is no weaker in a coarser layer. An edge that is has `blended` from finer things, such as letters.
+    A step is no weaker in a coarser layer. An edge that is weaker has `blended` from finer things, such as letters.
     """
     chains, parents = edges.chains, edges.lineage.parents
     for point in range(len(gaps)):

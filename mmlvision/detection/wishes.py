@@ -57,7 +57,8 @@ def as_told(kind: Kind, parameters: Floats, options: Options) -> Flags | slice:
     if options.min_length is None and options.angle is None:
         return slice(None)
     steps = parameters[:, 2:] - parameters[:, :2]
-    return (np.hypot(*steps.T) >= (options.min_length or 0)) & within_angles(steps, options.angle or (0, np.pi))
+    angle = (0, np.pi) if options.angle is None else options.angle
+    return (np.hypot(*steps.T) >= (options.min_length or 0)) & within_angles(steps, angle)
 
 
 def kinds_wanted(proposals: Proposals, shapes: Records, options: Options) -> tuple[Flags, Flags]:

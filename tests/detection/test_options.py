@@ -47,6 +47,7 @@ def test_length_and_angle():
     stroke = [(150, 190, 280, 135)]
     assert_same(mv.detect_lines(mixed(), min_length=100), stroke, 1)
     assert_same(mv.detect_lines(mixed(), angle=(-0.44, -0.36)), stroke, 1)
+    assert_same(mv.detect_lines(mixed(), angle=np.radians([-25, -21])), stroke, 1)
     assert_same(mv.detect_lines(mixed(), angle=(np.pi - 0.44, np.pi - 0.36)), stroke, 1)
 
 
