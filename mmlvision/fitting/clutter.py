@@ -158,7 +158,8 @@ def appraise(scene: Scene, work: Work, patch: Patch, count: int, rights: Rights)
     for step in range(1, last + 1):
         above, below, room = above + sums[0, step], below + sums[1, step], volume(rung_top(step - 1), off) - 1
         flank = above + below + (max(abs(above - below) - math.sqrt(above + below), 0) if off == 1 else 0)
-        density = max(density, (flank - 2 * math.sqrt(flank)) / room)
+        excused = max(2 * math.sqrt(flank), GAUSSIAN_TAIL * state.mass)  # by chance, or as its own noise's tail
+        density = max(density, (flank - excused) / room)
         flank = max(flank, density * room)
         evidence = split_saving(state.mass - min(patch.kind.sample, flank), flank, 1 / (room + 1))
         dispersion = 1 + UNEVENNESS**2 * flank / room

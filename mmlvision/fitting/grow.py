@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Records
 from mmlvision.casts import int64, uint64
-from mmlvision.compiling import lean, part
+from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.bands import volume
 from mmlvision.fitting.clutter import (
     LENIENT,
@@ -41,6 +41,7 @@ CAUTION = 5.0  # widens the core of a few points as Student's t does, or it woul
 SETTLED = 0.03  # a step that changes the number of members and the noise by a smaller share is the last
 MOST_STEPS = 12
 FITTED = 256  # members to which a growing patch is fitted; a chosen one is fitted to four times as many
+MINIMAL_SAMPLES = 8  # or this many times the fewest that fix it, lest it follow their noise and miss the other points
 
 
 class Seed(NamedTuple):
@@ -52,13 +53,19 @@ class Seed(NamedTuple):
     thinner: bool  # whether it is to be a thinner part of that, and not a better whole
 
 
+@inlined
+def fitted_count(patch: Patch) -> int:
+    """The number of members that a growing patch is measured on and fitted to, at most."""
+    return max(FITTED, MINIMAL_SAMPLES * patch.kind.sample)
+
+
 @part
 def refit(scene: Scene, work: Work, patch: Patch, count: int, most: int) -> bool:
     """Fits a patch, its box and its noise to up to `most` of its members. Returns whether they fix a shape."""
     state, kind, off = patch.state, patch.kind, patch.kind.codimension
     if count < kind.sample:
         return False
-    members = work.members[: thin_out(work.members[:count], max(most, 8 * kind.sample), work.members)]
+    members = work.members[: thin_out(work.members[:count], most, work.members)]
     apply(kind.start, scene, members, patch.shape, work.scratch)
     raw = mean_square(scene, work, patch, members)
     if not raw < np.inf:
@@ -131,11 +138,11 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed) -> bool:
     state.mass, state.strays, state.white, state.sigma, state.stride = seed.mass, 0.0, 1.0, 0.0, 1
     for step in range(MOST_STEPS):
         mass, sigma, slender = state.mass, state.sigma, slenderness(patch) if step > 1 else 0.0
-        if not refit(scene, work, patch, count, int64(FITTED)) or slenderness(patch) < min(slender, 1.0):
+        if not refit(scene, work, patch, count, fitted_count(patch)) or slenderness(patch) < min(slender, 1.0):
             return False
         if seed.thinner:
             state.sigma = min(state.sigma, SIMILAR**2 * scene.holders[seed.source]["sigma"])
-        state.stride, rights = int(mass) // FITTED + 1, Rights(owner, state.kind, mass, state.sigma)
+        state.stride, rights = int(mass) // fitted_count(patch) + 1, Rights(owner, state.kind, mass, state.sigma)
         usable = 0
         for index in range(min(count, FITTED)):
             usable += is_open(scene, work.members[index], rights)
@@ -154,15 +161,15 @@ def regrow(scene: Scene, work: Work, kinds: Records, patches: Patches) -> None:
     """A step of HCI: refits each patch to the points that it holds, and lets its extent follow over the free ones."""
     for index in range(len(patches.states)):
         patch = patch_at(kinds, patches, index)
-        state, rights = patch.state, Rights(index, patch.state.kind, 0.0, math.inf)
-        state.stride = int(state.mass) // (4 * FITTED) + 1
+        state, rights, fitted = patch.state, Rights(index, patch.state.kind, 0.0, math.inf), fitted_count(patch)
+        state.stride = int(state.mass) // (4 * fitted) + 1
         count, state.stride = survey(scene, work, patch, rights), 1
         for _ in range(MOST_STEPS):
             mass = state.mass
-            count = survey(scene, work, patch, rights) if refit(scene, work, patch, count, int64(4 * FITTED)) else 0
+            count = survey(scene, work, patch, rights) if refit(scene, work, patch, count, 4 * fitted) else 0
             if state.mass < (1 + SETTLED) * mass or not count:
                 break
-        state.stride = int(state.mass) // (8 * FITTED) + 1
+        state.stride = int(state.mass) // (8 * fitted) + 1
         state.eligible = count >= patch.kind.sample and appraise(scene, work, patch, count, rights)
         state.stride = 1
         open_borders(patch)

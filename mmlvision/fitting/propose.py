@@ -11,7 +11,7 @@ from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import lean, part
 from mmlvision.fitting.clutter import LENIENT
 from mmlvision.fitting.extent import SUPPORTED, bin_of, box_of, gather, list_near, open_borders
-from mmlvision.fitting.grow import FITTED, Seed, grow
+from mmlvision.fitting.grow import Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, within
 from mmlvision.fitting.patches import CORE, FREE, Patch, core_width, mean_radius, patch_at
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, mean_square, thin_out
@@ -57,7 +57,7 @@ def claim_points(scene: Scene, work: Work, patch: Patch, index: int) -> int:
 @part
 def list_claimed(scene: Scene, work: Work, earlier: Patch, index: int) -> int:
     """Fills the band with some of the points that a proposal still holds. Returns their number."""
-    count, earlier.state.stride = 0, int(earlier.state.mass) // (4 * FITTED) + 1
+    count, earlier.state.stride = 0, int(earlier.state.mass) // (4 * fitted_count(earlier)) + 1
     for entry in range(list_near(scene, work, earlier, core_width(earlier), 0.0)):
         work.band[uint64(count)] = point = work.band[entry]
         count += scene.owners[uint32(point)] == index

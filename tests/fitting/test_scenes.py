@@ -47,6 +47,14 @@ def test_forty_dimensions(kind):
     assert clouds.wrong_labels(getattr(mv, f"fit_{kind}")(points).labels, true) < 0.01
 
 
+@pytest.mark.parametrize("kind", ["hyperplanes", "spheres"])
+def test_a_shape_with_hundreds_of_parameters(kind):
+    points, true, _ = one_shape(kind, 260, np.random.default_rng(0))
+    found = getattr(mv, f"fit_{kind}")(points)
+    assert len(found) == 1
+    assert clouds.wrong_labels(found.labels, true) < 0.01
+
+
 def test_lines_in_many_dimensions_stay_apart():
     rng = np.random.default_rng(0)
     points = np.concatenate([segment(rng, *rng.random((2, 50))) for _ in range(3)])
