@@ -49,7 +49,8 @@ def prepare(cloud: Cloud, rows: Indices, kind: Kind, options: Options) -> Settin
     """Finds the frame, and plans a pass for the kind, one for the user's radii, and one for each rival."""
     gauged = gauge(rows_of(cloud.points, rows), kind.name == "lines")
     d, anything = len(gauged.frame.columns), (0.0, math.inf)
-    family, (low, high) = family_named(name := kind.family_in(d)), options.radius or anything
+    family = family_named(name := kind.family_in(d))
+    low, high = anything if options.radius is None else options.radius
     names, sought = (*family.simpler, name, *(family.richer if d <= 3 else ())), len(family.simpler)
     kinds, radii = kinds_of(names, d), (low / gauged.frame.size, high / gauged.frame.size)
     plans = [Plan(sought, True, anything, math.inf if options.n or options.radius else FLATTEST)]

@@ -44,6 +44,7 @@ def test_one_line_that_is_asked_for_spans_its_gap():
 
 def test_sizes_choose_among_shapes(rings):
     np.testing.assert_allclose(mv.fit_circles(rings, radius=(5, 25), n=1).radii, [20], atol=0.1)
+    np.testing.assert_allclose(mv.fit_circles(rings, radius=np.array([5, 25]), n=1).radii, [20], atol=0.1)
     assert len(mv.fit_ellipses(rings, radius=(40, np.inf))) == 0
     rng = np.random.default_rng(0)
     found = mv.fit_lines(np.r_[segment(rng, [0, 0], [1, 0]), segment(rng, [0, 1], [0.3, 0.8])], min_length=0.5)
