@@ -47,6 +47,9 @@ class Options:
         if not isinstance(self.clutter, bool | np.bool_):
             raise ValueError(f"clutter must be True or False; got {self.clutter!r}")
         check_method(self.method)
+        for name in ("radius", "angle"):  # an array or a list becomes the pair of floats that its type promises
+            if (interval := getattr(self, name)) is not None:
+                object.__setattr__(self, name, tuple(map(float, interval)))
 
 
 def is_number(value: Any, kind: type = Real) -> bool:
