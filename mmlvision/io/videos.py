@@ -38,7 +38,7 @@ def frames_until_fault(file: BinaryIO, skipped: Container[int]) -> Generator[tup
             if stream is None or stream.codec_context is None:
                 raise ValueError("the file is cut short, or has no video in a codec that FFmpeg knows")
             check_size(stream.height, stream.width)
-            stream.thread_type = "AUTO"
+            stream.thread_count = 1  # with more, FFmpeg often fails to flag a damaged H.264 frame
             for frame in progressive(decoded(video, stream)):
                 if not count:
                     orientation = orientation_of(frame)

@@ -165,6 +165,8 @@ def test_a_video_leaves_no_thread_for_a_forked_child_to_wait_for(tmp_path, flags
         gc.enable()
     assert frames[0].pixels().shape == (HEIGHT, WIDTH, 3)
     assert isinstance(frames[-1].content, ValueError) == bool(fault)
+    for _ in range(10):  # a race among a decoder's threads would hide the damage only now and then
+        assert isinstance(list(frames_of(path))[-1].content, ValueError) == bool(fault)
     assert {thread.id for thread in after} <= {thread.id for thread in before}
 
 
