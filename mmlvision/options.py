@@ -10,6 +10,7 @@ import numpy as np
 from mmlvision.learning.model import Method, check_method
 
 Kind = Literal["lines", "circles", "ellipses"]
+Polarity = Literal["dark", "light"]
 Interval = tuple[float, float]
 STROKE_WIDTH = 3.0  # pixels: a pen's or a printer's line; wider bars have two edges worth reporting
 SEEDS = 1 << 62
@@ -30,11 +31,13 @@ class Options:
     threads: int = 1
     clutter: bool = True  # point sets only
     seed: int = 0  # point sets only
+    polarity: Polarity | None = None  # pictures only: the inside of a round shape, or a stroke's ink
+    max_gap: float | None = None  # pictures only
 
     def __post_init__(self) -> None:
         if self.n is not None and not (is_number(self.n, Integral) and self.n >= 0):
             raise ValueError(f"n must be a whole number from 0 up, or None to have the shapes counted; got {self.n!r}")
-        for name in ("min_length", "stroke_width", "noise"):
+        for name in ("min_length", "stroke_width", "noise", "max_gap"):
             value = getattr(self, name)
             if value is not None and not (is_number(value) and 0 <= value < math.inf):
                 raise ValueError(f"{name} must be a finite number from 0 up; got {value!r}")
@@ -46,6 +49,8 @@ class Options:
             )
         if not isinstance(self.clutter, bool | np.bool_):
             raise ValueError(f"clutter must be True or False; got {self.clutter!r}")
+        if not (self.polarity is None or (isinstance(self.polarity, str) and self.polarity in ("dark", "light"))):
+            raise ValueError(f'polarity must be "dark", "light" or None; got {self.polarity!r}')
         check_method(self.method)
         for name in ("radius", "angle"):  # an array or a list becomes the pair of floats that its type promises
             if (interval := getattr(self, name)) is not None:

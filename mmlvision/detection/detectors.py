@@ -1,16 +1,26 @@
 """The calls that find shapes in a picture."""
 
+from typing import Any
+
 from numpy.typing import ArrayLike
 
 from mmlvision.detection.search import search
-from mmlvision.edges.picture import Source, load
+from mmlvision.edges.picture import Region, Source, load
 from mmlvision.learning.model import Method
-from mmlvision.options import Interval, Options
+from mmlvision.options import Interval, Kind, Options, Polarity
 from mmlvision.results.circles import Circles
 from mmlvision.results.detection import Detection
 from mmlvision.results.ellipses import Ellipses
 from mmlvision.results.lines import Lines
 from mmlvision.threads import thread_count
+
+
+def detect_kinds(
+    kinds: tuple[Kind, ...], image: Source, roi: Any, mask: Any, threads: Any, random_state: Any, **known: Any
+) -> dict[Kind, Any]:
+    """Checks a detector's arguments, and runs it."""
+    options = Options(kinds, threads=thread_count(threads), **known)
+    return search(load(image, mask, roi), options)
 
 
 def detect(
@@ -19,8 +29,11 @@ def detect(
     n: int | None = None,
     radius: Interval | None = None,
     min_length: float | None = None,
+    max_gap: float | None = None,
     angle: Interval | None = None,
     stroke_width: float | None = None,
+    polarity: Polarity | None = None,
+    roi: Region | None = None,
     mask: ArrayLike | None = None,
     noise: float | None = None,
     method: Method = "hci",
@@ -40,10 +53,18 @@ def detect(
         The radii of the round shapes wanted, in pixels. An ellipse's radius is that of the circle of equal area.
     min_length : float, optional
         The shortest line wanted, in pixels.
+    max_gap : float, optional
+        The longest gap, in pixels, that a line bridges: dashed, dotted and broken rules then come back whole.
     angle : (low, high), optional
         The directions of the lines wanted, in radians from +x toward +y. `(-0.1, 0.1)` is nearly horizontal.
     stroke_width : float, optional
         The widest stroke, in pixels, that is one shape along its middle. 3 by default; 0 reports both sides of each.
+    polarity : "dark" or "light", optional
+        Whether the round shapes wanted are darker or lighter inside than outside, and the strokes than their ground.
+        A straight step between two levels is both.
+    roi : (x, y, width, height), optional
+        The box to look in, as in OpenCV. What lies past the picture's border is cut off. Results are in the whole
+        picture's coordinates.
     mask : array (h, w), optional
         True, or not zero, where to look.
     noise : float, optional
@@ -61,18 +82,7 @@ def detect(
         `lines`, `circles` and `ellipses`, each best first. x is the column, y the row, and (0, 0) the centre of the
         top-left pixel. A round outline with an axis ratio of 0.8 or more is a circle.
     """
-    options = Options(
-        ("lines", "circles", "ellipses"),
-        n,
-        radius,
-        min_length,
-        angle,
-        stroke_width,
-        noise,
-        method,
-        thread_count(threads),
-    )
-    found = search(load(image, mask), options)
+    found = detect_kinds(("lines", "circles", "ellipses"), **locals())
     return Detection(found["lines"], found["circles"], found["ellipses"])
 
 
@@ -81,8 +91,11 @@ def detect_lines(
     *,
     n: int | None = None,
     min_length: float | None = None,
+    max_gap: float | None = None,
     angle: Interval | None = None,
     stroke_width: float | None = None,
+    polarity: Polarity | None = None,
+    roi: Region | None = None,
     mask: ArrayLike | None = None,
     noise: float | None = None,
     method: Method = "hci",
@@ -93,8 +106,7 @@ def detect_lines(
 
     The parameters are those of `detect`.
     """
-    options = Options(("lines",), n, None, min_length, angle, stroke_width, noise, method, thread_count(threads))
-    return search(load(image, mask), options)["lines"]
+    return detect_kinds(("lines",), **locals())["lines"]
 
 
 def detect_circles(
@@ -103,6 +115,8 @@ def detect_circles(
     n: int | None = None,
     radius: Interval | None = None,
     stroke_width: float | None = None,
+    polarity: Polarity | None = None,
+    roi: Region | None = None,
     mask: ArrayLike | None = None,
     noise: float | None = None,
     method: Method = "hci",
@@ -114,8 +128,7 @@ def detect_circles(
     A circle seen slightly off axis, with an axis ratio of 0.8 or more, comes back as the circle of equal area.
     The parameters are those of `detect`.
     """
-    options = Options(("circles",), n, radius, None, None, stroke_width, noise, method, thread_count(threads))
-    return search(load(image, mask), options)["circles"]
+    return detect_kinds(("circles",), **locals())["circles"]
 
 
 def detect_ellipses(
@@ -124,6 +137,8 @@ def detect_ellipses(
     n: int | None = None,
     radius: Interval | None = None,
     stroke_width: float | None = None,
+    polarity: Polarity | None = None,
+    roi: Region | None = None,
     mask: ArrayLike | None = None,
     noise: float | None = None,
     method: Method = "hci",
@@ -134,5 +149,4 @@ def detect_ellipses(
 
     The parameters are those of `detect`.
     """
-    options = Options(("ellipses",), n, radius, None, None, stroke_width, noise, method, thread_count(threads))
-    return search(load(image, mask), options)["ellipses"]
+    return detect_kinds(("ellipses",), **locals())["ellipses"]

@@ -1,5 +1,6 @@
 """Checks a picture, and turns it into planes that OpenCV can filter."""
 
+import math
 import os
 import sys
 from collections.abc import Sequence
@@ -11,8 +12,10 @@ from numpy.typing import ArrayLike
 
 from mmlvision.arrays import Flags, Mixed
 from mmlvision.io.pixels import check_size, flatten_alpha
+from mmlvision.options import is_number
 
 Source = ArrayLike | str | os.PathLike[str]
+Region = tuple[float, float, float, float]  # x, y, width, height
 # Brightness, green against magenta, and red against blue. Swapping red and blue only inverts the last, so RGB and BGR
 # give one result. The fourth column is in shares of white, and keeps the hues positive.
 OPPONENTS = np.array([[0.25, 0.5, 0.25, 0], [-0.25, 0.5, -0.25, 0.5], [0.5, 0, -0.5, 0.5]])
@@ -31,21 +34,20 @@ class Picture(NamedTuple):
     hues: Sequence[Mixed]  # two planes of the same type at half the size, or none
     valid: Flags | None  # None if every pixel counts
     unit: float  # one level of `grey`, in the levels of the user's picture
-    origin: tuple[int, int]  # x and y of `grey` in the user's picture: only the box around a mask is kept
+    origin: tuple[int, int]  # x and y of `grey` in the user's picture: only the region, or a mask's box, is kept
     shape: tuple[int, int]  # of the user's picture
 
 
-def load(image: Source, mask: ArrayLike | None = None) -> Picture:
+def load(image: Source, mask: ArrayLike | None = None, roi: Region | None = None) -> Picture:
     """Reads or checks a picture. Masked and non-finite pixels are painted over, so that their border is no edge."""
     pixels = as_pixels(image)
-    shape, origin = pixels.shape[:2], (0, 0)
-    if (valid := as_mask(mask, shape)) is not None:
-        rows, columns = box_around(valid)
-        pixels, valid, origin = (
-            pixels[rows, columns],
-            np.ascontiguousarray(valid[rows, columns]),
-            (columns.start, rows.start),
-        )
+    shape = pixels.shape[:2]
+    box = box_of(roi, shape)
+    pixels, origin = pixels[box], (box[1].start, box[0].start)
+    if (valid := as_mask(mask, shape, box)) is not None:
+        box = box_around(valid)
+        pixels, valid = pixels[box], np.ascontiguousarray(valid[box])
+        origin = origin[0] + box[1].start, origin[1] + box[0].start
     if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
         pixels = flatten_alpha(pixels)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
@@ -89,7 +91,30 @@ def as_pixels(image: Source) -> Any:
     return pixels
 
 
-def as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Flags | None:
+def box_of(roi: Any, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """The rows and columns that a region touches."""
+    if roi is None:
+        return slice(0, shape[0]), slice(0, shape[1])
+    x, y, width, height = checked_region(roi)
+    left, right = max(math.floor(x), 0), math.ceil(min(x + width, shape[1]))
+    top, bottom = max(math.floor(y), 0), math.ceil(min(y + height, shape[0]))
+    if left >= right or top >= bottom:
+        raise ValueError(
+            f"roi=({x:g}, {y:g}, {width:g}, {height:g}) lies outside the picture, which is {shape[1]} pixels wide and "
+            f"{shape[0]} high; its order is (x, y, width, height)"
+        )
+    return slice(top, bottom), slice(left, right)
+
+
+def checked_region(roi: Any) -> Region:
+    values = list(roi) if np.iterable(roi) else []
+    if len(values) != 4 or not all(is_number(it) and math.isfinite(it) for it in values) or min(values[2:]) <= 0:
+        raise ValueError(f"roi must be (x, y, width, height) in pixels, with a width and height above 0; got {roi!r}")
+    x, y, width, height = map(float, values)
+    return x, y, width, height
+
+
+def as_mask(mask: ArrayLike | None, shape: tuple[int, ...], box: tuple[slice, slice]) -> Flags | None:
     if mask is None:
         return None
     flags = np.asarray(mask)
@@ -98,7 +123,7 @@ def as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Flags | None:
             f"mask must be an array of the image's shape {shape}, true where to look; "
             f"got shape {flags.shape} and type {flags.dtype}"
         )
-    return None if flags.all() else np.ascontiguousarray(flags != 0)
+    return None if flags[box].all() else np.ascontiguousarray(flags[box], bool)
 
 
 def box_around(valid: Flags) -> tuple[slice, slice]:
