@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from mmlvision.caching import CONFIG, Cache, named_apart
+from mmlvision.pipelines import KernelPipeline, PartPipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,7 +23,7 @@ OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compiles a function that Python calls: on first use, cached on disk, and free of the GIL."""
-    compiled: Any = numba.njit(nogil=True, **options, **OPTIONS)(named_apart(function))
+    compiled: Any = numba.njit(nogil=True, pipeline_class=KernelPipeline, **options, **OPTIONS)(named_apart(function))
     if hasattr(compiled, "_cache"):  # not where compiling is turned off, nor in a Numba that caches otherwise
         compiled._cache = Cache(function, compiled._cache)
     return cast(Function, compiled)
@@ -39,7 +40,7 @@ class Part:
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         functools.update_wrapper(self, named_apart(function))
         self.function = function
-        options |= {"_nrt": False, "no_cpython_wrapper": True}
+        options |= {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": PartPipeline}
         self.compiled = numba.njit(**options, **OPTIONS)(function)  # Numba's type for it keeps only a weak reference
         if not CONFIG.DISABLE_JIT:
             self._numba_type_ = numba.typeof(self.compiled)
