@@ -8,10 +8,10 @@ import click
 import mmlvision as mv
 from mmlvision.cli import options
 from mmlvision.cli.guard import Guard, check_distinct
-from mmlvision.cli.messages import announcing_compilation, counted, plain_errors, say
+from mmlvision.cli.messages import announcing_compilation, plain_errors, say
 from mmlvision.cli.outputs import encoded, is_stream, whole_file
 from mmlvision.cli.streams import check_standard_output, input_named, print_data
-from mmlvision.results.kinds import KINDS
+from mmlvision.results.kinds import KINDS, counted
 
 EXAMPLES = """\b
 Examples:

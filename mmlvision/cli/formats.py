@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.cli.messages import counted, printable
+from mmlvision.cli.messages import printable
 from mmlvision.results import tables
+from mmlvision.results.kinds import counted
 from mmlvision.results.shapes import Shapes
 
 Columns = dict[str, list[Any]]

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mmlvision.cli.messages import counted, say
+from mmlvision.cli.messages import say
 from mmlvision.cli.outputs import real_path
 from mmlvision.cli.summary import Record
 from mmlvision.io.folders import list_folder
 from mmlvision.io.images import read_image
+from mmlvision.results.kinds import counted
 
 Fingerprint = dict[str, Any]
 

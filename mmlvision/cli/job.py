@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from mmlvision.cli.guard import Guard, check_distinct
 from mmlvision.cli.inputs import fingerprint, has_changed, list_inputs, read_mask
 from mmlvision.cli.journal import Entry, Journal, journal_path
-from mmlvision.cli.messages import counted, explain, progress_bar, say
+from mmlvision.cli.messages import explain, progress_bar, say
 from mmlvision.cli.outputs import encoded, is_stream, real_path, whole_file
 from mmlvision.cli.overlays import Overlays
 from mmlvision.cli.startup import end_loading
@@ -22,6 +22,7 @@ from mmlvision.cli.summary import Record, say_summary, summary_table
 from mmlvision.cli.table import Table, is_resumable, open_table, outdated_path
 from mmlvision.cli.work import Report, Reports, Task, on_cluster, on_this_machine
 from mmlvision.io.frames import Frame, frames_of
+from mmlvision.results.kinds import counted
 from mmlvision.threads import thread_count
 
 Write = Callable[[bytes, Entry], None]  # takes a frame's rows, and what the journal keeps of it

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mmlvision.cli.formats import path_cell, quoted
-from mmlvision.cli.messages import counted, say
-from mmlvision.results.kinds import PICTURE_KINDS
+from mmlvision.cli.messages import say
+from mmlvision.results.kinds import PICTURE_KINDS, counted
 
 KINDS = [kind.singular for kind in PICTURE_KINDS.values()]
 

@@ -21,7 +21,7 @@ from mmlvision.io.extras import import_extra
 from mmlvision.io.frames import Frame
 from mmlvision.io.writing import encode_picture
 from mmlvision.overlay import draw
-from mmlvision.results.detection import parts_of
+from mmlvision.results.several import parts_of
 
 CONNECT_SECONDS = 10  # a scheduler that is up answers at once
 WINDOWS_WORKERS = 61  # the most that a process pool can wait for there

@@ -137,5 +137,6 @@ def fit_to_rest(scene: Scene, work: Work, job: Job) -> Patches:
     fit_free(scene._replace(steps=scene.steps[:0]), work, job.kinds, patches)  # few whole numbers may well be exact
     costs = np.minimum(states["mass"], INDEPENDENT) * kinds["codimension"] * np.log(states["sigma"] + TINY)
     flat = kinds["first_radius"] == kinds["stop_radius"]
+    states["eligible"] *= states["eligible"][flat].all()  # points that fix no flat fix nothing curved
     rows = np.flatnonzero((states["eligible"] > 0) & (flat | (states["kind"] == job.sought)))
     return patches.take(rows[(costs + 3 * kinds["freedoms"])[rows].argsort()[:1]])

@@ -8,16 +8,18 @@ from mmlvision.fitting.cloud import checked_cloud
 from mmlvision.fitting.fit import fit
 from mmlvision.learning.model import Method
 from mmlvision.options import Options, seed_of
-from mmlvision.results.circles import Circles
 from mmlvision.results.ellipses import Ellipses
 from mmlvision.results.hyperplanes import Hyperplanes
-from mmlvision.results.kinds import KINDS
+from mmlvision.results.kinds import KINDS, kind_named
 from mmlvision.results.lines import Lines
 from mmlvision.results.spheres import Spheres
 from mmlvision.threads import thread_count
 
 if TYPE_CHECKING:  # a program that fits no solids loads none
+    from mmlvision.results.cones import Cones
     from mmlvision.results.cylinders import Cylinders
+    from mmlvision.results.ellipsoids import Ellipsoids
+    from mmlvision.results.tori import Tori
 
 
 def fit_kind(
@@ -29,7 +31,11 @@ def fit_kind(
         raise ValueError("n must be a whole number from 1 up, or None to have the shapes counted; got 0")
     if options.noise == 0:
         raise ValueError("noise must be a positive standard deviation in the points' unit, or None; got 0")
-    return fit(checked_cloud(points, normals, weights, KINDS[name].dimensions), KINDS[name], options)
+    cloud = checked_cloud(points, normals, weights, None if name == "circles" else KINDS[name].dimensions)
+    kind = kind_named(name, cloud.points.shape[1])
+    if kind.dimensions not in (None, cloud.points.shape[1]):
+        raise ValueError(f"points must have the shape (n, 2) or (n, 3) to hold circles; got {cloud.points.shape}")
+    return fit(cloud, kind, options)
 
 
 def fit_lines(
@@ -100,12 +106,12 @@ def fit_circles(
     method: Method = "hci",
     threads: int | None = None,
     random_state: Any = None,
-) -> Circles:
-    """Finds the circles and arcs among points in the plane. Points on straight lines are labelled -1.
+) -> Any:
+    """Finds the circles and arcs among points in the plane or in space. Points on straight lines are labelled -1.
 
     Parameters
     ----------
-    points : array_like of shape (n, 2)
+    points : array_like of shape (n, 2) or (n, 3)
         One row per point. Rows with a NaN are labelled -1.
     radius : (float, float), optional
         The range of radii to seek and report. The points of other shapes are labelled -1.
@@ -114,8 +120,8 @@ def fit_circles(
 
     Returns
     -------
-    Circles
-        Best first, with `centers` and `radii`, and one of `labels` per point: its shape's row, or -1.
+    Circles or SpatialCircles
+        Best first, with `centers`, `radii`, in space `normals`, and one of `labels` per point: its shape's row, or -1.
     """
     return fit_kind("circles", **locals())
 
@@ -246,3 +252,99 @@ def fit_cylinders(
         Best first, with `centers`, `directions`, `radii` and `lengths`, and one of `labels` per point.
     """
     return fit_kind("cylinders", **locals())
+
+
+def fit_cones(
+    points: ArrayLike,
+    *,
+    n: int | None = None,
+    noise: float | None = None,
+    radius: tuple[float, float] | None = None,
+    normals: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    clutter: bool = True,
+    method: Method = "hci",
+    threads: int | None = None,
+    random_state: Any = None,
+) -> "Cones":
+    """Finds the funnels, chamfers and tapers among points in space. Points on simpler surfaces are labelled -1.
+
+    Parameters
+    ----------
+    points : array_like of shape (n, 3)
+        One row per point. Rows with a NaN are labelled -1.
+    radius : (float, float), optional
+        The range of the radius amid a cone's points. The points of other shapes are labelled -1.
+    n, noise, normals, weights, clutter, method, threads, random_state
+        As for `fit_lines`.
+
+    Returns
+    -------
+    Cones
+        Best first, with `apexes`, `directions` and `half_angles`, and one of `labels` per point.
+    """
+    return fit_kind("cones", **locals())
+
+
+def fit_tori(
+    points: ArrayLike,
+    *,
+    n: int | None = None,
+    noise: float | None = None,
+    radius: tuple[float, float] | None = None,
+    normals: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    clutter: bool = True,
+    method: Method = "hci",
+    threads: int | None = None,
+    random_state: Any = None,
+) -> "Tori":
+    """Finds the rings, elbows and fillets among points in space. Points on simpler surfaces are labelled -1.
+
+    Parameters
+    ----------
+    points : array_like of shape (n, 3)
+        One row per point. Rows with a NaN are labelled -1.
+    radius : (float, float), optional
+        The range of the tube's radius. The points of other shapes are labelled -1.
+    n, noise, normals, weights, clutter, method, threads, random_state
+        As for `fit_lines`.
+
+    Returns
+    -------
+    Tori
+        Best first, with `centers`, `directions`, `major_radii` and `minor_radii`, and one of `labels` per point.
+    """
+    return fit_kind("tori", **locals())
+
+
+def fit_ellipsoids(
+    points: ArrayLike,
+    *,
+    n: int | None = None,
+    noise: float | None = None,
+    radius: tuple[float, float] | None = None,
+    normals: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    clutter: bool = True,
+    method: Method = "hci",
+    threads: int | None = None,
+    random_state: Any = None,
+) -> "Ellipsoids":
+    """Finds the ellipsoids and their caps among points in space, spheres included.
+
+    Parameters
+    ----------
+    points : array_like of shape (n, 3)
+        One row per point. Rows with a NaN are labelled -1.
+    radius : (float, float), optional
+        The range of all three semi-axes. The points of other shapes are labelled -1.
+    n, noise, normals, weights, clutter, method, threads, random_state
+        As for `fit_lines`.
+
+    Returns
+    -------
+    Ellipsoids
+        Best first, with `centers`, `axes` and `rotations`, and one of `labels` per point.
+    """
+    return fit_kind("ellipsoids", **locals())

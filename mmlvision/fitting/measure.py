@@ -65,7 +65,7 @@ def unbiased(family: Geometry, shapes: Floats, support: Support, whites: Floats)
         variances = (
             whites * pairs.sums(weights * family.distances(points, shapes, pairs)) / (pairs.sums(weights) + TINY)
         )
-        radii = shapes[:, layout.radii]
+        radii, variances = shapes[:, layout.radii], variances / layout.codimension
         shapes[:, layout.radii] = radii - np.minimum(layout.bends * variances[:, None] / (2 * radii), radii / 2)
     return shapes
 

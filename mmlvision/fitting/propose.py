@@ -70,7 +70,8 @@ def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) ->
     """Makes the band the members of another kind: a simpler if it does about as well, a richer if clearly better."""
     members = work.members[: thin_out(work.band[:size], max(NEIGHBOURS // 2, 4 * patch.kind.sample), work.members)]
     apply(patch.kind.start, scene, members, patch.shape, work.scratch)
-    ratio = mean_square(scene, work, earlier, members) / mean_square(scene, work, patch, members)
+    floor = scene.least_noise**2  # on exact points, rounding must not decide
+    ratio = (mean_square(scene, work, earlier, members) + floor) / (mean_square(scene, work, patch, members) + floor)
     if patch.state.kind < earlier.state.kind:
         return len(members) if ratio > SIMILAR**2 else 0
     return len(members) if len(members) * math.log(ratio) > PROMISING else 0

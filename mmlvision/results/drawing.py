@@ -8,9 +8,9 @@ import numpy as np
 
 from mmlvision.arrays import Floats
 from mmlvision.results.curved import Curved
-from mmlvision.results.detection import parts_of
 from mmlvision.results.kinds import KINDS, Color
 from mmlvision.results.nesting import outline_points
+from mmlvision.results.several import parts_of
 from mmlvision.results.shapes import Shapes
 
 COLORS = {kind.singular: kind.color for kind in KINDS.values()}

@@ -174,6 +174,9 @@ class Hyperplanes(Shapes):
     def _outlines(self) -> Floats:
         return self.corners if self.dimensions == 2 else self.corners[:, [0, 1, 2, 3, 0]]
 
+    def _surfaces(self, whole: bool) -> Floats:
+        return self.corners[:, [[0, 3], [1, 2]]]
+
     def _within(self, row: int, points: Floats, margin: float) -> Flags:
         return (abs((points - self.centers[row]) @ self.axes[row].T) <= self.sides[row] / 2 + margin).all(1)
 

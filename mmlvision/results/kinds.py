@@ -22,7 +22,7 @@ class Kind(NamedTuple):
 
     @property
     def singular(self) -> str:
-        return self.name.removesuffix("s")
+        return "torus" if self.name == "tori" else self.name.removesuffix("s")
 
     @property
     def result(self) -> Any:
@@ -31,6 +31,18 @@ class Kind(NamedTuple):
 
     def family_in(self, dimensions: int) -> str:
         return self.planar_family if dimensions == 2 and self.planar_family else self.family
+
+    def empty(self, dimensions: int, **known: Any) -> Any:
+        """A result without shapes."""
+        import numpy as np
+
+        from mmlvision.results.support import Support
+        from mmlvision.sets.geometry import family_named
+        from mmlvision.sets.pairs import NO_PAIRS
+
+        rows = np.empty((0, family_named(self.family_in(dimensions)).layout(dimensions).width))
+        support = Support(np.empty((0, dimensions)), NO_PAIRS, np.empty(0))
+        return self.result(self.result._parameters_of(rows, support), np.empty(0), support, **known)
 
 
 KINDS = {
@@ -43,6 +55,19 @@ KINDS = {
         Kind("hyperplanes", "hyperplanes:Hyperplanes", "plane:Hyperplane", None, color=AMBER),
         Kind("spheres", "spheres:Spheres", "sphere:Sphere", "radius", None, "circle:Circle"),
         Kind("cylinders", "cylinders:Cylinders", "cylinder:Cylinder", "radius", 3),
+        Kind("cones", "cones:Cones", "cone:Cone", "radius", 3),
+        Kind("tori", "tori:Tori", "torus:Torus", "radius", 3),
+        Kind("ellipsoids", "ellipsoids:Ellipsoids", "ellipsoid:Ellipsoid", "radius", 3),
     ]
 }
 PICTURE_KINDS = {name: kind for name, kind in KINDS.items() if kind.in_pictures}
+SPATIAL_CIRCLES = Kind("circles", "spatial_circles:SpatialCircles", "spatial_circle:SpatialCircle", "radius", 3)
+
+
+def kind_named(name: str, dimensions: int) -> Kind:
+    """Circles in space have a row and a result of their own."""
+    return SPATIAL_CIRCLES if (name, dimensions) == ("circles", 3) else KINDS[name]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else 'tori' if noun == 'torus' else noun + 's'}"

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.results.checks import checked_points
-from mmlvision.results.detection import parts_of
+from mmlvision.results.colors import palette
+from mmlvision.results.several import parts_of
 from mmlvision.results.shapes import GATE, Shapes
 from mmlvision.sets.pairs import Pairs
 
@@ -16,21 +17,22 @@ MAX_DOTS = 50_000  # more only fill the same pixels, and make a 3-D view slow to
 WITHIN_GATE = 1 - 1 / GATE**2  # the least share of a shape's own points inside its gate (Chebyshev)
 INK_AREA = 20_000.0  # square points, shared between the dots
 DOT_AREAS = (1.0, 12.0)  # square points
-CLUTTER = (0.75, 0.75, 0.75, 0.6)
+FACETS = 16  # along a bend of a surface
+OPACITY = 0.3  # of a surface: its points, and what lies behind it, show through
 SHADE = 0.6  # outlines are darker than their dots, to show on them
 TICKS = 6  # along the longest side of a 3-D box, and fewer on the others
 THINNEST = 0.1  # share of the longest side: a flat cloud's box keeps room for its ticks
 
 
 def plot(points: ArrayLike, result: Any, *, ax: Any = None) -> Any:
-    """Plots points in the colours of their shapes, clutter in grey, and the shapes' outlines.
+    """Plots points in the colours of their shapes, clutter in grey, and the shapes' outlines and surfaces.
 
     Parameters
     ----------
     points : array-like of shape (n, 2) or (n, 3)
         The fitted points, in the result's units. Other points are labelled by `predict`. Of a large cloud,
         50,000 are shown.
-    result : Shapes, Shape, Detection, or a list of these
+    result : Shapes, Shape, Fit, Detection, or a list of these
     ax : matplotlib Axes, optional
         By default a new figure. For points in space it needs `projection="3d"`.
 
@@ -50,10 +52,13 @@ def plot(points: ArrayLike, result: Any, *, ax: Any = None) -> Any:
     ax.scatter(*dots.T, c=colors[labels], s=area, linewidths=0, **({"depthshade": False} if dimensions == [3] else {}))
     first = 0
     for shapes in parts:
+        if len(shapes) and shapes._is_surface:
+            add_surfaces(ax, shapes._surfaces(False), colors[first : first + len(shapes), :3])
         if len(shapes):
             add_outlines(ax, shapes._outlines(), SHADE * colors[first : first + len(shapes), :3])
         first += len(shapes)
-    ax.set(title=", ".join(shapes._title() for shapes in parts), **{f"{x}label": x for x in "xyz"[: dimensions[0]]})
+    title = ", ".join(shapes._title() for shapes in parts if len(shapes) or len(parts) == 1) or "No shapes"
+    ax.set(title=title, **{f"{x}label": x for x in "xyz"[: dimensions[0]]})
     equalise(ax, upside_down=parts[0].image_shape is not None)
     return ax
 
@@ -92,13 +97,14 @@ def checked_axes(ax: Any, dimensions: int) -> Any:
     return ax
 
 
-def palette(count: int) -> Floats:
-    """One RGBA row per shape, none of them grey, and a last one for clutter."""
-    from matplotlib import colormaps
+def add_surfaces(ax: Any, grids: Floats, colors: Floats) -> None:
+    from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-    paired = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
-    hues = paired[np.ptp(paired[:, :3], axis=1) > 0]
-    return np.vstack([hues[np.arange(count) % len(hues)], CLUTTER])
+    grids = grids[:, :: grids.shape[1] // FACETS or 1, :: grids.shape[2] // FACETS or 1]
+    facets = np.stack([grids[:, :-1, :-1], grids[:, 1:, :-1], grids[:, 1:, 1:], grids[:, :-1, 1:]], 3).reshape(-1, 4, 3)
+    colors = np.repeat(colors, len(facets) // len(colors), axis=0)
+    surfaces = Poly3DCollection(facets, facecolors=colors, alpha=OPACITY, linewidths=0, antialiased=False, zorder=1.5)
+    ax.add_collection(surfaces, autolim=False)
 
 
 def add_outlines(ax: Any, paths: Floats, colors: Floats) -> None:
@@ -106,7 +112,9 @@ def add_outlines(ax: Any, paths: Floats, colors: Floats) -> None:
     from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
     collection = Line3DCollection if ax.name == "3d" else LineCollection
-    lines = collection(list(paths), colors=np.repeat(colors, len(paths) // len(colors), axis=0), linewidths=1.2)
+    lines = collection(
+        list(paths), colors=np.repeat(colors, len(paths) // len(colors), axis=0), linewidths=1.2, zorder=2
+    )
     if ax.name == "3d":
         ax.add_collection(lines, autolim=False)
         ax.auto_scale_xyz(*paths.reshape(-1, 3).T, had_data=True)

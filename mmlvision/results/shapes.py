@@ -15,6 +15,8 @@ from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.migration import migrated_result
 from mmlvision.results import tables
 from mmlvision.results.checks import checked_factor, checked_points
+from mmlvision.results.kinds import counted
+from mmlvision.results.meshes import Mesh, mesh_of
 from mmlvision.results.support import Support
 from mmlvision.sets.pairs import Pairs
 from mmlvision.storing import State, current, stored, versioned
@@ -49,6 +51,7 @@ ALWAYS_PLURAL = [
     "parameters",
     "points",
     "rms",
+    "rotation_errors",
     "roundness",
     "sides",
 ]
@@ -150,6 +153,14 @@ class Shapes(ABC):
     def _parameters_of(cls, shapes: Floats, support: Support) -> Floats:
         """The result's rows, from its family's rows and their points."""
         return shapes
+
+    def _surfaces(self, whole: bool) -> Floats:
+        """(k, m, n, 3): a grid of points on each surface in space."""
+        raise NotImplementedError
+
+    @property
+    def _is_surface(self) -> bool:
+        return self.dimensions == 3 and type(self)._surfaces is not Shapes._surfaces
 
     def _within(self, row: int, points: Floats, margin: float) -> Flags | bool:
         """Whether points near a shape lie inside its extent."""
@@ -418,8 +429,21 @@ class Shapes(ABC):
         """A JSON list with one object per shape and the keys of `to_dict`. An infinite error is `null`."""
         return json.dumps(tables.records(self.to_dict()), indent=indent)
 
+    def to_mesh(self, whole: bool = False) -> Mesh:
+        """Surfaces in space as triangles: `result.to_mesh().save("shapes.ply")`.
+
+        Parameters
+        ----------
+        whole : bool, default False
+            By default each shape ends where its points do. With True, pipes, cones, elbows and balls go all the way
+            round, though only one side was seen.
+        """
+        if not self._is_surface:
+            raise ValueError(f"to_mesh needs surfaces in space; got {self._title()} in {self.dimensions} dimensions")
+        return mesh_of(list(self._surfaces(whole)))
+
     def _title(self) -> str:
-        return f"{len(self)} {self.kind}{'' if len(self) == 1 else 's'}"
+        return counted(len(self), self.kind)
 
     def _summary(self) -> dict[str, Any]:
         quality: dict[str, Any] = {"bits": self.bits, "rms": self.rms, "count": self.counts}
@@ -480,5 +504,6 @@ def singular_names(kind: type[Shapes]) -> dict[str, str]:
     """Singular and plural names of a kind's public arrays that have one entry per shape."""
     measured = [name for name in dir(kind) if isinstance(getattr(kind, name, None), property | cached_property)]
     plurals = {*measured, "parameters", "bits", "contrasts", "widths"} - {"labels", "dimensions"}
-    irregular = {"radii": "radius"} | {name: name for name in ALWAYS_PLURAL}
-    return {irregular.get(name, name.removesuffix("s")): name for name in sorted(plurals) if name[0] != "_"}
+    irregular = {"apexes": "apex"} | {name: name for name in ALWAYS_PLURAL}
+    names = (name for name in sorted(plurals) if name[0] != "_")
+    return {irregular.get(name, name.removesuffix("s").replace("radii", "radius")): name for name in names}

@@ -6,8 +6,9 @@ import numpy as np
 
 from mmlvision.arrays import Floats
 from mmlvision.results.coverage import AREA_SAMPLE, log_occupied_area
-from mmlvision.results.curved import PATH_TURNS, Curved
+from mmlvision.results.curved import Curved
 from mmlvision.results.nesting import outermost_balls
+from mmlvision.results.surfaces import caps, wires
 from mmlvision.results.tables import axis_names
 from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.sphere import Sphere, log_area
@@ -62,8 +63,7 @@ class Spheres(Curved):
         return np.column_stack([self.parameters, self.radii, np.zeros(len(self))])
 
     def _outlines(self) -> Floats:
-        if self.dimensions == 2:
-            return super()._outlines()
-        ring = np.column_stack([np.cos(PATH_TURNS), np.sin(PATH_TURNS), 0 * PATH_TURNS])
-        rings = np.array([np.roll(ring, axis, axis=1) for axis in range(3)])
-        return (self.centers[:, None, None] + self.radii[:, None, None, None] * rings).reshape(-1, len(ring), 3)
+        return super()._outlines() if self.dimensions == 2 else wires(self._surfaces(False))
+
+    def _surfaces(self, whole: bool) -> Floats:
+        return caps(self.centers, self.radii[:, None, None] * np.eye(3), self._own, whole)

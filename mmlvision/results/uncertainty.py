@@ -21,14 +21,15 @@ def noise_variances(squares: Floats, masses: Floats, parameters: int) -> Floats:
     return np.divide(squares, masses - parameters, out=np.full(len(masses), np.inf), where=masses > parameters)
 
 
-def inverse_diagonals(matrices: Floats) -> Floats:
-    """The diagonal of each normal matrix's inverse."""
+def inverse_diagonals(matrices: Floats, slopes: Floats | None = None) -> Floats:
+    """The diagonal of each normal matrix's inverse; or the like for quantities with these slopes (k, q, p)."""
     diagonals = np.einsum("kii->ki", matrices)
     scales = np.sqrt(np.where(diagonals > 0, diagonals, 1.0))
     values, vectors = np.linalg.eigh(np.nan_to_num(matrices / scales[:, :, None] / scales[:, None, :]))
-    shares, fixed = vectors**2, (values > SINGULAR)[:, None, :]
-    inverses = (shares / np.where(fixed, values[:, None, :], np.inf)).sum(2) / scales**2
-    return np.where(((shares > INVOLVED) & ~fixed).any(2), np.inf, inverses)
+    vectors = vectors / scales[:, :, None]
+    shares, fixed = (vectors if slopes is None else slopes @ vectors) ** 2, (values > SINGULAR)[:, None, :]
+    inverses = (shares / np.where(fixed, values[:, None, :], np.inf)).sum(2)
+    return np.where(((shares > INVOLVED * shares.sum(2, keepdims=True)) & ~fixed).any(2), np.inf, inverses)
 
 
 @allowing_unknowns

@@ -1,5 +1,6 @@
 """Gauss-Newton descent on the orthogonal distance, for families with no closed-form fit."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from mmlvision.compiling import kernel, part
 MAX_STEPS = 40  # short arcs converge slowly; whole outlines take two or three
 SETTLED = 0.003  # of one point's mean error: a step that promises less, a twentieth of a standard error, is not taken
 SINGULAR = 1e-12  # share of a diagonal entry: a smaller pivot means that the data leaves this parameter open
-POLISHES = 5  # steps that improve a rough start, at most
+POLISHES = 6  # steps that improve a rough start, at most
 CHUNK = 256  # points whose derivatives are held at once, in the fastest cache
 
 
@@ -53,7 +54,8 @@ def accumulate(slopes: Floats, count: int, system: Floats) -> None:
             system[row, column] += total
 
 
-def descent_kernels(unpack: Any, derivatives: Any, move: Any) -> tuple[Any, Any, Any]:
+@functools.cache
+def descent_kernels(unpack: Any, derivatives: Any, move: Any, sides: int) -> tuple[Any, Any, Any]:
     """A family's kernels `descend` and `information`, and its part `polish`, from its formulas."""
 
     @part
@@ -66,7 +68,7 @@ def descent_kernels(unpack: Any, derivatives: Any, move: Any) -> tuple[Any, Any,
                 system[line, column] = 0.0
         for pair in range(len(members)):
             weight = weights[pair] if len(weights) else 1.0
-            if weight > 0:
+            for _ in range(sides if weight > 0 else 0):
                 slot = uint64(count)
                 offset = derivatives(points, uint32(members[pair]), shape, slopes, slot)
                 slopes[size, slot], slopes[size + uint64(1), slot] = offset, weight
@@ -126,20 +128,25 @@ def descent_kernels(unpack: Any, derivatives: Any, move: Any) -> tuple[Any, Any,
         return matrices
 
     @part
-    def polish(points: Floats, members: Indices, row: Floats, size: int, scratch: Floats) -> None:
-        """A few plain steps from a rough start, for as long as they lower the error."""
+    def polish(points: Floats, members: Indices, row: Floats, size: int, scratch: Floats) -> float:
+        """A few steps from a rough start. One that raises the error is halved. Returns the error."""
         work, least = (scratch[:size], scratch[size : 2 * size + 2]), np.inf
         trial, slope, step = scratch[-1, : len(row)], scratch[-2], scratch[-3, :size]
         copy_row(row, trial)
         for _ in range(POLISHES):
             error = linearise(points, trial, members, row[:0], work)
-            if not error < least:
-                break
-            least = error
-            copy_row(trial, row)
-            if not newton_step(work[0], slope, step) * len(members) > error:  # less than a standard error is left
+            if error < least:
+                least = error
+                copy_row(trial, row)
+                if not newton_step(work[0], slope, step) * len(members) > error:  # less than a standard error is left
+                    break
+            elif least < np.inf:
+                for entry in range(size):
+                    step[entry] /= 2
+            else:
                 break
             move(row, step, trial)
+        return least
 
     return descend, information, polish
 

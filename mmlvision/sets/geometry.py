@@ -17,7 +17,7 @@ from mmlvision.sets.descent import descent_kernels
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
 
-SCRATCH = 24  # the least side of the square that `start` works in
+SCRATCH = 48  # the least side of the square that `start` works in
 
 
 class Layout(NamedTuple):
@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     fewest: int = (
         0  # points from which `start` makes a plainer shape of the kind, if that takes fewer than all freedoms
     )
+    oriented: int = 0  # points with normals from which `start` makes a shape, if that takes fewer than without
 
     @property
     def sample(self) -> int:
@@ -45,6 +46,7 @@ class Kernels(NamedTuple):
     misalignments: Callable[..., Floats]
     descend: Any
     information: Any
+    move: Callable[..., None]  # plain Python, for one shape
     # For one shape, with the signature in `linking`
     start: Callable[..., None]
     fill_offsets: Callable[..., None]
@@ -126,6 +128,7 @@ def kernels_of(
     move: Any = add_step,
     rough_offset: Any = None,
     polished: int = 0,
+    sides: int = 1,
 ) -> Kernels:
     """A family's kernels, from its formulas. Each compiles when it is first used.
 
@@ -134,6 +137,7 @@ def kernels_of(
     start(points, normals, members, row, scratch)
         Fills the row with a quick fit to some points, from the fewest that fix a shape up; NaN if they fix none.
         `normals` may have no rows. `scratch` is square, with SCRATCH rows or, if more, two more than the dimensions.
+        Given all the points that there are, it has only one chance, and may take milliseconds.
     offset(points, point, shape)
         The orthogonal distance, signed where the shape has two sides. The search uses `rough_offset`, if given.
     misalignment(points, normals, point, shape)
@@ -143,14 +147,16 @@ def kernels_of(
         pi, times the mean radius.
     derivatives(points, point, shape, slopes, slot)
         Returns the offset, and puts in column `slot` how fast it falls with each entry of a step. A family with a
-        closed-form `refit` needs none.
+        closed-form `refit` needs none. With two `sides`, as a curve in space has, a point takes an even slot and the
+        next, for the two parts of its offset.
     move(row, step, moved)
         Takes a step. The default adds it to the row.
 
     Where a start is only rough, `polished` is the length of a step, and a few are taken from it.
     """
     search_offset = rough_offset or offset
-    descend, information, polish = descent_kernels(unpack, derivatives, move) if derivatives else cast(Any, (None,) * 3)
+    descent = descent_kernels(unpack, derivatives, move, sides) if derivatives else (None,) * 3
+    descend, information, polish = cast(Any, descent)
 
     @kernel
     def offsets(points: Floats, shapes: Floats, starts: Indices, members: Indices, squared: bool) -> Floats:
@@ -200,4 +206,5 @@ def kernels_of(
             out[0, index], out[1, index] = place(points, uint32(members[index]), shape)
 
     starter = start_polished if polished else start_one
-    return Kernels(offsets, misalignments, descend, information, starter, fill_offsets, fill_misalignments, fill_places)
+    for_one = starter, fill_offsets, fill_misalignments, fill_places
+    return Kernels(offsets, misalignments, descend, information, move, *for_one)

@@ -86,5 +86,5 @@ def test_the_command_fits_them_and_planes_do_not_load_them(tmp_path):
         "jsonl",
     ]
     assert json.loads(subprocess.check_output(command))["length"] == pytest.approx(2, abs=0.05)
-    code = "import sys, numpy, mmlvision; mmlvision.fit_planes(numpy.eye(3)); print('cylinder' in str(sys.modules))"
+    code = "import sys, numpy, mmlvision; mmlvision.fit_planes(numpy.eye(3)); print('implicit' in str(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

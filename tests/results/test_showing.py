@@ -92,7 +92,7 @@ def test_plot_colours_points_by_shape(kind, dimensions):
     shapes = scenes.scattered(kind, dimensions, [30, 50], np.random.default_rng(0))
     ax = mv.plot(np.vstack([*shapes.points, [-77] * dimensions]), shapes, ax=new_axes(dimensions))
     ax.figure.draw_without_rendering()
-    dots, outlines = ax.collections
+    dots, *_, outlines = ax.collections
     assert sorted(np.unique(dots.get_facecolor(), axis=0, return_counts=True)[1]) == [1, 30, 50]
     assert len(np.unique(outlines.get_color(), axis=0)) == 2
     assert np.diag(shapes.distances(shapes._outlines()[[0, -1], 1])) == pytest.approx([0, 0], abs=1e-6)
