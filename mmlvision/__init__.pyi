@@ -27,6 +27,10 @@ from .fitting.functions import fit_tori as fit_tori
 from .io.depth import points_from_depth as points_from_depth
 from .io.images import read_image as read_image
 from .io.points import read_points as read_points
+from .measuring.functions import measure_circles as measure_circles
+from .measuring.functions import measure_ellipses as measure_ellipses
+from .measuring.functions import measure_lines as measure_lines
+from .measuring.quadrilaterals import detect_quadrilaterals as detect_quadrilaterals
 from .overlay import draw as draw
 from .results.circles import Circles as Circles
 from .results.cones import Cones as Cones
@@ -40,6 +44,7 @@ from .results.hyperplanes import Hyperplanes as Hyperplanes
 from .results.lines import Lines as Lines
 from .results.meshes import Mesh as Mesh
 from .results.plotting import plot as plot
+from .results.quadrilaterals import Quadrilaterals as Quadrilaterals
 from .results.shapes import Shape as Shape
 from .results.shapes import Shapes as Shapes
 from .results.spatial_circles import SpatialCircles as SpatialCircles
@@ -48,5 +53,6 @@ from .results.tori import Tori as Tori
 from .sets.family import Family as Family
 from .sets.pairs import Pairs as Pairs
 from .storing import restore as restore
+from .tracking import track as track
 
 __version__: str

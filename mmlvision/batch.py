@@ -4,41 +4,36 @@ import functools
 import inspect
 import itertools
 import os
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from mmlvision.detection import detectors
-from mmlvision.edges.picture import Source
+from mmlvision.edges.picture import Source, checked_region
 from mmlvision.io.files import PathLike
 from mmlvision.io.folders import list_folder
 from mmlvision.io.frames import Frame, frames_of
 from mmlvision.io.images import pillow_levels
-from mmlvision.io.pixels import MAX_PIXELS
+from mmlvision.measuring.quadrilaterals import detect_quadrilaterals
 from mmlvision.options import Options
 from mmlvision.results.circles import Circles
 from mmlvision.results.detection import Detection
 from mmlvision.results.ellipses import Ellipses
-from mmlvision.results.kinds import PICTURE_KINDS
 from mmlvision.results.lines import Lines
+from mmlvision.results.quadrilaterals import Quadrilaterals
+from mmlvision.results.shapes import Shapes
 from mmlvision.results.support import Support
 from mmlvision.sets.pairs import NO_PAIRS
 from mmlvision.threads import thread_count
-
-Outcome = TypeVar("Outcome")
-Outcomes = Generator[tuple[Frame, Callable[[], Outcome]], None, None]  # a call waits, and raises what went wrong
+from mmlvision.workers import AHEAD, BUNDLE, Workers, in_order
 
 DETECTORS: dict[str, Callable[..., Any]] = {"all": detectors.detect}
-DETECTORS |= {name: getattr(detectors, f"detect_{name}") for name in PICTURE_KINDS}
-AHEAD = 3  # tasks handed out per worker, so that one slow task does not idle the others
-CLUSTER_AHEAD = 8  # tasks handed to a cluster at least: its workers may not have joined yet
-BUNDLE = 16  # small frames in one task for another process: Dask takes as long over a task as we over a small picture
-BUNDLE_SIZE = 1_500_000  # pixels, or bytes of files, at which a task takes no more frames
+DETECTORS |= {"lines": detectors.detect_lines, "circles": detectors.detect_circles}
+DETECTORS |= {"ellipses": detectors.detect_ellipses, "quadrilaterals": detect_quadrilaterals}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,24 +46,22 @@ class Found(Detection):
         The file, or an array's place among the sources.
     frame : int
         The page or frame within the file, from 0.
+    quadrilaterals : Quadrilaterals or None
+        Only where that kind was asked for.
     """
 
     source: PathLike | int
     frame: int
+    quadrilaterals: Quadrilaterals | None = None
 
+    @property
+    def _by_name(self) -> dict[str, Shapes]:
+        return super()._by_name | ({} if self.quadrilaterals is None else {"quadrilaterals": self.quadrilaterals})
 
-class Workers(NamedTuple):
-    executor: Executor
-    window: int  # tasks handed out and not yet taken back
-    bundle: int = 1  # the most frames in a task
-    remote: bool = False  # whether they may be unable to see our disk
-
-    @classmethod
-    def of_cluster(cls, client: Any, bundle: int = BUNDLE) -> "Workers":
-        if not hasattr(client, "get_executor"):
-            raise TypeError(f"client must be a distributed.Client; got {type(client).__name__}")
-        window = max(AHEAD * sum(client.nthreads().values()), CLUSTER_AHEAD)
-        return cls(client.get_executor(pure=False), window, bundle, remote=True)
+    def scaled(self, factor: float) -> "Found":
+        """The same shapes with every length multiplied by `factor`, such as millimetres per pixel."""
+        changes: Any = {name: shapes.scaled(factor) for name, shapes in self._by_name.items()}
+        return replace(self, **changes)
 
 
 def detect_many(
@@ -89,8 +82,8 @@ def detect_many(
     sources : iterable of paths or arrays, or one path
         A folder stands for the pictures and videos in it and below it. A multi-page TIFF, an animation or a video
         gives one result per frame. Arrays are copied as they are taken, so a camera may reuse its buffer.
-    kind : {"all", "lines", "circles", "ellipses"}
-        Whether to run `detect`, `detect_lines`, `detect_circles` or `detect_ellipses`. Other kinds are left empty.
+    kind : {"all", "lines", "circles", "ellipses", "quadrilaterals"}
+        Whether to run `detect`, or the detector of one kind. Other kinds are left empty.
     client : distributed.Client, optional
         A Dask cluster to run on. Files are read here and sent to it, so its workers need no shared disk.
     threads : int, optional
@@ -138,6 +131,8 @@ def check_options(kind: str, options: dict[str, Any]) -> None:
         raise ValueError(f"kind must be one of {', '.join(map(repr, DETECTORS))}; got {kind!r}")
     if unknown := set(options) - set(inspect.signature(DETECTORS[kind]).parameters):
         raise TypeError(f"{DETECTORS[kind].__name__} has no option {min(unknown)!r}")
+    if options.get("roi") is not None:
+        checked_region(options["roi"])
     given: Any = {"method": "hci"} | options
     Options(**{field.name: given[field.name] for field in fields(Options) if field.name in given})
 
@@ -162,66 +157,6 @@ def find(kind: str, options: dict[str, Any], frame: Frame) -> Found:
         found if isinstance(found, it) else it(np.empty((0, size)), np.empty(0), nothing, image_shape=found.image_shape)
         for it, size in ((Lines, 4), (Circles, 3), (Ellipses, 5))
     ]
-    return Found(parts[0], parts[1], parts[2], frame.source, frame.number or 0)
-
-
-def in_order(work: Callable[[Frame], Outcome], frames: Iterable[Frame], workers: Workers) -> Outcomes[Outcome]:
-    """Each frame's outcome, to be waited for before the next is asked for.
-
-    The frames that are out together have no more pixels than the largest picture allowed.
-    """
-    pending: deque[tuple[list[Frame], Future[list[Any]]]] = deque()
-
-    def size(bundle: list[Frame]) -> int:
-        return sum(frame.size for frame in bundle)
-
-    def oldest() -> Outcomes[Outcome]:
-        bundle, future = pending.popleft()
-        for place, frame in enumerate(bundle):
-            yield frame, functools.partial(take, future, place)
-
-    pixels = 0
-    try:
-        for bundle in bundles(map(Frame.portable, frames) if workers.remote else frames, workers.bundle):
-            pixels += size(bundle)
-            while pending and (pixels > MAX_PIXELS or len(pending) >= workers.window or pending[0][1].done()):
-                pixels -= size(pending[0][0])
-                yield from oldest()
-            future = workers.executor.submit(functools.partial(attempt, work, bundle))  # Dask would search arguments
-            pending.append(([frame._replace(content=None) for frame in bundle], future))
-        while pending:
-            yield from oldest()
-    finally:
-        for _, future in pending:
-            future.cancel()
-
-
-def bundles(frames: Iterable[Frame], most: int) -> Iterator[list[Frame]]:
-    bundle: list[Frame] = []
-    for frame in frames:
-        bundle.append(frame)
-        if len(bundle) == most or sum(it.size for it in bundle) >= BUNDLE_SIZE:
-            yield bundle
-            bundle = []
-    if bundle:
-        yield bundle
-
-
-def attempt(work: Callable[[Frame], Outcome], bundle: list[Frame]) -> list[Outcome | Exception]:
-    """One frame's error does not cost the others their outcomes."""
-    outcomes: list[Outcome | Exception] = []
-    for frame in bundle:
-        try:
-            outcomes.append(work(frame))
-        except Exception as error:
-            outcomes.append(error)
-    return outcomes
-
-
-def take(future: Future[list[Any]], place: int) -> Any:
-    """Removes the outcome as well: Dask's futures live on until the next full garbage collection."""
-    outcomes = future.result()
-    outcome, outcomes[place] = outcomes[place], None
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+    return Found(
+        parts[0], parts[1], parts[2], frame.source, frame.number or 0, found if kind == "quadrilaterals" else None
+    )

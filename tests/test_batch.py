@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster
 from PIL import Image
 
 import mmlvision as mv
-from mmlvision import batch
+from mmlvision import workers
 from mmlvision.caching import PACKAGE, cache_folder
 
 COFFEE = PACKAGE.parent / "images/coffee.png"
@@ -48,9 +48,9 @@ def test_a_kind_runs_its_own_detector():
     assert len(found.to_dict()["kind"]) == len(found.lines) > 0
 
 
-@pytest.mark.parametrize(("pixels", "ahead"), [(batch.MAX_PIXELS, 2 * batch.AHEAD), (120 * 160, 1)])
+@pytest.mark.parametrize(("pixels", "ahead"), [(workers.MAX_PIXELS, 2 * workers.AHEAD), (120 * 160, 1)])
 def test_an_endless_camera_that_reuses_its_buffer(monkeypatch, pixels, ahead):
-    monkeypatch.setattr(batch, "MAX_PIXELS", pixels)
+    monkeypatch.setattr(workers, "MAX_PIXELS", pixels)
     buffer, taken = disc(10), itertools.count()
 
     def camera():

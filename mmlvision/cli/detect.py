@@ -1,38 +1,45 @@
 """The options of `mmlvision detect`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from mmlvision.cli import options
-from mmlvision.cli.messages import announcing_compilation, plain_errors
-from mmlvision.cli.streams import input_named
+from mmlvision.cli.running import EXIT_STATUS, run_job
 from mmlvision.results.kinds import PICTURE_KINDS
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
   mmlvision detect coins.png --kind circles --overlay found.png
   mmlvision detect parts/ --pixel-size 0.02 --output parts.csv --overlay checked/
   mmlvision detect page.tif --kind lines --min-length 200 --angle -5deg 5deg
-  mmlvision detect clip.mp4 --kind circles -n 1 --format jsonl
+  mmlvision detect clip.mp4 --kind circles --polarity dark --track --format jsonl
+  mmlvision detect scans/ --skew --output tilts.csv
   mmlvision detect archive/ --output all.csv --resume --scheduler tcp://HOST:8786
 
-The exit status is 0 if every file was read, 1 if not, and 2 for a wrong option.
+{EXIT_STATUS}
 """
+LIBRARY = "n radius min_length max_gap angle stroke_width polarity roi noise method random_state"
+APPLY_TO = {
+    "radius": ("all", "circles", "ellipses"),
+    "min_length": ("all", "lines", "quadrilaterals"),
+    "max_gap": ("all", "lines", "quadrilaterals"),
+    "angle": ("all", "lines"),
+    "skew": ("all", "lines"),
+    "grid": ("circles", "ellipses"),
+}
+
+
+def region(_context: click.Context, _option: click.Parameter, box: tuple[float, ...] | None) -> Any:
+    if box and not (min(box[2:]) > 0 and abs(sum(box)) < float("inf")):
+        raise click.BadParameter("expected X Y WIDTH HEIGHT, with a width and a height above 0")
+    return box
 
 
 @click.command(epilog=EXAMPLES)
-@click.argument("sources", nargs=-1, required=True, type=click.Path(readable=False))
+@options.sources
 @click.option("--kind", type=click.Choice(["all", *PICTURE_KINDS]), default="all", show_default=True)
-@click.option(
-    "--overlay",
-    type=click.Path(readable=False, path_type=Path),
-    is_flag=False,
-    flag_value="overlays",
-    help="Draw the shapes over the pictures: into this picture, this folder, or with no value into overlays/.",
-)
-@click.option("--pixel-size", type=options.positive, metavar="LENGTH", help="Report lengths in your unit.")
+@options.picture_options
 @click.option(
     "--angle",
     nargs=2,
@@ -41,30 +48,34 @@ The exit status is 0 if every file was read, 1 if not, and 2 for a wrong option.
     metavar="LOW HIGH",
     help="Directions of the lines, from +x toward +y: radians, or degrees as in 80deg.",
 )
-@click.option("--stroke-width", type=options.length, metavar="PIXELS", help="The widest stroke that is one shape.")
+@click.option("--max-gap", type=options.length, metavar="PIXELS", help="Join dashes and dots across gaps this long.")
+@click.option("--roi", nargs=4, type=float, callback=region, metavar="X Y WIDTH HEIGHT", help="The box to look in.")
 @click.option("--mask", metavar="PICTURE", help="A picture of the same size that is light where to look.")
-@options.shared_options
-@click.option("--summary", type=options.OUTPUT_FILE, help="Write a CSV with each file's counts, or its error.")
-@click.option("--resume", is_flag=True, help="Finish an interrupted job on the same --output.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+@click.option("--track", is_flag=True, help="Add an id that each shape keeps through a video or a folder.")
+@click.option("--grid", is_flag=True, help="Add each circle's or ellipse's row and column in a lattice, or -1.")
+@click.option("--skew", is_flag=True, help="Report each page's tilt in place of its lines.")
+@options.search_options
+@options.job_options
 def detect(**given: Any) -> None:
-    """Find lines, circles and ellipses in pictures.
+    """Find lines, circles, ellipses or quadrilaterals in pictures.
 
     SOURCES are pictures, multi-page TIFFs, videos and folders of them. Each shape is one row. x is the column and
     y the row. Options take lengths in pixels, whatever --pixel-size is.
     """
-    kind, output = given["kind"], given["output"]
-    names = ("n", "radius", "min_length", "angle", "stroke_width", "noise", "method", "random_state")
-    library = {name: given.pop(name) for name in names}
-    given["options"] = options.library_options(library, kind, kind in ("all", "lines"), kind != "lines")
-    given["style"] = options.choose_style(given["style"], output)
-    given["sources"] = list(map(input_named, given["sources"]))
-    if given["resume"] and not output:
-        raise click.UsageError("--resume needs --output")
-    with plain_errors():
-        from mmlvision.cli.job import Job, Request
+    options.check_kind(given, given["kind"], APPLY_TO)
+    if given["skew"] and given["track"]:
+        raise click.UsageError("--skew reports no shapes for --track to follow")
 
-        job = Job(Request(**given))
-    with plain_errors(". Run the same command with --resume to finish" if output else ""), announcing_compilation():
-        if not job.run():
-            raise SystemExit(1)
+    def make_task(style: str) -> Any:
+        from mmlvision.cli.inputs import read_mask
+        from mmlvision.cli.pictures import OVERLAY, Detecting
+
+        return Detecting(
+            style=style,
+            targets={OVERLAY: given["overlay"]} if given["overlay"] else {},
+            options=options.chosen(given, LIBRARY) | ({"mask": read_mask(given["mask"])} if given["mask"] else {}),
+            kind="lines" if given["skew"] else given["kind"],
+            **options.chosen(given, "pixel_size track grid skew"),
+        )
+
+    run_job(given, make_task, [given["mask"]])

@@ -1,26 +1,34 @@
-"""`mmlvision fit`."""
+"""The options of `mmlvision fit`."""
 
-from pathlib import Path
+import os
 from typing import Any
 
 import click
 
-import mmlvision as mv
 from mmlvision.cli import options
-from mmlvision.cli.guard import Guard, check_distinct
-from mmlvision.cli.messages import announcing_compilation, plain_errors, say
-from mmlvision.cli.outputs import encoded, is_stream, whole_file
-from mmlvision.cli.streams import check_standard_output, input_named, print_data
-from mmlvision.results.kinds import KINDS, counted
+from mmlvision.cli.products import Product
+from mmlvision.cli.running import EXIT_STATUS, run_job
+from mmlvision.results.kinds import KINDS
 
-EXAMPLES = """\b
+EXAMPLES = f"""\b
 Examples:
   mmlvision fit room.ply --output planes.csv --labels labelled.csv --plot room.png
-  mmlvision fit ball.xyz --kind spheres -n 1
+  mmlvision fit plant.laz --kind cylinders --mesh pipes.ply
+  mmlvision fit scans/ --kind spheres -n 1 --output balls.csv --resume
   mmlvision fit survey.csv --kind lines --columns East,North --decimal ,
+
+{EXIT_STATUS}
 """
-PLOT_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
-LABEL_SUFFIXES = (".csv", ".txt", ".npy", ".ply", ".las", ".laz")
+PRODUCTS = [
+    Product("labels", (".csv", ".txt", ".npy", ".ply", ".las", ".laz"), like_input=(".npy", ".ply", ".las", ".laz")),
+    Product("plot", (".png", ".jpg", ".jpeg", ".svg", ".pdf")),
+    Product("mesh", (".ply", ".obj")),
+]
+APPLY_TO: dict[str, list[Any]] = {
+    "radius": [name for name, kind in KINDS.items() if kind.size == "radius"],
+    "min_length": [None, "lines"],
+    "mesh": [None, *(name for name in KINDS if name not in ("lines", "circles", "ellipses"))],
+}
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -33,89 +41,54 @@ def column_list(text: str) -> list[str | int]:
 
 
 @click.command(epilog=EXAMPLES)
-@click.argument("file", type=click.Path(readable=False))
+@options.sources
 @click.option("--kind", type=click.Choice(list(KINDS)), help="By default lines among flat points, and planes in space.")
 @click.option(
     "--labels",
-    type=options.OUTPUT_FILE,
+    type=options.OUTPUT,
     help="Write each point with its shape's row, or -1: .csv, .npy, .ply, .las or .laz.",
 )
-@click.option("--plot", type=options.OUTPUT_FILE, help="Plot the points and shapes: .png, .jpg, .svg or .pdf.")
-@options.shared_options
+@click.option("--plot", type=options.OUTPUT, help="Plot the points and shapes: .png, .jpg, .svg or .pdf.")
+@click.option("--mesh", type=options.OUTPUT, help="Write the surfaces as triangles: .ply or .obj.")
+@click.option("--whole", is_flag=True, help="Let the mesh's round shapes go all the way round, seen or not.")
+@options.search_options
 @click.option("--columns", type=column_list, metavar="X,Y,Z", help="The coordinates, by name or by number from 1.")
 @click.option("--normals", type=column_list, metavar="NX,NY,NZ", help="The columns of the normals; needs --columns.")
 @click.option("--weights", type=column_list, metavar="COLUMN", help="The column of the weights; needs --columns.")
 @click.option("--delimiter", metavar="CHARACTER", help="What stands between cells: a character, 'tab' or 'space'.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
 @click.option("--skip", type=click.IntRange(0), metavar="LINES", help="The number of lines above the first point.")
-def fit(file: str, output: Path | None, labels: Path | None, plot: Path | None, **given: Any) -> None:
-    """Find the shapes of one kind among points.
+@options.job_options
+def fit(**given: Any) -> None:
+    """Find shapes among points.
 
-    FILE is CSV, TSV, XYZ, PTS, NPY, PLY, PCD, LAS, LAZ or KITTI .bin. Its layout is worked out; where it can be read
-    in two ways, the message names the option that settles it. Each shape is one row.
+    SOURCES are CSV, TSV, XYZ, PTS, NPY, PLY, PCD, LAS, LAZ or KITTI .bin files, and folders of them. A file's layout
+    is worked out; where it can be read in two ways, the message names the option that settles it. Each shape is one
+    row. For several files, --labels, --plot and --mesh name folders.
     """
-    style = options.choose_style(given["style"], output)
-    if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
-        raise click.UsageError(f"--plot must end in {', '.join(PLOT_SUFFIXES)}")
-    if labels and labels.suffix.lower() not in LABEL_SUFFIXES and not is_stream(labels):
-        raise click.UsageError(f"--labels must end in {', '.join(LABEL_SUFFIXES)}")
-    check_distinct([output, labels, plot])
-    file = input_named(file)
-    with plain_errors():
-        if not output:
-            check_standard_output()
-        for path in filter(None, [output, labels, plot]):
-            Guard([file], given["overwrite"]).check(path)
-        points, extras = read(file, given)
-        if plot and points.shape[1] > 3:
-            raise ValueError(f"--plot needs 2 or 3 coordinates, and {file} has {points.shape[1]}; see --columns")
-        with announcing_compilation():
-            from mmlvision.cli.formats import as_text
-            from mmlvision.cli.labels import check_labels, save_labels
-            from mmlvision.cli.plots import save_plot
-
-            if labels:
-                check_labels(labels, points.shape[1])
-            shapes = find(points, extras, given)
-            table = encoded("".join(as_text([shapes], style, file, None, picture=False)))
-            if output:
-                with whole_file(output) as stream:
-                    stream.write(table)
-            else:
-                print_data(table)
-            if labels:
-                save_labels(labels, points, shapes.labels, Path(file))
-            if plot:
-                save_plot(plot, points, shapes)
-    if not given["quiet"]:
-        clutter = int((shapes.labels < 0).sum())
-        say(f"{counted(len(shapes), shapes.kind)} among {counted(len(points), 'point')}, {clutter:,} of them clutter")
-
-
-def read(file: str, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The coordinates, and the normals and weights if they were asked for."""
+    options.check_kind(given, given["kind"], APPLY_TO)
+    targets = {product: given[product.name] for product in PRODUCTS if given[product.name]}
+    for product, target in targets.items():
+        if target.suffix and not (product.names_file(target) or os.path.isdir(target)):
+            raise click.UsageError(f"--{product.name} must end in {', '.join(product.suffixes)}, or name a folder")
     columns, normals, weights = (given[name] or [] for name in ("columns", "normals", "weights"))
     if (normals or weights) and not (columns and len(normals) in (0, len(columns)) and len(weights) < 2):
         raise click.UsageError("--normals takes a column for each of --columns, and --weights one beside --columns")
-    table = mv.read_points(
-        file,
-        columns=columns + normals + weights or None,
-        delimiter=DELIMITERS.get(given["delimiter"], given["delimiter"]),
-        decimal=given["decimal"],
-        skip=given["skip"],
-    )
-    extras = {"normals": table[:, len(columns) : 2 * len(columns)]} if normals else {}
-    return table[:, : len(columns) or None], extras | ({"weights": table[:, -1]} if weights else {})
+    delimiter = DELIMITERS.get(given["delimiter"], given["delimiter"])
+    layout = given | {"columns": columns + normals + weights or None, "delimiter": delimiter}
 
+    def make_task(style: str) -> Any:
+        from mmlvision.cli.clouds import Fitting
 
-def find(points: Any, extras: dict[str, Any], given: dict[str, Any]) -> Any:
-    kind = KINDS[given["kind"] or ("lines" if points.shape[1] == 2 else "planes")]
-    if kind.dimensions not in (None, points.shape[1]):
-        hint = ". Pick them, as in --columns " + ",".join("123"[: kind.dimensions])
-        needs = f"--kind {kind.name} needs {kind.dimensions} coordinates, not {points.shape[1]}"
-        raise ValueError(needs + hint * (points.shape[1] > (kind.dimensions or 0)))
-    library = {
-        name: given[name] for name in ("n", "radius", "min_length", "noise", "method", "random_state", "threads")
-    }
-    library = options.library_options(library, kind.name, kind.size == "min_length", kind.size == "radius")
-    return getattr(mv, f"fit_{kind.name}")(points, **extras, **library)
+        return Fitting(
+            style=style,
+            targets=targets,
+            kind=given["kind"],
+            options=options.chosen(given, "n radius min_length noise method random_state"),
+            layout=options.chosen(layout, "columns delimiter decimal skip"),
+            normals=bool(normals),
+            weights=bool(weights),
+            whole=given["whole"],
+        )
+
+    run_job(given, make_task, [])

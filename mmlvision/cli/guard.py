@@ -36,7 +36,8 @@ def is_original(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(LOOK)
         file.seek(max(file.seek(0, os.SEEK_END) - LOOK, 0))
-        return (b"\0" in start or start.startswith(TEXT_STARTS)) and MARK not in start + file.read()
+        is_mesh = real_path(path).suffix.lower() == ".obj"
+        return (b"\0" in start or start.startswith(TEXT_STARTS) or is_mesh) and MARK not in start + file.read()
 
 
 class Guard:

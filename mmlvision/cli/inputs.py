@@ -12,6 +12,7 @@ import numpy as np
 from mmlvision.cli.messages import say
 from mmlvision.cli.outputs import real_path
 from mmlvision.cli.summary import Record
+from mmlvision.cli.task import Task
 from mmlvision.io.folders import list_folder
 from mmlvision.io.images import read_image
 from mmlvision.results.kinds import counted
@@ -26,18 +27,18 @@ def file_key(file: str) -> str:
     return os.path.normcase(real_path(Path(file).parent) / Path(file).name)
 
 
-def list_inputs(sources: Sequence[str], quiet: bool) -> dict[str, Record]:
+def list_inputs(sources: Sequence[str], task: Task, quiet: bool) -> dict[str, Record]:
     """An empty record for each file, in order. A file that is named twice counts once."""
     ignored: list[str] = []
     by_key: dict[str, str] = {}
     for source in sources:
-        for file in list_folder(source, ignored.append) if os.path.isdir(source) else [source]:
+        for file in list_folder(source, ignored.append, task.takes) if os.path.isdir(source) else [source]:
             by_key.setdefault(file_key(file), file)
     if ignored and not quiet:
         suffixes = sorted({Path(file).suffix.lower() or "no suffix" for file in ignored})
         say(f"Left out {counted(len(ignored), 'file')} of other types: {', '.join(suffixes)}")
     if not by_key:
-        raise ValueError(f"found no pictures or videos in {', '.join(sources)}")
+        raise ValueError(f"found no {task.inputs} in {', '.join(sources)}")
     return {file: Record(key) for key, file in by_key.items()}
 
 

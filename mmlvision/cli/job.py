@@ -1,27 +1,28 @@
-"""Runs `mmlvision detect`: from its inputs, through the workers, to the table, the overlays and the summary."""
+"""Runs a task over many inputs: through the workers, to the table, the other files and the summary."""
 
 import contextlib
 import itertools
 import os
 import sys
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mmlvision.cli.guard import Guard, check_distinct
-from mmlvision.cli.inputs import fingerprint, has_changed, list_inputs, read_mask
+from mmlvision.cli.inputs import fingerprint, has_changed, list_inputs
 from mmlvision.cli.journal import Entry, Journal, journal_path
 from mmlvision.cli.messages import explain, progress_bar, say
 from mmlvision.cli.outputs import encoded, is_stream, real_path, whole_file
-from mmlvision.cli.overlays import Overlays
+from mmlvision.cli.products import Products, Writer
 from mmlvision.cli.startup import end_loading
 from mmlvision.cli.streams import check_standard_output, print_data
 from mmlvision.cli.summary import Record, say_summary, summary_table
 from mmlvision.cli.table import Table, is_resumable, open_table, outdated_path
-from mmlvision.cli.work import Report, Reports, Task, on_cluster, on_this_machine
-from mmlvision.io.frames import Frame, frames_of
+from mmlvision.cli.task import Report, Task
+from mmlvision.cli.work import Reports, on_cluster, on_this_machine
+from mmlvision.io.frames import Frame
 from mmlvision.results.kinds import counted
 from mmlvision.threads import thread_count
 
@@ -29,16 +30,11 @@ Write = Callable[[bytes, Entry], None]  # takes a frame's rows, and what the jou
 
 
 class Request(NamedTuple):
-    """The command's arguments."""
+    """The arguments that every job takes."""
 
     sources: Sequence[str]
-    kind: str
-    options: dict[str, Any]
-    mask: str | None
-    pixel_size: float | None
-    style: str
+    others: Sequence[str]  # files that are read too, and so never written over
     output: Path | None
-    overlay: Path | None
     summary: Path | None
     resume: bool
     overwrite: bool
@@ -48,15 +44,21 @@ class Request(NamedTuple):
 
 
 class Job:
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.records = list_inputs(request.sources, request.quiet)
+    def __init__(self, request: Request, task: Task) -> None:
+        self.request, self.task = request, task
+        self.records = list_inputs(request.sources, task, request.quiet)
         self.files_by_key = {record.key: file for file, record in self.records.items()}
-        self.guard = Guard([*self.records, *filter(None, [request.mask])], request.overwrite)
-        self.overlays = request.overlay and Overlays(request.overlay, request.sources, len(self.records), self.guard)
-        options = request.options | ({"mask": read_mask(request.mask)} if request.mask else {})
-        suffix = self.overlays.suffix if self.overlays else None
-        self.task = Task(request.kind, options, request.pixel_size, request.style, suffix)
+        self.guard = Guard([*self.records, *request.others], request.overwrite)
+        self.products = {
+            product.name: Products(product, target, request.sources, len(self.records), self.guard)
+            for product, target in task.targets.items()
+        }
+        self.following = None
+        if getattr(task, "track", False):
+            from mmlvision.cli.tracks import Following
+
+            self.following = Following(list(self.records))
+        self.dimensions: int | None = None  # of the points in the table
         self.started = False  # whether any frame is done, so that the table has its header
         self.just_resumed = False
         # Excel takes a CSV file for UTF-8 only if it has this mark, and other readers are happier without.
@@ -81,17 +83,20 @@ class Job:
                 advance(places[str(frame.source)] + (frame.number is None))
         if request.summary and (self.started or is_stream(request.summary) or not os.path.exists(request.summary)):
             with whole_file(request.summary) as file:
-                file.write(encoded(self.mark + summary_table(self.records)))
+                file.write(encoded(self.mark + summary_table(self.records, self.task.counted_kinds)))
         if not request.quiet:
             say_summary(self.records)
-            if self.overlays and not self.overlays.named:
-                say(f"The overlays are in {self.overlays.target}")
+            for name, products in self.products.items():
+                if not products.named:
+                    say(f"The {name} files are in {products.target}")
         return not any(record.error for record in self.records.values())
 
     def check_outputs(self) -> None:
         request = self.request
+        named = [products.target for products in self.products.values() if products.named]
+        folders = {real_path(products.target) for products in self.products.values() if not products.named}
         check_distinct(
-            [request.output, request.output and journal_path(request.output), request.overlay, request.summary]
+            [request.output, request.output and journal_path(request.output), request.summary, *named, *folders]
         )
         begun = bool(request.output and is_resumable(request.output))
         self.just_resumed = continuing = request.resume and begun
@@ -103,17 +108,13 @@ class Job:
             self.guard.check(journal_path(request.output), may_exist=True)
         if request.summary:
             self.guard.check(request.summary, may_exist=continuing)
-        if self.overlays and not continuing:
-            for file in self.records:
-                self.overlays.check(file)
+        for products, file in itertools.product(self.products.values(), () if continuing else self.records):
+            products.check(file)
 
     def settings(self) -> Entry:
         """All that decides what is written. A job is resumed only with the same."""
-        task, overlays, summary = self.task, self.overlays, self.request.summary
-        settings = task.options | {"kind": task.kind, "pixel size": task.pixel_size, "format": task.style}
-        if "mask" in settings:
-            settings["mask"] = zlib.crc32(task.options["mask"])
-        settings["overlay"] = overlays and [str(real_path(overlays.target)), str(overlays.root)]
+        settings, summary = self.task.settings() | {"format": self.task.style}, self.request.summary
+        settings |= {name: [str(real_path(it.target)), str(it.root)] for name, it in self.products.items()}
         return settings | {"summary": summary and str(real_path(summary))}
 
     @contextlib.contextmanager
@@ -143,13 +144,15 @@ class Job:
         """Marks the finished frames."""
         unchecked = set()
         for entry in journal.resume(self.settings(), self.request.overwrite):
-            file = self.file_of(entry)
+            file, self.dimensions = self.file_of(entry), entry.get("dimensions", self.dimensions)
+            if self.following and "tracks" in entry:
+                self.following.recall(file, entry["tracks"])
             if entry.get("outdated"):
                 if file:
                     self.records[file].outdated = True
                 continue
             if file:
-                self.records[file].add(entry["frame"], entry["shapes"], entry.get("undrawn", False))
+                self.records[file].add(entry)
                 self.records[file].fingerprint = entry.get("fingerprint")
             if not (file and "fingerprint" in entry):
                 unchecked.add(entry["file"])
@@ -160,7 +163,7 @@ class Job:
             )
         self.started = not journal.empty
         if self.started and self.task.style == "csv":
-            self.task = self.task._replace(header=tuple(journal.first_line().decode("utf-8-sig").rstrip().split(",")))
+            self.task = replace(self.task, header=tuple(journal.first_line().decode("utf-8-sig").rstrip().split(",")))
         self.guard.overwrite |= journal.overwrite
 
     def forget_changed_files(self, table: Table) -> None:
@@ -181,7 +184,7 @@ class Job:
                 record.fingerprint = fingerprint(file)
         except OSError as error:
             return iter([Frame(file, None, error)])
-        return frames_of(file, record.frames - record.undrawn)
+        return self.task.frames(file, record.frames - record.undrawn)
 
     def reports(self) -> Reports:
         frames = itertools.chain.from_iterable(map(self.frames_left, self.records))
@@ -193,12 +196,23 @@ class Job:
         """A frame's report. If it failed, it is named and skipped; if the workers are gone, the job ends."""
         file = str(frame.source)
         try:
-            return wait()
+            return self.fitted_in(frame, wait())
         except (BrokenExecutor, CancelledError) as error:
             raise OSError(f"a worker was lost at or soon after {file}") from error
         except Exception as error:
             self.fail(frame, explain(error).removeprefix(f"{file}: ").removeprefix(f"{Path(file)}: "))
             return None
+
+    def fitted_in(self, frame: Frame, report: Report) -> Report:
+        """A report as the table takes it, after those before it."""
+        dimensions = report.notes.get("dimensions")
+        if report.text.header and self.dimensions not in (None, dimensions):
+            others = f"the table's columns are those for {self.dimensions}"
+            raise ValueError(f"it has {dimensions} coordinates, and {others}. See --columns, or use --format jsonl")
+        self.dimensions = dimensions
+        if self.following and (frame.number or 0) not in self.records[str(frame.source)].frames:
+            return self.following.with_ids(frame, report, self.task)
+        return report
 
     def fail(self, frame: Frame, reason: str) -> None:
         self.records[str(frame.source)].error = reason
@@ -206,23 +220,23 @@ class Job:
 
     def store(self, frame: Frame, report: Report, write: Write) -> None:
         record, number = self.records[str(frame.source)], frame.number or 0
-        undrawn = not self.save_overlay(frame, report.overlay)
+        undrawn = False in [self.save(frame, name, writer) for name, writer in report.products.items()]
         rows, shapes = ("", {}) if number in record.frames else (report.text.rows, report.shapes)
         header = self.mark + report.text.header if report.text.header and not self.started else ""
-        entry = {"file": frame.source, "key": record.key, "frame": number, "shapes": shapes}
-        write(encoded(header + rows), entry | {"fingerprint": record.fingerprint, "undrawn": undrawn})
+        entry: Entry = {"file": frame.source, "key": record.key, "frame": number, "shapes": shapes}
+        entry |= report.notes | {"fingerprint": record.fingerprint, "undrawn": undrawn}
+        write(encoded(header + rows), entry)
         self.started, self.just_resumed = True, False
-        record.add(number, shapes, undrawn)
+        record.add(entry)
 
-    def save_overlay(self, frame: Frame, overlay: bytes | Exception | None) -> bool:
-        """Whether all went well. A failed overlay costs the frame none of its rows."""
+    def save(self, frame: Frame, name: str, writer: Writer | Exception) -> bool:
+        """Whether all went well. A failed overlay, or the like, costs the frame none of its rows."""
+        file = str(frame.source)
         try:
-            if isinstance(overlay, Exception):
-                raise overlay
-            if self.overlays and overlay:
-                file = str(frame.source)
-                self.overlays.save(file, frame.number, overlay, self.just_resumed or self.records[file].outdated)
+            if isinstance(writer, Exception):
+                raise writer
+            self.products[name].save(file, frame.number, writer, self.just_resumed or self.records[file].outdated)
         except Exception as error:
-            self.fail(frame, f"no overlay: {explain(error)}")
+            self.fail(frame, f"no {name}: {explain(error)}")
             return False
         return True

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.cli.outputs import MARK, whole_file
+from mmlvision.cli.outputs import MARK
 from mmlvision.io.extras import import_extra
 from mmlvision.results.tables import axis_names
 
@@ -27,28 +27,25 @@ end_header
 """
 
 
-def check_labels(path: Path, dimensions: int) -> None:
+def check_labels(suffix: str, dimensions: int) -> None:
     """Refuses before the fit what could not be written after it."""
-    suffix = path.suffix.lower()
     if suffix in (".ply", *LAS_SUFFIXES) and dimensions > 3:
-        raise ValueError(f"{path} can hold 3 coordinates, not {dimensions}. Use .csv or .npy, or see --columns")
+        raise ValueError(f"{suffix} labels hold 3 coordinates, not {dimensions}. Use .csv or .npy, or see --columns")
     if suffix in LAS_SUFFIXES:
         import_extra("lazrs" if suffix == ".laz" else "laspy", "las")
 
 
-def save_labels(path: Path, points: Floats, labels: Indices, source: Path) -> None:
+def write_labels(suffix: str, points: Floats, labels: Indices, source: Path, file: BinaryIO) -> None:
     """`source` is the file that the points were read from."""
-    suffix = path.suffix.lower()
-    with whole_file(path) as file:
-        if suffix == ".npy":
-            np.save(file, np.column_stack([points, labels]))
-        elif suffix == ".ply":
-            write_ply(file, points, labels)
-        elif suffix in LAS_SUFFIXES:
-            cloud = las_copy(source) if source.suffix.lower() in LAS_SUFFIXES and source.is_file() else new_las(points)
-            write_las(file, cloud, labels, compressed=suffix == ".laz")
-        else:
-            write_csv(file, points, labels)
+    if suffix == ".npy":
+        np.save(file, np.column_stack([points, labels]))
+    elif suffix == ".ply":
+        write_ply(file, points, labels)
+    elif suffix in LAS_SUFFIXES:
+        cloud = las_copy(source) if source.suffix.lower() in LAS_SUFFIXES and source.is_file() else new_las(points)
+        write_las(file, cloud, labels, compressed=suffix == ".laz")
+    else:
+        write_csv(file, points, labels)
 
 
 def write_csv(file: BinaryIO, points: Floats, labels: Indices) -> None:

@@ -1,7 +1,8 @@
-"""The options that `detect` and `fit` share, and the types of their values."""
+"""The options that the commands share, and the types of their values."""
 
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,10 @@ import click
 
 from mmlvision.cli.streams import standard_output_is_file
 
+Decorator = Callable[[Any], Any]
+
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
+OUTPUT = click.Path(readable=False, path_type=Path)  # a file or a folder
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
@@ -46,39 +50,61 @@ def interval(_context: click.Context, option: click.Parameter, ends: tuple[float
     return ends
 
 
-def shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        click.option("-n", "--n", type=click.IntRange(1), metavar="N", help="How many shapes there are, if you know."),
-        click.option(
-            "--radius", nargs=2, type=number, callback=interval, metavar="LOW HIGH", help="Radii of the round shapes."
-        ),
-        click.option("--min-length", type=length, metavar="LENGTH", help="The shortest line wanted."),
-        click.option("--noise", type=positive, metavar="SIGMA", help="The noise's standard deviation, if you know it."),
-        click.option("--method", type=click.Choice(["hci", "ao"]), help="Hard (hci) or soft (ao) assignment."),
-        click.option("--random-state", type=click.IntRange(0), metavar="SEED", help="Seeds the search."),
-        click.option("--threads", type=click.IntRange(1), metavar="N", help="How many cores to use; all by default."),
-        click.option("-o", "--output", type=OUTPUT_FILE, help="Write the shapes to this .csv, .jsonl or .txt file."),
-        click.option(
-            "--format",
-            "style",
-            type=click.Choice(["table", "csv", "jsonl"]),
-            help="By default the output's suffix decides. Standard output gets a table, or CSV if it is a file.",
-        ),
-        click.option("--overwrite", is_flag=True, help="Replace earlier outputs, but never an original."),
-        click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary, only errors."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def together(*options: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
-def library_options(given: dict[str, Any], kind: str, straight: bool, curved: bool) -> dict[str, Any]:
-    """The options that were given. One that means nothing for this kind is refused, not ignored."""
-    options = {name: value for name, value in given.items() if value is not None}
-    for name, applies in {"radius": curved, "min_length": straight, "angle": straight}.items():
-        if name in options and not applies:
-            raise click.UsageError(f"--{name.replace('_', '-')} does not apply to --kind {kind}")
-    return options
+sources = click.argument("sources", nargs=-1, required=True, type=click.Path(readable=False))
+search_options = together(
+    click.option("-n", "--n", type=click.IntRange(1), metavar="N", help="How many shapes there are, if you know."),
+    click.option(
+        "--radius", nargs=2, type=number, callback=interval, metavar="LOW HIGH", help="Radii of the round shapes."
+    ),
+    click.option("--min-length", type=length, metavar="LENGTH", help="The shortest line wanted."),
+    click.option("--noise", type=positive, metavar="SIGMA", help="The noise's standard deviation, if you know it."),
+    click.option("--method", type=click.Choice(["hci", "ao"]), help="Hard (hci) or soft (ao) assignment."),
+    click.option("--random-state", type=click.IntRange(0), metavar="SEED", help="Seeds the search."),
+)
+picture_options = together(
+    click.option(
+        "--overlay",
+        type=OUTPUT,
+        is_flag=False,
+        flag_value="overlays",
+        help="Draw the shapes over the pictures: into this picture, this folder, or with no value into overlays/.",
+    ),
+    click.option("--pixel-size", type=positive, metavar="LENGTH", help="Report lengths in your unit."),
+    click.option("--polarity", type=click.Choice(["dark", "light"]), help="Whether the shapes are dark or light."),
+    click.option("--stroke-width", type=length, metavar="PIXELS", help="The widest stroke that is one shape."),
+)
+job_options = together(
+    click.option("--threads", type=click.IntRange(1), metavar="N", help="How many cores to use; all by default."),
+    click.option("-o", "--output", type=OUTPUT_FILE, help="Write the shapes to this .csv, .jsonl or .txt file."),
+    click.option(
+        "--format",
+        "style",
+        type=click.Choice(["table", "csv", "jsonl"]),
+        help="By default the output's suffix decides. Standard output gets a table, or CSV if it is a file.",
+    ),
+    click.option("--overwrite", is_flag=True, help="Replace earlier outputs, but never an original."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary, only errors."),
+    click.option("--summary", type=OUTPUT_FILE, help="Write a CSV with each file's counts, or its error."),
+    click.option("--resume", is_flag=True, help="Finish an interrupted job on the same --output."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."),
+)
+
+
+def chosen(given: dict[str, Any], names: str) -> dict[str, Any]:
+    """Those of some options that were given."""
+    return {name: given[name] for name in names.split() if given[name] is not None}
+
+
+def check_kind(given: dict[str, Any], kind: str | None, apply_to: Mapping[str, Container[str | None]]) -> None:
+    """An option that means nothing for this kind is refused, not ignored."""
+    for name, kinds in apply_to.items():
+        if given[name] is not None and given[name] is not False and kind not in kinds:
+            told = f"--kind {kind}" if kind else "lines and planes, which are sought without --kind"
+            raise click.UsageError(f"--{name.replace('_', '-')} does not apply to {told}")
 
 
 def choose_style(style: str | None, output: Path | None) -> str:

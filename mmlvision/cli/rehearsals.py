@@ -7,7 +7,7 @@ import numpy as np
 
 import mmlvision as mv
 from mmlvision.learning.model import Method
-from mmlvision.results.kinds import KINDS
+from mmlvision.results.kinds import KINDS, kind_named
 from mmlvision.sets.models.outlines import Ellipse
 
 METHODS: tuple[Method, ...] = ("hci", "ao")
@@ -42,12 +42,22 @@ def pictures() -> None:
     found.label_mask()
     for shapes in found.parts:
         shapes.predict(shapes.centers)
+    for picture in colour, colour[..., 0].copy(), colour[..., 0] * np.uint16(16), colour[..., 0] / 255:
+        mv.measure_circles(picture, [[80, 80, 41], [260, 440, 10]]).to_dict()
+    mv.measure_ellipses(colour, found.ellipses).to_dict()
+    mv.measure_lines(colour, found.lines).skew()
+    mv.detect_quadrilaterals(colour).to_dict()
+    list(mv.track([colour, colour]))
 
 
 def points() -> None:
     random = np.random.default_rng(0)
     for dimensions in 2, 3:
-        fits = [getattr(mv, f"fit_{name}") for name, kind in KINDS.items() if kind.dimensions in (None, dimensions)]
+        fits = [
+            getattr(mv, f"fit_{name}")
+            for name in KINDS
+            if kind_named(name, dimensions).dimensions in (None, dimensions)
+        ]
         ball, flat, rod, clutter = random.normal(size=(4, 600, dimensions))
         ball /= np.linalg.norm(ball, axis=1, keepdims=True)
         flat[:, -1], rod[:, 1:] = -2, 2

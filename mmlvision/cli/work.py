@@ -1,4 +1,4 @@
-"""What is done to one frame, and the processes or the cluster that do it."""
+"""The processes, or the cluster, that run a task."""
 
 import contextlib
 import functools
@@ -11,62 +11,27 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from typing import Any, NamedTuple
 
-import cv2
-
-from mmlvision.batch import AHEAD, BUNDLE, DETECTORS, Outcomes, Workers, in_order
-from mmlvision.cli.formats import Text, as_text
+from mmlvision.cli.task import Report, Task
 from mmlvision.io.extras import import_extra
 from mmlvision.io.frames import Frame
-from mmlvision.io.writing import encode_picture
-from mmlvision.overlay import draw
-from mmlvision.results.several import parts_of
+from mmlvision.workers import AHEAD, BUNDLE, Outcomes, Workers, in_order
 
 CONNECT_SECONDS = 10  # a scheduler that is up answers at once
 WINDOWS_WORKERS = 61  # the most that a process pool can wait for there
-
-
-class Report(NamedTuple):
-    text: Text
-    shapes: dict[str, int]  # how many of each kind
-    overlay: bytes | Exception | None  # a picture's file, or why it could not be made
-
-
-class Task(NamedTuple):
-    kind: str
-    options: dict[str, Any]
-    pixel_size: float | None
-    style: str
-    overlay_suffix: str | None
-    header: tuple[str, ...] = ()  # of a CSV that is being resumed
-
-    def run(self, frame: Frame, threads: int = 1) -> Report:
-        if cv2.getNumThreads() != threads:
-            cv2.setNumThreads(threads)
-        pixels = frame.pixels()
-        found = DETECTORS[self.kind](pixels, threads=threads, **self.options)
-        parts = parts_of(found.scaled(self.pixel_size) if self.pixel_size else found, "found")
-        text = as_text(parts, self.style, str(frame.source), frame.number, picture=True, header=self.header)
-        overlay: bytes | Exception | None
-        try:
-            overlay = encode_picture(draw(pixels, found), self.overlay_suffix) if self.overlay_suffix else None
-        except Exception as error:
-            overlay = error
-        return Report(text, {shapes.kind: len(shapes) for shapes in parts}, overlay)
 
 
 Reports = Outcomes[Report]
 
 
 def on_this_machine(task: Task, frames: Iterator[Frame], cores: int) -> Reports:
-    """A lone picture gets every core. Of many, each gets a process, since measuring and printing hold the GIL."""
+    """A lone input gets every core. Of many, each gets a process, since measuring and printing hold the GIL."""
     first = list(itertools.islice(frames, 2))
     if len(first) < 2:
         yield from ((frame, functools.partial(task.run, frame, cores)) for frame in first)
         return
     frames = itertools.chain(first, frames)
-    # The first picture runs here, so that the kernels are compiled or loaded once and the workers inherit them.
+    # The first input runs here, so that the kernels are compiled or loaded once and the workers inherit them.
     for frame in frames:
         yield frame, functools.partial(task.run, frame)
         if cores > 1 and not isinstance(frame.content, Exception):

@@ -127,8 +127,12 @@ def as_mask(mask: ArrayLike | None, shape: tuple[int, ...], box: tuple[slice, sl
 
 
 def box_around(valid: Flags) -> tuple[slice, slice]:
-    x, y, width, height = cv2.boundingRect(valid.view(np.uint8))
-    return slice(max(y - BOX_MARGIN, 0), y + height + BOX_MARGIN), slice(max(x - BOX_MARGIN, 0), x + width + BOX_MARGIN)
+    def span(used: Flags) -> slice:
+        first, last = np.flatnonzero(used)[[0, -1]].tolist() if used.any() else (0, -1)
+        return slice(max(first - BOX_MARGIN, 0), last + 1 + BOX_MARGIN)
+
+    rows = span(np.asarray(valid.any(1)))
+    return rows, span(np.asarray(valid[rows].any(0)))
 
 
 def stretched(pixels: Any, valid: Flags | None) -> tuple[Mixed, Flags | None, float]:

@@ -1,4 +1,4 @@
-"""Lists the pictures and videos in a folder."""
+"""Lists the pictures and videos, or other inputs, in a folder."""
 
 import os
 import re
@@ -26,7 +26,13 @@ def is_file_or_broken_link(entry: os.DirEntry[str]) -> bool:
         return True
 
 
-def list_folder(folder: str, on_ignored: Callable[[str], object] = str) -> Iterator[str]:
+def is_picture(file: str) -> bool:
+    return Path(file).suffix.lower() in SUFFIXES
+
+
+def list_folder(
+    folder: str, on_ignored: Callable[[str], object] = str, takes: Callable[[str], bool] = is_picture
+) -> Iterator[str]:
     """The files of a folder and of its subfolders, but for hidden ones, links to folders and our own overlays."""
     try:
         with os.scandir(folder) as listing:
@@ -38,8 +44,8 @@ def list_folder(folder: str, on_ignored: Callable[[str], object] = str) -> Itera
         if entry.name.startswith(".") or entry.name.endswith(OVERLAY_SUFFIX):
             continue
         if entry.is_dir(follow_symlinks=False):
-            yield from list_folder(entry.path, on_ignored)
-        elif Path(entry.name).suffix.lower() in SUFFIXES and is_file_or_broken_link(entry):
+            yield from list_folder(entry.path, on_ignored, takes)
+        elif is_file_or_broken_link(entry) and takes(entry.path):
             yield entry.path
         else:
             on_ignored(entry.path)

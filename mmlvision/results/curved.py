@@ -33,9 +33,7 @@ class Curved(Shapes):
     @allowing_unknowns
     def errors(self) -> Floats:
         """(k, p): the standard error of each entry of `parameters`; infinite where the points leave it open."""
-        squares = self._support.pairs.sums(self._support.weights * self._offsets**2)
-        noises = noise_variances(squares, self._masses, self.parameters.shape[1])
-        return roots(noises[:, None] * inverse_diagonals(self._information()) + self._systematic_errors() ** 2)
+        return roots(self._noises[:, None] * inverse_diagonals(self._information) + self._systematic_errors() ** 2)
 
     @property
     def center_errors(self) -> Floats:
@@ -46,7 +44,7 @@ class Curved(Shapes):
     def roundness(self) -> Floats:
         """(k,): peak to valley of the points' distances from their least-squares shape; 0 is perfect. Noise adds."""
         valleys, peaks = self._own.ranges(self._offsets if self._held is None else self._offsets[self._held])
-        return peaks - valleys
+        return np.where(self.absent, np.nan, peaks - valleys)
 
     @cached_property
     def coverage(self) -> Floats:
@@ -101,10 +99,16 @@ class Curved(Shapes):
         """Each pair's distance from the least-squares shape, positive outside."""
         return self._family.offsets(self._support.points, self._fitted, self._support.pairs)
 
+    @cached_property
     def _information(self) -> Floats:
         """The normal matrices of the least-squares shapes."""
         points, pairs, weights, _ = self._support
         return self._family.information(points, self._fitted, pairs, weights)
+
+    @cached_property
+    def _noises(self) -> Floats:
+        squares = self._support.pairs.sums(self._support.weights * self._offsets**2)
+        return noise_variances(squares, self._masses, self.parameters.shape[1])
 
     def _systematic_errors(self) -> Floats:
         return self._error_floors[:, None]

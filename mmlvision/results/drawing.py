@@ -8,12 +8,12 @@ import numpy as np
 
 from mmlvision.arrays import Floats
 from mmlvision.results.curved import Curved
-from mmlvision.results.kinds import KINDS, Color
+from mmlvision.results.kinds import KINDS, PICTURE_KINDS, Color
 from mmlvision.results.nesting import outline_points
 from mmlvision.results.several import parts_of
 from mmlvision.results.shapes import Shapes
 
-COLORS = {kind.singular: kind.color for kind in KINDS.values()}
+COLORS = {kind.singular: kind.color for kind in (KINDS | PICTURE_KINDS).values()}
 SHIFT = 4  # fractional bits of the coordinates given to OpenCV
 SAG = 0.15  # pixels: how far a chord may stray from its arc
 CHORDS = 20  # per arc: one arc then draws a whole circle up to a radius of 12 pixels

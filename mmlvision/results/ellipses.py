@@ -5,10 +5,11 @@ from typing import Any, Self
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.results.curved import Curved
 from mmlvision.results.nesting import outermost_ellipses
+from mmlvision.results.ovals import Ovals
 from mmlvision.results.pixels import fixed_point
 from mmlvision.results.support import Support
+from mmlvision.results.uncertainty import allowing_unknowns, inverse_diagonals, roots
 from mmlvision.sets.ellipse import Ellipse, canonical
 from mmlvision.threads import cached_property
 
@@ -16,7 +17,7 @@ KNOTS = 64  # steps of the table of arc lengths: it is then right to 0.1 % of th
 CIRCULAR = 1e-9  # share of the long axis: axes that differ by less are equal, and the angle is open
 
 
-class Ellipses(Curved):
+class Ellipses(Ovals):
     """Ellipses. A row of `np.asarray(ellipses)` is x, y, a, b, angle, with semi-axes `a >= b`.
 
     See `Shapes` for what all results share.
@@ -46,6 +47,31 @@ class Ellipses(Curved):
         """(k,): the standard errors of `angles`. They grow without bound as an ellipse nears a circle."""
         return self.errors[:, 4]
 
+    @property
+    def areas(self) -> Floats:
+        """(k,): the areas inside the whole outlines."""
+        return np.pi * self.axes[:, 0] * self.axes[:, 1]
+
+    @property
+    def diameters(self) -> Floats:
+        """(k,): those of the circles of equal area."""
+        return 2 * np.sqrt(self.axes[:, 0] * self.axes[:, 1])
+
+    @cached_property
+    @allowing_unknowns
+    def area_errors(self) -> Floats:
+        """(k,): the standard errors of `areas`. They allow for how the errors of the two axes go together."""
+        slopes = np.zeros((len(self), 1, 5))
+        slopes[:, 0, 2:4] = self.axes[:, ::-1]
+        variances = self._noises * inverse_diagonals(self._information, slopes)[:, 0]
+        return np.pi * roots(variances + (self._error_floors * self.axes.sum(1)) ** 2)
+
+    @property
+    @allowing_unknowns
+    def diameter_errors(self) -> Floats:
+        """(k,): the standard errors of `diameters`."""
+        return roots((self.area_errors * self.diameters / (2 * self.areas)) ** 2)
+
     def outermost(self) -> Self:
         """The ellipses that lie inside no other: coins without their inner rings. Those that only overlap stay."""
         return self[outermost_ellipses(self.parameters)]
@@ -55,7 +81,9 @@ class Ellipses(Curved):
 
         With `shift`, lengths have that many fractional bits; pass the same `shift` to OpenCV.
         """
-        rows = zip(fixed_point(self._pixel_ellipses[:, :4], shift), np.degrees(self.angles).tolist(), strict=True)
+        rows = zip(
+            fixed_point(self._pixel_ellipses[:, :4], shift), np.degrees(self.angles[~self.absent]).tolist(), strict=True
+        )
         return [((x, y), (a, b), degrees, 0, 360) for (x, y, a, b), degrees in rows]
 
     @classmethod
@@ -74,6 +102,7 @@ class Ellipses(Curved):
     def _ellipses(self) -> Floats:
         return self.parameters
 
+    @cached_property
     def _information(self) -> Floats:
         points, pairs, weights, _ = self._support
         return self._family.information(points, canonical(self._fitted), pairs, weights)
@@ -88,7 +117,7 @@ class Ellipses(Curved):
         """The share of the outline up to each knot, plus the shape's row: one rising table for all the shapes."""
         turns = (np.arange(KNOTS) + 0.5) * (2 * np.pi / KNOTS)
         lengths = np.hypot(self.axes[:, :1] * np.sin(turns), self.axes[:, 1:] * np.cos(turns)).cumsum(1)
-        return np.append(0.0, lengths / lengths[:, -1:] + np.arange(len(self))[:, None])
+        return np.append(0.0, np.nan_to_num(lengths / lengths[:, -1:], nan=1.0) + np.arange(len(self))[:, None])
 
     def _places(self) -> Floats:
         cos, sin, shapes = np.cos(self.angles), np.sin(self.angles), self._own.pairs.shapes

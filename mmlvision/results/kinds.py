@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 Color = tuple[int, int, int]
 
-AMBER, RED, BLUE = (255, 176, 0), (255, 32, 96), (0, 200, 255)  # distinct on grey and for the colour-blind
+# Distinct on grey and for the colour-blind
+AMBER, RED, BLUE, GREEN = (255, 176, 0), (255, 32, 96), (0, 200, 255), (0, 230, 140)
 
 
 class Kind(NamedTuple):
@@ -61,6 +62,9 @@ KINDS = {
     ]
 }
 PICTURE_KINDS = {name: kind for name, kind in KINDS.items() if kind.in_pictures}
+PICTURE_KINDS["quadrilaterals"] = Kind(
+    "quadrilaterals", "quadrilaterals:Quadrilaterals", "line:Line", "min_length", 2, color=GREEN, in_pictures=True
+)  # four lines make one, and no fitter seeks it among points
 SPATIAL_CIRCLES = Kind("circles", "spatial_circles:SpatialCircles", "spatial_circle:SpatialCircle", "radius", 3)
 
 
@@ -69,5 +73,9 @@ def kind_named(name: str, dimensions: int) -> Kind:
     return SPATIAL_CIRCLES if (name, dimensions) == ("circles", 3) else KINDS[name]
 
 
+def plural(noun: str) -> str:
+    return "tori" if noun == "torus" else f"{noun}s"
+
+
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun if count == 1 else 'tori' if noun == 'torus' else noun + 's'}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"

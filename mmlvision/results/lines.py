@@ -10,6 +10,7 @@ from mmlvision.results.coverage import visible_stretches
 from mmlvision.results.crossings import Intersections, Segments, intersections
 from mmlvision.results.pixels import fixed_point
 from mmlvision.results.shapes import GATE, Shapes
+from mmlvision.results.skew import Skew, skew_of
 from mmlvision.results.support import Support
 from mmlvision.results.tables import axis_names
 from mmlvision.results.uncertainty import allowing_unknowns, noise_variances, roots, tilt_variances
@@ -63,7 +64,7 @@ class Lines(Shapes):
     def directions(self) -> Floats:
         """(k, d): unit vectors from start to end."""
         along_x = np.tile(np.eye(1, self.dimensions), (len(self), 1))
-        return np.divide(self.ends - self.starts, self.lengths[:, None], out=along_x, where=self.lengths[:, None] > 0)
+        return np.divide(self.ends - self.starts, self.lengths[:, None], out=along_x, where=self.lengths[:, None] != 0)
 
     @cached_property
     def angles(self) -> Floats:
@@ -209,7 +210,27 @@ class Lines(Shapes):
         else:
             raise ValueError(f"reach must be a length from 0 up, or np.inf for whole lines; got {reach!r}")
         doubts = GATE * np.nan_to_num(self.angle_errors, posinf=0)
-        return intersections(Segments(self.centers, self.directions, self._reaches + reaches, self._gates, doubts))
+        segments = Segments(self.centers, self.directions, self._reaches + reaches, self._gates, doubts)
+        rows = np.flatnonzero(~self.absent)
+        points, pairs = intersections(Segments(*(column[rows] for column in segments)))
+        return Intersections(points, rows[pairs])
+
+    def skew(self) -> Skew:
+        """The tilt of a page, a table or a part: that of the dominant pair of directions at right angles.
+
+        Rules count, and so do the short edges of letters and notes where they line up in rows or columns.
+
+        Returns
+        -------
+        angle : float
+            Radians from +x toward +y, in [-pi/4, pi/4). Positive is clockwise on the screen.
+        error : float
+            Its standard error. Without any line the angle is 0, and the error infinite.
+        """
+        self._require_plane("skew")
+        rows = self.lengths > 0
+        finest = self.scale if self._from_picture else float(np.median(self.rms[rows])) if rows.any() else 0.0
+        return skew_of(self.starts[rows], self.ends[rows], self.angle_errors[rows], finest)
 
     def to_opencv(self, shift: int = 0) -> list[tuple[Any, ...]]:
         """Each segment's `(start, end)` in whole pixels, for `cv2.line(image, *line, color)`.

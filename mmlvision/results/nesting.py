@@ -40,8 +40,9 @@ def outermost(centers: Floats, reaches: Floats, sizes: Floats, inside: Callable[
     """Flags the shapes that lie in no other. From the largest down, each one left drops those inside it."""
     from scipy.spatial import KDTree
 
+    kept, centers = ~np.isnan(sizes), np.nan_to_num(centers)
     tree, order = KDTree(centers), np.argsort(-sizes, kind="stable")
-    ranks, kept = np.argsort(order), np.ones(len(sizes), bool)
+    ranks = np.argsort(order)
     crowded = tree.query(centers, 2)[0][:, 1] <= SLACK * reaches
     for outer in order[crowded[order]]:
         if kept[outer]:

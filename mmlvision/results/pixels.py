@@ -14,10 +14,11 @@ ON_OUTLINE = 1e-9  # pixels: a centre on the outline is inside, whatever the rou
 
 
 def fixed_point(values: Floats, shift: int) -> list[list[int]]:
-    """Rows of the integers that OpenCV draws with."""
+    """Rows of the integers that OpenCV draws with, without those of absent shapes."""
     if not isinstance(shift, Integral) or not 0 <= shift <= MAX_SHIFT:
         raise ValueError(f"shift must be a whole number of bits from 0 to {MAX_SHIFT}; got {shift!r}")
     limit = np.iinfo(np.int32).max
+    values = values[~np.isnan(values).any(1)]
     return np.rint(values * 2 ** int(shift)).clip(-limit, limit).astype(np.int64).tolist()
 
 
@@ -27,7 +28,7 @@ def label_mask(ellipses: Floats, shape: Any) -> Indices:
     if height * width > MAX_MASK_PIXELS:
         raise ValueError(f"shape must have at most {MAX_MASK_PIXELS:,} pixels; got {height} by {width}")
     mask = np.zeros((height, width), np.int32)
-    x, y, a, b, angle = ellipses.T
+    x, y, a, b, angle = np.nan_to_num(ellipses).T
     cos, sin = np.cos(angle), np.sin(angle)
     half_heights, half_widths = np.hypot(a * sin, b * cos), np.hypot(a * cos, b * sin)
     tops, bottoms = pixel_ranges(y, half_heights, height)

@@ -34,6 +34,7 @@ STORED = (
     "contrasts",
     "widths",
     "blurs",
+    "ids",
     "image_shape",
     "scale",
     "_error_floors",
@@ -46,6 +47,7 @@ ALWAYS_PLURAL = [
     "axes",
     "axis_errors",
     "bits",
+    "corner_errors",
     "corners",
     "errors",
     "parameters",
@@ -77,6 +79,8 @@ class Shapes(ABC):
         Each stroke's width; 0 for a step between two levels.
     blurs : ndarray of shape (k,), or None for point sets
         How soft each outline is, as a Gaussian's sigma, with the detector's own smoothing.
+    ids : ndarray of shape (k,), or None
+        After `track`: the number that each shape keeps from frame to frame.
     memberships : sparse array of shape (n, k), or None
         Each point's share in each shape, after a fit with `method="ao"`.
     image_shape : (height, width), or None for point sets
@@ -106,6 +110,7 @@ class Shapes(ABC):
         self.bits = np.asarray(bits, np.float64)
         self.contrasts, self.widths, self.blurs, self.memberships = contrasts, widths, blurs, memberships
         self.image_shape, self.scale = image_shape, 1.0
+        self.ids: Indices | None = None
         self._given, self._labels, self._labeller = support, labels, labeller
         self._error_floors = np.zeros(len(bits)) if error_floors is None else error_floors
         self._labeller_rows: Indices | None = None  # after a slice: the row that each of the labeller's labels now has
@@ -170,6 +175,20 @@ class Shapes(ABC):
         if self.dimensions != 2:
             raise AttributeError(f"{name} needs shapes in the plane; these have {self.dimensions} dimensions")
 
+    @property
+    def absent(self) -> Flags:
+        """(k,): true where a `measure` function found no shape near the guess. Such a row is NaN."""
+        return np.isnan(self.parameters[:, 0])
+
+    def _among_present(self, work: Callable[[Self], Any], filling: Any) -> Any:
+        """One value for each row, from work that cannot take the absent ones."""
+        if not (absent := self.absent).any():
+            return work(self)
+        values = work(self[~absent])
+        filled = np.full((len(self), *values.shape[1:]), filling, values.dtype)
+        filled[~absent] = values
+        return filled
+
     # Points
 
     @property
@@ -200,7 +219,7 @@ class Shapes(ABC):
         """(k,): the root mean square distance of each shape's points from it."""
         points, pairs, weights, _ = self._support
         squares = pairs.sums(weights * self._squared_distances(points, pairs))
-        return np.sqrt(np.divide(squares, self._masses, out=np.zeros(len(self)), where=self._masses > 0))
+        return np.sqrt(np.divide(squares, self._masses, out=0 * self.parameters[:, 0] ** 2, where=self._masses > 0))
 
     @cached_property
     def _support(self) -> Support:
@@ -304,6 +323,8 @@ class Shapes(ABC):
         tree = KDTree(points, balanced_tree=False)
         labels, least = np.full(len(points), -1, np.int32), np.full(len(points), np.inf)
         for row, (center, reach, gate) in enumerate(zip(self.centers, self._reaches, self._gates, strict=True)):
+            if np.isnan(reach):
+                continue
             near = np.array(tree.query_ball_point(center, reach + 2 * gate), np.int32)
             squares = self._squared_distances(points, Pairs(np.array([0, len(near)]), near), slice(row, row + 1))
             won = (squares <= gate**2) & (squares < least[near]) & self._within(row, points[near], gate)
@@ -357,7 +378,7 @@ class Shapes(ABC):
             memberships=None if self.memberships is None else self.memberships[:, rows],
             labeller=self._labeller,
         )
-        taken.scale = self.scale
+        taken.scale, taken.ids = self.scale, None if self.ids is None else self.ids[rows]
         if self.memberships is not None and self._held is not None:  # a slice's points no longer match the labels
             taken._held = self._held[self._support.pairs.of_shapes(rows)[1]]
         if self._labeller is not None:
@@ -421,7 +442,7 @@ class Shapes(ABC):
         columns |= tables.named("{}_error", self._names, self.errors)
         columns |= self._measurements()
         columns |= {"bits": self.bits, "rms": self.rms, "coverage": self.coverage, "count": self.counts}
-        optional = {"contrast": self.contrasts, "width": self.widths}
+        optional = {"contrast": self.contrasts, "width": self.widths, "id": self.ids}
         columns |= {name: column for name, column in optional.items() if column is not None}
         return {name: column.tolist() for name, column in columns.items()}
 
@@ -447,7 +468,8 @@ class Shapes(ABC):
 
     def _summary(self) -> dict[str, Any]:
         quality: dict[str, Any] = {"bits": self.bits, "rms": self.rms, "count": self.counts}
-        return tables.named("{}", self._names, self.parameters) | quality
+        ids: dict[str, Any] = {} if self.ids is None else {"id": self.ids}
+        return ids | tables.named("{}", self._names, self.parameters) | quality
 
     def __repr__(self) -> str:
         return tables.as_text(self._title(), self._summary())
@@ -503,7 +525,7 @@ class Shape:
 def singular_names(kind: type[Shapes]) -> dict[str, str]:
     """Singular and plural names of a kind's public arrays that have one entry per shape."""
     measured = [name for name in dir(kind) if isinstance(getattr(kind, name, None), property | cached_property)]
-    plurals = {*measured, "parameters", "bits", "contrasts", "widths"} - {"labels", "dimensions"}
+    plurals = {*measured, "parameters", "bits", "contrasts", "widths", "ids"} - {"labels", "dimensions"}
     irregular = {"apexes": "apex"} | {name: name for name in ALWAYS_PLURAL}
     names = (name for name in sorted(plurals) if name[0] != "_")
     return {irregular.get(name, name.removesuffix("s").replace("radii", "radius")): name for name in names}

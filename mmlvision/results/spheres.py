@@ -34,6 +34,16 @@ class Spheres(Curved):
         """(k,): the standard errors of `radii`."""
         return self.errors[:, -1]
 
+    @property
+    def diameters(self) -> Floats:
+        """(k,): twice the radii."""
+        return 2 * self.radii
+
+    @property
+    def diameter_errors(self) -> Floats:
+        """(k,): the standard errors of `diameters`."""
+        return 2 * self.radius_errors
+
     @cached_property
     def coverage(self) -> Floats:
         """(k,): the share of each outline or surface that its points show. Hidden parts lower it."""

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from mmlvision.arrays import Floats
 
 SHOWN_ROWS = 10  # a printed result fits on a screen
@@ -28,7 +30,7 @@ def records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
 def formatted(column: Floats) -> list[str]:
     if column.dtype.kind != "f":
         return [str(value) for value in column]
-    style = ".3f" if PLAIN_RANGE[0] <= abs(column).max() < PLAIN_RANGE[1] else ".4g"
+    style = ".3f" if PLAIN_RANGE[0] <= abs(column[np.isfinite(column)]).max(initial=0) < PLAIN_RANGE[1] else ".4g"
     return [format(value + 0.0, style) for value in column]
 
 

@@ -70,7 +70,7 @@ def test_formats_agree_with_the_library(run):
     for rows in pd.DataFrame(records), table(run("detect", "a.png", "--format", "csv").stdout):
         assert rows.kind.tolist() == expected.kind.tolist()
         for name in expected.dropna(axis=1, how="all").columns[1:]:
-            np.testing.assert_allclose(rows[name], expected[name].astype(float), rtol=1e-7)
+            np.testing.assert_allclose(rows[name].astype(float), expected[name].astype(float), rtol=1e-7)
 
 
 @pytest.mark.parametrize(

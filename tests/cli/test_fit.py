@@ -10,6 +10,7 @@ import pytest
 import trimesh
 
 import mmlvision as mv
+from tests.sets.solids import on_solid
 
 RANDOM = np.random.default_rng(0)
 FLOORS = np.column_stack([RANDOM.uniform(0, 5, (600, 2)), np.arange(600) % 2 * 3 + RANDOM.normal(0, 0.01, 600)])
@@ -48,7 +49,7 @@ def test_survey_coordinates_keep_their_digits(run, style):
         ("-o a.csv --labels a.csv", 2, "same path"),
         ("-o a.xlsx", 2, "--format"),
         ("--labels a.xlsx", 2, ".ply"),
-        ("--kind circles", 1, "--columns"),
+        ("--kind ellipses", 1, "--columns"),
         ("--columns 0,1", 2, "from 1"),
         ("--columns a,b", 1, "no header"),
         ("--weights 3", 2, "--columns"),
@@ -122,3 +123,71 @@ def test_a_plot_replaces_only_a_plot_of_ours(run, name):
     before = Path(name).read_bytes()
     run("fit", "in.npy", "--kind", "circles", "--plot", name, "--overwrite", status=1)
     assert Path(name).read_bytes() == before
+
+
+def save_pipes():
+    Path("scans/more").mkdir(parents=True)
+    rng = np.random.default_rng(0)
+    pipes = [
+        on_solid("cylinders", rng, 500, sizes=[radius])[0] + rng.normal(0, 0.003, (500, 3)) for radius in (1, 2, 3)
+    ]
+    np.savetxt("scans/a.xyz", pipes[0])
+    np.save("scans/b.npy", pipes[1])
+    trimesh.PointCloud(pipes[2]).export("scans/more/b.ply")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_folder_of_scans_is_one_table_and_resumes(run):
+    save_pipes()
+    Path("scans/broken.ply").write_text("ply\nnothing")
+    arguments = (
+        "fit scans --kind cylinders -o scans/pipes.csv --labels scans --mesh scans --summary scans/s.csv --resume"
+    )
+    assert "broken.ply" in run(*arguments.split(), "--threads", 2, status=1).stderr
+    Path("scans/broken.ply").unlink()
+    np.save("scans/c.npy", 2 * np.load("scans/b.npy"))
+    assert "4 cylinders in 4 files, among 2,000 points" in run(*arguments.split()).stderr
+    np.testing.assert_allclose(pd.read_csv("scans/pipes.csv").radius, [1, 2, 3, 4], atol=0.005)
+    assert pd.read_csv("scans/s.csv").cylinders.tolist() == [1] * 4
+    assert pd.read_csv("scans/a.xyz.labels.csv").shape == np.load("scans/b.npy.labels.npy").shape == (500, 4)
+    assert trimesh.load("scans/more/b.ply.mesh.ply").area == pytest.approx(12 * np.pi, rel=0.03)
+    assert "must name a folder" in run("fit", "scans", "--plot", "a.png", status=2).stderr
+
+
+def test_a_cluster_gives_the_same_rows_and_labels(run):
+    from distributed import LocalCluster
+
+    save_pipes()
+    here = run("fit", "scans", "--kind", "cylinders", "--labels", "here", "--threads", 1).stdout
+    with LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        there = run(
+            "fit", "scans", "--kind", "cylinders", "--labels", "there", "--scheduler", cluster.scheduler_address
+        )
+    assert there.stdout == here
+    assert Path("there/more/b.ply.labels.ply").read_bytes() == Path("here/more/b.ply.labels.ply").read_bytes()
+
+
+def test_the_table_to_read_has_each_error_under_its_value(run):
+    save_pipes()
+    _, names, values, errors = run("fit", "scans/b.npy", "--kind", "cylinders").stdout.strip().split("\n")
+    found, column = mv.fit_cylinders(np.load("scans/b.npy"))[0], names.split().index("radius")
+    assert float(values.split()[column]) == pytest.approx(found.radius, abs=found.radius_error / 10)
+    assert errors.split()[0] == "error" and float(errors.split()[column]) == pytest.approx(found.radius_error, rel=0.05)
+
+
+def test_files_of_other_dimensions_do_not_shift_the_columns_of_a_csv(run):
+    np.save("a.npy", RING)
+    np.save("b.npy", np.c_[RING, 0 * TURNS])
+    assert "3 coordinates" in run("fit", "a.npy", "b.npy", "--kind", "circles", "-o", "c.csv", status=1).stderr
+    assert len(pd.read_csv("c.csv")) == 1
+    assert run("fit", "a.npy", "b.npy", "--kind", "circles", "--format", "jsonl").stdout.count("\n") == 2
+
+
+def test_a_mesh_replaces_only_a_mesh_of_ours(run):
+    np.save("in.npy", FLOORS)
+    for _ in range(2):
+        run("fit", "in.npy", "--mesh", "floors.obj", "--overwrite")
+    Path("floors.obj").write_text("v 1 2 3\n")
+    assert "never written over" in run("fit", "in.npy", "--mesh", "floors.obj", "--overwrite", status=1).stderr

@@ -12,6 +12,7 @@ import pytest
 
 import mmlvision as mv
 from mmlvision.cli import work
+from mmlvision.cli.pictures import Detecting
 from mmlvision.io.frames import Frame
 from tests.cli.files import disc, radii, save, shell, table
 
@@ -84,7 +85,7 @@ def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
     monkeypatch.setattr(work, "sys", type("Windows", (), {"platform": "win32"}))
     monkeypatch.setattr(work, "processes", lambda count: counts.append(count) or ThreadPoolExecutor(1))
     frames = (Frame(place, None, disc(20)) for place in range(3))
-    assert len(list(work.on_this_machine(work.Task("circles", {}, None, "csv", None), frames, 128))) == 3
+    assert len(list(work.on_this_machine(Detecting(kind="circles", options={}, style="csv"), frames, 128))) == 3
     assert counts == [61]
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 import mmlvision as mv
 from mmlvision.cli import journal
-from mmlvision.cli.work import Task
+from mmlvision.cli.pictures import PictureTask as Task
 from tests.cli.files import ROOT, disc, radii, save
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and permissions")

@@ -1,0 +1,1 @@
+"""What users do with a picture when they know more: measuring from guesses, and joining lines into quadrilaterals."""

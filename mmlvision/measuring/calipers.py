@@ -1,0 +1,277 @@
+"""Reads the edge off each strip, as a row of calipers would. Each is as wide as it must be to see the edge clearly."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import TINY, Floats, Indices, Singles
+from mmlvision.casts import int64, uint64
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.measuring.paths import (
+    GROUPS,
+    PAD,
+    Search,
+    bend_at,
+    fill_slopes,
+    fill_votes,
+    find_path,
+    noise_of,
+    span_of,
+)
+from mmlvision.measuring.strips import MARGIN, Guesses, Strips
+
+SIDE = 6  # cells of a profile on either side of the path
+WINDOW = 2  # cells from the path in which a caliper seeks its crest
+FLANK = 3  # cells from a crest at which its slope is compared with its surroundings': a shading has no crest
+FLANK_NOISE = 1.5  # times a slope's noise: that of this comparison
+WITNESSES = 16  # stretches of an outline that testify to it,
+LOUDEST = 8.0  # each with at most so many sigmas: about a sixth of the outline must show
+CLEAR = 6.0  # sigmas that a caliper is made wide enough to see
+VISIBLE = 2.5  # sigmas under which a caliper sees nothing
+FEWEST_CALIPERS = 12
+TURNED = 4.0  # sigmas of the wrong sign from which a slope is the same edge on another ground
+DIM = 4.5  # sigmas under which a caliper is read by its lean on the path: its own crest would often be the noise's
+ALIKE = 0.5  # the least ratio of the slopes on the two sides of a stroke
+EVEN = 0.9  # of its height where it shows: an edge that pools to less may change its sign along the way
+NARROWEST = 2.6  # cells: the filter alone sets a stroke's two crests nearly so far apart
+STROKE_SPREAD = 0.7  # square pixels by which the usual stroke's own width sets its crests apart, and offsets the pull
+SMEAR = 1 / 6  # square cells by which pooling along a path of whole cells widens a crest
+RANGE = 1e-3  # of its steepest slope: the least noise of a picture without any
+
+
+class Wishes(NamedTuple):
+    polarity: int  # the sign of the contrast wanted, or 0
+    stroke_width: float
+    least_noise: float  # of a slope, in levels: what rounding leaves, however many pixels are pooled
+
+
+class Readings(NamedTuple):
+    points: Floats  # where the calipers met the edge
+    counts: Indices  # per guess, as the rest: its points,
+    calipers: Floats  # and the calipers that looked for them
+    sigmas: Floats  # by which the edge stands out of the noise, if no stretch says more than LOUDEST
+    strengths: Floats  # the same without that bound
+    blurs: Floats  # with the filter's own, in pixels
+    contrasts: Floats
+    widths: Floats
+    noises: Floats  # of a point, from that of the pixels
+
+
+class Track(NamedTuple):
+    """A strip's slopes, and the path through them."""
+
+    slopes: Singles
+    shifts: Indices  # the path's cell in each sector, from the guess
+    signs: Singles  # the edge's
+
+
+class Edge(NamedTuple):
+    gap: float  # cells to the other side of a stroke; 0 for a step
+    variance: float  # of the crest, in square cells
+    height: float
+    noise: float  # of one sector's slope
+
+
+@part
+def pool(track: Track, first: int, stop: int, profile: Singles) -> float:
+    """The mean slopes across the path over some sectors, with the edge's sign taken off. Returns the mean shift."""
+    start, shift = track.slopes.shape[1] // 2 - SIDE, 0.0
+    for cell in range(2 * SIDE + 1):
+        profile[cell] = 0.0
+    for sector in range(uint64(first), uint64(stop)):
+        at, weight = uint64(start + track.shifts[sector]), track.signs[sector] / np.float32(stop - first)
+        for cell in range(uint64(2 * SIDE + 1)):
+            profile[cell] += weight * track.slopes[sector, at + cell]
+        shift += track.shifts[sector]
+    return shift / (stop - first)
+
+
+@part
+def pool_all(track: Track, profiles: Singles, whole: Singles) -> None:
+    """The profile of each of some stretches, and the mean of what they know."""
+    for group in range(len(profiles)):
+        first, stop = span_of(group, len(profiles), len(track.shifts))
+        pool(track, first, stop, profiles[group])
+    for cell in range(2 * SIDE + 1):
+        total = count = 0.0
+        for group in range(len(profiles)):
+            if abs(profiles[group, cell]) < np.inf:
+                total, count = total + profiles[group, cell], count + 1
+        whole[cell] = total / count
+
+
+@inlined
+def highest(profile: Singles, sign: float, first: int, last: int) -> int:
+    best, at = -np.inf, first
+    for cell in range(first, last + 1):
+        if sign * profile[cell] > best:
+            best, at = sign * profile[cell], cell
+    return at
+
+
+@inlined
+def crest(profile: Singles, sign: float, cell: int) -> tuple[float, float]:
+    """The place and the variance of the Gaussian through three slopes; NaN if the middle one is no crest."""
+    before, top, after = sign * profile[cell - 1], sign * profile[cell], sign * profile[cell + 1]
+    if not (top > 0 and top >= before and top > after):
+        return np.nan, np.nan
+    rise, fall = math.log(top / max(before, top / 8)), math.log(top / max(after, top / 8))
+    return cell + (rise - fall) / (rise + fall) / 2, 1 / (rise + fall)
+
+
+@part
+def stroke_gap(whole: Singles, widest: float) -> float:
+    """Cells from the crest on the path to a like one of the other sign, if that is near enough; else 0."""
+    other = highest(whole, -1.0, int64(1), int64(2 * SIDE - 1))
+    gap = crest(whole, -1.0, other)[0] - crest(whole, 1.0, int64(SIDE))[0]
+    return gap if abs(gap) <= widest and ALIKE < -whole[other] / whole[SIDE] < 1 / ALIKE else 0.0
+
+
+@inlined
+def sign_at(track: Track, sector: int, sign: int, noise: float) -> int:
+    """An outline may be darker than its ground in one place, and lighter in another."""
+    low, high, cell = 0.0, 0.0, track.slopes.shape[1] // 2 + track.shifts[sector]
+    for slope in track.slopes[sector, cell - 1 : cell + 2]:
+        low, high = sign * slope if sign * slope < low else low, sign * slope if sign * slope > high else high
+    return -sign if -low > max(TURNED * noise, 2 * high) else sign
+
+
+@part
+def follow(track: Track, search: Search, sign: int, noise: float, profiles: Singles, whole: Singles) -> None:
+    """Lays the track on the crest nearest to the path that was found, and pools it. Given a `noise`, signs may turn."""
+    shift, farthest = 0, track.slopes.shape[1] // 2 - SIDE
+    for _ in range(2):
+        for sector in range(len(track.shifts)):
+            offset = math.floor(search.path[0] + bend_at(search, sector) + 0.5) + shift
+            track.shifts[sector] = min(max(offset, -farthest), farthest)
+            track.signs[sector] = sign_at(track, sector, sign, noise) if noise else sign
+        pool_all(track, profiles, whole)
+        shift = highest(whole, 1.0, int64(SIDE - WINDOW), int64(SIDE + WINDOW)) - SIDE
+        if not shift:
+            break
+
+
+@part
+def testimony(profiles: Singles, noise: float) -> tuple[float, float, float]:
+    """The sigmas by which the crest stands out, bounded and not, and its height where it shows."""
+    bounded = total = heights = squares = count = 0.0
+    for group in range(len(profiles)):
+        top, before, after = profiles[group, SIDE], profiles[group, SIDE - FLANK], profiles[group, SIDE + FLANK]
+        before, after = before if before == before else after, after if after == after else before
+        sigmas = (top - (before + after) / 2) / (FLANK_NOISE * noise)
+        if abs(sigmas) < np.inf:
+            bounded, total = bounded + min(max(sigmas, -LOUDEST / 4), LOUDEST), total + sigmas
+            heights, squares, count = heights + max(top, 0.0), squares + max(top, 0.0) ** 2, count + 1
+    height = (squares - count * noise**2 * (squares > 2 * count * noise**2)) / (heights + TINY)
+    return bounded / math.sqrt(len(profiles)), total / math.sqrt(len(profiles)), height
+
+
+@part
+def read_calipers(
+    track: Track, stations: Floats, edge: Edge, step: int, profile: Singles, points: Floats
+) -> tuple[int, int]:
+    """Fills the points. Returns their number, and that of the calipers."""
+    sectors, count = len(stations), 0
+    size = int(min((CLEAR * edge.noise / (edge.height + TINY)) ** 2, sectors / FEWEST_CALIPERS - 1)) + 1
+    size = max(size - (size + 1) % 2, 1)  # odd, so that one of its sectors is the middle
+    calipers, least, other = sectors // size, VISIBLE * edge.noise / math.sqrt(size), math.floor(edge.gap + 0.5)
+    dim = edge.height < DIM / VISIBLE * least and not other
+    lever = edge.variance * math.exp(0.5 / edge.variance) / (2 * edge.height)
+    for caliper in range(calipers):
+        first = caliper * (sectors - size) // max(calipers - 1, 1)
+        shift, cell = pool(track, first, first + size, profile), highest(profile, 1.0, SIDE - WINDOW, SIDE + WINDOW)
+        place = crest(profile, 1.0, cell)[0]
+        if dim:
+            cell, least, place = SIDE, 0.0, SIDE + lever * (profile[SIDE + 1] - profile[SIDE - 1])
+        elif other:
+            beside = highest(profile, -1.0, max(cell + other - 1, 1), min(cell + other + 1, 2 * SIDE - 1))
+            place = (place + crest(profile, -1.0, beside)[0]) / 2
+        if profile[cell] > least and place == place:
+            x, y, nx, ny, bend = stations[first + size // 2, :5]
+            # Blur pulls a curved edge inward by half its variance times the curvature.
+            offset = step * (shift + place - SIDE)
+            offset -= max(edge.variance - 1, 0.0) * step**2 / 2 * bend / max(1 - offset * bend, 0.25)
+            points[count, 0], points[count, 1] = x + offset * nx, y + offset * ny
+            count += 1
+    return count, calipers
+
+
+@part
+def read_levels(track: Track, levels: Singles, edge: Edge, blur: float) -> tuple[float, float]:
+    """The contrast, and a stroke's width in cells, from the levels beside the path."""
+    middle, last = levels.shape[1] // 2 + math.floor(edge.gap / 2 + 0.5), levels.shape[1] - 1
+    side, contrast, area, count = math.ceil(min(2.5 * blur, MARGIN)), 0.0, 0.0, TINY
+    for sector in range(0, len(levels), len(levels) // WITNESSES + 1):
+        at, slope = (
+            middle + track.shifts[sector],
+            track.slopes[sector, track.slopes.shape[1] // 2 + track.shifts[sector]],
+        )
+        first, stop = min(max(at - side, 0), last), min(max(at + side, 0), last)
+        change, ink = levels[sector, stop] - levels[sector, first], 0.0
+        if edge.gap:
+            paper, change = (levels[sector, stop] + levels[sector, first]) / 2, 0.0
+            for cell in range(first + 1, stop):
+                level = levels[sector, cell] - paper
+                ink, change = ink + level, level if abs(level) > abs(change) else change
+        if abs(change + ink) < np.inf and track.signs[sector] * slope > ALIKE * edge.height - CLEAR * edge.noise:
+            contrast, area, count = contrast + change, area + ink, count + 1
+    return contrast / count, abs(area / contrast) if contrast else 0.0
+
+
+@kernel
+def read_strips(strips: Strips, guesses: Guesses, wishes: Wishes) -> Readings:
+    count, reach, step, longest, total = len(guesses.rows), guesses.reach, guesses.step, 0, int64(0)
+    for index in range(count):
+        longest = max(longest, strips.starts[index + 1] - strips.starts[index])
+    table, counts, points = np.zeros((7, count)), np.zeros(count, np.int64), np.empty((len(strips.levels), 2))
+    readings = Readings(points, counts, table[0], table[1], table[2], table[3], table[4], table[5], table[6])
+    slopes, signs = np.empty((longest, strips.levels.shape[1] + 2 * PAD), np.float32), np.empty(longest, np.float32)
+    shifts, path = np.empty(longest, np.int64), np.empty(5)
+    votes, totals = np.empty((GROUPS, 4 * reach + 2), np.float32), np.empty(GROUPS * (2 * reach + 1), np.float32)
+    room, whole = np.empty((WITNESSES, 2 * SIDE + 1), np.float32), np.empty(2 * SIDE + 1, np.float32)
+    widest = max((wishes.stroke_width + 1) / step, NARROWEST) if wishes.stroke_width else 0.0
+    for index in range(count):
+        first, stop = strips.starts[index], strips.starts[index + 1]
+        levels, stations, sectors = strips.levels[first:stop], strips.stations[first:stop], stop - first
+        if sectors < 2:
+            continue
+        track, profiles = Track(slopes[:sectors], shifts[:sectors], signs[:sectors]), room[:sectors]
+        search = Search(votes[:sectors], np.empty((4, sectors)), path, shifts, totals)
+        fill_slopes(levels, track.slopes)
+        floor = max(wishes.least_noise, RANGE * steepest(track.slopes))
+        fill_votes(track.slopes, reach, wishes.polarity, floor, search)
+        sign, pooled, noise, height = (
+            find_path(search, stations, guesses.harmonics, reach),
+            sectors / len(profiles),
+            0.0,
+            0.0,
+        )
+        for _ in range(1 if wishes.polarity else 2):
+            follow(track, search, sign, noise * math.sqrt(pooled), profiles, whole)
+            noise, gap = max(noise_of(profiles.ravel(), int64(2 * SIDE + 1)), floor) + TINY, stroke_gap(whole, widest)
+            readings.sigmas[index], readings.strengths[index], height = testimony(profiles, noise)
+            if whole[SIDE] > (ALIKE if gap else EVEN) * height:
+                break
+        variance = crest(whole, 1.0, int64(SIDE))[1]
+        if not variance > 0:
+            continue
+        own = gap**2 / 4 - STROKE_SPREAD / step**2 if gap else max(variance - SMEAR, 1.0)
+        edge = Edge(gap, own, height, noise * math.sqrt(pooled))
+        counts[index], calipers = read_calipers(track, stations, edge, step, whole, points[total:])
+        total, readings.calipers[index] = total + counts[index], calipers
+        readings.noises[index] = step * variance * edge.noise * math.sqrt(calipers / sectors) / (height + TINY)
+        readings.blurs[index] = step * math.sqrt(max(edge.variance, 1.0))
+        readings.contrasts[index], width = read_levels(track, levels, edge, readings.blurs[index] / step)
+        readings.widths[index] = width * step
+    return Readings(points[:total], *readings[1:])
+
+
+@part
+def steepest(slopes: Singles) -> float:
+    most = 0.0
+    for sector in range(0, len(slopes), len(slopes) // WITNESSES + 1):
+        for cell in range(slopes.shape[1]):
+            size = abs(slopes[sector, cell])
+            most = size if most < size < np.inf else most
+    return most

@@ -1,0 +1,168 @@
+"""From guesses to shapes: calipers along each guess give points, and the engine fits those that belong."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats, Indices, Mixed
+from mmlvision.learning.engine import learn, refit
+from mmlvision.learning.model import Model, Rule, Sample
+from mmlvision.measuring.calipers import WINDOW, Readings, Wishes, read_strips
+from mmlvision.measuring.strips import Guesses, unroll
+from mmlvision.sets.geometry import Geometry
+from mmlvision.sets.line import Line
+from mmlvision.sets.pairs import Pairs
+from mmlvision.threads import share
+
+PRESENT = 5.0  # sigmas: the best of all paths through plain noise has about four
+LEAST_SHARE = 1 / 8  # of the calipers that must meet the shape
+STRAYS = 0.3  # the clutter's points, in shares of the calipers: burrs, dirt and other edges
+FINEST = 0.01  # cells: the least noise of a point, which is about what interpolation leaves
+BENT = 2.0  # a round shape's points lie at least this many times as far from their best line
+SETTLED = 3e-3  # nats for each point: a step of the engine that gains less is the last
+TRUST = 0.05  # share of the error: a step of the descent that promises less is not checked
+SURE = 0.5  # share of the noise that its pixels promise, under which a shape's own is only luck
+WHOLE = 0.8  # share of its calipers: a shape that holds fewer is started again,
+STARTS = 8  # so many times,
+STRETCH = 0.4  # each from this share of its points
+GAP = 3.5  # calipers
+BLOCK = 8192  # pixels of outline in a thread's job
+
+
+class Look(NamedTuple):
+    """One way of looking at the picture."""
+
+    pixels: Mixed
+    mix: tuple[float, float, float]  # of the colours
+    step: int  # pixels across a cell
+    reach: float
+    wishes: Wishes
+    least_sigmas: float = PRESENT
+
+
+class Measured(NamedTuple):
+    """Per guess. A shape that is absent has a row of NaN, and no points."""
+
+    rows: Floats  # as in `Guesses`
+    strengths: Floats  # sigmas
+    blurs: Floats
+    contrasts: Floats
+    widths: Floats
+    points: Floats
+    owners: Indices  # per point
+
+
+def as_family_rows(rows: Floats, harmonics: int) -> Floats:
+    if harmonics:
+        return np.ascontiguousarray(rows[:, : 1 + 2 * harmonics])
+    steps = rows[:, 2:4] - rows[:, :2]
+    lengths = np.hypot(*steps.T)[:, None]
+    return np.hstack([rows[:, :2] + steps / 2, steps / lengths, lengths])
+
+
+def as_outlines(shapes: Floats, guesses: Floats, harmonics: int) -> Floats:
+    """A segment ends at the feet of its guess's ends."""
+    rows = np.zeros((len(shapes), 5))
+    if harmonics:
+        rows[:, : shapes.shape[1]], rows[:, 3] = shapes, shapes[:, 1 + harmonics]
+        return rows
+    middles, directions = shapes[:, None, :2], shapes[:, None, 2:4]
+    along = ((guesses[:, :4].reshape(-1, 2, 2) - middles) * directions).sum(2, keepdims=True)
+    rows[:, :4] = (middles + along * directions).reshape(-1, 4)
+    return rows
+
+
+class Trial(NamedTuple):
+    """Shapes with their own points, and what the engine is told of each."""
+
+    shapes: Floats
+    points: Floats
+    pairs: Pairs
+    clutter: Floats  # a stray point's cost
+    floors: Floats  # the least variance
+
+
+@np.errstate(invalid="ignore")  # a shape that its points do not fix may come out NaN
+def settle(family: Geometry, trial: Trial, first_weights: Floats) -> tuple[Floats, Flags, Floats]:
+    """Fits each shape to some of its points, and lets it take and shed them. Returns the shapes, the points that they
+    hold, and the nats that they save."""
+    shapes, points, pairs, clutter, floors = trial
+    sample = Sample(points, np.ones(len(points)), np.repeat(clutter, pairs.sizes), 1.0)
+    rule, model = Rule(shares="counts", variance_floor=floors), Model((family,), (shapes,), floors, floors, pairs=pairs)
+    model, held = learn(sample, refit(sample, model, pairs, first_weights, rule), rule, tolerance=SETTLED)
+    return model.shapes[0], held.weights > 0, pairs.sums(sample.clutter - held.costs)
+
+
+def fit_points(family: Geometry, shapes: Floats, readings: Readings, pairs: Pairs, step: int) -> tuple[Floats, Flags]:
+    """The shapes, and which points they hold.
+
+    Each starts from all its points. One that then holds only a part of its outline may straddle what continues it,
+    as a fillet would its sides, so it starts again from several stretches, and the one that saves most is kept.
+    """
+    points, family = readings.points, family.trusting(TRUST)
+    # Clutter may lie anywhere in a caliper's window.
+    clutter = family.log_extents(shapes) + np.log((2 * WINDOW + 1) * step / STRAYS / np.maximum(readings.calipers, 1))
+    floors = np.maximum(FINEST * step, np.minimum(readings.noises * SURE, step)) ** 2
+    shapes, held, savings = settle(family, Trial(shapes, points, pairs, clutter, floors), np.ones(len(points)))
+    partial = (pairs.sums(held.astype(float)) < WHOLE * readings.calipers) & (readings.sigmas > PRESENT)
+    if not len(rows := np.flatnonzero(partial & (pairs.sizes * STRETCH > shapes.shape[1]))):
+        return shapes, held
+    copies = np.repeat(rows, STARTS)
+    own, places = pairs.of_shapes(copies)
+    shares = (np.arange(len(places)) - own.starts[own.shapes]) / own.sizes[own.shapes] - own.shapes / STARTS
+    own = Pairs(own.starts, np.arange(len(places), dtype=np.int32))
+    trial = Trial(shapes[copies], points[places], own, clutter[copies], floors[copies])
+    others, theirs, gains = settle(family, trial, (shares % 1 < STRETCH).astype(float))
+    best = np.nan_to_num(gains).reshape(-1, STARTS).argmax(1) + STARTS * np.arange(len(rows))
+    best = best[gains[best] > savings[rows] + shapes.shape[1]]  # a nat for each parameter is chance
+    taken = own.of_shapes(best)[1]
+    shapes[copies[best]], held[places[taken]] = others[best], theirs[taken]
+    return shapes, held
+
+
+def read_guesses(look: Look, harmonics: int, rows: Floats, lengths: Floats, threads: int) -> Readings:
+    def read(some: Floats) -> Readings:
+        guesses = Guesses(some, harmonics, look.step, math.ceil(look.reach / look.step))
+        return read_strips(unroll(look.pixels, look.mix, guesses), guesses, look.wishes)
+
+    bounds = [0, *np.flatnonzero(np.diff(lengths.cumsum() // BLOCK)) + 1, len(rows)]
+    blocks = share(read, [rows[first:stop] for first, stop in itertools.pairwise(bounds)], threads)
+    return Readings(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def inner_points(points: Floats, pairs: Pairs, spacings: Floats) -> Pairs:
+    """Without the points beside a gap: there the edge blends with whatever hides or continues it."""
+    own, filled = points.take(pairs.points, 0), pairs.sizes > 0
+    following = np.arange(1, len(own) + 1)
+    following[pairs.starts[1:][filled] - 1] = pairs.starts[:-1][filled]
+    steps = own.take(following, 0) - own
+    beside = steps[:, 0] ** 2 + steps[:, 1] ** 2 > np.repeat((GAP * spacings) ** 2, pairs.sizes)
+    beside[following[beside]] = True
+    return pairs.where(~beside)
+
+
+def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats, threads: int) -> Measured:
+    given = as_family_rows(rows, harmonics)
+    lengths = np.exp(family.log_extents(given))
+    readings = read_guesses(look, harmonics, rows, lengths, threads)
+    points, pairs = (
+        readings.points,
+        Pairs(np.append(0, readings.counts.cumsum()), np.arange(len(readings.points), dtype=np.int32)),
+    )
+    shapes, held = fit_points(family, given, readings, pairs, look.step)
+    own = pairs.where(held)
+    present = (readings.sigmas > look.least_sigmas) & (own.sizes >= LEAST_SHARE * readings.calipers)
+    own = inner_points(points, own, lengths / np.maximum(readings.calipers, 1))
+    present &= own.sizes > family.layout(2).freedoms
+    ones = np.ones(len(own.points))
+    shapes = family.refit(points, shapes, own, ones)
+    if harmonics:
+        chords = Line().refit(points, rows, own, ones)
+        straight, bent = Line().distances(points, chords, own), family.distances(points, shapes, own)
+        present &= own.sums(straight) > BENT**2 * own.sums(bent)
+    outlines, kept = as_outlines(shapes, rows, harmonics), np.repeat(present, own.sizes)
+    outlines[~present] = np.nan
+    profile = readings.strengths, readings.blurs, readings.contrasts, readings.widths
+    return Measured(outlines, *profile, points.take(own.points[kept], 0), own.shapes[kept])

@@ -1,0 +1,106 @@
+"""Measures each guess at the scale that suits its edge: fine if it is sharp, coarse if it is soft or faint."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Floats, Indices, Mixed
+from mmlvision.measuring.calipers import Wishes
+from mmlvision.measuring.outlines import Look, Measured, as_family_rows, measure_outlines
+from mmlvision.sets.geometry import Geometry
+from mmlvision.sets.pairs import Pairs
+
+BRIGHTNESS, *HUES = (0.25, 0.5, 0.25), (-0.25, 0.5, -0.25), (0.5, 0.0, -0.5)  # alike for RGB and BGR
+MOST_CELLS = 8  # of reach: a longer one is searched in larger cells first
+COARSER = (2, 4, 8)  # times the first cell: where nothing is found, a softer or fainter edge is sought
+SIZE_IN_CELLS = 3.5  # the least radius, or half length, of a shape
+NEAR = 3  # cells of reach, once the edge has been found
+SOFT = 2.2  # cells of blur from which an edge is clearer in larger cells
+FAINT = 11.0  # sigmas under which an edge is placed better in cells of two pixels than of one
+KNOWN = 3.5  # sigmas that an edge needs where it has been seen before
+SHARP = 1.35  # cells of blur under which it is more exact in smaller ones
+ASKEW = 0.1  # share of its size by which a guess may miss, and still be crossed at right angles
+UNSEEN = 3.0  # reaches by which a centre or a size may be off, though the part that is seen is within one
+SLACK = 0.5  # pixels beyond the reach: a guess is seldom finer than a pixel
+ROUNDS = 8  # of looking again, at most
+
+
+class Progress:
+    """The best that is known of each guess so far."""
+
+    def __init__(self, rows: Floats, family: Geometry, harmonics: int, threads: int) -> None:
+        self.family, self.harmonics, self.threads = family, harmonics, threads
+        self.sizes = rows[:, 2:4].min(1) if harmonics else np.hypot(*(rows[:, 2:4] - rows[:, :2]).T) / 2
+        columns = np.full(rows.shape, np.nan), *np.zeros((4, len(rows))), np.empty((0, 2)), np.empty(0, int)
+        self.best = Measured._make(columns)
+        self.steps, self.moves = np.zeros(len(rows), int), np.zeros(len(rows))
+
+    def look(self, look: Look, guesses: Floats, rows: Indices) -> Indices:
+        """Measures some guesses, and keeps what is found. Returns the rows of that."""
+        if not len(rows):
+            return rows
+        new = measure_outlines(look, self.family, self.harmonics, guesses[rows], self.threads)
+        moves = abs(new.rows - guesses[rows])[:, :4].max(1)
+        found = moves <= UNSEEN * (look.reach + look.step / 2)
+        rows, owners, taken = rows[found], rows[new.owners], found[new.owners]
+        for known, column in zip(self.best[:-2], new, strict=False):
+            known[rows] = column[found]
+        self.steps[rows], self.moves[rows], renewed = look.step, moves[found], np.zeros(len(guesses), bool)
+        renewed[rows] = True
+        kept = ~renewed[self.best.owners]
+        points = np.concatenate([self.best.points.compress(kept, 0), new.points.compress(taken, 0)])
+        self.best = self.best._replace(points=points, owners=np.append(self.best.owners[kept], owners[taken]))
+        return rows
+
+    def as_told(self, guesses: Floats, reach: float, polarity: int) -> Measured:
+        """Without the shapes that run farther than that from their guesses, where they are seen.
+
+        A stroke has a side of either sign, so only now is its polarity known.
+        """
+        best, points = self.best, self.best.points
+        pairs = Pairs.from_labels(best.owners, len(guesses))
+        given, found = (as_family_rows(rows, self.harmonics) for rows in (guesses, best.rows))
+        misses = abs(self.family.offsets(points, given, pairs) - self.family.offsets(points, found, pairs))
+        far = pairs.where(misses > reach + SLACK).sizes > 0
+        far |= polarity * best.contrasts < 0
+        best.rows[far], kept = np.nan, ~far[best.owners]
+        return best._replace(points=points.compress(kept, 0), owners=best.owners[kept])
+
+    def better_steps(self, rows: Indices) -> Indices:
+        steps, strengths = self.steps[rows], self.best.strengths[rows]
+        blurs, room = self.best.blurs[rows] / steps, self.sizes[rows] >= 2 * steps * SIZE_IN_CELLS
+        finer = (blurs < SHARP) & ((steps > 2) | ((steps == 2) & (strengths > FAINT * math.sqrt(2))))
+        return np.where(
+            finer,
+            steps // 2,
+            np.where(((blurs > SOFT) | ((steps == 1) & (strengths < FAINT))) & room, 2 * steps, steps),
+        )
+
+
+def measure_guesses(pixels: Mixed, guesses: Floats, reach: float, wishes: Wishes, progress: Progress) -> Measured:
+    """Hues are looked at only where brightness shows nothing."""
+    first, left = 2 ** max(math.ceil(math.log2(reach / MOST_CELLS)), 0), np.flatnonzero(~np.isnan(guesses).any(1))
+    for mix in (BRIGHTNESS, *HUES) if pixels.ndim == 3 and not wishes.polarity else (BRIGHTNESS,):
+        found = left[:0]
+        for step in first, *(first * factor for factor in COARSER):
+            rows = left if step == first else left[progress.sizes[left] >= step * SIZE_IN_CELLS]
+            found = np.append(found, progress.look(Look(pixels, mix, step, reach, wishes), guesses, rows))
+            if not len(left := left[progress.steps[left] == 0]):
+                break
+        refine(Look(pixels, mix, 1, reach, wishes, KNOWN), found, progress)
+    return progress.as_told(guesses, reach, wishes.polarity)
+
+
+def refine(look: Look, rows: Indices, progress: Progress) -> None:
+    """Looks again along what was found, for as long as another scale, or a truer direction, may do better."""
+    tried = np.zeros(len(progress.steps), int)  # the steps, which are powers of two, as bits
+    for _ in range(ROUNDS):
+        steps, askew = progress.better_steps(rows), progress.moves[rows] > ASKEW * progress.sizes[rows]
+        tried[rows] |= progress.steps[rows] * ~(askew | (progress.best.strengths[rows] < FAINT))
+        again = tried[rows] & steps == 0
+        if not again.any():
+            return
+        rows, steps = rows[again], steps[again]
+        tried[rows] |= steps
+        for step in np.unique(steps).tolist():
+            progress.look(look._replace(step=step, reach=NEAR * step), progress.best.rows, rows[steps == step])

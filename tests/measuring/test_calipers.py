@@ -1,0 +1,180 @@
+"""Measuring from guesses, against the shapes that were drawn."""
+
+import json
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+
+import mmlvision as mv
+from benchmarks.scenes import Canvas, apart
+from tests.detection.drawing import disc, discs, photograph
+from tests.results.scenes import everything
+
+TRUE = np.array([[40.3, 50.6, 21.2], [112.7, 62.1, 30.4]])
+GUESSES = TRUE + np.array([[1.5, -1, 1], [-1, 1.5, -1.5]])
+
+
+def test_each_guess_gets_its_row_and_plain_ground_is_absent():
+    found = mv.measure_circles(discs(TRUE), [GUESSES[1], [80, 108, 8], [np.nan] * 3, [-500, 9, 30], GUESSES[0]])
+    assert found.absent.tolist() == [False, True, True, True, False]
+    np.testing.assert_allclose(np.asarray(found)[[4, 0]], TRUE, atol=0.04)
+    np.testing.assert_allclose(found.contrasts[[0, 4]], -120, rtol=0.12)
+    assert np.isnan(np.asarray(found)[1:4]).all() and np.isinf(found.errors[1:4]).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "guesses"),
+    [
+        ("circles", [[80, 108, 8], TRUE[0]]),
+        ("ellipses", [[80, 108, 8, 6, 1], [*TRUE[0], TRUE[0, 2], 0]]),
+        ("lines", [[10, 100, 60, 110], [150, 10, 150, 110]]),
+    ],
+)
+def test_a_result_with_absent_rows_does_all_that_others_do(kind, guesses):
+    image = discs(TRUE)
+    image[:, 151:] = 20
+    found = pickle.loads(pickle.dumps(getattr(mv, f"measure_{kind}")(image, guesses).scaled(2)))
+    alone = found[1:]
+    assert found.absent.tolist() == [True, False] and "nan" in repr(found)
+    for name, values in everything(alone).items():
+        np.testing.assert_allclose(getattr(found, name)[1], values[0], rtol=1e-6, atol=1e-9, err_msg=name)
+    assert json.loads(found.to_json())[0]["rms"] is None
+    np.testing.assert_array_equal(mv.draw(image, found), mv.draw(image, alone))
+    assert found.to_opencv() == alone.to_opencv()
+    assert (found.predict(alone.points[0]) == 1).mean() > 0.9
+    if kind == "lines":
+        assert not len(found.intersections().points) and found.skew() == alone.skew()
+    else:
+        assert len(found.outermost()) == 1 and found.label_mask().max() == 2 and (found.grid() == -1).all()
+    again = getattr(mv, f"measure_{kind}")(image, found)
+    np.testing.assert_allclose(again.centers, found.centers / 2, atol=0.02)
+
+
+@pytest.mark.parametrize("reach", [2, 5, 20])
+def test_the_reach_is_kept(reach):
+    image = discs([[150, 150, 60]], 300, 300)
+    found = mv.measure_circles(image, [[150, 150, 60 + 0.9 * reach], [150, 150, 62 + 1.2 * reach]], reach=reach)
+    assert found.radii[0] == pytest.approx(60, abs=0.03) and found.absent[1]
+
+
+def test_an_edge_fainter_than_the_noise_is_measured():
+    canvas = Canvas(120, 300, 300)
+    disc(canvas, 150.3, 149.2, 100, 126)
+    found = mv.measure_circles(photograph(canvas, blur=1, noise=10), [[152, 148, 101.5]])
+    assert (abs(np.asarray(found) - [150.3, 149.2, 100]) < np.minimum(3 * found.errors, 1)).all()
+
+
+@pytest.mark.parametrize("radius", [20, 45, 70])
+def test_a_fillet_is_not_pulled_by_its_sides(radius):
+    canvas = Canvas(210, 240, 240)
+    canvas.paint(lambda x, y: np.hypot(np.maximum(x - 120, 0), np.maximum(y - 110, 0)) - radius, np.eye(2) * 240, 50)
+    found = mv.measure_circles(photograph(canvas), [[121, 109, radius + 1]])
+    assert found.radii == pytest.approx([radius], abs=0.2) and found.coverage == pytest.approx([0.24], abs=0.05)
+
+
+def test_a_burr_does_not_widen_a_bar():
+    canvas = Canvas(200, 400, 120)
+    canvas.polygon(np.array([[-9, 40.2], [409, 44.2], [409, 74.5], [-9, 70.5]]), 60)
+    disc(canvas, 150, 72, 3, 60)
+    found = mv.measure_lines(photograph(canvas), [[20, 41, 380, 42], [20, 73, 380, 74]])
+    assert found.distances(found.centers[1:])[0, 0] == pytest.approx(30.3, abs=0.02)
+    assert np.sign(found.contrasts).tolist() == [-1, 1]
+
+
+def test_an_ellipse_is_measured_behind_a_bar_and_across_two_grounds():
+    canvas, true = Canvas(200, 240, 200), [120.2, 99.7, 80, 50, 0.6]
+    canvas.polygon(np.array([[130, -9], [260, -9], [260, 220], [130, 220]]), 30)
+    canvas.ellipse(np.array(true), 115)
+    canvas.stroke(np.array([0, 90, 239, 100]), 20, 250)
+    found = mv.measure_ellipses(photograph(canvas), [[121, 98.5, 82, 48, 0.62]])
+    np.testing.assert_allclose(found, [true], atol=0.08)
+    assert found.coverage > 0.75
+
+
+def test_a_stroke_is_measured_along_its_middle_or_by_one_side():
+    canvas = Canvas(200, 120, 120)
+    canvas.ring(np.array([60, 60, 40, 40, 0]), 2.5, 40)
+    image, guess = photograph(canvas), [60.5, 59, 41.5]
+    ring = mv.measure_circles(image, guess, polarity="dark")[0]
+    assert ring.radius == pytest.approx(40, abs=0.03) and ring.width == pytest.approx(2.8, abs=0.6)
+    assert mv.measure_circles(image, guess, polarity="light").absent
+    assert mv.measure_circles(image, guess, polarity="dark", stroke_width=0).radii > 41
+
+
+def test_polarity_chooses_between_two_near_edges():
+    canvas = Canvas(200, 120, 120)
+    disc(canvas, 60, 60, 44, 60)
+    disc(canvas, 60, 60, 37, 200)
+    for polarity, radius in ("dark", 44), ("light", 37):
+        found = mv.measure_circles(photograph(canvas), [60, 60, 40.5], polarity=polarity)
+        assert found.radii == pytest.approx([radius], abs=0.05)
+
+
+def test_noise_shading_and_straight_edges_hold_no_circles():
+    rng, canvas = np.random.default_rng(0), Canvas(200, 320, 240)
+    canvas.stroke(np.array([-50, 90, 370, 150]), 80, 60)
+    shading = np.tile(np.arange(320) * 0.7, (240, 1))
+    for image in photograph(canvas), rng.normal(0, 9, (240, 320)), shading, shading.astype(np.uint8), 0 * shading:
+        assert mv.measure_circles(image, rng.uniform([60, 60, 6], [260, 180, 55], (60, 3))).absent.mean() > 0.98
+
+
+def test_the_truth_lies_within_two_errors_as_often_as_it_should():
+    rng, misses = np.random.default_rng(0), []
+    for _ in range(10):
+        canvas, true = Canvas(125), apart(rng, 14, (8, 40))
+        for shape in true:
+            canvas.ellipse(shape, 125 + rng.choice([-1, 1]) * rng.uniform(30, 100))
+        found = mv.measure_circles(canvas.photograph(rng, (0.5, 2), (1, 8)), true[:, :3] + rng.uniform(-1, 1, (14, 3)))
+        misses.append((np.asarray(found) - true[:, :3]) / found.errors)
+    assert 0.9 < (np.abs(misses) < 2).mean() < 0.99
+
+
+def test_every_type_of_picture_gives_the_same_shapes():
+    image = discs(TRUE)
+    expected, holed = mv.measure_circles(image, GUESSES), image.astype(np.float32)
+    for other in image / 255 + 1e6, image * np.uint16(200), np.dstack([image] * 3), np.dstack([image, 0 * image + 255]):
+        np.testing.assert_allclose(mv.measure_circles(other, GUESSES), expected, atol=0.01)
+    holed[45:55] = np.nan
+    hue = np.dstack([image, 0 * image + 120, 255 - image])
+    for other in holed, hue, cv2.GaussianBlur(image, (0, 0), 3):
+        np.testing.assert_allclose(mv.measure_circles(other, GUESSES), TRUE, atol=0.12)
+    np.testing.assert_allclose(mv.measure_circles(image[:, :125], GUESSES), TRUE, atol=0.06)
+
+
+def test_any_picture_and_any_guess_stay_in_bounds():
+    rng = np.random.default_rng(0)
+    for shape in (1, 1), (2, 2), (3, 40), (50, 50):
+        image, guesses = rng.integers(0, 256, shape, np.uint8), 10 ** rng.uniform(-2, 3, (30, 5))
+        for measure, columns in (mv.measure_circles, 3), (mv.measure_lines, 4), (mv.measure_ellipses, 5):
+            for reach in 0.1, 5, 300:
+                assert len(measure(image, guesses[:, :columns], reach=reach).to_dict()["bits"]) == 30
+            assert len(measure(image, [])) == 0
+
+
+def test_threads_change_nothing():
+    image, guesses = discs(TRUE), np.tile(GUESSES, (100, 1))
+    np.testing.assert_array_equal(*(mv.measure_circles(image, guesses, threads=threads) for threads in (1, 3)))
+
+
+@pytest.mark.parametrize(
+    ("guesses", "options", "message"),
+    [
+        ([[1, 2, 3, 4]], {}, r"guesses must be .*\(x, y, radius\); got shape \(1, 4\)"),
+        ([[1, 2, 3], [1, 2]], {}, "guesses must"),
+        ("a.csv", {}, "guesses must"),
+        ([[1, 2, -3]], {}, "guesses must have a size above 0.*row 0"),
+        ([[1, np.inf, 3]], {}, "guesses must"),
+        (TRUE, {"reach": 0}, "reach must"),
+        (TRUE, {"polarity": "black"}, "polarity must"),
+    ],
+)
+def test_bad_arguments_are_named(guesses, options, message):
+    with pytest.raises(ValueError, match=message):
+        mv.measure_circles(np.zeros((9, 9)), guesses, **options)
+
+
+def test_guesses_of_another_kind_are_refused():
+    with pytest.raises(ValueError, match=r"guesses must be lines.*got 2 circles"):
+        mv.measure_lines(np.zeros((9, 9)), mv.measure_circles(discs(TRUE), TRUE))
