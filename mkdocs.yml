@@ -10,6 +10,7 @@ nav:
   - Start: index.md
   - Guide:
       - Pictures: pictures.md
+      - Measuring jobs: measuring.md
       - Point sets: points.md
       - Estimators: estimators.md
       - Results: results.md

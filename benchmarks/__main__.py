@@ -12,7 +12,7 @@ import psutil
 from benchmarks.measuring import table
 from mmlvision.threads import cores
 
-AREAS = ("pictures", "picture_scaling", "points", "estimators", "results", "command")
+AREAS = ("pictures", "picture_scaling", "jobs", "points", "estimators", "results", "command")
 LIBRARIES = re.compile(r"mmlvision|numpy|numba|scipy|scikit-(image|learn)|opencv.*|open3d.*|minisom|pandas|distributed")
 
 
