@@ -176,14 +176,19 @@ def read_calipers(
     size = int(min((CLEAR * edge.noise / (edge.height + TINY)) ** 2, sectors / FEWEST_CALIPERS - 1)) + 1
     size = max(size - (size + 1) % 2, 1)  # odd, so that one of its sectors is the middle
     calipers, least, other = sectors // size, VISIBLE * edge.noise / math.sqrt(size), math.floor(edge.gap + 0.5)
-    dim = edge.height < DIM / VISIBLE * least and not other
-    lever = edge.variance * math.exp(0.5 / edge.variance) / (2 * edge.height)
+    dim = edge.height < DIM / VISIBLE * least * max(edge.variance / 2, 1.0) and not other
+    arm = 1 + (edge.variance > 3)
+    lever = edge.variance * math.exp(arm**2 / 2 / edge.variance) / (2 * arm * edge.height)
     for caliper in range(calipers):
         first = caliper * (sectors - size) // max(calipers - 1, 1)
         shift, cell = pool(track, first, first + size, profile), highest(profile, 1.0, SIDE - WINDOW, SIDE + WINDOW)
         place = crest(profile, 1.0, cell)[0]
         if dim:
-            cell, least, place = SIDE, 0.0, SIDE + lever * (profile[SIDE + 1] - profile[SIDE - 1])
+            cell, least, place = (
+                SIDE,
+                max(edge.height / 2 - least, 0.0),
+                SIDE + lever * (profile[SIDE + arm] - profile[SIDE - arm]),
+            )
         elif other:
             beside = highest(profile, -1.0, max(cell + other - 1, 1), min(cell + other + 1, 2 * SIDE - 1))
             place = (place + crest(profile, -1.0, beside)[0]) / 2

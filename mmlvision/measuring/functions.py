@@ -11,6 +11,7 @@ from mmlvision.edges.picture import Source, as_pixels
 from mmlvision.io.pixels import flatten_alpha
 from mmlvision.measuring.calipers import Wishes
 from mmlvision.measuring.scales import Progress, measure_guesses
+from mmlvision.measuring.strips import FEWEST_SECTORS, SECTOR
 from mmlvision.options import STROKE_WIDTH, Options, Polarity, is_number
 from mmlvision.results.circles import Circles
 from mmlvision.results.ellipses import Ellipses
@@ -24,7 +25,7 @@ from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import thread_count
 
 REACH = 5.0  # pixels
-FARTHEST = 1e7  # pixels: of a reach, and of any length in a guess
+FARTHEST = 1e7  # pixels: of a reach. A guess with a greater value is absent from any picture
 COLUMNS = {
     "lines": ("x1", "y1", "x2", "y2"),
     "circles": ("x", "y", "radius"),
@@ -32,6 +33,8 @@ COLUMNS = {
 }
 ROUNDING_NOISE = 0.05  # levels a pixel: the slope that whole numbers leave in a smooth shading
 EVIDENCE = 0.8  # a caliper's weight: neighbours share some pixels, and the shape sheds its worst
+ROOMY = SECTOR * FEWEST_SECTORS / 2  # pixels: half an outline under which calipers stand closer, and share more
+PULL_BIAS = 0.4  # the second order of blur's pull, which is not undone: this times blur^4 over the radius cubed
 BIAS = 0.003  # blurs: the error in place that no number of calipers averages away
 STROKE_BIAS = 0.12  # square pixels, over the radius: a ring's blur cannot quite be told from its width
 
@@ -59,9 +62,10 @@ def checked_guesses(guesses: Any, kind: str) -> Floats:
     rows[:, : len(names)] = array
     rows[:, 3] = array[:, 2 if kind == "circles" else 3]
     sizes = abs(rows[:, 2:4] - rows[:, :2]).max(1) if kind == "lines" else rows[:, 2:4].min(1)
-    if (wrong := (sizes <= 0) | (abs(rows) > FARTHEST).any(1)).any():
+    if (wrong := (sizes <= 0) | np.isinf(rows).any(1)).any():
         row = wrong.argmax()
-        raise ValueError(f"guesses must have a size above 0, and no value over {FARTHEST:g}; row {row} is {array[row]}")
+        raise ValueError(f"guesses must have a size above 0, and be finite or NaN; row {row} is {array[row]}")
+    rows[(abs(rows) > FARTHEST).any(1)] = np.nan
     return rows
 
 
@@ -89,14 +93,17 @@ def measure_kind(kind: str, image: Source, guesses: Any, reach: float, threads: 
     found = measure_guesses(pixels, rows, float(reach), wishes, progress)
     parameters, absent = found.rows[:, : len(COLUMNS[kind])], np.isnan(found.rows[:, 0])
     contrasts, widths, blurs = (np.where(absent, np.nan, it) for it in (found.contrasts, found.widths, found.blurs))
+    pairs = Pairs.from_labels(found.owners, len(rows))
+    doubts = STROKE_BIAS * (found.widths > 0) + PULL_BIAS * found.blurs**4 / (progress.sizes**2 + found.blurs**2)
+    weights = EVIDENCE * np.clip(progress.sizes * (1 if kind == "lines" else math.pi) / ROOMY, 0.5, 1) ** (1 / 3)
     return KINDS[kind].result(
         canonical(parameters) if kind == "ellipses" else parameters,
         found.strengths**2 / 2 / math.log(2),
-        Support(found.points, Pairs.from_labels(found.owners, len(rows)), np.full(len(found.points), EVIDENCE)),
+        Support(found.points, pairs, weights[pairs.shapes]),
         contrasts=contrasts,
         widths=widths,
         blurs=blurs,
-        error_floors=BIAS * found.blurs + (kind != "lines") * (found.widths > 0) * STROKE_BIAS / progress.sizes,
+        error_floors=BIAS * found.blurs + (kind != "lines") * doubts / progress.sizes,
         image_shape=pixels.shape[:2],
     )
 

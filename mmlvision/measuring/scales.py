@@ -22,6 +22,7 @@ SHARP = 1.35  # cells of blur under which it is more exact in smaller ones
 ASKEW = 0.1  # share of its size by which a guess may miss, and still be crossed at right angles
 UNSEEN = 3.0  # reaches by which a centre or a size may be off, though the part that is seen is within one
 SLACK = 0.5  # pixels beyond the reach: a guess is seldom finer than a pixel
+BEYOND = 0.25  # share of a shape that may lie farther off
 ROUNDS = 8  # of looking again, at most
 
 
@@ -61,7 +62,7 @@ class Progress:
         pairs = Pairs.from_labels(best.owners, len(guesses))
         given, found = (as_family_rows(rows, self.harmonics) for rows in (guesses, best.rows))
         misses = abs(self.family.offsets(points, given, pairs) - self.family.offsets(points, found, pairs))
-        far = pairs.where(misses > reach + SLACK).sizes > 0
+        far = pairs.where(misses > reach + SLACK).sizes > BEYOND * pairs.sizes
         far |= polarity * best.contrasts < 0
         best.rows[far], kept = np.nan, ~far[best.owners]
         return best._replace(points=points.compress(kept, 0), owners=best.owners[kept])

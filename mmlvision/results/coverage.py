@@ -13,6 +13,7 @@ CHANCE_GAP = 6.0  # mean spacings beyond ln(n): n random points leave such a gap
 SPACING_ROUNDS = 3  # each leaves the gaps found so far out of the mean spacing
 SAME_PLACE = 1e-9  # share of the outline: closer points are repeats, which say nothing about spacing
 AREA_SAMPLE = 4000  # points: they give an area to about 3 %
+AREA_PROBES = 1500  # of them, at most, look for their neighbours
 AREA_NEIGHBOURS = 8  # with this many, points on a square grid give the same area as random ones to 5 %
 
 
@@ -77,11 +78,14 @@ def log_occupied_area(points: Floats, dimensions: int) -> float:
     """
     from scipy.spatial import KDTree
 
-    points = np.unique(points, axis=0)
+    points = points[
+        np.unique((points - points[:1]) @ np.sqrt(np.arange(points.shape[1]) + np.pi), True)[1]
+    ]  # no repeats
     neighbours = min(AREA_NEIGHBOURS, len(points) - 1)
     if neighbours < 1:
         return -math.inf
-    reaches = KDTree(points).query(points, neighbours + 1)[0]
+    probes = points[:: len(points) // AREA_PROBES + 1]
+    reaches = KDTree(points, balanced_tree=False, compact_nodes=False).query(probes, neighbours + 1)[0]
     longest = reaches.max()
-    balls = ((reaches / longest) ** dimensions).sum() / (neighbours * (neighbours + 1) / 2)
+    balls = ((reaches / longest) ** dimensions).sum() / (neighbours * (neighbours + 1) / 2) * len(points) / len(probes)
     return math.log(balls) + dimensions * math.log(math.sqrt(math.pi) * longest) - math.lgamma(dimensions / 2 + 1)
