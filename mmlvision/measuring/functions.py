@@ -32,10 +32,10 @@ COLUMNS = {
     "ellipses": ("x", "y", "a", "b", "angle"),
 }
 ROUNDING_NOISE = 0.05  # levels a pixel: the slope that whole numbers leave in a smooth shading
-EVIDENCE = 0.8  # a caliper's weight: neighbours share some pixels, and the shape sheds its worst
+EVIDENCE = 0.9  # a caliper's weight: neighbours share some pixels, and the shape sheds its worst
 ROOMY = SECTOR * FEWEST_SECTORS / 2  # pixels: half an outline under which calipers stand closer, and share more
 PULL_BIAS = 0.4  # the second order of blur's pull, which is not undone: this times blur^4 over the radius cubed
-BIAS = 0.003  # blurs: the error in place that no number of calipers averages away
+BIAS = 0.001  # blurs: the error in place that no number of calipers averages away
 STROKE_BIAS = 0.12  # square pixels, over the radius: a ring's blur cannot quite be told from its width
 
 
@@ -95,7 +95,7 @@ def measure_kind(kind: str, image: Source, guesses: Any, reach: float, threads: 
     contrasts, widths, blurs = (np.where(absent, np.nan, it) for it in (found.contrasts, found.widths, found.blurs))
     pairs = Pairs.from_labels(found.owners, len(rows))
     doubts = STROKE_BIAS * (found.widths > 0) + PULL_BIAS * found.blurs**4 / (progress.sizes**2 + found.blurs**2)
-    weights = EVIDENCE * np.clip(progress.sizes * (1 if kind == "lines" else math.pi) / ROOMY, 0.5, 1) ** (1 / 3)
+    weights = EVIDENCE * np.clip(progress.sizes * (1 if kind == "lines" else math.pi) / ROOMY, 0.5, 1) ** 0.5
     return KINDS[kind].result(
         canonical(parameters) if kind == "ellipses" else parameters,
         found.strengths**2 / 2 / math.log(2),
@@ -103,7 +103,7 @@ def measure_kind(kind: str, image: Source, guesses: Any, reach: float, threads: 
         contrasts=contrasts,
         widths=widths,
         blurs=blurs,
-        error_floors=BIAS * found.blurs + (kind != "lines") * doubts / progress.sizes,
+        error_floors=np.hypot(BIAS * found.blurs + (kind != "lines") * doubts / progress.sizes, np.sqrt(found.lacks)),
         image_shape=pixels.shape[:2],
     )
 

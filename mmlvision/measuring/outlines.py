@@ -27,6 +27,7 @@ SURE = 0.5  # share of the noise that its pixels promise, under which a shape's 
 WHOLE = 0.8  # share of its calipers: a shape that holds fewer is started again,
 STARTS = 8  # so many times,
 STRETCH = 0.4  # each from this share of its points
+NOISY = 30.0  # sigmas under which the pixels' noise, and not the outline's own form, sets what the calipers promise
 GAP = 3.5  # calipers
 BLOCK = 8192  # pixels of outline in a thread's job
 
@@ -50,6 +51,7 @@ class Measured(NamedTuple):
     blurs: Floats
     contrasts: Floats
     widths: Floats
+    lacks: Floats  # the variance of its place that a lucky scatter of few points does not show
     points: Floats
     owners: Indices  # per point
 
@@ -158,11 +160,17 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     present &= own.sizes > family.layout(2).freedoms
     ones = np.ones(len(own.points))
     shapes = family.refit(points, shapes, own, ones)
+    squares = own.sums(family.distances(points, shapes, own))
     if harmonics:
         chords = Line().refit(points, rows, own, ones)
-        straight, bent = Line().distances(points, chords, own), family.distances(points, shapes, own)
-        present &= own.sums(straight) > BENT**2 * own.sums(bent)
+        present &= own.sums(Line().distances(points, chords, own)) > BENT**2 * squares
+    spare = np.maximum(own.sizes - family.layout(2).freedoms, 1)
+    lacks = (
+        np.maximum(np.minimum(readings.noises, look.step) ** 2 - squares / spare, 0)
+        / spare
+        * (readings.strengths < NOISY)
+    )
     outlines, kept = as_outlines(shapes, rows, harmonics), np.repeat(present, own.sizes)
     outlines[~present] = np.nan
-    profile = readings.strengths, readings.blurs, readings.contrasts, readings.widths
+    profile = readings.strengths, readings.blurs, readings.contrasts, readings.widths, lacks
     return Measured(outlines, *profile, points.take(own.points[kept], 0), own.shapes[kept])

@@ -32,7 +32,7 @@ class Progress:
     def __init__(self, rows: Floats, family: Geometry, harmonics: int, threads: int) -> None:
         self.family, self.harmonics, self.threads = family, harmonics, threads
         self.sizes = rows[:, 2:4].min(1) if harmonics else np.hypot(*(rows[:, 2:4] - rows[:, :2]).T) / 2
-        columns = np.full(rows.shape, np.nan), *np.zeros((4, len(rows))), np.empty((0, 2)), np.empty(0, int)
+        columns = np.full(rows.shape, np.nan), *np.zeros((5, len(rows))), np.empty((0, 2)), np.empty(0, int)
         self.best = Measured._make(columns)
         self.steps, self.moves = np.zeros(len(rows), int), np.zeros(len(rows))
 
