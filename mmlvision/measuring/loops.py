@@ -12,10 +12,12 @@ from mmlvision.measuring.sides import SLACK, Sides, Starts, Wanted, cross, list_
 LINKS = 6  # corners that are kept for each end of a side
 BLUNTEST = math.sin(math.radians(20))  # the least sine of a corner: a blunter one is a bend in a side
 SHORTFALL = 0.6  # of the longer of two sides: how far apart they may end, and still be linked
+FARTHEST = 1.5  # of a side's length: how far short of its corner it may stop
 OVERSHOOT = 0.3  # share of a side that may run on past its corner
 # A hidden stretch costs this times its length times its share of the side. A pentagon that lacks a side, or an octagon
 # that lacks four, then saves nothing, and corners may still be rounded by a fifth of the side.
 HIDDEN = 4.0
+RUNNING_ON = 4.0  # times its length: what a stretch past a corner costs. A side that runs on there has no corner
 UNLIKE = 1.5  # times its length: what a piece costs that is light inside where the rest are dark,
 MIXED = 0.6  # and a stroke among steps, as a rule on a page is, or a step among strokes
 FAINT = 0.5  # of its loop's contrast: a side with less, such as a shadow's, counts in proportion
@@ -42,7 +44,7 @@ def corner_of(sides: Sides, first: int, second: int) -> tuple[float, float, floa
 
 @part
 def gap_cost(gap: float, length: float) -> float:
-    return HIDDEN * max(gap - SLACK / 2, 0.0) ** 2 / length + 2 * max(-gap - SLACK, 0.0)
+    return HIDDEN * max(gap - SLACK / 2, 0.0) ** 2 / length + RUNNING_ON * max(-gap - SLACK, 0.0)
 
 
 @part
@@ -59,7 +61,7 @@ def link_worth(sides: Sides, first: int, second: int) -> float:
     _, _, before, after = corner_of(sides, first, second)
     if not ((before + SLACK) / one.length > -OVERSHOOT and (after + SLACK) / other.length > -OVERSHOOT):
         return -np.inf
-    if before > 2 * one.length or after > 2 * other.length:
+    if before > FARTHEST * one.length or after > FARTHEST * other.length:
         return -np.inf
     unlike = mixing_cost(one.seen + other.seen, one.lighter + other.lighter, one.darker + other.darker)
     costs = gap_cost(before, one.length + abs(before)) + gap_cost(after, other.length + abs(after))
@@ -75,7 +77,9 @@ def link_sides(sides: Sides, starts: Starts, ends: Starts) -> Indices:
         length, (dx, dy) = sides[row].length, sides[row].direction
         for backward in range(2):
             others, (x, y), turn = (ends, sides[row].start, -1) if backward else (starts, sides[row].end, 1)
-            wanted = Wanted(x, y, length, SHORTFALL * length + 2 * SLACK, -turn * dy, turn * dx, BLUNTEST, np.inf)
+            wanted = Wanted(
+                x, y, length, SHORTFALL * length + 2 * SLACK, -turn * dy, turn * dx, BLUNTEST, np.inf, FARTHEST
+            )
             for other in near[: list_near(others, wanted, near)]:
                 first, second = (other, row) if backward else (row, other)
                 worth, slot = link_worth(sides, first, second), LINKS - 1

@@ -52,6 +52,19 @@ def yielding(pieces: Pairs, lengths: Floats, chosen: Indices, bits: Floats, dens
     return np.bincount(rows, bits[rivals], len(bits)).astype(float), pieces.sums(lengths[pieces.points] * borrowed)
 
 
+def outdone(pieces: Pairs, bits: Floats, densities: Floats) -> Flags:
+    """Whether a loop shares a segment with a greater one that is no less complete.
+
+    The two halves of a ruled page have more outline than the whole, but are no likelier for that.
+    """
+    most, theirs = np.full((2, pieces.points.max(initial=0) + 1), -np.inf)
+    owners = pieces.shapes
+    np.maximum.at(most, pieces.points, bits[owners])
+    beaten = bits[owners] < most[pieces.points]
+    theirs[pieces.points[~beaten]] = densities[owners[~beaten]]
+    return pieces.where(beaten & (theirs[pieces.points] >= densities[owners])).sizes > 0
+
+
 def select_loops(loops: Loops, sides: Sides, contrasts: Floats, options: Options) -> tuple[Indices, Floats]:
     """The loops to report, best first, and their bits. A segment serves one on each of its sides."""
     pieces, lengths = segments_of(sides, loops.sides.ravel()), sides["length"][: len(contrasts)]
@@ -67,9 +80,11 @@ def select_loops(loops: Loops, sides: Sides, contrasts: Floats, options: Options
     # The sides of labels in a row join up too, and the selection would not give up the row for all its labels at once.
     plain = told & (sides["parts"][loops.sides, 1] < 0).all(1)
     first = np.flatnonzero(chosen_among(plain))
-    displaced, borrowed = yielding(pieces, lengths, first, bits, loops.savings / outlines.sum(1))
+    densities = loops.savings / outlines.sum(1)
+    displaced, borrowed = yielding(pieces, lengths, first, bits, densities)
     bits -= borrowed
-    kept = chosen_among(plain | (told & (bits > displaced)))
+    entrants = plain | (told & (bits > displaced))
+    kept = chosen_among(plain | (entrants & ~outdone(pieces, np.where(entrants, bits, -np.inf), densities)))
     rows = np.flatnonzero(kept)[np.argsort(-bits[kept], kind="stable")]
     bits[rows] = outer_first(loops.corners[rows], bits[rows])
     rows = rows[np.argsort(-bits[rows], kind="stable")][: options.n]
@@ -122,8 +137,10 @@ def outer_first(corners: Floats, bits: Floats) -> Floats:
     leaders, own = corners[:LEADERS], bits[:LEADERS]
     steps = np.roll(leaders, -1, 1) - leaders
     holds = (cross(steps[:, None, :, None], leaders[None, :, None] - leaders[:, None, :, None]) > 0).all((2, 3))
-    credits = np.where(holds & (own[:, None] > OUTER * own), own, 0)
-    return np.append(own + credits.max(1, initial=0), bits[LEADERS:])
+    holds, bits = holds & (own[:, None] > OUTER * own), bits.copy()
+    for row in cross(steps[:, 0] + steps[:, 1], steps[:, 1] + steps[:, 2]).argsort():  # by area
+        bits[row] += bits[:LEADERS][holds[row]].max(initial=0)
+    return bits
 
 
 def measured(lines: Lines, sides: Sides, loops: Loops, bits: Floats, contrasts: Floats) -> Quadrilaterals:

@@ -86,17 +86,19 @@ class Wanted(NamedTuple):
     dx: float
     dy: float
     cosine: float  # the least
-    aside: float  # how far from the place, at right angles to that way, the end may lie
+    aside: float  # how far from the place, at right angles to that way, the end may lie,
+    ahead: float  # and how far along it, in lengths of its own side
 
 
 @part
 def list_near(others: Starts, wanted: Wanted, near: Indices) -> int:
     """Returns their number."""
-    (x, y, length, reach, dx, dy, cosine, aside), count = wanted, 0
+    (x, y, length, reach, dx, dy, cosine, aside, ahead), count = wanted, 0
     first, stop = uint64(first_from(others.xs, x - reach)), uint64(first_from(others.xs, x + reach))
     for slot in range(first, stop):  # apart from the next loop, this one vectorises
         u, v, size = others.xs[slot] - x, others.ys[slot] - y, others.lengths[slot]
         fits = (abs(v) < reach) & (PETTY * length < size) & (size <= length) & (abs(u * dy - v * dx) < aside)
+        fits &= abs(u * dx + v * dy) < ahead * size + 2 * SLACK
         near[slot] = fits & (others.dxs[slot] * dx + others.dys[slot] * dy > cosine)
     for slot in range(first, stop):
         if near[slot]:
@@ -153,7 +155,8 @@ def join_neighbours(sides: Sides, count: int, starts: Starts, ends: Starts, hope
         length, (dx, dy) = sides[row].length, sides[row].direction
         for backward in range(2 * hopeful[row]):
             others, (x, y) = (ends, sides[row].start) if backward else (starts, sides[row].end)
-            wanted = Wanted(x, y, length, BRIDGE * length + SLACK, dx, dy, KINK, SLACK + (1 + BRIDGE) * WARP * length)
+            aside = SLACK + (1 + BRIDGE) * WARP * length
+            wanted = Wanted(x, y, length, BRIDGE * length + SLACK, dx, dy, KINK, aside, np.inf)
             for other in near[: list_near(others, wanted, near)]:
                 first, second = (other, row) if backward else (row, other)
                 cost = joining_cost(sides, first, second)
