@@ -71,6 +71,14 @@ class Edge(NamedTuple):
     variance: float  # of the crest, in square cells
     height: float
     noise: float  # of one sector's slope
+    sigmas: float  # as in `Readings`
+    strength: float
+
+
+class Room(NamedTuple):
+    profiles: Singles  # of each of the WITNESSES
+    flat: Singles  # the same memory
+    whole: Singles  # their mean
 
 
 @part
@@ -224,54 +232,6 @@ def read_levels(track: Track, levels: Singles, edge: Edge, blur: float) -> tuple
     return contrast / count, abs(area / contrast) if contrast else 0.0
 
 
-@kernel
-def read_strips(strips: Strips, guesses: Guesses, wishes: Wishes) -> Readings:
-    count, reach, step, longest, total = len(guesses.rows), guesses.reach, guesses.step, 0, int64(0)
-    for index in range(count):
-        longest = max(longest, strips.starts[index + 1] - strips.starts[index])
-    table, counts, points = np.zeros((7, count)), np.zeros(count, np.int64), np.empty((len(strips.levels), 2))
-    readings = Readings(points, counts, table[0], table[1], table[2], table[3], table[4], table[5], table[6])
-    slopes, signs = np.empty((longest, strips.levels.shape[1] + 2 * PAD), np.float32), np.empty(longest, np.float32)
-    shifts, path = np.empty(longest, np.int64), np.empty(5)
-    votes, totals = np.empty((GROUPS, 4 * reach + 2), np.float32), np.empty(GROUPS * (2 * reach + 1), np.float32)
-    room, whole = np.empty((WITNESSES, 2 * SIDE + 1), np.float32), np.empty(2 * SIDE + 1, np.float32)
-    widest = max((wishes.stroke_width + 1) / step, NARROWEST) if wishes.stroke_width else 0.0
-    for index in range(count):
-        first, stop = strips.starts[index], strips.starts[index + 1]
-        levels, stations, sectors = strips.levels[first:stop], strips.stations[first:stop], stop - first
-        if sectors < 2:
-            continue
-        track, profiles = Track(slopes[:sectors], shifts[:sectors], signs[:sectors]), room[:sectors]
-        search = Search(votes[:sectors], np.empty((4, sectors)), path, shifts, totals)
-        fill_slopes(levels, track.slopes)
-        floor = max(wishes.least_noise, RANGE * steepest(track.slopes))
-        fill_votes(track.slopes, reach, wishes.polarity, floor, search)
-        sign, pooled, noise, height = (
-            find_path(search, stations, guesses.harmonics, reach),
-            sectors / len(profiles),
-            0.0,
-            0.0,
-        )
-        for _ in range(1 if wishes.polarity else 2):
-            follow(track, search, sign, noise * math.sqrt(pooled), profiles, whole)
-            noise, gap = max(noise_of(profiles.ravel(), int64(2 * SIDE + 1)), floor) + TINY, stroke_gap(whole, widest)
-            readings.sigmas[index], readings.strengths[index], height = testimony(profiles, noise)
-            if whole[SIDE] > (ALIKE if gap else EVEN) * height:
-                break
-        variance = crest(whole, 1.0, int64(SIDE))[1]
-        if not variance > 0:
-            continue
-        own = gap**2 / 4 - STROKE_SPREAD / step**2 if gap else max(variance - SMEAR, 1.0)
-        edge = Edge(gap, own, height, noise * math.sqrt(pooled))
-        counts[index], calipers = read_calipers(track, stations, edge, step, whole, points[total:])
-        total, readings.calipers[index] = total + counts[index], calipers
-        readings.noises[index] = step * variance * edge.noise * math.sqrt(calipers / sectors) / (height + TINY)
-        readings.blurs[index] = step * math.sqrt(max(edge.variance, 1.0))
-        readings.contrasts[index], width = read_levels(track, levels, edge, readings.blurs[index] / step)
-        readings.widths[index] = width * step
-    return Readings(points[:total], *readings[1:])
-
-
 @part
 def steepest(slopes: Singles) -> float:
     most = 0.0
@@ -280,3 +240,58 @@ def steepest(slopes: Singles) -> float:
             size = abs(slopes[sector, cell])
             most = size if most < size < np.inf else most
     return most
+
+
+@part
+def find_edge(track: Track, search: Search, stations: Floats, guesses: Guesses, wishes: Wishes, room: Room) -> Edge:
+    """Lays the track on the strip's best edge, and says what that is like. Its variance is NaN if it has no crest."""
+    profiles, whole, step = room.profiles[: len(stations)], room.whole, guesses.step
+    floor, widest = max(wishes.least_noise, RANGE * steepest(track.slopes)), (wishes.stroke_width + 1) / step
+    fill_votes(track.slopes, guesses.reach, wishes.polarity, floor, search)
+    sign, pooled = find_path(search, stations, guesses.harmonics, guesses.reach), len(stations) / len(profiles)
+    noise = gap = sigmas = strength = height = 0.0
+    for _ in range(1 if wishes.polarity else 2):
+        follow(track, search, sign, noise * math.sqrt(pooled), profiles, whole)
+        noise = max(noise_of(room.flat[: profiles.size], int64(len(whole))), floor) + TINY
+        gap = stroke_gap(whole, max(widest, NARROWEST)) if wishes.stroke_width else 0.0
+        sigmas, strength, height = testimony(profiles, noise)
+        if whole[SIDE] > (ALIKE if gap else EVEN) * height:
+            break
+    variance = crest(whole, 1.0, int64(SIDE))[1]
+    if variance > 0:
+        variance = gap**2 / 4 - STROKE_SPREAD / step**2 if gap else max(variance - SMEAR, 1.0)
+    return Edge(gap, variance, height, noise * math.sqrt(pooled), sigmas, strength)
+
+
+@kernel
+def read_strips(strips: Strips, guesses: Guesses, wishes: Wishes) -> Readings:
+    count, cells, step, longest, total = len(guesses.rows), 2 * guesses.reach + 1, guesses.step, 0, int64(0)
+    for index in range(count):
+        longest = max(longest, strips.starts[index + 1] - strips.starts[index])
+    table, counts, points = np.zeros((7, count)), np.zeros(count, np.int64), np.empty((len(strips.levels), 2))
+    readings = Readings(points, counts, table[0], table[1], table[2], table[3], table[4], table[5], table[6])
+    slopes, signs = np.empty((longest, strips.levels.shape[1] + 2 * PAD), np.float32), np.empty(longest, np.float32)
+    votes, totals = np.empty((GROUPS, 2 * cells), np.float32), np.empty(GROUPS * cells, np.float32)
+    shifts, path, profiles = np.empty(longest, np.int64), np.empty(5), np.empty((WITNESSES, 2 * SIDE + 1), np.float32)
+    room = Room(profiles, profiles.ravel(), np.empty(2 * SIDE + 1, np.float32))
+    for index in range(count):
+        first, stop = strips.starts[index], strips.starts[index + 1]
+        levels, stations, sectors = strips.levels[first:stop], strips.stations[first:stop], stop - first
+        if sectors < 2:
+            continue
+        track = Track(slopes[:sectors], shifts[:sectors], signs[:sectors])
+        search = Search(votes[:sectors], np.empty((4, sectors)), path, shifts, totals)
+        fill_slopes(levels, track.slopes)
+        edge = find_edge(track, search, stations, guesses, wishes, room)
+        readings.sigmas[index], readings.strengths[index] = edge.sigmas, edge.strength
+        if edge.variance > 0:
+            counts[index], calipers = read_calipers(track, stations, edge, step, room.whole, points[total:])
+            total, readings.calipers[index], blur = total + counts[index], calipers, math.sqrt(max(edge.variance, 1.0))
+            noise = edge.noise * math.sqrt(calipers / sectors) * edge.variance / (edge.height + TINY)
+            readings.contrasts[index], width = read_levels(track, levels, edge, blur)
+            readings.noises[index], readings.blurs[index], readings.widths[index] = (
+                step * noise,
+                step * blur,
+                step * width,
+            )
+    return Readings(points[:total], *readings[1:])
