@@ -71,7 +71,9 @@ def test_a_fillet_is_not_pulled_by_its_sides(radius):
     canvas = Canvas(210, 240, 240)
     canvas.paint(lambda x, y: np.hypot(np.maximum(x - 120, 0), np.maximum(y - 110, 0)) - radius, np.eye(2) * 240, 50)
     found = mv.measure_circles(photograph(canvas), [[121, 109, radius + 1]])
-    assert found.radii == pytest.approx([radius], abs=0.2) and found.coverage == pytest.approx([0.24], abs=0.05)
+    assert found.radii == pytest.approx([radius], abs=0.2)
+    arc = found.coverage[0] * 2 * np.pi * radius
+    assert -12 < arc - np.pi / 2 * radius < 4  # calipers stand 4 pixels apart, and the last at each end is dropped
 
 
 def test_a_burr_does_not_widen_a_bar():
