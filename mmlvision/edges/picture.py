@@ -57,7 +57,7 @@ def load(image: Source, mask: ArrayLike | None = None, roi: Region | None = None
         pixels, valid, unit = stretched(pixels, valid)
     pixels = np.ascontiguousarray(pixels)
     if valid is not None:
-        pixels = painted_over(pixels, valid)
+        pixels = filled_in(pixels, valid)
     if pixels.ndim == 2:
         return Picture(pixels, (), valid, unit, origin, shape)
     floating = pixels.dtype == np.float32  # then they are a copy of ours
@@ -129,7 +129,8 @@ def as_mask(mask: ArrayLike | None, shape: tuple[int, ...], box: tuple[slice, sl
 def box_around(valid: Flags) -> tuple[slice, slice]:
     def span(used: Flags) -> slice:
         first, last = np.flatnonzero(used)[[0, -1]].tolist() if used.any() else (0, -1)
-        return slice(max(first - BOX_MARGIN, 0), last + 1 + BOX_MARGIN)
+        size = -((first - last - 1 - 2 * BOX_MARGIN) // BOX_MARGIN) * BOX_MARGIN  # even sides are halved faster
+        return slice(start := max(first - BOX_MARGIN, 0), start + size)
 
     rows = span(np.asarray(valid.any(1)))
     return rows, span(np.asarray(valid[rows].any(0)))
@@ -160,6 +161,15 @@ def stretched(pixels: Any, valid: Flags | None) -> tuple[Mixed, Flags | None, fl
                     np.multiply(pixels[first : first + rows], 0.5, dtype=float) - low / 2
                 ) * (2 / unit)
     return np.clip(result, -FARTHEST, FARTHEST, out=result) if marked else result, valid, unit
+
+
+def filled_in(pixels: Mixed, valid: Flags) -> Mixed:
+    """`painted_over`, from the blocks of two by two pixels that are wholly valid, which takes a quarter of the work."""
+    (height, width), known = valid.shape, valid.view(np.uint8)
+    if min(height, width) < 2 or pixels.dtype == np.float32:  # there, NaN may be strewn pixel by pixel
+        return painted_over(pixels, valid)
+    coarse = painted_over(halved(pixels), halved(known * np.uint8(255)) == 255)
+    return cv2.copyTo(pixels, known, cv2.resize(coarse, (width, height)))
 
 
 def painted_over(pixels: Mixed, valid: Flags) -> Mixed:
