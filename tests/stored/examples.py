@@ -1,4 +1,4 @@
-"""One of everything that users can pickle, made with the public names of 0.1.0.
+"""One of everything that users can pickle, made with public names.
 
 `python tests/stored/examples.py` stores them, with what they answer, in a file named after the installed version.
 Run it once for each release, and never again for that release: 0.1.0.zip is from commit b45f90f.
@@ -33,6 +33,12 @@ def cloud(d, seed=0):
     return rng.normal(np.vstack(parts), 0.01) + 500
 
 
+def turned(radii, heights):
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(0, 2 * np.pi, len(radii))
+    return rng.normal(np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights]), 0.01) + 500
+
+
 def table(seed=0):
     """Three blobs, in two columns."""
     rng = np.random.default_rng(seed)
@@ -43,6 +49,7 @@ def side_by_side():
     return np.random.default_rng(0).normal(np.outer(np.arange(300) % 2, [7, 0, 0, 0]), [1, 9, 9, 9])
 
 
+SHARES = np.linspace(0, 1, 300)
 CLASSES = np.repeat([0, 1, 2], 30)
 OUTPUTS = abs(table()[:, 0] - 4) + np.random.default_rng(0).normal(0, 0.1, 90)
 
@@ -79,6 +86,14 @@ EXAMPLES = {
     "spheres": lambda: mv.fit_spheres(cloud(3)),
     "soft lines, sliced and scaled": lambda: mv.fit_lines(cloud(2), method="ao")[::-1].scaled(1.0001),
     "no spheres": lambda: mv.fit_spheres(cloud(3))[:0],
+    "measured": lambda: mv.measure_circles(picture(), [[31, 30, 17], [60, 55, 6]]),
+    "followed": lambda: next(mv.track([picture()])),
+    "quadrilaterals": lambda: mv.detect_quadrilaterals(np.pad(np.full((40, 60), 200, np.uint8), 20)),
+    "cylinders": lambda: mv.fit_cylinders(turned(1 + 0 * SHARES, SHARES)),
+    "cones": lambda: mv.fit_cones(turned(1 + SHARES, SHARES)),
+    "tori": lambda: mv.fit_tori(turned(2 + np.cos(7 * SHARES), np.sin(7 * SHARES))),
+    "ellipsoids": lambda: mv.fit_ellipsoids(turned(np.sin(3 * SHARES), np.cos(3 * SHARES)) * [1, 1.5, 2]),
+    "circles in space": lambda: mv.fit_circles(turned(1 + 0 * SHARES, 0 * SHARES)),
     "clustering": lambda: mv.Clustering().fit(table()),
     "k-means": lambda: mv.Clustering(3, method="ao", clutter=True).fit(table()),
     "not fitted": lambda: mv.MultisetModel([sets.Line(), sets.Union(sets.Ball(), sets.Sphere())]),
