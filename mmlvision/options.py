@@ -13,6 +13,7 @@ Kind = Literal["lines", "circles", "ellipses"]
 Polarity = Literal["dark", "light"]
 Interval = tuple[float, float]
 STROKE_WIDTH = 3.0  # pixels: a pen's or a printer's line; wider bars have two edges worth reporting
+ANY_ANGLE, ANY_RADIUS = (0.0, math.pi), (0.0, math.inf)
 SEEDS = 1 << 62
 
 

@@ -2,35 +2,39 @@
 
 import math
 
-from mmlvision.arrays import Indices
+from mmlvision.arrays import Indices, Records
 from mmlvision.casts import uint32
-from mmlvision.compiling import part
-from mmlvision.edges.subpixel import Chains
+from mmlvision.compiling import inlined, part
 from mmlvision.sets.algebraic import Oval
 
-LEAST_TURN = 0.002  # square radians by which the normals of a true outline stray
-UNEVEN_TURN = 0.18  # and more for each unit of relative variance in its strength: neighbours bend a weakened edge
+LEAST_TURN = 0.0027  # square radians by which the normals of a true outline stray
+UNEVEN_TURN = 0.22  # and more for each unit of relative variance in its strength: neighbours bend a weakened edge
+
+
+@inlined
+def power(wave: complex) -> float:
+    return wave.real**2 + wave.imag**2
 
 
 @part
-def left_by_corners(chains: Chains, oval: Oval, members: Indices, hexagons: bool) -> float:
+def left_by_corners(points: Records, oval: Oval, members: Indices, hexagons: bool) -> float:
     """The share of the normals' turn from an outline that is left once three, four, five or six corners explain it."""
     by_three = by_four = by_five = by_six = 0j
     count, total, strength, square = len(members), 0.0, 0.0, 0.0
     for index in range(count):
-        point, axis = uint32(members[index]), complex(oval.cos, -oval.sin)
-        place = complex(chains.points[point, 0] - oval.x, chains.points[point, 1] - oval.y) * axis
-        normal = complex(chains.normals[point, 0], chains.normals[point, 1]) * axis
+        point, axis = points[uint32(members[index])], complex(oval.cos, -oval.sin)
+        place = complex(point.x - oval.x, point.y - oval.y) * axis
+        normal = complex(point.nx, point.ny) * axis
         u, v = place.real / oval.a, place.imag / oval.b
         seen = normal * complex(u * oval.b, -v * oval.a)
-        turn = seen.imag * math.copysign(1.0, seen.real) / math.sqrt(seen.real**2 + seen.imag**2)
+        turn = seen.imag * math.copysign(1.0, seen.real) / math.sqrt(power(seen))
         bearing = complex(u, v) * (1 / math.sqrt(u * u + v * v))
         twice = bearing * bearing
         fourth = turn * twice * twice
         by_three, by_four = by_three + fourth * bearing.conjugate(), by_four + fourth
         by_five, by_six = by_five + fourth * bearing, by_six + fourth * twice
         total += turn * turn
-        strength, square = strength + chains.strengths[point], square + chains.strengths[point] ** 2
-    explained = 2 * max(abs(by_three), abs(by_four), abs(by_five), hexagons * abs(by_six)) ** 2 / count
+        strength, square = strength + point.strength, square + point.strength**2
+    explained = 2 * max(power(by_three), power(by_four), power(by_five), hexagons * power(by_six)) / count
     total += count * (LEAST_TURN + UNEVEN_TURN * (square * count / strength**2 - 1))
     return max(total - explained, count * LEAST_TURN) / total

@@ -5,185 +5,193 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
-from mmlvision.casts import float32, uint32, uint64
+from mmlvision.arrays import Floats, Indices, Records, Singles
+from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.corners import left_by_corners
-from mmlvision.detection.proposers.gathering import point_deviation
-from mmlvision.detection.proposers.propose import Proposals
-from mmlvision.edges.atlas import Edges
-from mmlvision.edges.layout import in_picture
-from mmlvision.edges.subpixel import Chains
+from mmlvision.detection.proposals import COSINES, LINE, SINES, Proposals, oval_of, seen_by
+from mmlvision.detection.proposers.gathering import deviation
+from mmlvision.detection.proposers.runs import stride_of
+from mmlvision.edges.find import Edges
+from mmlvision.edges.subpixel import TIE
+from mmlvision.edges.thresholds import LEAST_NOISE
+from mmlvision.lanes import WIDTH, bit_count, bits, load
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
 
-TIE = 2 * math.sqrt(math.pi)  # smoothings: the length of edge over which the noise is one draw
-LEVER = 1.9  # pixels per radian: noise turns a normal by about half as much as it moves the point
+LEVER = 1.65  # pixels per radian: noise turns a normal by a little over half as much as it moves the point
 # Pixels: how well a free-form chain predicts its next point, and the least by which a shape's own points stray.
-LINE_CHAIN = 0.48
-LINE_FLOOR = 0.23
-OVAL_CHAIN = 0.51
-OVAL_FLOOR = 0.355
-CLEAN_POWER = 0.15  # an outline that strays less still is believed in part: by this power of its share of the floor,
-LEAST_STRAY = 0.2  # down to so many pixels
-CLARITY = 0.53  # nats per e-fold of strength: strong edges are less often clutter
-FAINTEST, PLAIN_SLOPE, CLEAREST = 0.006, 0.012, 0.5  # shares of the contrast per pixel: its range, and where it is zero
-BLENDING = 1.1  # times its strength: see `weigh_points`
-BLENDED_ERROR = 2.0  # square pixels more for such a point, as it is no part of a line
+LINE_CHAIN = 0.485
+LINE_FLOOR = 0.25
+OVAL_CHAIN = 0.525
+OVAL_FLOOR = 0.267
+PURITY = 1.2  # nats, once, for each e-fold by which an outline's variance is below that floor: specks are rougher;
+PUREST = 0.04  # down to so many pixels
+CLARITY = 0.5  # nats per e-fold of strength: strong edges are less often clutter
+PLAIN_SLOPE = 0.012  # share of the contrast per pixel at which that is zero; for a line, at least
+CLEAR = 9.5  # times the white noise: for an outline, at most
+BLOCK_TAIL = 11.0  # so many times the noise of JPEG's blocks, which are straight and far from Gaussian
+FAINTEST = 0.4  # share of that slope below which an edge loses no more
+SIDE = 0.72  # what each side of a stroke is worth to it: the two together must outdo either as a step
+BLENDING = 1.1  # times as steep in a finer layer: see `blend`
+INK_BLENDING = 2.3  # the same for a stroke, which halving weakens, and whose finer views may be mostly noise
+BLENDED_ERROR = 2.0  # square pixels more for each point of a line that has wholly blended
 SMALL_OUTLINE = 80.0  # ties: a longer polygon has sides that speak for it
 NO_CORNERS = 0.1  # pixels rms: an outline that strays less leaves corners nothing to explain
-CORNERS_PRICE = 1.0  # nats for the corners' number, depth and place
-CORNERS_SHARE = 0.11  # and nats a tie: a lumpy outline's chance corners save about so much
+SHARP_CORNERS = 1.2  # pixels of blur: a softer outline has fewer independent stretches than ties
+CORNERS_PRICE = 0.8  # nats for the corners' number, depth and place
+CORNERS_SHARE = 0.105  # and nats a tie: a lumpy outline's chance corners save about so much
 TINY_MASS = 1e-9  # ties, for a shape that no point gains by
-LINE, OVAL, POLYGON = range(3)  # a polygon is a round outline with corners, and only ever a rival
-
-# A proposal's evidence, in its own layer. Lengths are in ties, and savings in nats.
-EVIDENCE = np.dtype(
-    [
-        ("kind", np.int64),
-        ("layer", np.int64),
-        ("x", np.float64),  # its middle, in the picture's pixels,
-        ("y", np.float64),
-        ("radius", np.float64),  # and the radius of the circle of equal area, or 0 for a line
-        ("ratio", np.float64),  # of its axes
-        ("extent", np.float64),  # the length of its outline
-        ("mass", np.float64),  # the length that its points show
-        ("variance", np.float64),  # its roughness, in square pixels
-        ("blur", np.float64),  # of its edge, in pixels
-        ("gain", np.float64),
-        ("corners", np.float64),  # by how much it is shorter as a polygon; see `try_corners`
-    ]
-)
 
 
 class Evidence(NamedTuple):
-    shapes: Records  # see EVIDENCE
     gains: Floats  # for each pair
     weights: Floats  # for each edge point: the ties that it stands for
 
 
 class Members(NamedTuple):
-    """One proposal's stretch of the pairs."""
+    """One shape's stretch of the pairs."""
 
     points: Indices
     errors: Floats  # which `fit_roughness` turns into gains
+    weights: Floats
 
 
 @part
-def weigh_points(edges: Edges, gaps: Singles, weights: Floats, blended: Flags) -> None:
-    """The two sides of a stroke show one shape, in every layer, so each is half the evidence.
-
-    A step is no weaker in a coarser layer. An edge that is weaker has `blended` from finer things, such as letters.
-    """
-    chains, parents = edges.chains, edges.lineage.parents
-    for point in range(len(gaps)):
-        weights[point] = 1.0 - 0.5 * (gaps[point] != 0)
-    for point in range(len(gaps)):
-        ancestor = parents[point]
-        while ancestor >= 0:
-            weights[ancestor] = 0.5 if gaps[point] != 0 else weights[ancestor]
-            step = gaps[ancestor] == 0 and not edges.layers[edges.lineage.layers[ancestor]].hue
-            blended[ancestor] |= step and chains.strengths[point] > BLENDING * chains.strengths[ancestor]
-            ancestor = parents[ancestor]
-    for chain in range(len(chains.starts) - 1):
-        first = chains.starts[chain]
-        per_step = float32(chains.strides[first] / (TIE * edges.layers[edges.lineage.layers[first]].smoothing))
-        for point in range(uint64(first), uint64(chains.starts[chain + 1])):
-            nx, ny = abs(chains.normals[point, 0]), abs(chains.normals[point, 1])
-            weights[point] *= per_step / max(nx, ny, float32(0.5))
+def weigh_points(edges: Edges, weights: Floats, steepest: Singles) -> None:
+    """The two sides of a stroke show one shape, so each is half the evidence. Also finds how steep each point's edge
+    is in the finer layers."""
+    for chain in range(len(edges.starts) - 1):
+        per_pixel = 1 / (TIE * edges.layers[edges.points[edges.starts[chain]].layer].smoothing)
+        for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
+            point, parent = edges.points[index], edges.parents[index]
+            weights[index] = point.length * per_pixel * (1 - point.inked / 2)
+            if parent >= 0 and not (point.gap and stride_of(point.length) == 1):  # dashes are meant to blend
+                steepest[uint32(parent)] = max(steepest[uint32(parent)], max(point.strength, steepest[index]))
 
 
 @inlined
-def line_errors(chains: Chains, line: Floats, members: Members) -> None:
-    x, y, dx, dy, lever = line[0], line[1], line[2], line[3], LEVER**2
-    for index in range(len(members.points)):
-        point = uint32(members.points[index])
-        off = (chains.points[point, 1] - y) * dx - (chains.points[point, 0] - x) * dy
-        members.errors[index] = off * off + lever * (chains.normals[point, 0] * dx + chains.normals[point, 1] * dy) ** 2
-
-
-@inlined
-def oval_errors(chains: Chains, oval: Oval, members: Members) -> None:
-    lever = LEVER**2
-    for index in range(len(members.points)):
-        off, turn = point_deviation(oval, chains, members.points[index])
-        members.errors[index] = off + lever * turn
+def misses(shape: np.record, oval: Oval, x: float, y: float, point: np.record) -> tuple[float, float]:
+    """A point errs by its place and by the turn of its normal: the squared distance, and the squared sine."""
+    if shape.kind == LINE:
+        return ((y - oval.y) * oval.cos - (x - oval.x) * oval.sin) ** 2, (
+            point.nx * oval.cos + point.ny * oval.sin
+        ) ** 2
+    return deviation(oval, x, y, point.nx, point.ny)
 
 
 @part
-def try_corners(chains: Chains, weights: Floats, oval: Oval, members: Members, hexagons: bool) -> float:
-    """The nats that corners save of an outline. If they save any, its errors become those of that polygon."""
-    mass = spread = 0.0
-    for index in range(len(members.points)):
-        mass, spread = mass + weights[members.points[index]], spread + members.errors[index]
-    plain = spread < NO_CORNERS**2 * len(members.points)
-    left = 1.0 if plain else left_by_corners(chains, oval, members.points, hexagons)
-    saved = -mass / 2 * math.log(left) - CORNERS_PRICE - CORNERS_SHARE * mass
-    for index in range(len(members.points) if saved > 0 else 0):
-        members.errors[index] *= left
-    return saved
-
-
-@part
-def fit_roughness(edges: Edges, weights: Floats, members: Members, shape: np.record) -> None:
-    """Learns a shape's roughness from the points that gain by it, and what they gain.
-
-    A point has two errors, of place and of normal. Under the shape it costs, for each tie that it stands for,
-    ln(variance) + error / (2 variance) + ln(extent / mass), and as a step of a chain `free_form`.
-    """
-    mass = spread = strength = sharpness = 0.0
-    for index in range(len(members.points)):
-        point = uint32(members.points[index])
-        mass, spread = mass + weights[point], spread + weights[point] * members.errors[index]
-        strength, sharpness = strength + edges.chains.strengths[point], sharpness + edges.chains.sharpness[point]
-    count, (roughness, floor) = (
-        len(members.points),
-        (LINE_CHAIN, LINE_FLOOR) if shape.kind == LINE else (OVAL_CHAIN, OVAL_FLOOR),
-    )
-    shape.blur, floor = math.sqrt(count / sharpness), floor * floor
-    clarity = math.log(min(max(strength / count, FAINTEST), CLEAREST) / PLAIN_SLOPE)
-    free_form = 1 + 2 * math.log(roughness) + CLARITY * clarity
-    variance = max(spread / (2 * mass), floor)
-    limit = 2 * variance * (free_form - math.log(variance * shape.extent / mass))
-    held = spread = TINY_MASS
+def survey_members(points: Records, weights: Floats, shape: np.record, members: Members) -> None:
+    """Fills in the members' errors and weights, and gives the shape the mass, variance and looks of all of them."""
+    mass = spread = strength = sharpness = lightness = 0.0
+    oval, closed, stroke, count = oval_of(shape), shape.kind != LINE, shape.gap != 0, len(members.points)
     for index in range(count):
-        weight = weights[uint32(members.points[index])] * (members.errors[index] < limit)
+        point = points[uint32(members.points[index])]
+        x, y = seen_by(shape, point)
+        off, turn = misses(shape, oval, x, y, point)
+        error, weight = off + LEVER**2 * turn, weights[uint32(members.points[index])]
+        weight *= SIDE * (1 + point.inked) if stroke else 1.0
+        members.errors[index], members.weights[index], mass, spread = (
+            error,
+            weight,
+            mass + weight,
+            spread + weight * error,
+        )
+        strength, sharpness = strength + point.strength, sharpness + point.sharpness
+        light = (oval.x - point.x) * point.nx + (oval.y - point.y) * point.ny if closed else point.gap
+        lightness += (light > 0) - (light < 0)
+    shape.mass, shape.variance, shape.strength = mass, spread / (2 * mass), strength / count
+    shape.blur, shape.lightness = math.sqrt(count / sharpness), np.sign(shape.gap) if stroke else lightness / count
+
+
+@inlined
+def try_corners(points: Records, shape: np.record, members: Members, hexagons: bool) -> None:
+    """Notes the nats that corners save of an outline. If they save any, its errors become those of that polygon."""
+    plain, mass = 2 * shape.variance < NO_CORNERS**2, shape.mass * min(SHARP_CORNERS / shape.blur, 1.0)
+    left = 1.0 if plain else left_by_corners(points, oval_of(shape), members.points, hexagons)
+    shape.corners = -mass / 2 * math.log(left) - CORNERS_PRICE - CORNERS_SHARE * mass
+    if shape.corners > 0:
+        shape.variance *= left
+        for index in range(len(members.points)):
+            members.errors[index] *= left
+
+
+@inlined
+def blend(points: Records, steepest: Singles, shape: np.record, members: Members, clear: float) -> None:
+    """A step is no steeper in a finer layer. A line that is has blended from finer things, such as letters."""
+    blended = 0
+    for index in range(len(members.points)):
+        point = points[uint32(members.points[index])]
+        finer, strength = steepest[uint32(members.points[index])], point.strength
+        if point.gap:
+            blended += finer > INK_BLENDING * (strength + clear)
+        else:
+            blended += point.inked or finer > BLENDING * strength
+    error = BLENDED_ERROR * blended / len(members.points)
+    shape.variance += error / 2
+    for index in range(len(members.points)):
+        members.errors[index] += error
+
+
+@inlined
+def least_cost(shape: np.record) -> float:
+    """What a tie of edge costs under a shape, before its error over twice the variance."""
+    return math.log(shape.variance * max(shape.extent / shape.mass, 1.0))
+
+
+@inlined
+def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
+    """Learns a shape's roughness from the points that gain by it, and what they gain over a step of a chain."""
+    chain, floor = (LINE_CHAIN, LINE_FLOOR**2) if shape.kind == LINE else (OVAL_CHAIN, OVAL_FLOOR**2)
+    free_form = 1 + 2 * math.log(chain) + CLARITY * math.log(max(shape.strength / plain, FAINTEST))
+    shape.variance = max(shape.variance, floor)
+    limit, held, spread, gain = 2 * shape.variance * (free_form - least_cost(shape)), TINY_MASS, TINY_MASS, 0.0
+    for index in range(len(members.points)):
+        weight = members.weights[index] * (members.errors[index] < limit)
         held, spread = held + weight, spread + weight * members.errors[index]
-    variance, gain = spread / (2 * held), 0.0
-    variance = max(variance, floor * (variance / floor) ** (0.0 if shape.kind == LINE else CLEAN_POWER), LEAST_STRAY**2)
-    most, slope = free_form - math.log(variance * max(shape.extent / held, 1.0)), 1 / (2 * variance)
-    for index in range(count):
-        members.errors[index] = weights[uint32(members.points[index])] * max(most - slope * members.errors[index], 0.0)
+    shape.mass, shape.variance = held, max(spread / (2 * held), floor)
+    most, slope = free_form - least_cost(shape), 1 / (2 * shape.variance)
+    for index in range(len(members.points)):
+        members.errors[index] = members.weights[index] * max(most - slope * members.errors[index], 0.0)
         gain += members.errors[index]
-    shape.mass, shape.variance, shape.gain = held, variance, gain
+    purity = floor / max(spread / (2 * held), PUREST**2)
+    shape.gain = gain + PURITY * math.log(purity) if shape.kind != LINE and purity > 1 and gain else gain
+
+
+@inlined
+def share_in_view(layer: np.record, shape: np.record) -> float:
+    u, v = shape.a * load(COSINES, 0), shape.b * load(SINES, 0)
+    x, y = shape.x + u * shape.cos - v * shape.sin, shape.y + u * shape.sin + v * shape.cos
+    return max(bit_count(bits((x > 0) & (y > 0) & (x < layer.width - 1) & (y < layer.height - 1))), 1) / WIDTH
+
+
+@part
+def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.record, own: Members, six: bool) -> None:
+    layer, straight = edges.layers[shape.layer], shape.kind == LINE
+    shape.in_view, shape.corners = (
+        shape.in_view if straight else share_in_view(layer, shape),
+        -np.inf,
+    )
+    shape.extent = shape.in_view * (2 * shape.a if straight else perimeter(shape.a, shape.b)) / (TIE * layer.smoothing)
+    survey_members(edges.points, weights, shape, own)
+    if not straight and shape.extent < SMALL_OUTLINE:
+        try_corners(edges.points, shape, own, six)
+    region = edges.regions[edges.points[own.points[len(own.points) // 2]].tile]
+    clear = CLEAR * max(region.white, LEAST_NOISE)
+    if straight and shape.layer and not layer.hue:
+        blend(edges.points, steepest, shape, own, clear)
+    plain = max(PLAIN_SLOPE, BLOCK_TAIL * region.blocks) if straight else min(PLAIN_SLOPE, clear)
+    fit_roughness(shape, own, plain)
 
 
 @kernel
 def weigh_evidence(edges: Edges, proposals: Proposals, hexagons: bool) -> Evidence:
     """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
-    rows, (starts, points) = proposals.shapes, proposals.pairs
-    shapes, gains = np.empty(len(rows), EVIDENCE), np.empty(len(points), np.float64)
-    weights = np.empty(len(proposals.gaps), np.float64)
-    blended = np.zeros(len(weights), np.bool_)
-    weigh_points(edges, proposals.gaps, weights, blended)
-    for index in range(len(rows)):
-        row, shape, first, stop = rows[index], shapes[index], starts[index], starts[index + 1]
-        members, shape.layer = Members(points[first:stop], gains[first:stop]), edges.lineage.layers[points[first]]
-        layer = edges.layers[shape.layer]
-        shape.x, shape.y = in_picture(layer, row[0], row[1])
-        if index < proposals.lines:
-            shape.kind, shape.radius, shape.corners, shape.extent = LINE, 0.0, -np.inf, row[4] / (TIE * layer.smoothing)
-            shape.ratio = 0.0
-            line_errors(edges.chains, row, members)
-            for pair in range(len(members.points) if shape.layer else 0):
-                members.errors[pair] += BLENDED_ERROR * blended[members.points[pair]]
-        else:
-            oval = Oval(row[0], row[1], row[2], row[3], math.cos(row[4]), math.sin(row[4]))
-            shape.kind, shape.radius = OVAL, math.sqrt(oval.a * oval.b) * layer.scale
-            shape.extent = perimeter(oval.a, oval.b) / (TIE * layer.smoothing)
-            shape.ratio = oval.b / oval.a
-            oval_errors(edges.chains, oval, members)
-            small = shape.extent < SMALL_OUTLINE
-            shape.corners = try_corners(edges.chains, weights, oval, members, hexagons) if small else -np.inf
-        fit_roughness(edges, weights, members, shape)
-    return Evidence(shapes, gains, weights)
+    (shapes, (starts, points)), size = proposals, len(edges.points)
+    gains, weights, scratch = np.empty(len(points), np.float64), np.empty(size, np.float64), np.empty(size, np.float64)
+    steepest = np.zeros(size, np.float32)
+    weigh_points(edges, weights, steepest)
+    for index in range(len(shapes)):
+        own = slice(starts[index], starts[index + 1])
+        weigh_shape(edges, weights, steepest, shapes[index], Members(points[own], gains[own], scratch), hexagons)
+    return Evidence(gains, weights)

@@ -1,73 +1,141 @@
-"""Refits the chosen shapes in the engine, on the finest edge points that show them."""
+"""Refits the chosen shapes, with one step of HCI or AO on the finest edge points that show them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Singles
-from mmlvision.detection.evidence import LEVER, LINE_FLOOR, Evidence
+from mmlvision.arrays import Floats, Indices, Records
+from mmlvision.casts import uint32, uint64
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.detection.evidence import LINE_FLOOR, Evidence, Members, survey_members
 from mmlvision.detection.finest import finest_views
-from mmlvision.detection.proposers.propose import Proposals
+from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, place, seen_by
 from mmlvision.detection.select import Winners
-from mmlvision.edges.atlas import Edges
-from mmlvision.learning.assignment import assign
-from mmlvision.learning.engine import refit
-from mmlvision.learning.model import Model, Rule, Sample
+from mmlvision.edges.find import Edges
+from mmlvision.edges.layout import in_layer, in_picture
+from mmlvision.learning.assignment import cheapest, hard_weights, soft_weights
 from mmlvision.options import Options
+from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.circle import Circle
 from mmlvision.sets.ellipse import Ellipse
 from mmlvision.sets.line import Line
-from mmlvision.sets.oriented import Oriented
+from mmlvision.sets.line import start as start_line
 from mmlvision.sets.pairs import Pairs
+from mmlvision.threads import cuts, share
 
 TRUST = 0.5  # share of its error that one step may promise unchecked: proposals start close to their best fit
-CURVES = (Line(), Circle().trusting(TRUST), Ellipse().trusting(TRUST))
-SETTLING = Rule(shares="counts", variance_floor=LINE_FLOOR**2)
-CLUTTER = (
-    5.0  # nats for a point that its shape sheds: a clean shape's is then some 0.8 of the chosen layer's pixels off
-)
-INSISTENCE = 3.0  # nats more, for a shape that is there only to make up the user's count
+FAMILIES = (Line(), Circle().trusting(TRUST), Ellipse().trusting(TRUST))  # by a proposal's kind
+JOB_PAIRS = (100_000, 40_000, 4_000)  # whose refit outweighs a thread's hand-off, likewise
+CLUTTER = 1.85  # nats for a point that its shape sheds: a clean shape's is then 0.8 of the chosen layer's pixels off
+INSISTENCE = 3.0  # nats more, for a shape that is there only to make up the user's count,
+SLIGHT = 0.01  # but which gains only so many nats by any point, and so takes none from a shape that pays
 
 
 class Measured(NamedTuple):
-    """Shapes on the sheet, with the points that they hold. Their rows and the gaps are as in `Proposals`."""
+    """The chosen shapes, kind by kind. Each lies in the layer of its points."""
 
-    shapes: Floats
-    lines: int
-    layers: Indices
-    zooms: Floats  # see `Finest`
-    pairs: Pairs
-    weights: Floats
-    gaps: Singles
+    shapes: Records  # as they were chosen
+    rows: Floats  # (k, 5): as their families have fitted them. A circle has only three columns
     savings: Floats
+    pairs: Pairs
+    places: Floats  # per pair
+    weights: Floats
+
+
+class Start(NamedTuple):
+    """The chosen shapes and their points, as the families take them."""
+
+    rows: Floats
+    places: Floats  # per pair,
+    costs: Floats
+    slots: Indices  # and its number
+
+
+@inlined
+def move(layers: Records, shape: np.record, layer: int, places: Floats, members: Indices, scratch: Floats) -> None:
+    """Puts a shape into a finer layer, and fits it to its points there unless they leave it open."""
+    x, y = in_layer(layers[layer], *in_picture(layers[shape.layer], shape.x, shape.y))
+    zoom = layers[shape.layer].scale / layers[layer].scale
+    if shape.kind == LINE:
+        start_line(places, places, members, scratch[0], scratch)
+        oval = Oval(scratch[0, 0], scratch[0, 1], scratch[0, 4] / 2, 0.0, scratch[0, 2], scratch[0, 3])
+    else:
+        oval = fit_ellipse(places, members, scratch) if shape.kind == ELLIPSE else fit_circle(places, members)
+    near = abs(oval.x - x) + abs(oval.y - y) < zoom * shape.a and oval.b >= 0
+    place(shape, oval if near else Oval(x, y, zoom * shape.a, zoom * shape.b, shape.cos, shape.sin))
+
+
+@part
+def price_points(edges: Edges, weights: Floats, shape: np.record, members: Members, clutter: float) -> None:
+    """Makes each point's error its cost less that as clutter. A shape that has moved learns its roughness again."""
+    chosen, layer = edges.layers[shape.layer], edges.layers[edges.points[members.points[0]].layer]
+    variance, mass = shape.variance, shape.mass
+    survey_members(edges.points, weights, shape, members)
+    if chosen.first != layer.first:
+        variance, mass = max(shape.variance, LINE_FLOOR**2), shape.mass
+    stretch = chosen.scale * chosen.smoothing / (layer.scale * layer.smoothing)
+    base = math.log(variance * max(shape.extent * stretch / mass, 1.0))
+    base -= clutter + 2 * math.log(chosen.scale / layer.scale)
+    for index in range(len(members.points)):
+        members.errors[index] = base + members.errors[index] / (2 * variance)
+
+
+@kernel
+def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, savings: Floats) -> Start:
+    (starts, members), scratch = pairs, np.empty((6, 6), np.float64)
+    rows, places, costs = np.empty((len(shapes), 5)), np.empty((len(members), 2)), np.empty(len(members))
+    slots, room = np.empty(len(members), np.int32), np.empty(len(members))
+    for index in range(len(shapes)):
+        shape, own, row = shapes[index], slice(starts[index], starts[index + 1]), rows[index]
+        moved = edges.points[members[own.start]].layer != shape.layer
+        if moved:
+            shape.gap = edges.points[members[own.start]].gap * (shape.gap != 0)
+        for pair in range(uint64(own.start), uint64(own.stop)):
+            slots[pair], (places[pair, 0], places[pair, 1]) = pair, seen_by(shape, edges.points[uint32(members[pair])])
+        if moved:
+            move(edges.layers, shape, edges.points[members[own.start]].layer, places, slots[own], scratch)
+        clutter = CLUTTER + INSISTENCE * (savings[index] < 0)
+        price_points(edges, weights, shape, Members(members[own], costs[own], room), clutter)
+        for pair in range(own.start, own.stop if savings[index] <= 0 else 0):
+            costs[pair] = max(costs[pair], -SLIGHT)
+        row[0], row[1] = shape.x, shape.y
+        if shape.kind == LINE:
+            row[2], row[3], row[4] = shape.cos, shape.sin, 2 * shape.a
+        else:
+            row[2], row[3], row[4] = shape.a, shape.b, math.atan2(shape.sin, shape.cos)
+    return Start(rows, places, costs, slots)
 
 
 def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Winners, options: Options) -> Measured:
-    """One step of HCI or AO. If only ellipses are wanted, those that won as circles are refitted as ellipses."""
-    chosen = evidence.shapes[winners.rows]
-    shapes, layers, zooms, pairs = finest_views(edges, proposals, evidence, winners.rows)
-    lines, circles = winners.rows.searchsorted((proposals.lines, proposals.lines + proposals.circles)).tolist()
-    circles = lines if options.kinds == ("ellipses",) else circles
-    clutter = np.zeros(len(evidence.weights))
-    clutter[pairs.points] = (CLUTTER + 2 * np.log(zooms) + INSISTENCE * (winners.savings < 0)).repeat(pairs.sizes)
-    sample = Sample(edges.chains.points, evidence.weights, clutter, 1.0)
-    families = tuple(Oriented(curves, edges.chains.normals, LEVER, options.threads) for curves in CURVES)
-    rows = (shapes[:lines], shapes[lines:circles, :3].copy(), shapes[circles:])
-    model = Model(families, rows, chosen["variance"].copy(), chosen["mass"].copy(), pairs=pairs)
-    if (moved := layers != chosen["layer"]).any():
-        settle_in(sample, model, moved)
-    rule = Rule(options.method, noise="fixed", shares="counts")
-    weights = assign(sample, model, rule).weights
-    shapes[:lines], shapes[lines:circles, :3], shapes[circles:] = refit(sample, model, pairs, weights, rule).shapes
-    shapes[lines:circles, 3] = shapes[lines:circles, 2]
-    return Measured(shapes, lines, layers, zooms, pairs, weights, proposals.gaps, winners.savings)
+    """If only ellipses are wanted, those that won as circles are refitted as ellipses."""
+    kinds = proposals.shapes["kind"].take(winners.rows)
+    order = kinds.argsort(kind="stable")
+    chosen, savings = winners.rows.take(order), winners.savings.take(order)
+    shapes, pairs = proposals.shapes.take(chosen), finest_views(edges, proposals, evidence.gains, chosen)
+    if options.n is not None and (paying := savings > 0).any():  # those that only make up the count take nothing away
+        own = finest_views(edges, proposals, evidence.gains, chosen[paying])
+        views = np.where(paying, paying.cumsum() - 1, paying.sum() + np.arange(len(chosen)))
+        pairs = Pairs.joined([own, pairs]).of_shapes(views)[0]
+    lines, circles = kinds.searchsorted((CIRCLE, ELLIPSE), sorter=order).tolist()
+    if options.kinds == ("ellipses",):
+        shapes["kind"], circles = ELLIPSE, 0
+    rows, places, costs, slots = start_from(edges, evidence.weights, shapes, pairs, savings)
 
+    clutter = np.zeros(len(edges.points))
+    labels, least = cheapest(*pairs, costs, clutter)
+    if options.method == "hci":
+        weights = hard_weights(*pairs, labels, evidence.weights)
+    else:
+        weights = soft_weights(pairs.points, costs, clutter, least, evidence.weights, 1.0)[0]
 
-def settle_in(sample: Sample, model: Model, moved: Flags) -> None:
-    """Fits the shapes that have moved to a finer layer to all their points there, and learns their roughness."""
-    own = model.keeping(moved)
-    assert own.pairs is not None
-    own = refit(sample, own, own.pairs, sample.weights.take(own.pairs.points), SETTLING)
-    for (_, old, span), new in zip(model.groups(), own.shapes, strict=True):
-        old[moved[span]] = new
-    model.variances[moved], model.masses[moved] = own.variances, own.masses
+    def refit(job: tuple[int, int, int]) -> None:
+        kind, first, stop = job
+        own = rows[first:stop, : 3 if kind == CIRCLE else None]
+        own[:] = FAMILIES[kind].refit(places, own.copy(), Pairs(pairs.starts[first : stop + 1], slots), weights)
+
+    for kind, (first, stop) in enumerate(((0, lines), (lines, circles), (circles, len(rows)))):
+        if first < stop:
+            jobs = cuts(stop - first, (pairs.starts.item(stop) - pairs.starts.item(first)) / JOB_PAIRS[kind])
+            share(refit, [(kind, first + a, first + b) for a, b in jobs], options.threads)
+    return Measured(shapes, rows, savings, pairs, places, weights)

@@ -1,4 +1,4 @@
-"""From a picture to its shapes."""
+"""From a picture to its shapes. Start reading here."""
 
 from typing import Any
 
@@ -7,24 +7,33 @@ from mmlvision.detection.measure import measure
 from mmlvision.detection.proposers.propose import propose_shapes
 from mmlvision.detection.report import nothing, report
 from mmlvision.detection.select import select_shapes
-from mmlvision.edges.atlas import find_edges
+from mmlvision.edges.find import find_edges
 from mmlvision.edges.picture import Picture
-from mmlvision.edges.pyramid import SMOOTHING, build_pyramid
+from mmlvision.edges.pyramid import SMOOTHING, Focus, build_pyramid
 from mmlvision.options import Kind, Options
 
 # Pixels, by the roundest kind wanted. The least keeps close parallel edges apart; the most sheds more texture.
 SMOOTHINGS = {"lines": 0.7, "ellipses": 0.8, "circles": SMOOTHING}
+AMPLE_RADIUS = 12  # pixels of a layer that shows an outline well
 ROUND_STRICTNESS = 1.7  # a faint outline in a large plane is a speck, or shows in the next; a thin line may not
 STRIDE = 2  # every second pixel of a chain is enough: smoothing ties neighbours so closely that the rest add nothing
 
 
 def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     """Every octave proposes, one selection decides, and the winners are measured on the finest edges that show them."""
-    pyramid = build_pyramid(picture, options.noise, SMOOTHINGS[options.kinds[-1]], sparing=options.kinds == ("lines",))
-    edges = find_edges(pyramid, STRIDE, options.threads, 1.0 if "lines" in options.kinds else ROUND_STRICTNESS)
+    pyramid = build_pyramid(picture, options.noise, focus_of(options))
+    edges = find_edges(pyramid, STRIDE, options.threads)
     proposals = propose_shapes(edges, options)
     if not len(proposals.shapes):
         return nothing(picture, options)
     evidence = weigh_evidence(edges, proposals, "lines" in options.kinds)
     winners = select_shapes(edges, proposals, evidence, options)
+    if not len(winners.rows):
+        return nothing(picture, options)
     return report(picture, edges, measure(edges, proposals, evidence, winners, options), options)
+
+
+def focus_of(options: Options) -> Focus:
+    strictness = 1.0 if "lines" in options.kinds else ROUND_STRICTNESS
+    widest = options.radius[0] / AMPLE_RADIUS if options.radius and "lines" not in options.kinds else 0.0
+    return Focus(SMOOTHINGS[options.kinds[-1]], strictness, options.kinds == ("lines",), widest)

@@ -1,76 +1,95 @@
 """What the user has said about the shapes, as a part of the selection."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Flags, Floats, Records
-from mmlvision.detection.evidence import POLYGON, TIE
-from mmlvision.detection.proposers.propose import Proposals
-from mmlvision.edges.atlas import Edges
-from mmlvision.options import Interval, Kind, Options
+from mmlvision.arrays import TINY, Flags, Floats
+from mmlvision.compiling import inlined, part
+from mmlvision.detection.proposals import CIRCLE, LINE
+from mmlvision.edges.subpixel import TIE
+from mmlvision.options import ANY_ANGLE, ANY_RADIUS, Interval, Kind, Options
 
 ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly off axis
 NEARLY_ROUND = 0.6  # and from which it may stand in for one, if the user asks for more circles than there are
 LEAST_COVERAGE = 0.3  # of an outline: less is a bend in some other shape
-BLURRED = 0.2  # pixels by which noise may flatten a small circle
+BLURRED = 0.25  # pixels by which noise may flatten a small circle
 END_TIES = 2.0  # by which a line may grow once its ends are measured
 RADIUS_DOUBT = 0.5  # pixels of its layer by which a radius may change, likewise
-UNASKED = 13.0  # nats more for an ellipse where the user expects circles, such as one around two that touch
+COARSEST = 8.0  # pixels of a layer that still shows soft lines, however short the gaps are said to be
 TOLD_RADIUS = 6.0  # nats: about what an outline pays for being of a rare size
 
 
-def steer(prices: Floats, edges: Edges, proposals: Proposals, shapes: Records, options: Options) -> None:
+class Wishes(NamedTuple):
+    """The options, as a kernel takes them."""
+
+    lines: bool
+    circles: bool
+    ellipses: bool
+    counted: bool
+    min_length: float
+    max_gap: float
+    angle: Interval
+    radius: Interval
+    lightness: float  # 1 for light shapes, -1 for dark ones, 0 for both
+
+
+def wishes_of(options: Options) -> Wishes:
+    kinds, lightness = options.kinds, float((options.polarity == "light") - (options.polarity == "dark"))
+    sizes = (
+        float(options.min_length or 0),
+        float(options.max_gap or math.inf),
+        options.angle or ANY_ANGLE,
+        options.radius or ANY_RADIUS,
+    )
+    return Wishes("lines" in kinds, "circles" in kinds, "ellipses" in kinds, options.n is not None, *sizes, lightness)
+
+
+@inlined
+def is_within(dx: Floats, dy: Floats, angle: Interval) -> Flags:
+    return (np.arctan2(dy, dx) - angle[0]) % np.pi <= angle[1] - angle[0]
+
+
+@part
+def steered(price: float, shape: np.record, layer: np.record, wishes: Wishes) -> float:
     """Shapes that the user has ruled out leave their edges to others, and what the user has told costs nothing."""
-    count = proposals.lines
-    of_lines, of_ovals, lines, ovals = prices[:count], prices[count:], shapes[:count], shapes[count:]
-    if "lines" in options.kinds:  # then a polygon's own sides speak for it
-        of_ovals[ovals["kind"] == POLYGON] = np.inf
-    if options.kinds == ("circles",):
-        of_ovals += UNASKED * (ovals["ratio"] < ROUND_ENOUGH)
-    if options.min_length is not None:
-        layers = edges.layers[lines["layer"]]
-        longest = (lines["extent"] + END_TIES) * TIE * layers["smoothing"] * layers["scale"]
-        of_lines[longest < options.min_length] = np.inf
-    if options.angle is not None:
-        low, high = options.angle
-        of_lines -= np.minimum(-math.log(min((high - low) / math.pi + TINY, 1.0)), of_lines / 2)
-        of_lines[~within_angles(proposals.shapes[:count, 2:4], options.angle)] = np.inf
-    if options.radius is not None:
-        (low, high), scales = options.radius, edges.layers["scale"][ovals["layer"]]
-        doubt = RADIUS_DOUBT * scales + (ovals["blur"] * scales) ** 2 / (2 * ovals["radius"])  # with the blur's pull
-        of_ovals -= np.minimum(TOLD_RADIUS * low / (high + TINY), of_ovals / 2)
-        of_ovals[(ovals["radius"] + doubt < low) | (ovals["radius"] - doubt > high)] = np.inf
+    if shape.kind == LINE:
+        span, longest = wishes.angle[1] - wishes.angle[0], 2 * shape.a + END_TIES * TIE * layer.smoothing
+        if longest * layer.scale < wishes.min_length or shape.lightness * wishes.lightness < -0.5:
+            return np.inf
+        if layer.scale > max(wishes.max_gap, COARSEST):  # it would blur away a longer gap
+            return np.inf
+        if span >= math.pi:
+            return price
+        told = min(math.log(math.pi / (span + TINY)), price / 2)
+        return price - told if is_within(shape.cos, shape.sin, wishes.angle) else np.inf
+    (low, high), radius = wishes.radius, math.sqrt(shape.a * shape.b)
+    doubt = RADIUS_DOUBT + shape.blur**2 / (2 * radius)  # with the blur's pull
+    if radius + doubt < low / layer.scale or radius - doubt > high / layer.scale:
+        return np.inf
+    if shape.lightness * wishes.lightness < 0:
+        return np.inf
+    return price - min(TOLD_RADIUS * low / (high + TINY), price / 2)
 
 
-def within_angles(directions: Floats, angle: Interval) -> Flags:
-    return (np.arctan2(directions[:, 1], directions[:, 0]) - angle[0]) % np.pi <= angle[1] - angle[0]
+@inlined
+def standing(shape: np.record, polygon: bool, wishes: Wishes) -> tuple[bool, bool]:
+    """Whether a shape is of a kind that the user has asked for, or else could pass for one."""
+    if shape.kind == LINE or not (wishes.circles or wishes.ellipses):
+        return wishes.lines and shape.kind == LINE, False
+    ratio = 1.0 if wishes.ellipses else (shape.b + BLURRED) / shape.a
+    in_view = math.sqrt(shape.in_view) if shape.kind == CIRCLE else shape.in_view  # less of an arc fixes a circle
+    wanted = shape.mass * in_view > LEAST_COVERAGE * shape.extent and not polygon and ratio >= ROUND_ENOUGH
+    return wanted, ratio >= NEARLY_ROUND and not wanted
 
 
-def as_told(kind: Kind, parameters: Floats, options: Options) -> Flags | slice:
-    """Which measured shapes have the sizes and directions asked for. `steer` let in those that were in doubt."""
-    if kind != "lines":
-        if options.radius is None:
-            return slice(None)
+def as_told(kind: Kind, parameters: Floats, options: Options) -> Flags | None:
+    """Which measured shapes have the sizes and directions asked for, if any were. `steered` let in those in doubt."""
+    if kind != "lines" and options.radius:
         radii = parameters[:, 2] if kind == "circles" else np.sqrt(parameters[:, 2] * parameters[:, 3])
         return (options.radius[0] <= radii) & (radii <= options.radius[1])
-    if options.min_length is None and options.angle is None:
-        return slice(None)
-    steps = parameters[:, 2:] - parameters[:, :2]
-    angle = (0, np.pi) if options.angle is None else options.angle
-    return (np.hypot(*steps.T) >= (options.min_length or 0)) & within_angles(steps, angle)
-
-
-def kinds_wanted(proposals: Proposals, shapes: Records, options: Options) -> tuple[Flags, Flags]:
-    """Which proposals are of a kind that the user has asked for, and which could pass for one."""
-    wanted, passable, count = np.zeros(len(shapes), bool), np.zeros(len(shapes), bool), proposals.lines
-    wanted[:count] = "lines" in options.kinds
-    if options.kinds != ("lines",):
-        ovals = shapes[count:]
-        ratios = ovals["ratio"] + BLURRED / ovals["radius"]
-        least, nearly = (ROUND_ENOUGH, NEARLY_ROUND) if options.kinds == ("circles",) else (0.0, 0.0)
-        wanted[count:] = (
-            (ovals["mass"] > LEAST_COVERAGE * ovals["extent"]) & (ovals["kind"] != POLYGON) & (ratios >= least)
-        )
-        passable[count:] = (ratios >= nearly) & ~wanted[count:]
-    return wanted, passable
+    if kind == "lines" and (options.min_length or options.angle):
+        dx, dy = (parameters[:, 2:] - parameters[:, :2]).T
+        return (np.hypot(dx, dy) >= (options.min_length or 0)) & is_within(dx, dy, options.angle or ANY_ANGLE)
+    return None

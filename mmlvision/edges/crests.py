@@ -1,72 +1,136 @@
-"""Marks the pixels where the gradient peaks."""
+"""Smooths the layers, and marks the pixels where the gradient peaks."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Records, Singles
-from mmlvision.casts import float32, uint32
-from mmlvision.compiling import inlined, kernel
+from mmlvision.arrays import Bytes, Indices, Mixed, Records, Singles
+from mmlvision.compiling import inlined, kernel, part, template
+from mmlvision.edges.layout import stop_of
+from mmlvision.edges.planes import pixels_of
+from mmlvision.edges.pyramid import Pyramid
+from mmlvision.edges.smoothing import fill_taps, smooth_row
+from mmlvision.lanes import WIDTH, bit_count, bits, load, store, where
 
-# A pixel's mark is a byte. The three low bits give the octant of the gradient.
-LEFTWARD, UPWARD, STEEP = 1, 2, 4
-OCTANT = 7
-FREE = 8  # a crest that no chain has taken yet
-STRONG = 16  # and one that may start a chain
-LOW = 2.3  # sigmas of the gradient's noise: a few pixels of pure noise in a hundred are steeper
+# A pixel's mark is a byte. Its three low bits give the octant of the gradient. A FREE crest is one that no chain has
+# taken yet, and a STRONG one may start a chain.
+LEFTWARD, UPWARD, STEEP, FREE, STRONG = (1 << bit for bit in range(5))
+OCTANT = LEFTWARD | UPWARD | STEEP
+LOW = 2.6  # sigmas of the gradient's noise: a few pixels of pure noise in a hundred are steeper
 HIGH = 4.5  # sigmas: one in 25,000 is, so noise seldom starts a chain
 MARGIN = 2  # pixels along the border with no marks: a crest needs its neighbours' gradients
+BLOCK = 4096  # pixels of the sheet whose crests are counted together; threads part it between such blocks
 
 
-class Strip(NamedTuple):
-    """The smoothed rows of a plane from `top` on, of which those from `first` up to `stop` are to be marked."""
+class Sheet(NamedTuple):
+    """All the layers, one after another."""
 
-    smooth: Singles
-    top: int
-    first: int
-    stop: int
+    layers: Records
+    smooth: Singles  # in shares of the picture's contrast
+    marks: Bytes
+    crests: Indices  # their number in the rows that begin in each block
+
+
+class Rows(NamedTuple):
+    """Room for a few rows, each `length` long."""
+
+    room: Singles  # three of squared gradients and two of octants, used in turn; then the LOWS and the LINE
+    length: int
+
+
+LOWS, LINE = 5, 6
+
+
+@template
+def aligned(size: int) -> Singles:
+    """Memory that begins on a line of the cache, as each load of lanes then does."""
+    memory = np.empty(size + WIDTH, np.float32)
+    return memory[-np.int64(memory.ctypes.data) // 4 % WIDTH :][:size]
+
+
+@part
+def fill_lows(layer: np.record, regions: Records, tiles: int, lows: Singles) -> None:
+    """The least squared difference across a crest, along a row of regions."""
+    for column in range(layer.columns):
+        low = (2 * LOW * regions[layer.first_tile + tiles * layer.columns + column].hiding) ** 2
+        for x in range(column * layer.width // layer.columns, (column + 1) * layer.width // layer.columns, WIDTH):
+            store(lows, x, low)
+    store(lows, max(layer.width - MARGIN, 0), np.inf)
+    store(lows, layer.width, np.inf)
+    lows[0] = lows[MARGIN - 1] = np.inf
 
 
 @inlined
-def gradient_row(above: Singles, row: Singles, below: Singles, squares: Singles, octants: Indices) -> None:
-    for x in range(len(row) - 2):
-        gx, gy = row[x + 2] - row[x], below[x + 1] - above[x + 1]
-        squares[x + 1] = gx * gx + gy * gy
-        octants[x + 1] = np.uint8(gx < 0) * LEFTWARD | np.uint8(gy < 0) * UPWARD | np.uint8(abs(gy) > abs(gx)) * STEEP
-
-
-@inlined
-def crest_row(
-    above: Singles, row: Singles, below: Singles, octants: Indices, lows: Singles, ratio: float, marks: Indices
-) -> int:
-    count = uint32(0)
-    for x in range(len(row) - 2 * MARGIN):
-        here, octant, low = row[x + 2], octants[x + 2], lows[x + 2]
-        steep = octant >= STEEP
-        across = (here > row[x + 1]) & (here >= row[x + 3])
-        down = (here > above[x + 2]) & (here >= below[x + 2])
-        crest = (here > low) & ((steep & down) | (across & ~steep))
-        marks[x + 2] = np.uint8(crest) * (octant | FREE | np.uint8(here > ratio * low) * STRONG)
-        count = uint32(count + crest)
+def mark_row(sheet: Sheet, layer: np.record, y: int, rows: Rows, marking: bool) -> int:
+    """Notes the gradients of the row after `y`. Then it can mark the crests of row `y`, and returns their number."""
+    (room, length), smooth, pitch, first, count = rows, sheet.smooth, layer.pitch, layer.first + y * layer.pitch, 0
+    above, here, below = (y + 2) % 3 * length + WIDTH, (y + 3) % 3 * length + WIDTH, (y + 1) % 3 * length + WIDTH
+    octants, next_octants, lows = (3 + (y & 1)) * length, (4 - (y & 1)) * length, LOWS * length
+    for x in range(0, pitch, WIDTH):
+        at = first + pitch + x
+        gx, gy = load(smooth, at + 1) - load(smooth, at - 1), load(smooth, at + pitch) - load(smooth, at - pitch)
+        lower, octant = gx * gx + gy * gy, where(abs(gy) > abs(gx), FREE + STEEP, FREE)
+        octant = where(gx < 0, octant + LEFTWARD, octant)
+        store(room, below + x, lower)
+        store(room, next_octants + x, where(gy < 0, octant + UPWARD, octant))
+        if marking:
+            own, octant, low = load(room, here + x), load(room, octants + x), load(room, lows + x)
+            steep = octant >= FREE + STEEP
+            before = where(steep, load(room, above + x), load(room, here + x - 1))
+            crest = (own > low) & (own > before) & (own >= where(steep, lower, load(room, here + x + 1)))
+            store(
+                sheet.marks, first + x, where(crest, where(own > (HIGH / LOW) ** 2 * low, octant + STRONG, octant), 0)
+            )
+            count += bit_count(bits(crest))
     return count
+
+
+@part
+def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, span: range, rows: Rows) -> None:
+    """Some of a layer's rows. It smooths a few more, to the same values as the thread whose own they are."""
+    lows, taps, line = rows.room[LOWS * rows.length :], rows.room[-WIDTH:], rows.room[LINE * rows.length :]
+    start, tiles = max(span.start - MARGIN, 0), -1
+    for y in range(start, min(span.stop + MARGIN, layer.height)):
+        smooth_row(pixels, layer, y, taps, line, sheet.smooth[layer.first + y * layer.pitch :])
+        if span.start <= y < span.stop and not MARGIN <= y < layer.height - MARGIN:
+            for x in range(0, layer.pitch, WIDTH):
+                store(sheet.marks, layer.first + y * layer.pitch + x, 0)
+        row = y - MARGIN
+        if row >= start:
+            if tiles < 0 or row * layer.rows >= (tiles + 1) * layer.height:
+                tiles = row * layer.rows // layer.height
+                fill_lows(layer, regions, tiles, lows)
+            crests = mark_row(sheet, layer, row, rows, row >= start + MARGIN)
+            if crests:
+                sheet.crests[(layer.first + row * layer.pitch) // BLOCK] += crests
+
+
+@inlined
+def rows_between(layer: np.record, first: int, stop: int) -> range:
+    """The rows of a layer that begin in a stretch of the sheet."""
+    top, bottom = -((layer.first - first) // layer.pitch), -((layer.first - stop) // layer.pitch)
+    return range(max(top, 0), min(bottom, layer.height))
 
 
 @kernel
-def mark_crests(strip: Strip, layers: Records, index: int, noise: Floats, marks: Indices) -> int:
-    """Marks the crests that stand out from their region's noise on the sheet, and returns their number."""
-    smooth, layer, count, tiles = strip.smooth, layers[index], 0, -1
-    squares, octants = np.empty((4, layer.width), np.float32), np.empty((4, layer.width), np.uint8)
-    lows, ratio = np.empty(layer.width, np.float32), float32((HIGH / LOW) ** 2)
-    for y in range(strip.first - 1, strip.stop + 1):
-        own = y - strip.top
-        gradient_row(smooth[own - 1], smooth[own], smooth[own + 1], squares[y & 3], octants[y & 3])
-        if y <= strip.first:
-            continue
-        if tiles != (y - 1) * layer.rows // layer.height:
-            tiles = (y - 1) * layer.rows // layer.height
-            for column in range(layer.columns):
-                for x in range(column * layer.width // layer.columns, (column + 1) * layer.width // layer.columns):
-                    lows[x] = (2 * LOW * noise[layer.first_tile + tiles * layer.columns + column]) ** 2
-        row, above, here = marks[layer.y + y - 1][layer.x :], (y - 2) & 3, (y - 1) & 3
-        count += crest_row(squares[above], squares[here], squares[y & 3], octants[here], lows, ratio, row)
-    return count
+def mark_crests(pyramid: Pyramid, sheet: Sheet, first: int, stop: int) -> None:
+    """Smooths a stretch of the sheet, and marks the crests that stand out from their region's noise."""
+    length = sheet.layers[0].pitch + 3 * WIDTH
+    rows = Rows(aligned((LINE + 1) * length + WIDTH), length)
+    for index in range(0, len(rows.room), WIDTH):
+        store(rows.room, index, 0)
+    for index in range(len(sheet.layers)):
+        layer = sheet.layers[index]
+        span, valid = rows_between(layer, first, stop), pixels_of(pyramid.valid, layer)
+        if span.start < span.stop:
+            fill_taps(layer.smoothing, 1 / pyramid.contrast, rows.room[-WIDTH:])
+            mark_layer(sheet, layer, pixels_of(pyramid.planes, layer), pyramid.regions, span, rows)
+        for y in span if len(valid) else range(0):
+            for x in range(layer.width):
+                sheet.marks[layer.first + y * layer.pitch + x] *= valid[y * layer.source_pitch + x]
+
+
+@kernel
+def blank_sheet(layers: Records) -> Sheet:
+    size = stop_of(layers[-1])
+    return Sheet(layers, aligned(size), np.empty(size, np.uint8), np.zeros(size // BLOCK + 1, np.int64))

@@ -1,62 +1,91 @@
-"""Lays a pyramid's planes side by side on one sheet, so that each later step runs once for all of them."""
+"""Where the planes of a picture lie in memory. Each is a *layer*: brightness or a hue, at one octave."""
 
-from collections.abc import Sequence
+import functools
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Records
 from mmlvision.compiling import inlined
-from mmlvision.edges.pyramid import Plane
+from mmlvision.lanes import WIDTH
 
-SMALL_PLANE = 100_000  # pixels: the next plane would be too small to be left a soft edge
-GUTTER = 8  # pixels between planes, and the step of their corners: no cell of a grid holds two of them
+LEAST_SIDE = 24  # pixels of the coarsest plane: an outline that fills the picture is then about ten in radius
+TILE = 64  # pixels: the side of a region, which has one noise, unless that makes more than
+MOST_TILES = 16  # along one side
 
-# Where a plane lies on the sheet. Its regions, `rows` by `columns`, are numbered from `first_tile`.
-# One that is `last` keeps its soft edges. The middle of its first pixel is at (`left`, `top`) in the picture.
+# The smoothed layers follow one another in one flat array, each padded to whole squares of WIDTH pixels.
 LAYER = np.dtype(
     [
-        *((name, np.int64) for name in ("x", "y", "width", "height", "rows", "columns", "first_tile", "hue", "last")),
-        *((name, np.float64) for name in ("scale", "smoothing", "left", "top")),
+        ("width", int),
+        ("height", int),
+        ("first", int),  # its first pixel in that array,
+        ("pitch", int),  # and the way from one row to the next
+        ("source", int),  # the same before smoothing; see `planes.Planes`
+        ("source_pitch", int),
+        ("finer", int),  # the layer that it is halved from, or -1
+        ("rows", int),  # of its regions,
+        ("columns", int),
+        ("first_tile", int),  # and the number of the first of those
+        ("hue", int),
+        ("scale", float),  # the width of its pixels, in the picture's
+        ("left", float),  # the middle of its first pixel, in the picture
+        ("top", float),
+        ("smoothing", float),  # the Gaussian's sigma, in its own pixels
     ]
 )
 
 
-def lay_out(planes: Sequence[Plane], shape: tuple[int, int]) -> tuple[Records, tuple[int, int]]:
-    """The layers, in the order of the planes, and the sheet's height and width. `shape` is the picture's."""
-    rows, x, y, bottom, tiles, sheet_width = [], 0, 0, 0, 0, planes[0].pixels.shape[1]
-    for plane in planes:
-        height, width = plane.pixels.shape
-        if x + width > sheet_width:
-            x, y = 0, past(bottom)
-        last = plane.pixels.size < SMALL_PLANE or plane.hue or plane.scale == planes[-1].scale
-        left, top = (shape[1] - 1 - (width - 1) * plane.scale) / 2, (shape[0] - 1 - (height - 1) * plane.scale) / 2
-        regions = (*plane.survey.grain.shape, tiles)
-        rows.append((x, y, width, height, *regions, plane.hue, last, plane.scale, plane.smoothing, left, top))
-        x, bottom, tiles = past(x + width), max(bottom, y + height), tiles + plane.survey.grain.size
-    return np.array(rows, LAYER), (bottom, sheet_width)
+class Plane(NamedTuple):
+    """What Python needs of a layer."""
+
+    level: int
+    channel: int  # 0 is brightness
+    size: int
+    source: slice
+    tiles: int
 
 
-def past(end: int) -> int:
-    return -(-end // GUTTER) * GUTTER + GUTTER
+class Layout(NamedTuple):
+    layers: Records  # the finest first, and brightness before hue
+    planes: tuple[Plane, ...]
+    tiles: int
+
+
+def padded(length: int) -> int:
+    return -(-length // WIDTH) * WIDTH
+
+
+@functools.lru_cache(maxsize=64)
+def lay_out(height: int, width: int, hues: int) -> Layout:
+    """Every octave of a picture, with so many planes of hue from the second on."""
+    rows, planes, latest = [], list[Plane](), dict[int, int]()
+    first = source = tiles = 0
+    for level in range(max((min(height, width) // LEAST_SIDE).bit_length(), 1)):
+        high, wide, scale = height >> level, width >> level, 1 << level
+        regions = [min(max(round(side / TILE), 1), MOST_TILES) for side in (high, wide)]
+        corner = [(whole - 1 - (side - 1) * scale) / 2 for whole, side in ((width, wide), (height, high))]
+        for channel in range(1 + hues * (level > 0)):
+            places = first, padded(wide), source, max(wide, WIDTH), latest.get(channel, -1)
+            rows.append((wide, high, *places, *regions, tiles, channel > 0, scale, *corner, 0.0))
+            latest[channel] = len(planes)
+            planes.append(Plane(level, channel, high * wide, slice(source, source + high * wide), math.prod(regions)))
+            first, tiles = first + padded(high) * padded(wide), tiles + math.prod(regions)
+            source += high * wide * (level > 0)
+    return Layout(np.array(rows, LAYER), tuple(planes), tiles)
 
 
 @inlined
-def layer_at(layers: Records, x: float, y: float) -> int:
-    """The layer that a place on the sheet lies in."""
-    for index in range(len(layers) - 1):
-        layer = layers[index]
-        if layer.x <= x < layer.x + layer.width and layer.y <= y < layer.y + layer.height:
-            return index
-    return len(layers) - 1
+def stop_of(layer: np.record) -> int:
+    """Where the next layer begins."""
+    return layer.first + (layer.height + WIDTH - 1) // WIDTH * WIDTH * layer.pitch
 
 
 @inlined
 def in_picture(layer: np.record, x: float, y: float) -> tuple[float, float]:
-    """A place on the sheet, in the picture's pixels."""
-    return (x - layer.x) * layer.scale + layer.left, (y - layer.y) * layer.scale + layer.top
+    return x * layer.scale + layer.left, y * layer.scale + layer.top
 
 
 @inlined
-def on_sheet(layer: np.record, x: float, y: float) -> tuple[float, float]:
-    """A place in the picture, in a layer on the sheet."""
-    return (x - layer.left) * (1 / layer.scale) + layer.x, (y - layer.top) * (1 / layer.scale) + layer.y
+def in_layer(layer: np.record, x: float, y: float) -> tuple[float, float]:
+    return (x - layer.left) * (1 / layer.scale), (y - layer.top) * (1 / layer.scale)

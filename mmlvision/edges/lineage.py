@@ -1,80 +1,83 @@
 """Ties each edge point to the point of a coarser layer that shows the same piece of edge."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from mmlvision.arrays import Indices, Records
-from mmlvision.casts import uint64
-from mmlvision.compiling import inlined, kernel, part
-from mmlvision.edges.layout import in_picture, layer_at, on_sheet
-from mmlvision.edges.subpixel import Chains
+from mmlvision.casts import float32, uint32, uint64
+from mmlvision.compiling import inlined, kernel, lean
+from mmlvision.edges.layout import in_layer, stop_of
 
 SHIFT = 1.5  # pixels of the coarser layer by which its blur can move an edge
 AGREEMENT = 0.5  # the cosine between the two normals: a lump turns the finer one by up to so much
 NO_PARENT = -1
-
-
-class Lineage(NamedTuple):
-    """For each edge point."""
-
-    layers: Indices  # uint8
-    tiles: Indices  # int32: the region that it lies in
-    parents: Indices  # int32: the same edge in the next layer that shows it, or NO_PARENT
+STRAYS = 0.2  # share of a chain that may lack parents in a layer that shows it
 
 
 @inlined
-def parent_in(cells: Indices, chains: Chains, point: int, x: float, y: float, signed: bool) -> int:
-    """The nearest point that faces the same way, in the four cells around a place."""
-    row, column, best, least = int(y / 2 - 0.5), int(x / 2 - 0.5), NO_PARENT, np.inf
-    nx, ny = chains.normals[point, 0], chains.normals[point, 1]
-    for corner in range(4):
-        other = cells[uint64(row + (corner >> 1)), uint64(column + (corner & 1))] - 1
-        if other >= 0:
-            at = uint64(other)
-            dx, dy, mx, my = (
-                chains.points[at, 0] - x,
-                chains.points[at, 1] - y,
-                chains.normals[at, 0],
-                chains.normals[at, 1],
-            )
-            cosine, apart = nx * mx + ny * my, dx * dx + dy * dy
-            if ((cosine if signed else abs(cosine)) > AGREEMENT) & (abs(dx * mx + dy * my) < SHIFT) & (apart < least):
-                best, least = other, apart
-    return best
+def first_cell(layers: Records, layer: np.record) -> int:
+    """Cells are two by two pixels, and cover the sheet after its finest layer."""
+    return layer.first - stop_of(layers[0]) >> 2
 
 
-@part
-def link_chain(chains: Chains, layers: Records, cells: Indices, span: range, lineage: Lineage) -> None:
-    own = layer_at(layers, chains.points[span.start, 0], chains.points[span.start, 1])
-    layer = layers[own]
-    across, down = layer.columns / layer.width, layer.rows / layer.height
-    parent = tile = NO_PARENT
-    for point in range(span.start, span.stop):
-        if (point - span.start) & 1:  # the next layer's points are twice as far apart
-            lineage.layers[point], lineage.tiles[point], lineage.parents[point] = own, tile, parent
-            continue
-        x, y = chains.points[point, 0], chains.points[point, 1]
-        tile = layer.first_tile + int((y - layer.y) * down) * layer.columns + int((x - layer.x) * across)
-        x, y = in_picture(layer, x, y)
-        parent = NO_PARENT
-        for index in range(own + 1, len(layers)):
-            coarse = layers[index]
-            if parent != NO_PARENT or coarse.scale > 4 * layer.scale:
-                break
-            u, v = on_sheet(coarse, x, y)
-            parent = parent_in(cells, chains, point, u, v, not (layer.hue or coarse.hue))
-        lineage.layers[point], lineage.tiles[point], lineage.parents[point] = own, tile, parent
+@inlined
+def cell_at(x: float, y: float, pitch: int) -> int:
+    return (max(int(y), 0) >> 1) * pitch + (max(int(x), 0) >> 1)
+
+
+@inlined
+def nearest_alike(points: Records, others: tuple, child: np.record, x: float, y: float, either_way: bool) -> int:
+    """Of four cells' points, the nearest to a place that faces the child's way. It takes no branches."""
+    best, least = 0, float32(4 * 4)
+    for step in range(4):
+        point = points[uint32(others[step] - (others[step] > 0))]
+        dx, dy, cosine = point.x - x, point.y - y, child.nx * point.nx + child.ny * point.ny
+        apart, faces = dx * dx + dy * dy, max(cosine, -cosine * float32(either_way)) > float32(AGREEMENT)
+        better = (others[step] > 0) & faces & (abs(dx * point.nx + dy * point.ny) < float32(SHIFT)) & (apart < least)
+        best, least = others[step] if better else best, apart if better else least
+    return best - 1
+
+
+@inlined
+def link_chain(layers: Records, points: Records, cells: Indices, span: range, parents: Indices) -> None:
+    """Looks in the next layers, up to two octaves on, while a good part of a chain has no parents.
+
+    A dash looks further: it shows again only where its gaps are blurred away.
+    """
+    own, orphans = points[span.start].layer, len(span)
+    for index in range(uint64(span.start), uint64(span.stop)):
+        parents[index] = NO_PARENT
+    for coarser in range(own + 1, len(layers)):
+        layer, coarse = layers[own], layers[coarser]
+        if (coarse.scale > 4 * layer.scale and not points[span.start].gap) or orphans <= STRAYS * len(span):
+            break
+        (left, top), zoom = in_layer(coarse, layer.left, layer.top), float32(layer.scale / coarse.scale)
+        first, pitch, orphans = first_cell(layers, coarse), coarse.pitch >> 1, 0
+        for index in range(span.start, span.stop, 2):  # the next layer's points are twice as far apart
+            child, parent = points[uint64(index)], parents[uint64(index)]
+            x, y = child.x * zoom + float32(left), child.y * zoom + float32(top)
+            at = uint64(first + cell_at(x - float32(1), y - float32(1), pitch))
+            others = cells[at], cells[at + uint64(1)], cells[at + uint64(pitch)], cells[at + uint64(pitch + 1)]
+            if (parent == NO_PARENT) & ((others[0] | others[1] | others[2] | others[3]) != 0):
+                parent = nearest_alike(points, others, child, x, y, layer.hue | coarse.hue | (child.gap != 0))
+            parents[uint64(index)] = parents[uint64(min(index + 1, span.stop - 1))] = parent
+            orphans += 2 * (parent == NO_PARENT)
 
 
 @kernel
-def trace_lineage(chains: Chains, layers: Records, cells: Indices) -> Lineage:
-    """`cells` are zeros, one for each two by two pixels of the sheet."""
-    count = len(chains.points)
-    lineage = Lineage(np.empty(count, np.uint8), np.empty(count, np.int32), np.empty(count, np.int32))
-    for point in range(count):
-        if chains.points[point, 1] > layers[0].height:
-            cells[uint64(chains.points[point, 1] / 2), uint64(chains.points[point, 0] / 2)] = point + 1
-    for chain in range(len(chains.starts) - 1):
-        link_chain(chains, layers, cells, range(chains.starts[chain], chains.starts[chain + 1]), lineage)
-    return lineage
+def fill_cells(layers: Records, points: Records, starts: Indices) -> Indices:
+    """One more than the number of a point in each cell after the finest layer, or 0."""
+    origin = stop_of(layers[0])
+    cells = np.zeros((stop_of(layers[-1]) - origin) // 4 + layers[0].pitch, np.int32)
+    for chain in range(len(starts) - 1):
+        own = points[starts[chain]].layer
+        first, pitch = first_cell(layers, layers[own]), layers[own].pitch >> 1
+        for index in range(uint64(starts[chain]), uint64(starts[chain + 1] if own else 0)):
+            cells[uint64(first + cell_at(points[index].x, points[index].y, pitch))] = index + uint64(1)
+    return cells
+
+
+@lean
+def link_chains(layers: Records, points: Records, starts: Indices, cells: Indices, parents: Indices) -> None:
+    """Gives each point of some chains the same edge in the next layer that shows it, or NO_PARENT."""
+    for chain in range(len(starts) - 1):
+        link_chain(layers, points, cells, range(starts[chain], starts[chain + 1]), parents)

@@ -1,114 +1,127 @@
-"""Measures a plane's noise, region by region, from small patches spread over it."""
+"""Measures each layer's noise, region by region, from small patches spread over it."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Mixed, Singles
+from mmlvision.arrays import Floats, Mixed, Records, Singles
 from mmlvision.casts import float32, uint64
 from mmlvision.compiling import inlined, kernel, part
+from mmlvision.edges.planes import Planes, pixels_of
+from mmlvision.lanes import WIDTH, Lanes, load, store, total, where
 
-TILE = 64  # pixels: the side of a region, unless that makes more than
-MOST_TILES = 16  # along one side
-PROBES = 32  # patches in a region: its neighbours and it then give the noise within a tenth
+PROBES = 2 * WIDTH  # patches in a region: its neighbours and it then give the noise within a tenth
 CLIP = 3.0  # means: a larger response comes from an edge
+FIRST_CLIP = 1.5  # times the squared mean of the roots, which is about one sigma: starting low sheds even dense edges
+CLIP_ROUNDS = 4  # by then the limit has settled
 BLOCK_STEP = 75.0  # the response to a step of some five levels: in whole numbers, that may be JPEG's doing
-CLIP_ROUNDS = 4  # enough to shed edges that cover a third of a region
-# The largest of nine clipped responses, for unit Gaussian noise.
-SLOPE_RESPONSE, BEND_RESPONSE = 17.9, 7.0
-LOUDEST = 1e12  # levels of noise: more would overflow, and this much hides everything
-EVERY_PIXEL = np.empty((0, 0), bool)
-# Where the patches lie in a region: alike however it is flipped or turned, and off JPEG's grid.
-EIGHTH = np.array([(0.04, 0.17), (0.11, 0.43), (0.23, 0.31), (0.36, 0.47)])
-SPREAD = np.concatenate([abs(flip - EIGHTH[:, ::way]) for flip in ((0, 0), (0, 1), (1, 0), (1, 1)) for way in (1, -1)])
+SLOPE_RESPONSE, BEND_RESPONSE = 17.9, 6.3  # the largest of nine clipped responses, for unit Gaussian noise
+
+# Each is the sigma of the white noise that would respond alike, in the picture's levels. `thresholds` turns them into
+# that of the smoothed gradient.
+REGION = np.dtype(
+    [
+        ("white", float),  # from the second difference both ways, which smooth patterns leave alone
+        ("grain", float),  # from the gradient: all that makes false edges, but dense patterns too
+        ("blocks", float),  # as much of that as may be rounding's or JPEG's, whose steps are straight
+        ("hiding", float),  # what an edge must stand out from
+    ]
+)
 
 
-class Survey(NamedTuple):
-    """A plane's regions, in rows and columns. Each noise is the sigma of the white noise that would respond alike."""
+def probe_places() -> Floats:
+    """Where the patches lie in a region: alike however it is flipped or turned, and off JPEG's grid."""
+    places = np.sqrt([2, 11]) * np.arange(1, PROBES // 8 + 1)[:, None] % 1 / 2
+    flips = np.indices((2, 2)).reshape(2, -1).T
+    return np.concatenate([abs(flip - places[:, ::way]) for flip in flips for way in (1, -1)])
 
-    grain: Floats  # from the gradient: all that makes false edges, but dense patterns too
-    white: Floats  # from the second difference both ways, which smooth patterns leave alone
-    levels: Singles  # of the patches that count
+
+PLACES = probe_places()
 
 
 @inlined
-def clipped_rms(responses: Singles, least_limit: float) -> float:
-    limit = float32(np.inf)
+def clipped_rms(responses: Singles, first: int, least_limit: float) -> float:
+    """Of PROBES responses, without those that are NaN."""
+    one, other = load(responses, first), load(responses, first + WIDTH)
+    roots = total(where(one >= 0, math.sqrt(one), 0) + where(other >= 0, math.sqrt(other), 0))
+    limit = max(FIRST_CLIP * (roots / total(where(one >= 0, 1, 0) + where(other >= 0, 1, 0))) ** 2, least_limit)
     for _ in range(CLIP_ROUNDS):
-        total = squares = count = float32(0)
-        for probe in range(len(responses)):
-            quiet = responses[probe] * float32(responses[probe] <= limit)
-            total, squares, count = total + quiet, squares + quiet * quiet, count + float32(responses[probe] <= limit)
-        limit = max(float32(CLIP) * total / count, float32(least_limit))
-    return math.sqrt(squares / count) if len(responses) else 0.0
+        quiet, other_quiet = where(one > limit, np.nan, one), where(other > limit, np.nan, other)
+        count = total(where(quiet >= 0, 1, 0) + where(other_quiet >= 0, 1, 0))
+        quiet, other_quiet = where(quiet >= 0, quiet, 0), where(other_quiet >= 0, other_quiet, 0)
+        limit = max(CLIP * total(quiet + other_quiet) / count, least_limit)
+    return math.sqrt(total(quiet * quiet + other_quiet * other_quiet) / count) if count else 0.0
 
 
 @inlined
-def respond(plane: Mixed, y: int, x: int, lower: int, later: int) -> tuple[float, float, float]:
-    """The gradient, the second difference and the level of a patch of four by four pixels.
+def respond(patches: Singles, first: int) -> tuple[Lanes, Lanes, Lanes]:
+    """The gradient, the second difference and the level of patches of four by four pixels."""
 
-    The second difference needs three by three, and takes those `lower` and `later` by one pixel or none.
-    """
+    def at(down: int, right: int) -> Lanes:
+        return load(patches, (4 * down + right) * PROBES + first)
 
-    def at(down: int, right: int) -> float:
-        return float32(plane[uint64(y + down), uint64(x + right)])
+    def bend(down: int) -> Lanes:
+        return at(down, 0) + at(down, 2) - 2 * at(down, 1)
 
-    falling = at(2, 2) - at(1, 1)
-    rising = at(1, 2) - at(2, 1)
-    across = at(1, 3) + at(2, 3) - at(1, 0) - at(2, 0)
-    down = at(3, 1) + at(3, 2) - at(0, 1) - at(0, 2)
-    gx, gy = float32(3) * (across + falling + rising), float32(3) * (down + falling - rising)
-    gx += at(0, 2) + at(3, 2) - at(0, 1) - at(3, 1)
-    gy += at(2, 0) + at(2, 3) - at(1, 0) - at(1, 3)
+    falling, rising = at(2, 2) - at(1, 1), at(1, 2) - at(2, 1)
+    across, down = at(1, 3) + at(2, 3) - at(1, 0) - at(2, 0), at(3, 1) + at(3, 2) - at(0, 1) - at(0, 2)
+    gx = 3 * (across + falling + rising) + at(0, 2) + at(3, 2) - at(0, 1) - at(3, 1)
+    gy = 3 * (down + falling - rising) + at(2, 0) + at(2, 3) - at(1, 0) - at(1, 3)
+    return abs(gx) + abs(gy), abs(bend(0) + bend(2) - 2 * bend(1)), (at(1, 1) + at(1, 2) + at(2, 1) + at(2, 2)) / 4
 
-    def bend(down: int) -> float:
-        return at(down, later) + at(down, later + 2) - float32(2) * at(down, later + 1)
 
-    level = (at(1, 1) + at(1, 2) + at(2, 1) + at(2, 2)) * float32(0.25)
-    return abs(gx) + abs(gy), abs(bend(lower) + bend(lower + 2) - float32(2) * bend(lower + 1)), level
+@inlined
+def copy_patches(pixels: Mixed, valid: Mixed, layer: np.record, tile: int, patches: Singles) -> None:
+    """A region's patches, pixel by pixel, each flipped as its place is. One that does not count is NaN."""
+    row, column, pitch = tile // layer.columns, tile % layer.columns, layer.source_pitch
+    tall, wide = (layer.height - 3) / layer.rows, (layer.width - 3) / layer.columns
+    for probe in range(PROBES):
+        lower, later = int(PLACES[probe, 0] > 0.5), int(PLACES[probe, 1] > 0.5)
+        y, x = int((row + PLACES[probe, 0]) * tall), int((column + PLACES[probe, 1]) * wide)
+        corner, down, right = (y + 3 * lower) * pitch + x + 3 * later, (1 - 2 * lower) * pitch, 1 - 2 * later
+        for pixel in range(16):
+            patches[uint64(pixel * PROBES + probe)] = pixels[uint64(corner + (pixel >> 2) * down + (pixel & 3) * right)]
+        if len(valid) and not valid[corner + down + right]:
+            patches[(4 + 1) * PROBES + probe] = float32(np.nan)
 
 
 @part
-def spread_loudest(own: Floats, response: float, noises: Floats) -> None:
+def spread_loudest(layer: np.record, own: Floats, regions: Records) -> None:
     """Gives each region the noise of its loudest neighbour: one that is half plain would understate its other half."""
-    rows, columns = own.shape
-    for row in range(rows):
-        for column in range(columns):
-            loudest = 0.0
-            for y in range(row - (row > 0), row + 1 + (row + 1 < rows)):
-                for x in range(column - (column > 0), column + 1 + (column + 1 < columns)):
-                    loudest = own[y, x] if own[y, x] > loudest else loudest
-            noises[row, column] = loudest / response
-
-
-def survey_plane(plane: Mixed, valid: Flags | None) -> Survey:
-    return survey(plane, EVERY_PIXEL if valid is None else valid, 0.0 if plane.dtype == np.float32 else BLOCK_STEP)
+    for row in range(layer.rows):
+        for column in range(layer.columns):
+            grain = white = 0.0
+            for y in range(max(row - 1, 0), min(row + 2, layer.rows)):
+                for x in range(max(column - 1, 0), min(column + 2, layer.columns)):
+                    grain, white = max(grain, own[y * layer.columns + x, 0]), max(white, own[y * layer.columns + x, 1])
+            region = regions[layer.first_tile + row * layer.columns + column]
+            region.grain, region.white = grain / SLOPE_RESPONSE, white / BEND_RESPONSE
 
 
 @kernel
-def survey(plane: Mixed, valid: Flags, least_limit: float) -> Survey:
-    """`valid` is empty if every pixel counts. No slope up to `least_limit` is taken for an edge."""
-    height, width = plane.shape
-    rows, columns = min(int(height / TILE + 0.5), MOST_TILES), min(int(width / TILE + 0.5), MOST_TILES)
-    rows, columns = rows + (rows == 0), columns + (columns == 0)
-    own, noises = np.empty((2, rows, columns), np.float64), np.empty((2, rows, columns), np.float64)
-    slopes, bends = np.empty(PROBES, np.float32), np.empty(PROBES, np.float32)
-    levels, total = np.empty(rows * columns * PROBES, np.float32), 0
-    tall, wide = (height - 3) / rows, (width - 3) / columns
-    for row in range(rows):
-        for column in range(columns):
-            count = 0
-            for probe in range(PROBES if tall > 0 and wide > 0 else 0):
-                y, x = int((row + SPREAD[probe, 0]) * tall), int((column + SPREAD[probe, 1]) * wide)
-                lower, later = int(SPREAD[probe, 0] + 0.5), int(SPREAD[probe, 1] + 0.5)
-                slopes[count], bends[count], levels[total + count] = respond(plane, y, x, lower, later)
-                count += not len(valid) or valid[y + 1, x + 1]
-            own[0, row, column], own[1, row, column] = (
-                clipped_rms(slopes[:count], least_limit),
-                clipped_rms(bends[:count], 0.0),
+def survey(layers: Records, planes: Planes, valid: Planes, regions: Records, least_limit: float) -> Singles:
+    """Fills in the regions, and returns the levels of the finest layer's patches.
+
+    No slope up to `least_limit` is taken for an edge.
+    """
+    patches, responses = np.empty(16 * PROBES, np.float32), np.empty(2 * PROBES, np.float32)
+    own, levels = np.zeros((len(regions), 2)), np.empty(layers[0].rows * layers[0].columns * PROBES, np.float32)
+    if min(layers[0].height, layers[0].width) < 4:
+        return levels[:0]
+    for index in range(len(layers)):
+        layer = layers[index]
+        pixels, counted = pixels_of(planes, layer), pixels_of(valid, layer)
+        for tile in range(layer.rows * layer.columns):
+            copy_patches(pixels, counted, layer, tile, patches)
+            for first in range(0, PROBES, WIDTH):
+                slopes, bends, middles = respond(patches, first)
+                store(responses, first, slopes)
+                store(responses, PROBES + first, bends)
+                if not index:
+                    store(levels, tile * PROBES + first, middles)
+            own[tile, 0], own[tile, 1] = (
+                clipped_rms(responses, 0, least_limit),
+                clipped_rms(responses, PROBES, 0.0),
             )
-            total += count
-    spread_loudest(own[0], SLOPE_RESPONSE, noises[0])
-    spread_loudest(own[1], BEND_RESPONSE, noises[1])
-    return Survey(noises[0], noises[1], levels[:total])
+        spread_loudest(layer, own, regions)
+    return levels

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmlvision.arrays import Flags, Floats, Indices
-from mmlvision.edges.atlas import find_edges
 from mmlvision.edges.crests import HIGH
+from mmlvision.edges.find import find_edges
 from mmlvision.edges.picture import Source, load
-from mmlvision.edges.pyramid import SMOOTHING, build_pyramid
+from mmlvision.edges.pyramid import Focus, build_pyramid
 from mmlvision.options import Options
 from mmlvision.storing import stored
 from mmlvision.threads import thread_count
@@ -60,20 +60,21 @@ def edge_points(
     Faint and soft edges come from a coarser scale. The parameters are those of `detect`.
     """
     options, picture = Options(noise=noise, threads=thread_count(threads)), load(image, mask)
-    pyramid = build_pyramid(picture, noise, SMOOTHING)
+    pyramid = build_pyramid(picture, noise, Focus())
     edges = find_edges(pyramid, 1, options.threads)
-    chains, layers = edges.chains, edges.layers[edges.lineage.layers]
-    numbers = np.repeat(np.arange(len(chains.starts) - 1), np.diff(chains.starts))
-    clear = np.bincount(numbers, chains.strengths - HIGH * edges.noise.hiding[edges.lineage.tiles]) > 0
-    kept = (clear & finest_chains(edges.lineage.parents, numbers, clear))[numbers]
-    variances = 1 / np.maximum(chains.sharpness, WIDEST_BLUR**-2, dtype=float) - layers["smoothing"] ** 2 - OWN_BLUR
-    corners, scales = np.column_stack([layers["x"], layers["y"]]), layers["scale"]
-    origins = np.column_stack([layers["left"], layers["top"]]) + picture.origin
+    numbers = np.repeat(np.arange(len(edges.starts) - 1), np.diff(edges.starts))
+    clear = np.bincount(numbers, edges.points["strength"] - HIGH * edges.regions["hiding"][edges.points["tile"]]) > 0
+    kept = (clear & finest_chains(edges.parents, numbers, clear))[numbers]
+    points = edges.points.compress(kept)
+    scales, smoothings, lefts, tops = (
+        edges.layers[name][points["layer"]] for name in ("scale", "smoothing", "left", "top")
+    )
+    variances = 1 / np.maximum(points["sharpness"], WIDEST_BLUR**-2, dtype=float) - smoothings**2 - OWN_BLUR
     return EdgePoints(
-        ((chains.points - corners) * scales[:, None] + origins)[kept],
-        chains.normals[kept].astype(float),
-        (chains.strengths * (pyramid.contrast * picture.unit / scales))[kept],
-        (np.sqrt(np.maximum(variances, 0)) * scales)[kept],
+        np.column_stack([points["x"] * scales + lefts, points["y"] * scales + tops]) + picture.origin,
+        np.column_stack([points["nx"], points["ny"]]).astype(float),
+        points["strength"] * (pyramid.contrast * picture.unit / scales),
+        np.sqrt(np.maximum(variances, 0)) * scales,
         np.unique(numbers[kept], return_inverse=True)[1],
     )
 

@@ -1,90 +1,104 @@
 """Places each edge point between the pixels, and measures its normal, strength and blur."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Singles
-from mmlvision.casts import float32, uint64
-from mmlvision.compiling import inlined, kernel
+from mmlvision.arrays import Indices, Records, Singles
+from mmlvision.casts import uint64
+from mmlvision.compiling import inlined, part
+from mmlvision.edges.crests import Sheet
+from mmlvision.lanes import WIDTH, Lanes, load, store, where
 
-BATCH = 256  # points whose pixels are fetched before the arithmetic, which then runs on vectors
-TINY = float32(1e-12)  # keeps a flat crest from dividing by zero
+TIE = 2 * math.sqrt(math.pi)  # smoothings: the length of edge over which the noise is one draw
+BATCH = 4 * WIDTH  # points whose pixels are fetched before the arithmetic
+TINY = 1e-12  # keeps a flat crest from dividing by zero
 
-
-class Chains(NamedTuple):
-    """Edge points in the order of their chains, in the pixels of the layer that they were found in."""
-
-    points: Floats  # (n, 2) x y
-    normals: Singles  # (n, 2): unit vectors toward the brighter side
-    strengths: Singles  # the gradient, in shares of the picture's range per pixel
-    sharpness: Singles  # one over the variance of the gradient's profile across the edge
-    strides: Indices  # uint8: how many of the chain's pixels each point stands for
-    starts: Indices  # where each chain begins, and where the last one ends
-
-    @classmethod
-    def blank(cls, strides: Indices, starts: Indices) -> "Chains":
-        count = starts[-1]
-        return cls(
-            np.empty((count, 2)),
-            np.empty((count, 2), np.float32),
-            np.empty(count, np.float32),
-            np.empty(count, np.float32),
-            strides,
-            starts,
-        )
+# An edge point, in the pixels of the layer that it was found in.
+POINT = np.dtype(
+    [
+        ("x", np.float32),
+        ("y", np.float32),
+        ("nx", np.float32),  # a unit vector toward the brighter side
+        ("ny", np.float32),
+        ("strength", np.float32),  # the gradient, in shares of the picture's contrast per pixel
+        ("sharpness", np.float32),  # one over the variance of the gradient's profile across the edge
+        ("length", np.float32),  # of the edge that it stands for
+        ("gap", np.float32),  # once it is moved to the middle of a stroke, the way from its side to the other
+        ("tile", np.uint16),  # its region
+        ("layer", np.uint8),
+        ("inked", np.uint8),  # whether it shows the side of a stroke, as its own or a finer layer has found
+    ]
+)
 
 
 @inlined
-def log_ratio(high: float, low: float) -> float:
-    """ln(high / low) by a Padé approximant, which vectorises: within 1 % for ratios up to 7."""
+def log_ratio(high: Lanes, low: Lanes) -> Lanes:
+    """ln(high / low) by a Padé approximant: within 1 % for ratios up to 7."""
     t = (high - low) / (high + low)
-    return float32(2) * t * (float32(15) - float32(4) * t * t) / (float32(15) - float32(9) * t * t)
+    return 2 * t * (15 - 4 * t * t) / (15 - 9 * t * t)
 
 
 @inlined
-def fetch(smooth: Singles, pixel: int, width: int, batch: Singles, slot: int) -> None:
-    """Copies out the gradients at a pixel and at its two neighbours across the edge."""
+def fetch(smooth: Singles, pixel: int, pitch: int, batch: Singles, slot: int) -> None:
+    """Copies out the gradients at a pixel, and their squares at its two neighbours across the edge."""
 
     def at(offset: int) -> float:
         return smooth[uint64(pixel + offset)]
 
-    gx, gy = at(1) - at(-1), at(width) - at(-width)
-    falling, rising = at(width + 1) - at(-width - 1), at(1 - width) - at(width - 1)
-    steep = abs(gy) > abs(gx)
-    across = 1 + steep * (width - 1)
-    along = 1 + width - across
-    batch[0, slot], batch[1, slot], batch[2, slot], batch[3, slot] = gx, gy, falling + rising, falling - rising
-    batch[4, slot] = (at(0) - at(-2 * across)) ** 2 + (at(along - across) - at(-along - across)) ** 2
-    batch[5, slot] = (at(0) - at(2 * across)) ** 2 + (at(along + across) - at(across - along)) ** 2
+    gx, gy = at(1) - at(-1), at(pitch) - at(-pitch)
+    across = 1 + (abs(gy) > abs(gx)) * (pitch - 1)
+    along = 1 + pitch - across
+    before = (at(0) - at(-2 * across)) ** 2 + (at(along - across) - at(-along - across)) ** 2
+    after = (at(0) - at(2 * across)) ** 2 + (at(along + across) - at(across - along)) ** 2
+    values = gx, gy, at(pitch + 1) - at(-pitch - 1), at(1 - pitch) - at(pitch - 1), before, after
+    for row in range(len(values)):
+        batch[uint64(row * BATCH + slot)] = values[row]
 
 
-@kernel
-def locate(smooth: Singles, width: int, pixels: Indices, first: int, stop: int, chains: Chains) -> None:
-    """Fills in some of the points: a Gaussian through three gradients gives the crest's place and width."""
-    batch = np.empty((6, BATCH), np.float32)
-    for begin in range(first, stop, BATCH):
-        end = begin + BATCH if begin + BATCH < stop else stop
-        own, points, normals = pixels[begin:end], chains.points[begin:end], chains.normals[begin:end]
-        strengths, sharpness = chains.strengths[begin:end], chains.sharpness[begin:end]
+@inlined
+def refine(batch: Singles, slot: int) -> None:
+    """Turns what was fetched into the first fields of points, with their shifts from the pixels as their places.
+
+    A Gaussian through three gradients gives the crest's place and width.
+    """
+
+    def fetched(row: int) -> Lanes:
+        return load(batch, row * BATCH + slot)
+
+    gx, gy, falling, rising = fetched(0), fetched(1), fetched(2), fetched(3)
+    peak, steep = math.sqrt(gx * gx + gy * gy), abs(gy) > abs(gx)
+    rise, fall = log_ratio(peak, math.sqrt(fetched(4))), log_ratio(peak, math.sqrt(fetched(4 + 1)))
+    bend = abs(rise) + abs(fall) + TINY
+    shift, slant = (rise - fall) / (2 * bend), peak / abs(where(steep, gy, gx))
+    nx, ny = 10 * gx + 3 * (falling + rising), 10 * gy + 3 * (falling - rising)  # Scharr's, which are even all round
+    norm, strength = 1 / math.sqrt(nx * nx + ny * ny + TINY * peak * peak), peak / 2 * (1 + bend * shift * shift / 2)
+    values = where(steep, 0, shift), where(steep, shift, 0), nx * norm, ny * norm, strength, bend * slant * slant, slant
+    for row in range(len(values)):
+        store(batch, row * BATCH + slot, values[row])
+
+
+@part
+def locate(sheet: Sheet, index: int, pixels: Indices, stride: int, points: Records, batch: Singles) -> None:
+    """Fills in the points of one layer. A negative pixel stands for two."""
+    layer = sheet.layers[index]
+    first, pitch, columns, first_tile = layer.first, layer.pitch, layer.columns, layer.first_tile
+    across, down = columns / layer.width, layer.rows / layer.height
+    for begin in range(0, len(pixels), BATCH):
+        own = pixels[begin : begin + BATCH]
         for slot in range(len(own)):
-            fetch(smooth, own[slot], width, batch, slot)
+            fetch(sheet.smooth, abs(own[slot]), pitch, batch, slot)
+        for slot in range(0, len(own), WIDTH):
+            refine(batch, slot)
         for slot in range(len(own)):
-            gx, gy = batch[0, slot], batch[1, slot]
-            peak = math.sqrt(gx * gx + gy * gy)
-            rise, fall = log_ratio(peak, math.sqrt(batch[4, slot])), log_ratio(peak, math.sqrt(batch[5, slot]))
-            bend = abs(rise) + abs(fall) + TINY
-            shift, steep = float32(0.5) * (rise - fall) / bend, float32(abs(gy) > abs(gx))
-            # Scharr's weights make the normal's direction even all round.
-            nx, ny = float32(10) * gx + float32(3) * batch[2, slot], float32(10) * gy + float32(3) * batch[3, slot]
-            norm = float32(1) / math.sqrt(nx * nx + ny * ny + TINY * peak * peak)
-            batch[0, slot], batch[1, slot] = nx * norm, ny * norm
-            batch[2, slot], batch[3, slot] = shift * (float32(1) - steep), shift * steep
-            batch[4, slot] = float32(0.5) * peak * (float32(1) + float32(0.5) * bend * shift * shift)
-            batch[5, slot] = bend * peak * peak / (steep * gy * gy + (float32(1) - steep) * gx * gx)
-        for slot in range(len(own)):
-            y = int((own[slot] + 0.5) / width)
-            points[slot, 0], points[slot, 1] = own[slot] - y * width + batch[2, slot], y + batch[3, slot]
-            normals[slot, 0], normals[slot, 1] = batch[0, slot], batch[1, slot]
-            strengths[slot], sharpness[slot] = batch[4, slot], batch[5, slot]
+            point, values, pixel = points[uint64(begin + slot)], batch[slot::BATCH], abs(own[slot]) - first
+            y = int((pixel + 0.5) / pitch)
+            x = pixel - y * pitch
+            point.x, point.y, point.nx, point.ny = x + values[0], y + values[1], values[2], values[3]
+            point.strength, point.sharpness, point.length = (
+                values[4],
+                values[5],
+                values[6] * (stride if own[slot] < 0 else 1),
+            )
+            point.tile = first_tile + int(y * down) * columns + int(x * across)
+            point.layer, point.gap, point.inked = index, 0, False

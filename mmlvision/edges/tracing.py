@@ -4,25 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices, Records, Singles
+from mmlvision.arrays import Bytes, Indices, Records, Singles
 from mmlvision.casts import float32, int64, uint64
-from mmlvision.compiling import inlined, kernel
-from mmlvision.edges.crests import FREE, LEFTWARD, OCTANT, STEEP, UPWARD
-from mmlvision.edges.layout import layer_at
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.edges.crests import BLOCK, FREE, LEFTWARD, MARGIN, OCTANT, STEEP, STRONG, UPWARD, Sheet, rows_between
+from mmlvision.edges.subpixel import BATCH, POINT, locate
+from mmlvision.lanes import WIDTH, lowest_bit
 
-STRONG_IN_WORD = uint64(0x1010101010101010)
-EVERY_BYTE = uint64(0x0101010101010101)  # a product with it has the sum of the bytes on top
-SKIP = uint64(4)  # words of empty marks that are passed over at once
-BASELINE = 5  # pixels to each side of a crest at which a sharp edge has levelled out
-SHORTEST = 8  # pixels in a chain: fewer give no direction of their own
-SCRAP = 12.0  # pixels, in the layers after the finest
-SOFTEST = 0.6  # see `is_soft`: an edge blurred over two pixels,
-SOFTEST_DOT = 0.8  # and over four, for a loop that the next layer is too coarse to show
+STRONG_IN_WORD = np.full(8, STRONG, np.uint8).view(np.uint64)[0]
+SHORTEST = 8  # pixels in a chain; half as many will do in the finest layer, for an edge as steep as
+BOLD = 0.1  # this share of the contrast per pixel
+SCRAP = 12  # pixels, in the layers after the finest
 SMALL_LOOP = 40  # pixels: a closed chain up to this long needs all its points
+BASELINE = 5  # pixels to each side of a crest at which a sharp edge has levelled out
+SOFTEST = 0.6  # see `is_soft`: an edge blurred over two pixels
+SMALL_LAYER = 100_000  # pixels: the next layer would be too small to be left a soft edge
 
 
 def octant_tables() -> tuple[Indices, Indices]:
-    """For each octant: the steps along the edge, likeliest first, and a bit for each free mark that may follow."""
+    """For each octant: four steps along the edge, likeliest first, and four back; and a bit for each next mark."""
     marks = np.arange(8)
     gradients = np.where(marks & STEEP, 0.4 + 1j, 1 + 0.4j)
     gradients = np.where(marks & LEFTWARD, -gradients.conj(), gradients)
@@ -30,170 +30,178 @@ def octant_tables() -> tuple[Indices, Indices]:
     neighbours = np.array([1, 1 + 1j, 1j, -1 + 1j, -1, -1 - 1j, -1j, 1 - 1j])
     steps = neighbours[np.argsort(abs(np.angle(neighbours / (1j * gradients[:, None]))), axis=1)[:, :4]]
     may_follow = abs(np.angle(gradients / gradients[:, None])) < np.pi / 3
-    return np.stack([steps.real, steps.imag], -1).astype(np.int64), (may_follow << (marks | FREE)).sum(1)
+    return np.c_[steps, -steps].view(float).reshape(-1, 2).astype(np.int64), (may_follow << (marks | FREE)).sum(1)
 
 
 STEPS, FOLLOWERS = octant_tables()
 
 
 class Zone(NamedTuple):
-    """A stretch of the flat marks that one thread may trace, clear of those that others may be changing."""
+    """A stretch of one layer's marks that a thread may trace, clear of those that others may be changing."""
 
-    width: int
+    pitch: int
     first: int
     stop: int
 
 
 class Traced(NamedTuple):
-    pixels: Indices  # of all the chains, in order
-    strides: Indices  # how many of its chain's pixels each stands for
-    sizes: Indices  # of the chains
-    seeds: Indices  # pixels of chains that leave the zone
+    """The chains so far, and room for the next."""
+
+    pixels: Indices  # of all of them, in order; negative for one that stands for two
+    starts: Indices
+    chain: Indices  # the one being traced, which grows from the middle
+    steps: Indices  # STEPS in the layer
 
 
 @inlined
-def follow(marks: Indices, steps: Indices, zone: Zone, pixel: int, pixels: Indices, count: int) -> tuple[int, bool]:
-    """Appends the free crests that follow one another from a pixel. Returns the new count, and whether they go on."""
-    octant = uint64(marks[pixel] & OCTANT)
-    while zone.first <= pixel < zone.stop:
-        followers, chosen, mark = FOLLOWERS[octant], 0, 0
+def follow(marks: Bytes, traced: Traced, zone: Zone, way: int) -> tuple[int, bool]:
+    """Adds the free crests that follow the chain's middle one way. Returns the last's slot, and whether they go on."""
+    slot, ahead = len(traced.chain) // 2, 4 * (way < 0)
+    pixel = int64(traced.chain[slot])
+    octant = marks[uint64(pixel)] & OCTANT
+    while uint64(pixel - zone.first) < uint64(zone.stop - zone.first):
+        followers, chosen = FOLLOWERS[uint64(octant)], 0
         for choice in range(3, -1, -1):  # no branches: the likeliest step that is open overwrites the others
-            seen = marks[uint64(pixel + steps[octant, choice])]
-            is_open = (followers >> (seen & (FREE | OCTANT))) & 1
-            chosen, mark = steps[octant, choice] if is_open else chosen, seen if is_open else mark
+            step = traced.steps[uint64(8 * octant + ahead + choice)]
+            seen = marks[uint64(pixel + step)] & (FREE | OCTANT)
+            chosen = 2 * FREE * step + seen if (followers >> seen) & 1 else chosen
         if not chosen:
-            return count, False
-        pixel, octant = pixel + chosen, uint64(mark & OCTANT)
-        marks[uint64(pixel)], pixels[uint64(count)] = octant, pixel
-        count += 1
-    return count, True
+            return slot, False
+        pixel, octant, slot = pixel + chosen // (2 * FREE), chosen & OCTANT, slot + way
+        marks[uint64(pixel)], traced.chain[uint64(slot)] = octant, pixel
+    return slot, True
 
 
 @inlined
-def steepness(smooth: Singles, pixel: int, width: int) -> float:
+def gradient(smooth: Singles, pixel: int, pitch: int) -> tuple[float, float]:
     across = smooth[uint64(pixel + 1)] - smooth[uint64(pixel - 1)]
-    down = smooth[uint64(pixel + width)] - smooth[uint64(pixel - width)]
-    return across * across + down * down
+    return across, smooth[uint64(pixel + pitch)] - smooth[uint64(pixel - pitch)]
 
 
 @inlined
-def is_soft(smooth: Singles, width: int, chain: Indices, softest: float) -> bool:
-    """Whether the slope over a wide baseline is more than `softest` of the crest's own, at a few pixels of a chain.
+def steepness(smooth: Singles, pixel: int, pitch: int) -> float:
+    gx, gy = gradient(smooth, pixel, pitch)
+    return gx * gx + gy * gy
+
+
+@inlined
+def is_soft(smooth: Singles, layer: np.record, chain: Indices) -> bool:
+    """Whether the slope over a wide baseline is more than SOFTEST of the crest's own, at a few pixels of a chain.
 
     If it is as steep the other way, the chain is a stronger edge's halo.
     """
-    wide = narrow = 0.0
+    wide = narrow = float32(0)
     for probe in range(1, 8, 3):
-        pixel = int64(chain[len(chain) * probe >> 3])
-        gx, gy = smooth[pixel + 1] - smooth[pixel - 1], smooth[pixel + width] - smooth[pixel - width]
+        pixel = int64(chain[uint64(len(chain) * probe >> 3)])
+        gx, gy = gradient(smooth, pixel, layer.pitch)
         norm = float32(BASELINE) / np.sqrt(gx * gx + gy * gy)
         right, down = np.rint(gx * norm), np.rint(gy * norm)
-        step = int64(down) * width + int64(right)
-        rise = smooth[pixel + step] - smooth[pixel - step] if abs(step) <= pixel < len(smooth) - abs(step) else np.nan
-        if not np.isnan(rise):
-            wide, narrow = wide + rise, narrow + gx * right + gy * down
-    return abs(wide) > softest * narrow
+        step = int64(down) * layer.pitch + int64(right)
+        if abs(step) <= pixel - layer.first < layer.height * layer.pitch - abs(step):
+            wide += smooth[uint64(pixel + step)] - smooth[uint64(pixel - step)]
+            narrow += gx * right + gy * down
+    return abs(wide) > SOFTEST * narrow
 
 
 @inlined
-def is_closed(chain: Indices, width: int) -> bool:
-    gap = abs(chain[-1] - chain[0])
-    return gap <= 2 or abs(gap - width) <= 2 or abs(gap - 2 * width) <= 2
+def ends_within(chain: Indices, pitch: int, reach: int) -> bool:
+    """Whether a chain's ends are at most so many rows and columns apart."""
+    gap, near = abs(chain[-1] - chain[0]), False
+    for rows in range(reach + 1):
+        near |= abs(gap - rows * pitch) <= reach
+    return near
 
 
 @inlined
-def is_wanted(smooth: Singles, width: int, layers: Records, chain: Indices) -> bool:
-    """A soft chain is left to the next layer, and a scrap to the one before."""
-    layer = layer_at(layers, chain[0] % width, chain[0] // width)
-    dot = len(chain) <= SMALL_LOOP and is_closed(chain, width)
-    if layer and len(chain) < SCRAP and not dot:
-        return False
-    return layers[layer].last or not is_soft(smooth, width, chain, SOFTEST_DOT if dot else SOFTEST)
-
-
-@inlined
-def thin(smooth: Singles, width: int, chain: Indices, stride: int, pixels: Indices, strides: Indices) -> int:
+def thin(smooth: Singles, pitch: int, chain: Indices, stride: int, pixels: Indices) -> int:
     """Copies out the pixels that a chain keeps, and returns their number.
 
     Where it begins and which way it runs depend on the gradient alone, so a mirrored or inverted picture gives the
     same points in the same order. A loop begins at its weakest pixel, which is a corner if it has any.
     """
-    size, gap = len(chain), abs(chain[-1] - chain[0])
+    size, loop = len(chain), ends_within(chain, pitch, 1)
     first, before, after = 0, 0, size - 1
-    loop = gap <= 1 or abs(gap - width) <= 1
     if loop:
         least = np.inf
         for index in range(size):
-            here = steepness(smooth, chain[index], width)
+            here = steepness(smooth, chain[index], pitch)
             first, least = index if here < least else first, here if here < least else least
         before, after = first + 1 if first + 1 < size else 0, first - 1
-    way = 1 if steepness(smooth, chain[before], width) > steepness(smooth, chain[after], width) else -1
-    if size <= SMALL_LOOP and is_closed(chain, width):
-        stride = 1
+    way = 1 if steepness(smooth, chain[before], pitch) > steepness(smooth, chain[after], pitch) else -1
     index, count = first if loop or way > 0 else size - 1, (size + stride - 1) >> (stride - 1)
     for kept in range(count):
-        pixels[kept], strides[kept] = chain[index], stride  # a negative index wraps round the loop
+        pixels[kept] = chain[index] * (1 - 2 * (stride > 1))  # a negative index wraps round the loop
         index = index + way * stride - size * (index + way * stride >= size)
     return count
 
 
 @inlined
 def next_seed(words: Indices, pixel: int, stop: int) -> int:
-    """The first strong mark from the word of a pixel on, or `stop` if no whole word before it has one."""
-    word, last, one = uint64(pixel >> 3), uint64(stop >> 3), uint64(1)
-    while word < last:
-        if words[word] & STRONG_IN_WORD:
-            strong = words[word] & STRONG_IN_WORD
-            below = ((strong & -strong) - one) & STRONG_IN_WORD  # a bit for each byte before the first strong one
-            return int64(word << uint64(3)) + int64((below >> uint64(4)) * EVERY_BYTE >> uint64(56))
-        word += one
-        while word + SKIP <= last and not any_strong(words, word):
-            word += SKIP
+    """The first strong mark from a pixel on, or `stop`. Rows are whole multiples of two words."""
+    for word in range(uint64(pixel // WIDTH * 2), uint64(stop >> 3), uint64(2)):
+        strong, later = words[word] & STRONG_IN_WORD, words[word + uint64(1)] & STRONG_IN_WORD
+        if strong | later:
+            return 8 * int64(word + uint64(strong == 0)) + (lowest_bit(strong if strong else later) >> 3)
     return stop
 
 
-@inlined
-def any_strong(words: Indices, first: int) -> bool:
-    seen = uint64(0)
-    for word in range(SKIP):
-        seen |= words[first + word]
-    return seen & STRONG_IN_WORD != 0
+@part
+def trace_zone(sheet: Sheet, words: Indices, index: int, zone: Zone, stride: int, traced: Traced, count: int) -> int:
+    """Adds the chains of a zone of one layer to the `count` that there are, and returns the number of all.
 
-
-@kernel
-def trace_chains(
-    smooth: Singles, marks: Indices, words: Indices, zone: Zone, crests: int, layers: Records, stride: int
-) -> Traced:
-    """Links a zone's crests into chains, and takes them out of the flat `marks`.
-
-    `words` are the marks eight at a time. A `stride` of 2 returns every second pixel.
-    A chain that runs into the zone's rim is put back, and its seed returned, to be traced over the whole plane.
+    A soft chain is left to the next layer, and a scrap to the one before. One that leaves the zone is put back.
     """
-    pixels, strides = np.empty(crests + 1, np.int32), np.empty(crests + 1, np.uint8)
-    sizes, seeds = np.empty(crests // SHORTEST + 1, np.int64), np.empty(crests, np.int32)
-    steps = np.empty((2, 8, 4), np.int64)
-    for octant in range(8):
-        for choice in range(4):
-            steps[0, octant, choice] = STEPS[octant, choice, 0] + STEPS[octant, choice, 1] * zone.width
-            steps[1, octant, choice] = -steps[0, octant, choice]
-    chain = np.empty(crests + 1, np.int32)
-    chains = total = unfinished = 0
-    pixel = zone.first + 7
+    layer, marks, pixel, unfinished = sheet.layers[index], sheet.marks, zone.first, len(traced.pixels)
+    keeps_soft = layer.hue or layer.scale == sheet.layers[-1].scale or layer.width * layer.height < SMALL_LAYER
     while True:
         pixel = next_seed(words, pixel, zone.stop)
         if pixel >= zone.stop:
             break
-        marks[pixel] &= OCTANT
-        seed, escaped = follow(marks, steps[1], zone, pixel, chain, int64(0))
-        for back in range(seed // 2):
-            chain[back], chain[seed - 1 - back] = chain[seed - 1 - back], chain[back]
-        chain[seed] = pixel
-        stop, escapes = follow(marks, steps[0], zone, pixel, chain, seed + 1)
+        marks[uint64(pixel)] &= OCTANT
+        traced.chain[len(traced.chain) // 2] = pixel
+        (first, escaped), (last, escapes) = follow(marks, traced, zone, -1), follow(marks, traced, zone, 1)
+        chain = traced.chain[first : last + 1]
         if escaped or escapes:
-            for index in range(stop):
-                marks[chain[index]] |= FREE
-            seeds[unfinished], unfinished = pixel, unfinished + 1
-        elif stop >= SHORTEST and is_wanted(smooth, zone.width, layers, chain[:stop]):
-            sizes[chains] = thin(smooth, zone.width, chain[:stop], stride, pixels[total:], strides[total:])
-            total, chains = total + sizes[chains], chains + 1
-    return Traced(pixels[:total], strides[:total], sizes[:chains], seeds[:unfinished])
+            for slot in range(len(chain)):
+                marks[chain[slot]] |= FREE
+            unfinished -= 1
+            traced.pixels[unfinished] = pixel
+            continue
+        size, short = len(chain), len(chain) < SHORTEST
+        if short and (index or 2 * size < SHORTEST or steepness(sheet.smooth, pixel, zone.pitch) < (2 * BOLD) ** 2):
+            continue
+        dot = short | ((size <= SMALL_LOOP) & ends_within(chain, zone.pitch, 2))
+        if dot or ((size >= SCRAP or not index) and (keeps_soft or not is_soft(sheet.smooth, layer, chain))):
+            size = thin(sheet.smooth, zone.pitch, chain, 1 if dot else stride, traced.pixels[traced.starts[count] :])
+            traced.starts[count + 1], count = traced.starts[count] + size, count + 1
+    for slot in range(unfinished, len(traced.pixels)):
+        marks[traced.pixels[slot]] |= STRONG * (marks[traced.pixels[slot]] >= FREE)
+    return count
+
+
+@kernel
+def trace_chains(sheet: Sheet, first: int, stop: int, stride: int) -> tuple[Records, Indices]:
+    """Links the crests of a stretch of the sheet, and takes them out of the marks. Returns their points, and where
+    each chain begins. A `stride` of 2 keeps every second pixel."""
+    layers, crests = sheet.layers, 2
+    for block in range(first // BLOCK, min(stop // BLOCK + 1, len(sheet.crests))):
+        crests += sheet.crests[block]
+    pixels, starts = np.empty(crests, np.int32), np.empty(crests // 2 + 1, np.int64)
+    traced = Traced(pixels, starts, np.empty(2 * crests, np.int32), np.empty(len(STEPS), np.int64))
+    firsts, count = np.zeros(len(layers) + 1, np.int64), int64(0)
+    starts[0] = 0
+    for index in range(len(layers)):
+        layer = layers[index]
+        for entry in range(len(STEPS)):
+            traced.steps[entry] = STEPS[entry, 0] + STEPS[entry, 1] * layer.pitch
+        rows = rows_between(layer, first, stop)
+        top, bottom = rows.start + MARGIN, rows.stop - MARGIN
+        if top < bottom:
+            zone = Zone(layer.pitch, layer.first + top * layer.pitch, layer.first + bottom * layer.pitch)
+            count = trace_zone(sheet, sheet.marks.view(np.uint64), index, zone, stride, traced, count)
+        firsts[index + 1] = starts[count]
+    points, batch = np.empty(starts[count], POINT), np.empty(8 * BATCH, np.float32)
+    for index in range(len(layers)):
+        own = slice(firsts[index], firsts[index + 1])
+        locate(sheet, index, pixels[own], stride, points[own], batch)
+    return points, starts[: count + 1]

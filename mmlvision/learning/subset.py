@@ -53,19 +53,38 @@ class Quota(NamedTuple):
     reserves: Flags
 
 
-def best_subset(gains: Floats, prices: Floats, overlaps: Overlaps, quota: Quota | None = None) -> Selection:
+def best_subset(
+    gains: Floats, prices: Floats, overlaps: Overlaps, quota: Quota | None = None, in_turn: bool = False
+) -> Selection:
     """Adds, drops and exchanges shapes while the total falls. `gains` are what each would save if it were alone.
 
     A quota is met from the same outcome: the least useful shapes go, or the best of the rest come in whether or not
     they pay. A shape that mostly repeats kept ones never does. Reserves are kept only if they stand in.
+
+    With `in_turn`, two kept shapes' overlap comes off the savings of the weaker alone, so that a shape does not rank
+    lower for having lesser neighbours.
     """
     alone = gains - prices
     contest = open_contest(overlaps, alone)
     order = (-alone).argsort(kind="stable")
     settle(contest, gains, order)
+    settled = savings_in_turn(contest, alone) if in_turn else contest.savings
     if quota is not None:
-        meet_quota(contest, gains, order, quota)
-    return Selection(contest.kept, contest.savings)
+        before = contest.kept.copy()
+        meet_quota(contest, gains, order, quota, settled)
+        settled = np.where(before & contest.kept, settled, contest.savings)
+    return Selection(contest.kept, settled)
+
+
+@kernel
+def savings_in_turn(contest: Contest, alone: Floats) -> Floats:
+    savings = np.empty(len(alone), np.float64)
+    for shape in range(len(alone)):
+        savings[shape] = contest.savings[shape]
+        for entry in range(contest.starts[shape], contest.starts[shape + 1] if contest.kept[shape] else 0):
+            rival = uint32(contest.rivals[entry])
+            savings[shape] += contest.nats[entry] * (contest.kept[rival] & (alone[rival] < alone[shape]))
+    return savings
 
 
 @kernel
@@ -175,10 +194,10 @@ def settle(contest: Contest, gains: Floats, order: Indices) -> None:
             break
 
 
-def meet_quota(contest: Contest, gains: Floats, order: Indices, quota: Quota) -> None:
-    """`order` is that of what the shapes save alone."""
+def meet_quota(contest: Contest, gains: Floats, order: Indices, quota: Quota, savings: Floats) -> None:
+    """`order` is that of what the shapes save alone. A surplus is cut by `savings`."""
     kept = (contest.kept & quota.counted).nonzero()[0]
-    surplus = kept[(-contest.savings[kept]).argsort(kind="stable")[quota.number :]]
+    surplus = kept[(-savings[kept]).argsort(kind="stable")[quota.number :]]
     drop(contest, np.concatenate([surplus, (contest.kept & quota.reserves).nonzero()[0]]))
     eligible = quota.counted | quota.reserves
     make_up(contest, gains, order[eligible[order]], eligible, min(quota.number, len(gains)) - len(kept))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.casts import int64, uint32
+from mmlvision.casts import float64, int64, uint32
 from mmlvision.compiling import inlined, part
 from mmlvision.sets.descent import solve
 from mmlvision.sets.line import Scatter
@@ -81,7 +81,7 @@ def taubin_circle(m: Moments) -> tuple[float, float, float, float]:
 @part
 def fit_circle(points: Floats, members: Indices) -> Oval:
     """Taubin's circle through some of the points."""
-    x0, y0, m = points[members[0], 0], points[members[0], 1], no_moments()
+    x0, y0, m = float64(points[members[0], 0]), float64(points[members[0], 1]), no_moments()
     for index in range(len(members)):
         point = uint32(members[index])
         m = with_point(m, points[point, 0] - x0, points[point, 1] - y0)
@@ -92,7 +92,7 @@ def fit_circle(points: Floats, members: Indices) -> Oval:
 @part
 def fit_ellipse(points: Floats, members: Indices, scratch: Floats) -> Oval:
     """The least-squares conic of unit trace through some points, with a >= b. `scratch` is (6, 6) or more."""
-    x0, y0, m = points[members[0], 0], points[members[0], 1], no_moments()
+    x0, y0, m = float64(points[members[0], 0]), float64(points[members[0], 1]), no_moments()
     xxx = yyy = pp = pq = pz = qz = 0.0
     for index in range(len(members)):
         point = uint32(members[index])

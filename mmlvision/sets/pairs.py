@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices, joined_starts
 from mmlvision.compiling import kernel
 
 
@@ -31,11 +31,7 @@ class Pairs(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
         """The shapes of all the parts, one part after another."""
-        starts, offset = [parts[0].starts], len(parts[0].points)
-        for pairs in parts[1:]:
-            starts.append(pairs.starts[1:] + offset)
-            offset += len(pairs.points)
-        return cls(np.concatenate(starts), np.concatenate([pairs.points for pairs in parts]))
+        return cls(joined_starts([part.starts for part in parts]), np.concatenate([part.points for part in parts]))
 
     @property
     def sizes(self) -> Indices:

@@ -23,6 +23,37 @@ def test_a_range_of_radii_holds_for_the_measured_radius(radius):
     assert len(mv.detect_circles(image, radius=(0, radius - 0.15))) == 0
 
 
+@pytest.mark.parametrize("n", [None, 2])
+def test_polarity_is_a_round_shapes_inside(n):
+    canvas, true = Canvas(130, 240, 120), [(30 + 60 * k, 60, 16 + 3 * k) for k in range(4)]
+    for circle, level in zip(true, (60, 220, 90, 170), strict=True):
+        disc(canvas, *circle, level)
+    assert_same(mv.detect_circles(photograph(canvas), polarity="dark", n=n), true[::2], 0.1)
+    assert_same(mv.detect_circles(photograph(canvas), polarity="light", n=n), true[1::2], 0.1)
+
+
+def test_polarity_is_a_strokes_ink():
+    canvas, true = Canvas(130, 200, 120), np.array([[20.0, 30, 180, 40], [20, 80, 180, 95]])
+    canvas.stroke(true[0], 2, 30)
+    canvas.stroke(true[1], 2, 230)
+    assert_same(mv.detect_lines(photograph(canvas), polarity="dark"), true[:1], 1)
+    assert_same(mv.detect_lines(photograph(canvas), polarity="light"), true[1:], 1)
+
+
+@pytest.mark.parametrize("slope", [0, 0.02, -0.4])
+@pytest.mark.parametrize(("ink", "period"), [(10, 16), (5, 10), (2, 7)])
+def test_max_gap_joins_dashes_but_not_two_rules(ink, period, slope):
+    canvas, starts = Canvas(235, 420, 220), np.arange(0, 150, period)
+
+    def ends(first, last):
+        return np.array([first, 110.3 + slope * (first - 210), last, 110.3 + slope * (last - 210)])
+
+    for x in np.r_[20 + starts, 230 + starts]:
+        canvas.stroke(ends(x, x + ink), 2, 30)
+    found = mv.detect_lines(photograph(canvas, blur=0.6), max_gap=10)
+    assert_same(found, [ends(x, x + starts[-1] + ink) for x in (20, 230)], 4)
+
+
 def test_n_takes_the_best():
     image = discs(THREE)
     assert_same(mv.detect_circles(image, n=2), THREE[:2], 0.1)

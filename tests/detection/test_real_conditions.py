@@ -46,10 +46,10 @@ def test_a_photograph_enlarged_has_the_same_coins(rng):
     assert_same(np.asarray(found) / zoom, mv.detect_circles(coins), 3)
 
 
-def test_repeated_pixels_lose_one_coin_at_most(rng):
+def test_repeated_pixels_lose_no_coin(rng):
     coins, zoom = mv.read_image("images/coins.png"), rng.uniform(5, 8)
     found = mv.detect_circles(cv2.resize(coins, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)).outermost()
-    assert tally(np.asarray(found) / zoom, mv.detect_circles(coins), 3) in ((0, 0), (1, 0))
+    assert tally(np.asarray(found) / zoom, mv.detect_circles(coins), 3) == (0, 0)
 
 
 def test_a_level_of_noise_moves_no_coin_beyond_its_errors(rng):

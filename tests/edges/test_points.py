@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import mmlvision as mv
-from mmlvision.edges.noise import survey_plane
+from mmlvision.edges.layout import lay_out
+from mmlvision.edges.noise import REGION, survey
+from mmlvision.edges.planes import NO_PLANES, planes_of
 from mmlvision.edges.points import OWN_BLUR
 from mmlvision.edges.pyramid import SMOOTHING
 from tests.detection.drawing import assert_same, discs
@@ -33,9 +35,14 @@ def test_a_chain_is_whole_across_the_strips_of_a_large_picture():
 
 @pytest.mark.parametrize("noise", [2, 5, 15])
 def test_noise_is_measured_beside_edges(noise):
-    survey = survey_plane(discs([(80, 60, 45)], 320, 240, noise=noise), None)
-    assert np.median(survey.white) == pytest.approx(noise, rel=0.08)
-    assert np.median(survey.grain) == pytest.approx(noise, rel=0.08)
+    layout = lay_out(240, 320, 0)
+    regions, planes = (
+        np.zeros(layout.tiles, REGION),
+        planes_of(layout, discs([(80, 60, 45)], 320, 240, noise=noise), ()),
+    )
+    survey(layout.layers, planes, NO_PLANES, regions, 0.0)
+    assert np.median(regions["white"][: layout.planes[0].tiles]) == pytest.approx(noise, rel=0.08)
+    assert np.median(regions["grain"][: layout.planes[0].tiles]) == pytest.approx(noise, rel=0.08)
 
 
 def test_the_point_fitters_take_edge_points():

@@ -1,62 +1,84 @@
-"""Finds what lies near a place quickly: nodes, each a place and a direction, sorted into square cells."""
+"""Finds what lies near a place quickly: points sorted into square cells."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Singles
-from mmlvision.casts import uint32
+from mmlvision.arrays import Indices, Records, Singles
+from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel
+from mmlvision.edges.layout import stop_of
+from mmlvision.lanes import WIDTH, Lanes, load, store
 
-CELL = 8.0  # pixels: a few nodes in each on an edge
+CELL = WIDTH  # pixels, as the layers are padded: a few points in each on an edge, and a few lanes' worth in texture
 
 
 class Grid(NamedTuple):
-    """Nodes by cell, row after row, so that a stretch of one row of cells is a stretch of nodes."""
+    """Nodes by cell, row after row of each layer, so that a stretch of one row of cells is a stretch of nodes."""
 
     starts: Indices  # where each cell's nodes begin
-    sources: Indices  # each node's row in the arrays that the grid was made from
-    nodes: Singles  # (n, 4): x, y and the direction
-    rows: int
-    columns: int
+    sources: Indices  # the point that each node is
+    fields: Singles  # all their x, then all their y, and so on as in `Nodes`, each followed by WIDTH spare entries
+
+
+class Nodes(NamedTuple):
+    x: Lanes
+    y: Lanes
+    nx: Lanes
+    ny: Lanes
+    length: Lanes
+    gap: Lanes
+
+
+FIELDS = len(Nodes._fields)
 
 
 @inlined
-def cell(place: float, cells: int) -> int:
-    """The row or column of cells nearest to a place."""
-    index = place / CELL
-    return 0 if not index > 0 else cells - 1 if index >= cells else int(index)
+def cell(place: float, pixels: int) -> int:
+    """The row or column of cells nearest to a place, in a layer of so many pixels that way."""
+    return int((min(place, pixels - 1.0) if place > 0 else 0.0) * (1 / CELL))
 
 
 @inlined
-def stretch(grid: Grid, row: int, first: int, last: int) -> tuple[int, int]:
+def first_cell(layer: np.record, row: int) -> int:
+    return uint64(layer.first // CELL + row * layer.pitch) // uint64(CELL)
+
+
+@inlined
+def stretch(grid: Grid, layer: np.record, row: int, first: int, last: int) -> tuple[int, int]:
     """The nodes of a row of cells, from one column to another."""
-    return grid.starts[row * grid.columns + first], grid.starts[row * grid.columns + last + 1]
+    cells = first_cell(layer, row)
+    return grid.starts[cells + uint64(first)], grid.starts[cells + uint64(last + 1)]
+
+
+@inlined
+def nodes_at(grid: Grid, first: int) -> Nodes:
+    def field(row: int) -> Lanes:
+        return load(grid.fields, row * len(grid.sources) + first)
+
+    return Nodes(field(0), field(1), field(2), field(3), field(4), field(5))
 
 
 @kernel
-def sort_nodes(
-    places: Floats, directions: Singles, rows: int, columns: int, starts: Indices
-) -> tuple[Indices, Singles]:
-    count = len(places)
-    cells, sources, nodes = np.empty(count, np.uint32), np.empty(count, np.int32), np.empty((count, 4), np.float32)
-    for node in range(count):
-        cells[node] = cell(places[node, 1], rows) * columns + cell(places[node, 0], columns)
-        starts[cells[node]] += 1
+def index_points(layers: Records, points: Records) -> Grid:
+    size, cells = len(points) + WIDTH, np.empty(len(points), np.uint32)
+    starts = np.zeros(stop_of(layers[-1]) // CELL**2 + 1, np.int32)
+    grid = Grid(starts, np.empty(size, np.int32), np.empty(FIELDS * size, np.float32))
+    for index in range(len(points)):
+        point = points[index]
+        layer = layers[point.layer]
+        cells[index] = first_cell(layer, cell(point.y, layer.height)) + uint64(cell(point.x, layer.width))
+        starts[cells[index]] += 1
     total = 0
     for index in range(len(starts)):
         total += starts[index]
         starts[index] = total
-    for node in range(count):
-        starts[cells[node]] -= 1
-        slot = uint32(starts[cells[node]])
-        sources[slot], nodes[slot, 0], nodes[slot, 1] = node, places[node, 0], places[node, 1]
-        nodes[slot, 2], nodes[slot, 3] = directions[node, 0], directions[node, 1]
-    return sources, nodes
-
-
-def index_nodes(places: Floats, directions: Singles, shape: tuple[int, ...]) -> Grid:
-    """`directions` are float32, and `shape` is that of the plane."""
-    rows, columns = int(shape[0] / CELL) + 1, int(shape[1] / CELL) + 1
-    starts = np.zeros(rows * columns + 1, np.int32)
-    return Grid(starts, *sort_nodes(places, directions, rows, columns, starts), rows, columns)
+    for index in range(len(points)):
+        starts[cells[index]] -= 1
+        point, node = points[index], uint32(starts[cells[index]])
+        grid.sources[node], values = index, (point.x, point.y, point.nx, point.ny, point.length, point.gap)
+        for row in range(FIELDS):
+            grid.fields[uint64(row * size) + node] = values[row]
+    for row in range(FIELDS):
+        store(grid.fields, row * size + len(points), 0)
+    return grid

@@ -1,91 +1,97 @@
 """Proposes lines: straight runs, joined across the gaps between them."""
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
-from mmlvision.casts import int64, uint64
-from mmlvision.compiling import inlined, kernel
-from mmlvision.detection.proposers.grid import Grid, cell, stretch
+from mmlvision.casts import int64, uint32, uint64
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, place
+from mmlvision.detection.proposers.grid import Grid, cell, nodes_at, stretch
+from mmlvision.detection.proposers.runs import RUN
+from mmlvision.detection.proposers.seeds import FAR
 from mmlvision.detection.proposers.segments import (
     MAX_OFFSET,
     Segment,
     edge_goes_on,
-    ends_on,
     ink_goes_on,
     joined,
     of_run,
+    track_of,
 )
+from mmlvision.edges.find import Edges
+from mmlvision.edges.subpixel import POINT
+from mmlvision.lanes import WIDTH, bits, first_lanes, lowest_bit
+from mmlvision.sets.algebraic import Oval
+from mmlvision.sets.pairs import Pairs
 
-MAX_GAP = 4.5  # pixels without an edge that a line crosses: a junction spoils about this many
-LIKE_GAP = 0.7  # pixels by which the widths of one stroke's runs may differ
-MIN_AGREEMENT = 0.94  # the cosine between the directions of runs that join
-CORRIDOR = 2.2  # pixels to each side of a line in which runs are sought
-BOX = 24.0  # pixels of corridor searched at a time: the box around a longer slanted piece is mostly off the line
-SIDE_SHARE = 0.5  # of a stroke's length: a longer edge along it is a line of its own
+MAX_GAP = 4.3  # pixels without an edge that a line crosses: a junction spoils about this many
+MIN_AGREEMENT = 0.91  # the cosine between the directions of runs that join
 OVERLAP = 2.0  # pixels by which the next run may begin before a line ends
 SPILL = 4  # points past each end of a run that its line may take: cuts near a corner fall a little off
-SPILL_OFFSET = 0.7  # pixels off the line, for those
-SPILL_STEP = 5.0  # pixels from the point before, along the axes: farther is another chain
-STROKES_FIRST = 4.0  # pixels of head start as seeds: a stroke takes in its uncentred sides, but not they it
-GENTLE_SAG = 2.0  # pixels between an arc and its chord, up to which it may be a line too
-GENTLE_TURN = 0.6  # radians, likewise
-SEED_TURN = 0.35  # radians: an arc that turns more may join a line, but is none by itself
-MIN_JOINER = 12  # pixels: a shorter run points too vaguely to find its continuation
-MIN_WALKER = 16  # pixels, likewise for following its slope across a gap
-MIN_SEED = 8  # pixels: a shorter line cannot pay for itself
+GENTLE_TURN = 0.45  # radians up to which an arc may be a line too
+MIN_SEED = 6  # pixels of a run whose direction is sure enough to begin a line,
+MIN_WALKER = 16.0  # and of a line, for following its slope across a gap
 
 
 class Pool(NamedTuple):
-    """The runs that lines may take, and those that they have taken, in order."""
+    """The runs that lines may take, and those that the line being grown has taken, in order."""
 
     runs: Records
+    grid: Grid  # of their ends, with their directions in place of normals
+    layer: Any
     free: Flags
     taken: Indices
 
 
-@kernel
-def run_ends(runs: Records, sides: Floats) -> tuple[Floats, Singles, Floats, Indices]:
-    """Lists the straight runs that are as long as `sides` somewhere, or all if that is empty.
+@inlined
+def least_side(edges: Edges, sides: Floats, run: np.record) -> float:
+    """The least of `sides` at a run's ends and middle, in any layer."""
+    least = np.inf
+    for view in (run.first, (run.first + run.stop) // 2, run.stop - 1):
+        while view >= 0:
+            least, view = min(least, sides[uint64(view)]), edges.parents[uint64(view)]
+    return least / edges.layers[edges.points[run.first].layer].scale
 
-    Returns the two ends of each, its direction at both, its rank as a seed, and its row.
-    """
-    places, directions = np.empty((2 * len(runs), 2), np.float64), np.empty((2 * len(runs), 2), np.float32)
-    ranks, rows, count = np.empty(len(runs), np.float64), np.empty(len(runs), np.int64), 0
+
+@kernel
+def run_ends(edges: Edges, runs: Records, sides: Floats) -> tuple[Records, Records, Floats]:
+    """The straight runs that are as long as `sides` somewhere, or all if that is empty; their ends; and their ranks
+    as seeds: the level ones below zero, the steep ones above, and the longest first, where a stroke has two sides."""
+    straight, ends, ranks, count = np.empty(len(runs), RUN), np.empty(2 * len(runs), POINT), np.empty(len(runs)), 0
     for row in range(len(runs)):
         run = runs[row]
-        middle = (run.first + run.stop) // 2
-        wanted = not len(sides) or run.length > min(sides[run.first], sides[middle], sides[run.stop - 1])
-        if wanted and run.turn < GENTLE_TURN and run.turn * run.length < 8 * GENTLE_SAG:
-            for end in range(2 * count, 2 * count + 2):
-                along = run.length * (end % 2 - 0.5)
-                places[end, 0], places[end, 1] = run.x + along * run.dx, run.y + along * run.dy
-                directions[end, 0], directions[end, 1] = run.dx, run.dy
-            ranks[count], rows[count], count = -run.length - STROKES_FIRST * (run.gap != 0), row, count + 1
-    return places[: 2 * count], directions[: 2 * count], ranks[:count], rows[:count]
+        if run.turn < GENTLE_TURN and (not len(sides) or run.length > least_side(edges, sides, run)):
+            for side in range(2):
+                end, along = ends[2 * count + side], run.length * (side - 0.5)
+                end.x, end.y, end.nx, end.ny = run.x + along * run.dx, run.y + along * run.dy, run.dx, run.dy
+                end.layer, end.length = edges.points[run.first].layer, 0
+            straight[count], ranks[count], count = (
+                run,
+                (abs(run.dy) > abs(run.dx)) * FAR - run.length * (1 + (run.gap != 0)),
+                count + 1,
+            )
+    return straight[:count], ends[: 2 * count], ranks[:count]
 
 
 @inlined
 def meet(pool: Pool, count: int, line: Segment, seed: np.record, index: int) -> tuple[Segment, int]:
     """Joins a run near a line to it, if it belongs there. Returns the line, and the new count of runs taken."""
-    run, s = pool.runs[index], line.scatter
-    start, end, farthest = ends_on(of_run(run), s.x, s.y, line.dx, line.dy)
-    if seed.gap and run.gap:  # whichever way they run: a stroke's two sides run opposite ways
-        belongs = seed.gap * run.gap > 0 and abs(seed.gap - run.gap) < LIKE_GAP
-    else:
-        belongs = run.dx * line.dx + run.dy * line.dy > 0 and (farthest < MAX_OFFSET or not (seed.gap or run.gap))
-        off = (run.x - s.x) * run.dy - (run.y - s.y) * run.dx
-        if (
-            seed.gap
-            and SIDE_SHARE * (line.high - line.low) > run.length
-            and abs(off + seed.gap / 2) < LIKE_GAP
-            and start > line.low - MAX_GAP
-            and end < line.high + MAX_GAP
-        ):
-            belongs = pool.free[index] = False  # a side of this stroke that a crossing kept from being centred
-    if belongs:
+    run = pool.runs[index]
+    alike = run.dx * line.dx + run.dy * line.dy > 0
+    off = ((run.x - line.scatter.x) * line.dy - (run.y - line.scatter.y) * line.dx) * (1 if alike else -1)
+    if (
+        seed.gap
+        and not run.gap
+        and run.length < line.high - line.low + MAX_GAP
+        and abs(2 * off + seed.gap) < MAX_OFFSET
+    ):
+        pool.free[index] = False  # a side of this stroke that a crossing or a gap kept from being centred
+        return line, count
+    # Two steps may face opposite ways, as on a checkerboard, and so do the two sides of a stroke.
+    mixed = (seed.gap == 0) != (run.gap == 0)
+    if alike if mixed else seed.gap * run.gap >= 0:
         both, fits = joined(line, of_run(run))
         if fits:
             pool.free[index], pool.taken[count] = False, index
@@ -94,100 +100,83 @@ def meet(pool: Pool, count: int, line: Segment, seed: np.record, index: int) -> 
 
 
 @inlined
-def sweep(
-    grid: Grid, pool: Pool, count: int, line: Segment, seed: np.record, low: float, high: float
-) -> tuple[Segment, int]:
+def sweep(pool: Pool, count: int, line: Segment, seed: np.record, low: float, high: float) -> tuple[Segment, int]:
     """Meets the free runs that end on a line between two places along it."""
-    x, y, dx, dy = line.scatter.x, line.scatter.y, line.dx, line.dy
-    boxes = int((high - low) / BOX) + 1
-    half = (high - low) / (2 * boxes)
-    wide, tall = half * abs(dx) + CORRIDOR, half * abs(dy) + CORRIDOR
-    for box in range(boxes):
-        mid_x, mid_y = x + (low + (2 * box + 1) * half) * dx, y + (low + (2 * box + 1) * half) * dy
-        left, right = cell(mid_x - wide, grid.columns), cell(mid_x + wide, grid.columns)
-        for row in range(cell(mid_y - tall, grid.rows), cell(mid_y + tall, grid.rows) + 1):
-            first, stop = stretch(grid, row, left, right)
-            for node in range(uint64(first), uint64(stop)):
-                index, ox, oy = grid.sources[node] >> 1, grid.nodes[node, 0] - x, grid.nodes[node, 1] - y
-                along, agreement = ox * dx + oy * dy, grid.nodes[node, 2] * dx + grid.nodes[node, 3] * dy
-                near = (abs(ox * dy - oy * dx) < CORRIDOR) & (low < along) & (along < high)
-                if near & (abs(agreement) > MIN_AGREEMENT) & pool.free[index]:
+    dx, dy, half, layer = line.dx, line.dy, (high - low) / 2, pool.layer
+    x, y = line.scatter.x + (low + half) * dx, line.scatter.y + (low + half) * dy
+    corridor = MAX_OFFSET + abs(seed.gap) / 4
+    wide, tall = half * abs(dx) + corridor, half * abs(dy) + corridor
+    for row in range(cell(y - tall, layer.height), cell(y + tall, layer.height) + 1):
+        first, stop = stretch(pool.grid, layer, row, cell(x - wide, layer.width), cell(x + wide, layer.width))
+        for node in range(first, stop, WIDTH):
+            ends = nodes_at(pool.grid, node)
+            ox, oy, agrees = ends.x - x, ends.y - y, abs(ends.nx * dx + ends.ny * dy) > MIN_AGREEMENT
+            near = (abs(ox * dy - oy * dx) < corridor) & (abs(ox * dx + oy * dy) < half)
+            found = bits(near & agrees & first_lanes(stop - node))
+            while found:
+                index, found = pool.grid.sources[uint64(node + lowest_bit(found))] >> 1, found & (found - 1)
+                if pool.free[uint32(index)]:
                     line, count = meet(pool, count, line, seed, index)
     return line, count
 
 
-@inlined
-def extend(smooth: Singles, grid: Grid, pool: Pool, seed: np.record) -> tuple[Segment, int]:
+@part
+def extend(smooth: Singles, points: Records, pool: Pool, seed: np.record, max_gap: float) -> tuple[Segment, int]:
     """The line that grows from a run, and the number of runs that it takes."""
-    line, taken = of_run(seed), int64(1)
-    if seed.size < MIN_JOINER:
-        return line, taken
+    line, taken, layer, own = of_run(seed), int64(1), pool.layer, track_of(points, seed)
     for way in range(-1, 2, 2):
         before, swept = 0, seed.length / 2
         while taken > before:
             end, length = line.high if way > 0 else line.low, line.high - line.low
             # A stroke's other side lies alongside, so all that it has gained is swept again.
             back = OVERLAP + (length - swept if seed.gap else 0.0)
-            inked = ink_goes_on(smooth, line, seed, float(way)) if seed.gap else 0.0
-            reach = MAX_GAP + max(inked, edge_goes_on(smooth, line, seed, float(way)) if length > MIN_WALKER else 0.0)
+            inked = ink_goes_on(smooth, layer, line, seed, float(way), max_gap / layer.scale) if seed.gap else 0.0
+            sloped = edge_goes_on(smooth, layer, line, own, float(way)) if length > MIN_WALKER else 0.0
+            reach = (max_gap / layer.scale + OVERLAP if max_gap else MAX_GAP) + max(inked, sloped)
             low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
             before, swept = taken, length
-            line, taken = sweep(grid, pool, taken, line, seed, low, high)
+            line, taken = sweep(pool, taken, line, seed, low, high)
     return line, taken
 
 
 @inlined
-def offer(
-    places: Floats, line: Segment, run: np.record, number: int, offered: Indices, members: Indices, size: int
-) -> int:
-    """Appends a run's points to its line's candidates, with the neighbours in its chain that lie on the line too."""
-
-    def follows(point: int, inner: int) -> bool:
-        x, y = places[point, 0], places[point, 1]
-        on_line = abs((x - line.scatter.x) * line.dy - (y - line.scatter.y) * line.dx) < SPILL_OFFSET
-        return on_line & (abs(x - places[inner, 0]) + abs(y - places[inner, 1]) < SPILL_STEP)
-
-    first, stop = int64(run.first), int64(run.stop)
-    while first > 0 and first > run.first - SPILL and follows(first - 1, first):
-        first -= 1
-    while stop < len(places) and stop < run.stop + SPILL and follows(stop, stop - 1):
-        stop += 1
-    for point in range(uint64(first), uint64(stop)):
-        members[size] = point
-        size, offered[point] = size + (offered[point] != number), number
-    return size
+def spill(points: Records, line: Segment, end: int, way: int) -> int:
+    """The last point that goes on along a line from the end of one of its runs."""
+    for _ in range(SPILL):
+        if not 0 <= end + way < len(points):
+            break
+        point, inner = points[uint64(end + way)], points[uint64(end)]
+        on_line = abs((point.x - line.scatter.x) * line.dy - (point.y - line.scatter.y) * line.dx) < MAX_OFFSET
+        if not on_line & (abs(point.x - inner.x) + abs(point.y - inner.y) < MAX_GAP) & (point.layer == inner.layer):
+            break
+        end += way
+    return end
 
 
 @kernel
-def join_runs(
-    smooth: Singles, grid: Grid, runs: Records, order: Indices, free: Flags, places: Floats
-) -> tuple[Floats, Indices, Indices]:
-    """Grows a line from each free run in `order`, over a grid of their ends. Returns the lines and their pairs."""
-    pool = Pool(runs, free, np.empty(len(runs), np.int32))
-    lines, starts, members = (
-        np.empty((len(runs), 5), np.float64),
-        np.empty(len(runs) + 1, np.int64),
-        np.empty(len(places) + 2 * SPILL * len(runs) + 1, np.int32),
-    )
-    offered = np.empty(len(places), np.int32)
-    for point in range(len(places)):
-        offered[point] = -1
-    count = starts[0] = 0
+def join_runs(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: float) -> Proposals:
+    """Grows a line from each free run in `order`, over a grid of their ends."""
+    points, free, taken, count = edges.points, np.ones(len(runs), np.bool_), np.empty(len(runs), np.int32), 0
+    shapes, starts = np.empty(len(runs), PROPOSAL), np.zeros(len(runs) + 1, np.int64)
+    members, offered = np.empty(len(points) + 2 * SPILL * len(runs) + 1, np.int32), np.zeros(len(points), np.int32)
     for turn in range(len(order)):
-        seed = runs[order[turn]]
-        if not free[order[turn]] or seed.size < MIN_SEED or seed.turn > SEED_TURN:
+        seed, shape, size = runs[order[turn]], shapes[count], starts[count]
+        if not free[order[turn]] or (seed.pixels < MIN_SEED and not max_gap):
             continue
-        free[order[turn]], pool.taken[0] = False, order[turn]
-        line, taken = extend(smooth, grid, pool, seed)
-        size = starts[count]
-        for index in range(taken):
-            size = offer(places, line, runs[pool.taken[index]], count, offered, members, size)
-        lines[count, 0], lines[count, 1], lines[count, 2], lines[count, 3] = (
-            line.scatter.x,
-            line.scatter.y,
-            line.dx,
-            line.dy,
+        free[order[turn]], taken[0], shape.kind, shape.layer = False, order[turn], LINE, points[seed.first].layer
+        bridged = max_gap * (seed.gap != 0 or not shape.layer)  # a coarse view of dashes has a broken outline too
+        line, parts = extend(
+            edges.smooth, points, Pool(runs, grid, edges.layers[shape.layer], free, taken), seed, bridged
         )
-        lines[count, 4], starts[count + 1] = math.fabs(line.high - line.low) + 2, size
-        count += 1
-    return lines[:count], starts[: count + 1], members[: starts[count]]
+        count, inked = count + 1, 0.0
+        for index in range(parts):
+            run = runs[taken[index]]
+            inked += run.pixels / (1 + (run.gap != 0))
+            for point in range(
+                uint64(spill(points, line, run.first, -1)), uint64(spill(points, line, run.stop - 1, 1) + 1)
+            ):
+                members[uint64(size)] = point
+                size, offered[point] = size + (offered[point] != count), count
+        place(shape, Oval(line.scatter.x, line.scatter.y, (line.high - line.low) / 2 + 1, 0.0, line.dx, line.dy))
+        starts[count], shape.gap, shape.in_view = size, 0.0, min(inked / (2 * shape.a), 1.0) if bridged else 1.0
+    return Proposals(shapes[:count], Pairs(starts[: count + 1], members[: starts[count]]))

@@ -1,58 +1,47 @@
 """Grows circles and ellipses from a closed chain, an arc or a pair of arcs."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Flags, Records
-from mmlvision.casts import flag, int64
+from mmlvision.casts import flag, int64, uint32
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.proposers.gathering import (
-    WHOLE,
-    Grown,
-    Scene,
-    coverage,
-    fitted,
-    grow,
-    point_deviation,
-)
-from mmlvision.detection.proposers.seeds import ARC, STRICT
+from mmlvision.detection.proposals import shift_of
+from mmlvision.detection.proposers.demands import Demands
+from mmlvision.detection.proposers.gathering import SNUG, WHOLE, Grown, Scene, coverage, deviation, fitted, grow
+from mmlvision.detection.proposers.seeds import ARC
+from mmlvision.lanes import WIDTH, filled, first_lanes, load, total, where
 from mmlvision.sets.algebraic import Oval
 
-SAMPLES = 16  # points that stand for an arc in a first fit
+SAMPLES = 12  # points that stand for an arc in a first fit
 LOOP_STRAY = 0.06  # of the semi-minor axis, rms: a loop that strays more is no ellipse
 SLIGHT = 0.1  # pixels that no picture can vouch for
-STRICT_STRAY = 0.5  # pixels rms, for a strict seed
 PLAINLY_FLAT = 4.0  # times a loop's stray: if its axes differ by more, no circle can compete
 PAIR_STRAY = 0.45  # pixels rms: two arcs that stray more from their ellipse do not belong together
 MAX_PARTNERS = 4  # pairs grown for each arc
 PARTNER_REACH = 5.0  # times an arc's points: the pixels within which its partners lie
-PLAIN = 0.93  # worth per length: a circle that fits so closely
-PLAIN_COVERAGE = 0.55  # over this much of its outline leaves an ellipse nothing to gain
 PROMISING = 0.6  # of the least coverage, from which a circle may grow into an ellipse
 
 
-class Effort(NamedTuple):
-    pairing: bool  # whether pairs of arcs propose
-    least_coverage: float  # of a proposal
-
-
-@inlined
-def sample(scene: Scene, seed: np.record, count: int) -> int:
-    """Appends some points of a seed to the members, and returns their new number."""
-    for point in range(seed.first, seed.stop, (seed.stop - seed.first) // (SAMPLES * (1 + (seed.kind != ARC))) + 1):
-        scene.members[count], count = point, count + 1
+@part
+def sample(scene: Scene, points: Records, seed: np.record, count: int) -> int:
+    """Appends some points of a seed to the places, and returns their new number."""
+    for index in range(seed.first, seed.stop, (seed.stop - seed.first) // (SAMPLES * (1 + (seed.kind != ARC))) + 1):
+        point, slot, count = points[uint32(index)], uint32(count), count + 1
+        shift = shift_of(point.gap, scene.gap)
+        scene.places[0, slot], scene.places[1, slot] = point.x + shift * point.nx, point.y + shift * point.ny
     return count
 
 
 @part
 def stray(scene: Scene, oval: Oval, count: int) -> float:
-    """The rms distance of the first members from an outline."""
-    total = 0.0
-    for index in range(count):
-        total += point_deviation(oval, scene.chains, scene.members[index])[0]
-    return math.sqrt(total / count)
+    """The rms distance of the first places from an outline."""
+    squares = filled(0)
+    for first in range(0, count, WIDTH):
+        off = deviation(oval, load(scene.places[0], first), load(scene.places[1], first), 0.0, 0.0)[0]
+        squares += where(first_lanes(count - first), off, 0)
+    return math.sqrt(total(squares) / count)
 
 
 @inlined
@@ -61,27 +50,33 @@ def faces(arc: np.record, other: np.record) -> bool:
     return (other.x - arc.x) * arc.nx + (other.y - arc.y) * arc.ny < 1
 
 
+@inlined
+def encloses(points: Records, arc: np.record, other: np.record) -> bool:
+    """Whether another arc lies within the tangents near an arc's ends, as all of its outline does."""
+    inset, inside = (arc.stop - arc.first) // 4, True
+    for end in (points[arc.first + inset], points[arc.stop - 1 - inset]):
+        outward = math.copysign(1.0, end.nx * arc.nx + end.ny * arc.ny)
+        for far in (points[other.first], points[other.stop - 1]):
+            inside &= outward * ((far.x - end.x) * end.nx + (far.y - end.y) * end.ny) < 1
+    return inside
+
+
 @part
-def with_partner(scene: Scene, seeds: Records, index: int, claimed: Flags, best: Grown) -> Grown:
+def with_partner(scene: Scene, points: Records, seeds: Records, index: int, claimed: Flags, best: Grown) -> Grown:
     """The best ellipse through an arc and one that faces it. `seeds` are in order of their row in the picture."""
     seed = seeds[index]
     reach, tries = PARTNER_REACH * (seed.stop - seed.first), 0
     for way in range(-1, 2, 2):
-        other = index + way
-        while (
-            0 <= other < len(seeds) and abs(seeds[other].row - seed.row) < reach * seed.scale and tries < MAX_PARTNERS
-        ):
-            partner, other = seeds[other], other + way
-            if (
-                partner.kind != ARC
-                or partner.layer != seed.layer
-                or abs(partner.x - seed.x) > reach
-                or not (faces(seed, partner) and faces(partner, seed))
-            ):
+        for other in range(index + way, len(seeds) if way > 0 else -1, way):
+            partner = seeds[other]
+            if abs(partner.row - seed.row) >= reach * scene.layer.scale or tries == MAX_PARTNERS:
+                break
+            near = (partner.kind == ARC) & (partner.layer == seed.layer) & (abs(partner.x - seed.x) <= reach)
+            if not near & faces(seed, partner) & faces(partner, seed) or claimed[(partner.first + partner.stop) // 2]:
                 continue
-            if claimed[(partner.first + partner.stop) // 2]:
+            if not encloses(points, seed, partner) & encloses(points, partner, seed):
                 continue
-            count = sample(scene, partner, sample(scene, seed, int64(0)))
+            count = sample(scene, points, partner, sample(scene, points, seed, int64(0)))
             oval = fitted(scene, count, flag(False))
             if oval.b > 0 and stray(scene, oval, count) < PAIR_STRAY:
                 grown, tries = grow(scene, oval, flag(False))[0], tries + 1
@@ -93,34 +88,33 @@ def with_partner(scene: Scene, seeds: Records, index: int, claimed: Flags, best:
 
 
 @part
-def grow_seed(scene: Scene, seeds: Records, index: int, claimed: Flags, effort: Effort) -> tuple[Grown, Grown]:
+def grow_seed(scene: Scene, points: Records, seed: np.record, demands: Demands) -> tuple[Grown, Grown]:
     """The circle and the ellipse that grow from a seed. Either may be worth nothing."""
-    seed, as_circle, as_ellipse = seeds[index], flag(True), flag(False)
-    count, pairing = sample(scene, seed, int64(0)), effort.pairing
+    as_circle, as_ellipse, count = flag(True), flag(False), sample(scene, points, seed, int64(0))
     start = fitted(scene, count, as_circle)
     nothing = Grown(start, 0.0, 0.0, 0)
     if seed.kind != ARC:
         oval = fitted(scene, count, as_ellipse)
         rms = stray(scene, oval, count) if oval.b > 0 else np.inf
-        if not rms < SLIGHT + LOOP_STRAY * oval.b or (seed.kind == STRICT and rms > STRICT_STRAY):
+        if not rms < SLIGHT + LOOP_STRAY * oval.b:
             return nothing, nothing
         circle = grow(scene, start, as_circle)[0] if oval.a - oval.b < PLAINLY_FLAT * (rms + SLIGHT) else nothing
         return circle, grow(scene, oval, as_ellipse)[0] if oval.a - oval.b > SLIGHT else nothing
     circle, count = grow(scene, start, as_circle)
-    ellipse = nothing
-    if coverage(circle) > PLAIN_COVERAGE and circle.worth > PLAIN * circle.length:
+    if is_plain(circle) or not (demands.pairing or coverage(circle) > demands.least_coverage * PROMISING):
         return circle, nothing
-    if pairing or coverage(circle) > effort.least_coverage * PROMISING:
-        ellipse = grow(scene, fitted(scene, count, as_ellipse), as_ellipse)[0]
-    if pairing and coverage(circle) < WHOLE and coverage(ellipse) < WHOLE:
-        ellipse = with_partner(scene, seeds, index, claimed, ellipse)
-    return circle, ellipse
+    return circle, grow(scene, fitted(scene, count, as_ellipse), as_ellipse)[0]
 
 
-@part
-def grow_alike(scene: Scene, seed: np.record, radius: float) -> Grown:
-    """The circle that grows from a scrap of an arc, if it has a radius that is common around it."""
-    points, normals, middle = scene.chains.points, scene.chains.normals, (seed.first + seed.stop) // 2
-    inward = -math.copysign(radius, normals[middle, 0] * seed.nx + normals[middle, 1] * seed.ny)
-    x, y = points[middle, 0] + inward * normals[middle, 0], points[middle, 1] + inward * normals[middle, 1]
+@inlined
+def is_plain(circle: Grown) -> bool:
+    """Whether a circle fits so closely, over half of its outline, that an ellipse has nothing to gain."""
+    return coverage(circle) > 0.5 and circle.worth > SNUG * circle.length
+
+
+@inlined
+def grow_alike(scene: Scene, middle: np.record, seed: np.record, radius: float) -> Grown:
+    """The circle that grows from the middle point of a scrap of an arc, if it has a radius that is common around it."""
+    inward = -math.copysign(radius, middle.nx * seed.nx + middle.ny * seed.ny)
+    x, y = middle.x + inward * middle.nx, middle.y + inward * middle.ny
     return grow(scene, Oval(x, y, radius, radius, 1.0, 0.0), flag(True))[0]

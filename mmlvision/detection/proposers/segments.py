@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Singles
+from mmlvision.arrays import Records, Singles
+from mmlvision.casts import float64
 from mmlvision.compiling import inlined, part
 from mmlvision.edges.slopes import Track, level, slope
 from mmlvision.sets.line import Scatter, main_direction
 
-MAX_OFFSET = 1.4  # pixels between the ends of two runs and the line through both
-STEP = 2.0  # pixels between looks at the picture
+MAX_OFFSET = 1.1  # pixels between the ends of two runs and the line through both
+STEP = 1.5  # pixels between looks at the picture
 KEPT = 0.7  # share of its own depth or slope that a stroke or an edge must keep
-LAPSE = 0.5  # steps' worth of slope by which an edge may fall behind that, and still go on
+LAPSE = 0.4  # steps' worth of slope by which an edge may fall behind that, and still go on
 MAX_INK_GAP = 60  # pixels that a stroke is followed through other ink, as at a shallow crossing
 
 
@@ -28,8 +29,9 @@ class Segment(NamedTuple):
 
 @inlined
 def of_run(run: np.record) -> Segment:
-    s = Scatter(float(run.stop - run.first), run.x, run.y, run.xx, run.xy, run.yy)
-    return Segment(s, run.dx, run.dy, -run.length / 2, run.length / 2)
+    x, y, xx, xy, yy = float64(run.x), float64(run.y), float64(run.xx), float64(run.xy), float64(run.yy)
+    s = Scatter(float64(run.stop - run.first), x, y, xx, xy, yy)
+    return Segment(s, float64(run.dx), float64(run.dy), -run.length / 2, run.length / 2)
 
 
 @inlined
@@ -64,15 +66,24 @@ def joined(one: Segment, other: Segment) -> tuple[Segment, bool]:
     return both, off < MAX_OFFSET and other_off < MAX_OFFSET
 
 
+@inlined
+def track_of(points: Records, run: np.record) -> Track:
+    """A run's line, with the strength of its edge."""
+    quarter = (run.stop - run.first) // 4
+    strength = (points[run.first + quarter].strength + points[run.stop - 1 - quarter].strength) / 2
+    line = of_run(run)
+    return Track(
+        line.scatter.x, line.scatter.y, line.dx, line.dy, abs(run.gap) / 2, strength if run.gap < 0 else -strength
+    )
+
+
 @part
-def edge_goes_on(smooth: Singles, line: Segment, seed: np.record, way: float) -> float:
+def edge_goes_on(smooth: Singles, layer: np.record, line: Segment, own: Track, way: float) -> float:
     """How far past one of a line's ends its slope keeps up on average, too faint or too crowded to be traced."""
-    own = Track(seed.x, seed.y, seed.dx, seed.dy, abs(seed.gap) / 2, 1.0)
-    strength = (slope(smooth, own, -seed.length / 4) + slope(smooth, own, seed.length / 4)) / 2
-    track = Track(line.scatter.x, line.scatter.y, line.dx, line.dy, own.half_gap, strength)
+    track = Track(line.scatter.x, line.scatter.y, line.dx, line.dy, own.half_gap, own.strength)
     end, reach, lead, best, farthest = line.high if way > 0 else line.low, STEP, 0.0, 0.0, 0.0
     while reach < line.high - line.low and lead > best - LAPSE:
-        lead += min(slope(smooth, track, end + way * reach), 1.0) - KEPT
+        lead += min(slope(smooth, layer, track, end + way * reach), 1.0) - KEPT
         if lead > best:
             best, farthest = lead, reach
         reach += STEP
@@ -80,15 +91,15 @@ def edge_goes_on(smooth: Singles, line: Segment, seed: np.record, way: float) ->
 
 
 @part
-def ink_goes_on(smooth: Singles, line: Segment, seed: np.record, way: float) -> float:
-    """How far the ink of a stroke goes on past one of its ends: at most as far as the stroke is long."""
-    paper = level(smooth, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
-    paper = (paper + level(smooth, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2
-    depth, end, reach = level(smooth, seed.x, seed.y) - paper, line.high if way > 0 else line.low, STEP
-    while reach < MAX_INK_GAP and reach < line.high - line.low:
+def ink_goes_on(smooth: Singles, layer: np.record, line: Segment, seed: np.record, way: float, gap: float) -> float:
+    """How far the ink of a stroke goes on past one of its ends, with lapses up to `gap`: at most as far as the stroke
+    is long."""
+    paper = level(smooth, layer, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
+    paper = (paper + level(smooth, layer, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2
+    depth, end, reach = level(smooth, layer, seed.x, seed.y) - paper, line.high if way > 0 else line.low, STEP
+    farthest = 0.0
+    while reach < min(MAX_INK_GAP, line.high - line.low + gap) and reach - farthest <= STEP + gap:
         along = end + way * reach
-        here = level(smooth, line.scatter.x + along * line.dx, line.scatter.y + along * line.dy)
-        if not (here - paper) / depth > KEPT:
-            break
-        reach += STEP
-    return reach - STEP
+        here = level(smooth, layer, line.scatter.x + along * line.dx, line.scatter.y + along * line.dy)
+        farthest, reach = reach if (here - paper) / depth > KEPT else farthest, reach + STEP
+    return farthest

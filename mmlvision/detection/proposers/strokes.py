@@ -6,167 +6,163 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Records, Singles
-from mmlvision.casts import uint64
+from mmlvision.casts import float32, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
-from mmlvision.detection.proposers.runs import moments, set_line
-from mmlvision.edges.atlas import Edges
-from mmlvision.edges.subpixel import Chains
+from mmlvision.detection.proposers.demands import Demands
+from mmlvision.detection.proposers.runs import moments, set_line, stride_of
+from mmlvision.edges.find import Edges
 
 PARALLEL = 0.4  # pixels by which a clean stroke's width may vary,
-PARALLEL_DOUBT = 3.0  # and more for each unit of grain over strength
+PARALLEL_DOUBT = 3.5  # and more for each unit of grain over strength
 LIKE_CONTRAST = 0.75  # the weaker side of a clean stroke is at least this share of the stronger,
 CONTRAST_DOUBT = 1.2  # and less, likewise
 MOST_DOUBT = 0.25  # grain over strength: about that of the faintest edge
-WAIST = 1.3  # times its middle's strength: with stronger ends, a short gap is where two round things nearly touch
+WAIST = 1.2  # times its middle's strength: with stronger ends, a short gap is where two round things nearly touch
 PICTURE_BLUR = 0.75  # square pixels of a sharp picture's own blur; the thinnest stroke's sides are two blurs apart,
 SOFT_GAP = 10.0  # and in a soft picture up to the root of this many
 STAIRS = 0.55  # a normal with both parts larger is diagonal, and a walk along an axis would drift into a crossing
 # Blur spreads a stroke's sides: the squared gap exceeds the squared width by SPREAD times the variance of their
 # crests beyond SHARPEST. Both are fitted to generated strokes.
-SPREAD, SHARPEST = 6.6, 0.63
-SPECK = 24  # pixels: a loop this short is a dot, whose two sides make no stroke,
-DASH = 6.0  # pixels: unless they are straight for this long
+SPREAD = 6.6
+SHARPEST = 0.63
+COARSE_WIDTH = 1.6  # pixels: halving makes no stroke thinner than about this
 FEW_PROBES, MANY_PROBES = 3, 7  # points of a run that vote on whether it is a stroke's side
-OUTWARD = np.array([0, 1, -1, 2, -2, 3, -3])  # their order, from the middle
 STUB = 20  # pixels: a shorter run has no room for a crossing, so its middle alone can rule it out
-LONG_RUN = 30  # pixels from which it takes the many,
-BENT = 1.0  # or radians of turn: two rounds that nearly touch look like a stroke in the middle
+LONG_RUN = 30  # pixels from which it takes the many
 MUCH = 0.3  # share of a chain
-THINNEST_RING = 0.6  # a stroke's gap over its radius: a fatter one is a small disc, or a ring with two outlines
 
 
 class Limits(NamedTuple):
     """What counts as a stroke at one run, in its layer's pixels."""
 
     width: float  # of the ink
-    sure: float  # a gap between two sides that is thin whatever the blur
+    blur: float  # the variance of its crests, if it is sharp
     widest: float  # the widest gap that blur may explain
     parallel: float  # by which the gap may vary
     like: float  # the weaker side is at least this share of the stronger
 
 
 @inlined
-def limits_at(edges: Edges, point: int, ink_width: float) -> Limits:
-    layer = edges.layers[edges.lineage.layers[point]]
-    width, blur = min(ink_width / layer.scale, layer.width + layer.height), layer.smoothing**2 + PICTURE_BLUR
-    doubt = min(edges.noise.grain[edges.lineage.tiles[point]] / edges.chains.strengths[point], MOST_DOUBT)
-    sure, widest = math.sqrt(width**2 + 4 * blur), math.sqrt(width**2 + SOFT_GAP * blur)
-    return Limits(width, sure, widest, PARALLEL + PARALLEL_DOUBT * doubt, LIKE_CONTRAST - CONTRAST_DOUBT * doubt)
+def limits_at(layer: np.record, regions: Records, point: np.record, ink_width: float) -> Limits:
+    width, blur = (
+        min(max(ink_width / layer.scale, min(ink_width, COARSE_WIDTH)), layer.width + layer.height),
+        layer.smoothing**2 + PICTURE_BLUR,
+    )
+    doubt, widest = min(regions[point.tile].grain / point.strength, MOST_DOUBT), math.sqrt(width**2 + SOFT_GAP * blur)
+    return Limits(width, blur, widest, PARALLEL + PARALLEL_DOUBT * doubt, LIKE_CONTRAST - CONTRAST_DOUBT * doubt)
 
 
-@inlined
-def other_side(smooth: Singles, chains: Chains, point: int, side: int, limits: Limits) -> float:
+@part
+def other_side(smooth: Singles, layer: np.record, point: np.record, side: int, limits: Limits) -> float:
     """The distance to a like edge of the opposite sign, along the normal times `side`; infinite if there is none."""
-    nx, ny, x, y = chains.normals[point, 0], chains.normals[point, 1], chains.points[point, 0], chains.points[point, 1]
-    (height, width), row, column = smooth.shape, int(y + 0.5), int(x + 0.5)
-    right, down = side if nx > 0 else -side, side if ny > 0 else -side
-    # The walk is along a row, down a column, or a staircase. These are its moves in two steps.
-    stairs = abs(nx) > STAIRS and abs(ny) > STAIRS
-    rights = 1 if stairs else 2 * (abs(nx) >= abs(ny))
+    nx, ny, row, column = point.nx, point.ny, int(point.y + 0.5), int(point.x + 0.5)
+    right, down = side * (1 - 2 * (nx < 0)), side * (1 - 2 * (ny < 0))
+    # The walk is along a row, down a column, or a staircase. So many of each two moves are along the row.
+    rights = 1 + ((abs(nx) >= abs(ny)) * 2 - 1) * (min(abs(nx), abs(ny)) <= STAIRS)
     lean = (rights * abs(nx) + (2 - rights) * abs(ny)) / 2
-    most = int(limits.widest / lean + 1.5)
-    if not (
-        0 <= column + right * ((most + 2) * rights + 1 >> 1) < width
-        and 0 <= row + down * ((most + 2) * (2 - rights) >> 1) < height
-    ):
+    most, at = int(limits.widest / lean + 1.5), layer.first + row * layer.pitch + column
+    end_x, end_y = column + right * ((most + 2) * rights + 1 >> 1), row + down * ((most + 2) * (2 - rights) >> 1)
+    if (uint64(end_x) >= uint64(layer.width)) | (uint64(end_y) >= uint64(layer.height)):
         return np.inf
 
-    def level(ahead: int) -> float:
-        across = ahead * rights + 1 >> 1
-        return side * smooth[uint64(row + down * (ahead - across)), uint64(column + right * across)]
-
-    own = level(1) - level(-1)
-    before, fall = -own, level(0) - level(2)
-    for ahead in range(1, most + 1):
-        after = level(ahead) - level(ahead + 2)
-        if np.isnan(after):
-            break
-        if fall > after and fall >= before and fall > limits.like * own:
-            if limits.like * fall > own:
-                break
-            peak = ahead + (after - before) / (2 * (2 * fall - before - after))
-            return peak * lean + side * ((column - x) * nx + (row - y) * ny)
-        before, fall = fall, after
+    aside, along = right if rights else down * layer.pitch, right if rights == 2 else down * layer.pitch
+    behind, here, ahead = smooth[uint64(at - along)], smooth[uint64(at)], smooth[uint64(at + aside)]
+    at, sign = at + aside + along, float32(side)
+    own, last, fall = sign * (ahead - behind), sign * (behind - ahead), sign * (here - smooth[uint64(at)])
+    steepest, before, after, peak, here, ahead = float32(0), last, last, 1, ahead, smooth[uint64(at)]
+    for step in range(1, most + 1):
+        at, aside, along = at + aside, along, aside
+        following, here, ahead = sign * (here - smooth[uint64(at)]), ahead, smooth[uint64(at)]
+        better = fall > steepest
+        steepest, peak = fall if better else steepest, step if better else peak
+        before, after, last, fall = last if better else before, following if better else after, fall, following
+    if (steepest > after) & (steepest > limits.like * own) & (own > limits.like * steepest):
+        place = peak + (after - before) / (2 * (2 * steepest - before - after))
+        return place * lean + side * ((column - point.x) * nx + (row - point.y) * ny)
     return np.inf
 
 
 @inlined
-def stroke_gap(smooth: Singles, chains: Chains, run: np.record, side: int, limits: Limits, found: Floats) -> float:
+def probe_at(run: np.record, probe: int, probes: int) -> int:
+    """From the middle outward, and clear of the ends, which crossings spoil."""
+    outward = (probe + 1) // 2 * (probe % 2 * 2 - 1)
+    return uint64((run.first + run.stop) / 2 + outward * (run.stop - run.first) / (probes + 1))
+
+
+@inlined
+def stroke_gap(edges: Edges, run: np.record, side: int, limits: Limits, found: Floats) -> float:
     """The mean distance to the other side, if most probes agree on one and the ink is thin enough."""
-    probes, misses, least = FEW_PROBES if run.size < LONG_RUN and run.turn < BENT else len(found), 0, np.inf
-    middle, step = (run.first + run.stop) / 2, (run.stop - run.first) / (probes + 1)  # crossings spoil the ends
+    points, probes, misses, least = edges.points, FEW_PROBES if run.pixels < LONG_RUN else MANY_PROBES, 0, np.inf
+    layer = edges.layers[points[run.first].layer]
     for probe in range(probes):
-        found[probe] = gap = other_side(smooth, chains, int(middle + OUTWARD[probe] * step), side, limits)
-        misses, least = misses + (gap > limits.widest), gap if gap < least else least
-        if 2 * misses > probes or (misses > probe and (probe or run.size < STUB)):  # most runs are ruled out at once
+        found[probe] = gap = other_side(edges.smooth, layer, points[probe_at(run, probe, probes)], side, limits)
+        misses, least = misses + (gap > limits.widest), min(gap, least)
+        if 2 * misses > probes or (misses > probe and (probe or run.pixels < STUB)):  # most runs are ruled out at once
             return np.inf
-    strengths, outermost = chains.strengths, step * (probes // 2)
-    ends = min(strengths[int(middle - outermost)], strengths[int(middle + outermost)])
-    if run.size < STUB and ends > WAIST * strengths[int(middle)]:
+    ends = min(points[probe_at(run, probes - 1, probes)].strength, points[probe_at(run, probes - 2, probes)].strength)
+    if run.pixels < STUB and ends > WAIST * points[probe_at(run, 0, probes)].strength:
         return np.inf
     votes, total, sharpness = 0, 0.0, 0.0
     for probe in range(probes):
         if found[probe] < least + limits.parallel:
             votes, total = votes + 1, total + found[probe]
-            sharpness += chains.sharpness[int(middle + OUTWARD[probe] * step)]
-    gap, spread = total / votes, SPREAD * (votes / sharpness - SHARPEST)
-    thin = gap < limits.sure or gap * gap - spread < limits.width**2
-    return gap if thin and 2 * votes > probes else np.inf
+            sharpness += points[probe_at(run, probe, probes)].sharpness
+    gap, spread = total / votes, max(SPREAD * (votes / sharpness - SHARPEST), 4 * limits.blur)
+    return gap if gap * gap < limits.width**2 + spread and 2 * votes > probes else np.inf
 
 
 @part
-def judge_run(edges: Edges, run: np.record, width: float, found: Floats) -> float:
-    """A run's signed gap, or 0 if it is no stroke's side."""
-    limits, gap, side = limits_at(edges, (run.first + run.stop) // 2, width), np.inf, 0
+def judge_run(edges: Edges, run: np.record, width: float, usual: float, found: Floats) -> float:
+    """A run's signed gap, or 0 if it is no stroke's side. With a `usual` gap, one like edge as far away will do."""
+    middle, gap, side = edges.points[(run.first + run.stop) // 2], np.inf, 0
+    limits = limits_at(edges.layers[middle.layer], edges.regions, middle, width)
+    if usual:
+        gap = other_side(edges.smooth, edges.layers[middle.layer], middle, 1 if usual > 0 else -1, limits)
+        return usual if abs(gap - abs(usual)) < limits.parallel else 0.0
     for way in range(-1, 2, 2):
-        own = stroke_gap(edges.smooth, edges.chains, run, way, limits, found)
+        own = stroke_gap(edges, run, way, limits, found)
         if own < gap:
             gap, side = own, way
-    return side * gap if gap * run.turn < THINNEST_RING * run.size else 0.0
+    return side * gap if side else 0.0
 
 
 @part
-def follow_suit(edges: Edges, runs: Records, width: float) -> None:
-    """Where much of a chain is a stroke's side, so is any run of it that has a like edge as far away."""
-    inked = total = 0.0
-    for index in range(len(runs)):
-        inked, total = inked + runs[index].size * (runs[index].gap != 0), total + runs[index].size * runs[index].gap
-    if inked < MUCH * runs[0].chain_size:
+def judge_chain(edges: Edges, runs: Records, demands: Demands, found: Floats) -> None:
+    """Where much of a chain is a stroke's side, its other runs need less to follow suit."""
+    point = edges.points[runs[0].first]
+    if point.gap or stride_of(point.length) == 1:  # a dot's two sides make no stroke
         return
-    usual = total / inked
-    for index in range(len(runs)):
-        run, middle = runs[index], (runs[index].first + runs[index].stop) // 2
-        if not run.gap:
-            limits = limits_at(edges, middle, width)
-            gap = other_side(edges.smooth, edges.chains, middle, 1 if usual > 0 else -1, limits)
-            run.gap = usual if abs(gap - abs(usual)) < limits.parallel else 0.0
+    inked = total = 0.0
+    for again in range(2):
+        usual = total / inked if again else 0.0
+        for index in range(len(runs)):
+            run = runs[index]
+            if not run.gap and (again or run.pixels >= demands.least_side):
+                run.gap = judge_run(edges, run, demands.stroke_width, usual, found)
+                inked, total = inked + run.pixels * (run.gap != 0), total + run.pixels * run.gap
+        if inked < MUCH * runs[0].chain_pixels:
+            break
 
 
-@part
-def judge_runs(edges: Edges, runs: Records, width: float, shortest: int, found: Floats) -> None:
-    chains, opening, chain = edges.chains, 0, 0
-    for index in range(len(runs)):
-        run = runs[index]
-        dot = run.chain_size <= SPECK and chains.strides[run.first] == 1 and (run.turn or run.length < DASH)
-        run.gap = judge_run(edges, run, width, found) if run.size >= shortest and not dot else 0.0
-        while chains.starts[chain] <= run.first:
-            chain += 1
-        if index + 1 == len(runs) or runs[index + 1].first >= chains.starts[chain]:
-            if index > opening:
-                follow_suit(edges, runs[opening : index + 1], width)
-            opening = index + 1
+@inlined
+def centre(edges: Edges, run: np.record) -> None:
+    for index in range(uint64(run.first), uint64(run.stop)):
+        point, view = edges.points[index], edges.parents[index]
+        point.x, point.y = point.x + run.gap / 2 * point.nx, point.y + run.gap / 2 * point.ny
+        point.gap, point.inked = run.gap, True
+        while view >= 0:
+            edges.points[uint32(view)].inked, view = True, edges.parents[uint32(view)]
+    set_line(run, edges.points, moments(edges.points, run.first, run.stop, run.first))
 
 
 @kernel
-def centre_strokes(edges: Edges, runs: Records, width: float, shortest: int, gaps: Singles) -> None:
+def centre_strokes(edges: Edges, runs: Records, demands: Demands) -> None:
     """Centres the sides of thin strokes, and notes each moved point's signed gap."""
-    chains = edges.chains
-    judge_runs(edges, runs, width, shortest, np.empty(MANY_PROBES, np.float64))
+    found, opening = np.empty(MANY_PROBES, np.float64), 0
+    for stop in range(1, len(runs) + 1 if demands.stroke_width else 0):
+        if stop == len(runs) or runs[stop].chain != runs[opening].chain:
+            judge_chain(edges, runs[opening:stop], demands, found)
+            opening = stop
     for index in range(len(runs)):
-        run = runs[index]
-        if run.gap:
-            for point in range(uint64(run.first), uint64(run.stop)):
-                gaps[point] = run.gap
-                chains.points[point, 0] += run.gap / 2 * chains.normals[point, 0]
-                chains.points[point, 1] += run.gap / 2 * chains.normals[point, 1]
-            set_line(run, chains, moments(chains.points, run.first, run.stop, run.first))
+        if runs[index].gap:
+            centre(edges, runs[index])

@@ -1,0 +1,77 @@
+"""What each proposal offers the selection: its gain and its price, each times its say."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Floats, Records
+from mmlvision.casts import uint64
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
+from mmlvision.detection.evidence import Evidence
+from mmlvision.detection.prices import line_price, oval_price
+from mmlvision.detection.proposals import LINE, Proposals
+from mmlvision.detection.wishes import Wishes, standing, steered
+from mmlvision.edges.find import Edges
+from mmlvision.edges.subpixel import TIE
+
+PLAIN_SIZE = 30.0  # pixels of a line whose say is one, in the finest layer
+SIDES = 21.0  # an outline has the say of a side of a polygon with so many
+
+
+class Bids(NamedTuple):
+    gains: Floats
+    prices: Floats
+    entrants: Flags  # those that could be kept,
+    wanted: Flags  # those of them that are of a kind asked for,
+    reserves: Flags  # and those that could pass for one
+    lengths: Floats  # for each point, how much of the picture's edges it stands for
+
+
+@inlined
+def say_of(layers: Records, shape: np.record) -> float:
+    """Nats count independent stretches, of which a coarse view or a rough shape has few, and its short pieces many.
+
+    So that the pieces do not outvote the whole, a shape's say is the root of its layer's scale times its size.
+    """
+    layer = layers[shape.layer]
+    size = shape.extent * TIE * layer.smoothing * layer.scale / (1.0 if shape.kind == LINE else SIDES)
+    scale = layer.scale / (1 + layer.hue)  # hue is coarse by the camera's doing, not for the shape's size
+    return math.sqrt(scale * size / PLAIN_SIZE) * layer.smoothing / layers[0].smoothing
+
+
+@part
+def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: Wishes, bids: Bids) -> None:
+    shape, (starts, points) = proposals.shapes[index], proposals.pairs
+    members, polygon, price = points[starts[index] : starts[index + 1]], False, np.inf
+    if shape.kind == LINE:
+        price = line_price(edges, shape, members)
+    elif shape.gain > 0:
+        polygon = is_polygon(census, edges.layers, shape)  # where lines are wanted, its own sides speak for it
+        price = np.inf if polygon and wishes.lines else oval_price(edges, shape, members, census)
+    price, shape.say = steered(price, shape, edges.layers[shape.layer], wishes), say_of(edges.layers, shape)
+    entrant = shape.gain > price or (wishes.counted and shape.gain > 0 and price < np.inf)
+    wanted, passable = standing(shape, polygon, wishes)
+    bids.gains[index], bids.prices[index] = shape.say * shape.gain, shape.say * price
+    bids.entrants[index], bids.wanted[index], bids.reserves[index] = entrant, entrant & wanted, entrant & passable
+
+
+@kernel
+def make_bids(edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes) -> Bids:
+    """The pairs' gains are multiplied by the says too."""
+    (shapes, (starts, _)), layers, size = proposals, edges.layers, len(edges.points)
+    sums, flags = np.empty((2, len(shapes)), np.float64), np.empty((3, len(shapes)), np.bool_)
+    bids = Bids(sums[0], sums[1], flags[0], flags[1], flags[2], np.empty(size, np.float64))
+    others, regions, taken = np.zeros(len(layers)), np.zeros(len(edges.regions)), np.zeros(size, np.bool_)
+    census = Census(others, regions, np.zeros(SIZES), np.zeros(SIZES), taken)
+    take_census(edges, proposals, evidence.weights, census)
+    for index in range(len(shapes)):
+        bid(edges, proposals, index, census, wishes, bids)
+        say = shapes[index].say
+        for pair in range(uint64(starts[index]), uint64(starts[index + 1])):
+            evidence.gains[pair] *= say
+    for point in range(size):
+        layer = layers[edges.points[point].layer]
+        bids.lengths[point] = evidence.weights[point] * layer.smoothing * layer.scale
+    return bids

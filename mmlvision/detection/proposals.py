@@ -1,0 +1,70 @@
+"""What is known of a proposed shape. The proposers say where it lies, and `evidence` fills in the rest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Records
+from mmlvision.compiling import inlined
+from mmlvision.lanes import WIDTH
+from mmlvision.sets.algebraic import Oval
+from mmlvision.sets.pairs import NO_PAIRS, Pairs
+
+LINE, CIRCLE, ELLIPSE = range(3)
+AHEAD = 3  # points along a chain: the next of a shape may be so far on, and still be of the same stretch
+COSINES, SINES = (wave(np.arange(WIDTH) * (2 * np.pi / WIDTH), dtype=np.float32) for wave in (np.cos, np.sin))
+
+# Places are in the pixels of its layer. Lengths along it are in ties (see `subpixel.TIE`), and savings in nats.
+PROPOSAL = np.dtype(
+    [
+        ("kind", int),
+        ("layer", int),
+        *((name, float) for name in Oval._fields),  # a line reaches `a` each way from its middle, and has no `b`
+        ("gap", float),  # of an outline that is a stroke, as a point's; else 0
+        ("extent", float),  # the length of its outline
+        ("mass", float),  # the length that its points show
+        ("variance", float),  # its roughness, in square pixels
+        ("blur", float),  # of its edge, in pixels
+        ("strength", float),  # its points' mean
+        ("in_view", float),  # the share of it that lies in the picture
+        ("lightness", float),  # positive if its inside, or its ink, is lighter than its ground; 0 for a straight step
+        ("gain", float),
+        ("corners", float),  # by how much it is shorter as a polygon
+        ("say", float),  # see `bids`
+    ]
+)
+
+
+class Proposals(NamedTuple):
+    """Lines, and then outlines. The points of each come in stretches, each in the order of its chain."""
+
+    shapes: Records
+    pairs: Pairs
+
+
+NO_PROPOSALS = Proposals(np.empty(0, PROPOSAL), NO_PAIRS)
+
+
+@inlined
+def oval_of(shape: np.record) -> Oval:
+    return Oval(shape.x, shape.y, shape.a, shape.b, shape.cos, shape.sin)
+
+
+@inlined
+def place(shape: np.record, oval: Oval) -> None:
+    shape.x, shape.y, shape.a, shape.b, shape.cos, shape.sin = oval
+
+
+@inlined
+def shift_of(own_gap: float, gap: float) -> float:
+    """How far along its normal an outline with that gap moves a point that has been centred for its own.
+
+    Which points are a stroke's sides is then the shape's to say, whatever their runs seemed to be.
+    """
+    return (own_gap * gap <= 0) * (gap - own_gap) / 2
+
+
+@inlined
+def seen_by(shape: np.record, point: np.record) -> tuple[float, float]:
+    shift = 0.0 if shape.kind == LINE else shift_of(point.gap, shape.gap)
+    return point.x + shift * point.nx, point.y + shift * point.ny

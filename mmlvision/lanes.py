@@ -1,0 +1,175 @@
+"""Sixteen float32 values that a kernel computes with at once, as if they were one number.
+
+Numba vectorises a loop only if it is long and plain, and takes long to decide. Arithmetic, comparisons, `abs` and
+`math.sqrt` work on lanes, and a number among them counts for each lane. LLVM maps them to the processor's own vectors.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+Lanes = Any  # to a type checker; comparing them gives a mask
+FLOATS, WHOLES, FLAGS = (ir.VectorType(lane, WIDTH) for lane in (ir.FloatType(), ir.IntType(32), ir.IntType(1)))
+
+
+class Vector(types.Type):
+    pass
+
+
+LANES, MASK = Vector("lanes"), Vector("mask")
+
+
+@register_model(Vector)
+class VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        super().__init__(manager, kind, FLOATS if kind == LANES else FLAGS)
+
+
+def spread_over_lanes(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    single = builder.insert_element(FLOATS(None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0))
+    return builder.shuffle_vector(single, single, WHOLES(None))
+
+
+def built_in(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
+    """Calls one of LLVM's own functions."""
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}"), values, **flags)
+
+
+def overload_operator(function: Any, takes: Vector, gives: Vector, emit: Callable[..., Any], operands: int = 2) -> None:
+    def result(*kinds: Any) -> Vector | None:
+        fits = takes in kinds and all(kind == takes or isinstance(kind, types.Number) for kind in kinds)
+        return gives if fits else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(signature.args, values, strict=True)
+        return emit(builder, *(spread_over_lanes(context, builder, *pair) for pair in pairs))
+
+    type_callable(function)(lambda _: (lambda a, b: result(a, b)) if operands == 2 else (lambda a: result(a)))
+    for kinds in [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)] if operands == 2 else [(Vector,)]:
+        lower_builtin(function, *kinds)(lower)
+
+
+for name, instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
+    for function in (getattr(operator, name), getattr(operator, f"i{name}")):
+        overload_operator(function, LANES, LANES, getattr(ir.IRBuilder, instruction))
+for function, sign in ((operator.lt, "<"), (operator.gt, ">"), (operator.ge, ">=")):
+    overload_operator(function, LANES, MASK, lambda builder, a, b, sign=sign: builder.fcmp_ordered(sign, a, b))
+overload_operator(operator.and_, MASK, MASK, ir.IRBuilder.and_)
+overload_operator(abs, LANES, LANES, lambda builder, a: built_in(builder, f"fabs.v{WIDTH}f32", FLOATS, a), 1)
+overload_operator(math.sqrt, LANES, LANES, lambda builder, a: built_in(builder, f"sqrt.v{WIDTH}f32", FLOATS, a), 1)
+
+
+def operation(gives: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Makes a function for kernels of one that emits its instructions. It gets the context, the builder, the types of
+    its arguments and then their values."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def typed(*kinds: Any) -> Any:
+            return gives(*kinds), lambda context, builder, signature, values: emit(
+                context, builder, signature.args, *values
+            )
+
+        forms = [lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c)]
+        form = forms[emit.__code__.co_argcount - 4]
+        form.__name__ = emit.__name__
+        return intrinsic(form)
+
+    return define
+
+
+def address(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
+    """That of so many entries of a flat, contiguous array."""
+    fields = context.make_array(kinds[0])(context, builder, array)
+    index = context.cast(builder, index, kinds[1], types.intp)
+    for end in (index, builder.add(index, index.type(WIDTH - 1))) if context.enable_boundscheck else ():
+        cgutils.do_boundscheck(context, builder, end, fields.nitems)
+    entries = ir.VectorType(context.get_data_type(kinds[0].dtype), WIDTH)
+    return builder.bitcast(builder.gep(fields.data, [index]), entries.as_pointer())
+
+
+@operation(LANES)
+def load(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
+    """The entries from an index on, of float32, uint16 or uint8."""
+    entries = builder.load(address(context, builder, kinds, array, index), align=1)
+    return entries if entries.type == FLOATS else builder.sitofp(builder.zext(entries, WHOLES), FLOATS)
+
+
+@operation(types.none)
+def store(context: Any, builder: Any, kinds: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Overwrites the entries from an index on. Whole numbers are rounded down, and must fit."""
+    place, lanes = address(context, builder, kinds, array, index), spread_over_lanes(context, builder, kinds[2], lanes)
+    if kinds[0].dtype != types.float32:
+        entries = ir.VectorType(context.get_data_type(kinds[0].dtype), WIDTH)
+        lanes = builder.trunc(builder.fptosi(lanes, WHOLES), entries)
+    builder.store(lanes, place, align=1)
+    return context.get_dummy_value()
+
+
+@operation(LANES)
+def filled(context: Any, builder: Any, kinds: Any, number: Any) -> Any:
+    return spread_over_lanes(context, builder, kinds[0], number)
+
+
+@operation(LANES)
+def where(context: Any, builder: Any, kinds: Any, mask: Any, yes: Any, no: Any) -> Any:
+    yes, no = spread_over_lanes(context, builder, kinds[1], yes), spread_over_lanes(context, builder, kinds[2], no)
+    return builder.select(mask, yes, no)
+
+
+@operation(LANES)
+def pair_sums(context: Any, builder: Any, kinds: Any, left: Any, right: Any) -> Any:
+    """The sums of each two neighbours, in a row of twice the width."""
+    evens, odds = (builder.shuffle_vector(left, right, WHOLES([*range(first, 2 * WIDTH, 2)])) for first in (0, 1))
+    return builder.fadd(evens, odds)
+
+
+@operation(MASK)
+def first_lanes(context: Any, builder: Any, kinds: Any, count: Any) -> Any:
+    return builder.fcmp_ordered("<", FLOATS([*range(WIDTH)]), spread_over_lanes(context, builder, kinds[0], count))
+
+
+@operation(types.int64)
+def bits(context: Any, builder: Any, kinds: Any, mask: Any) -> Any:
+    """A whole number whose lowest bit is the first lane."""
+    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+@operation(types.int64)
+def bit_count(context: Any, builder: Any, kinds: Any, number: Any) -> Any:
+    return builder.ctpop(number)
+
+
+@operation(types.int64)
+def lowest_bit(context: Any, builder: Any, kinds: Any, number: Any) -> Any:
+    """The place of the lowest bit that is set, in a number of 64."""
+    return builder.cttz(number, cgutils.false_bit)
+
+
+@operation(types.float32)
+def total(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
+    single = ir.FloatType()
+    return built_in(builder, f"vector.reduce.fadd.v{WIDTH}f32", single, single(0), lanes, fastmath=("reassoc",))
+
+
+@operation(types.float32)
+def least(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
+    return built_in(builder, f"vector.reduce.fmin.v{WIDTH}f32", ir.FloatType(), lanes, fastmath=("nnan",))
+
+
+@operation(types.int64)
+def keep(context: Any, builder: Any, kinds: Any, mask: Any, lanes: Any, target: Any) -> Any:
+    """Puts the lanes that a mask flags at the front of an array of float32, and returns their number."""
+    place = address(context, builder, (kinds[2], types.intp), target, context.get_constant(types.intp, 0))
+    place = builder.bitcast(place, ir.FloatType().as_pointer())
+    built_in(builder, f"masked.compressstore.v{WIDTH}f32", ir.VoidType(), lanes, place, mask)
+    return builder.zext(builder.ctpop(builder.bitcast(mask, ir.IntType(WIDTH))), ir.IntType(64))

@@ -1,0 +1,64 @@
+"""Small, thin and crowded shapes, and patterns that only look like them."""
+
+import cv2
+import numpy as np
+import pytest
+
+import mmlvision as mv
+from tests.detection.drawing import assert_same, discs
+from tests.detection.fields import cover, exposed, one_per_cell, render, smeared_noise, tally, turned
+
+
+@pytest.fixture(params=range(3))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+@pytest.mark.parametrize("radius", range(4, 14))
+def test_a_lone_small_disc_without_noise(radius):
+    image = cv2.circle(np.full((90, 90), 200, np.uint8), (45, 45), radius, 40, -1, cv2.LINE_AA)
+    image = cv2.GaussianBlur(image, (0, 0), 1)
+    assert_same(mv.detect_circles(image), [(45, 45, np.sqrt((200.0 - image).sum() / 160 / np.pi))], 0.2)
+
+
+@pytest.mark.parametrize("level", [60, 150])
+@pytest.mark.parametrize("radius", [3.5, 4, 5])
+def test_a_lone_small_disc_in_noise(radius, level):
+    assert_same(mv.detect_circles(discs([(80.3, 60.4, radius)], level=level)), [(80.3, 60.4, radius)], 0.3)
+
+
+def test_soft_dots_under_smeared_noise(rng):
+    true = one_per_cell(rng, 10, 10, 48, (8, 8))
+    image = exposed(rng, 80 + 80 * cover(true, 480, 480, 3) + 6 * smeared_noise(rng, (480, 480), 1.5), 0)
+    missed, false = tally(mv.detect_circles(image), true, 2.5)
+    assert missed <= 5
+    assert false <= 3
+
+
+def test_jpeg_blocks_are_not_lines(rng):
+    true = [(*rng.uniform(100, 380, 2), rng.uniform(8, 14))]
+    image = exposed(rng, 128 + 80 * cover(true, 640, 480), 4)
+    found = mv.detect(cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 40])[1], 0))
+    assert len(found.lines) <= 2
+    assert_same(found.circles, true, 0.5)
+
+
+def test_a_fine_checkerboard_keeps_its_lines(rng):
+    side, angle = rng.uniform(8, 9), rng.uniform(0, np.pi / 2)
+
+    def board(x, y):
+        u, v = np.floor(np.divide(turned(x, y, (110, 110), angle), side))
+        return (np.maximum(abs(u + 0.5), abs(v + 0.5)) < 7) * ((u + v) % 2)
+
+    found = mv.detect_lines(exposed(rng, 220 - 180 * render(board, 220, 220, 0.7)))
+    ends = np.divide(turned(*np.asarray(found).reshape(-1, 2, 2).T, (110, 110), angle), side)
+    on_a_rule = (abs(ends - ends.mean(1, keepdims=True).round()) < 1 / side).all(1).any(0)
+    assert found.lengths[on_a_rule].sum() > 0.6 * 98 * 4 * side  # the sides of its 98 dark squares
+
+
+def test_thin_outlines_on_a_grainy_ground_lose_one_hole_at_most(rng):
+    true = np.array([(35 + 75 * k, 60 + 0.6 * k, 0) for k in range(8)]) + rng.uniform([-5, -5, 13], [5, 5, 16])
+    half = np.array([0, 0, 0.75])
+    rims = cover(true + half, 600, 160, 0.7) - cover(true - half, 600, 160, 0.7)
+    found = mv.detect_circles(exposed(rng, 120 + 7 * smeared_noise(rng, rims.shape, 1.2) - 45 * rims))
+    assert tally(found, true, 1) in ((0, 0), (1, 0))
