@@ -22,6 +22,11 @@ SUITES = {
     "slabs in 5-D": ("hyperplanes", clouds.slabs, 10),
 }
 LABELLED = ("evops-icl", "roof-ntnu", "jlinkage-lines")
+FRAMES = {  # the file, and Open3D's threshold in metres
+    "KITTI": ("scans/street/frame_0.npz", 0.1),
+    "640 x 480 depth, a desk": ("scans/depth/desk.npz", 0.025),
+    "640 x 480 depth, a table": ("scans/table/scene_31.npz", 0.008),
+}
 MAD_TO_SIGMA = 1.4826
 
 
@@ -64,6 +69,23 @@ def beside_peers(data):
     suites |= {name: labelled(data / name) for name in LABELLED if data and (data / name).is_dir()}
     rows = [contest(name, *suite) for name, suite in suites.items()]
     table("Point sets, beside RANSAC that is told the count and the noise", rows)
+
+
+def frames(data):
+    """Whole frames of instruments, beside Open3D looped for as many planes as were found, at a threshold that suits."""
+    from benchmarks.ransac import by_open3d, one_by_one
+
+    rows = []
+    for name, (file, threshold) in FRAMES.items():
+        if data and (data / file).exists():
+            points = np.load(data / file)["points"]
+            found, seconds = fastest(partial(mv.fit_planes, points), 3)
+            present = points[np.isfinite(points).all(1)].astype(float)
+            peer = fastest(partial(one_by_one, by_open3d, present, len(found), threshold / 3), 1)[1]
+            times = {"ms": 1e3 * seconds, "Open3D's ms": 1e3 * peer, "speed-up": peer / seconds}
+            rows.append({"frame": name, "points": f"{len(present):,}", "planes": len(found)} | times)
+    if rows:
+        table("Frames of instruments, beside Open3D looped for as many planes", rows)
 
 
 def false_alarms():
@@ -133,6 +155,7 @@ def by_shapes(sides=(3, 10, 30)):
 
 def run(data: Path | None) -> None:
     beside_peers(data)
+    frames(data)
     false_alarms()
     by_points()
     by_dimensions()

@@ -14,6 +14,7 @@ from .estimators.mixture_of_experts import MixtureOfExperts as MixtureOfExperts
 from .estimators.multiset_model import MultisetModel as MultisetModel
 from .estimators.subspace_classifier import SubspaceClassifier as SubspaceClassifier
 from .estimators.topological_map import TopologicalMap as TopologicalMap
+from .fitting.functions import fit as fit
 from .fitting.functions import fit_circles as fit_circles
 from .fitting.functions import fit_cones as fit_cones
 from .fitting.functions import fit_cylinders as fit_cylinders

@@ -91,7 +91,8 @@ class Fitting(Task):
         name = self.kind or ("lines" if dimensions == 2 else "planes")
         if "min_length" in self.options and not self.kind and dimensions > 2:
             raise ValueError(f"--min-length does not apply to planes, and there are {dimensions} coordinates")
-        if (needed := kind_named(name, dimensions).dimensions) not in (None, dimensions):
+        needed = min(dimensions, 3) if name == "all" else kind_named(name, dimensions).dimensions
+        if needed not in (None, dimensions):
             hint = ". Pick them, as in --columns " + ",".join("123"[:needed])
             raise ValueError(
                 f"--kind {name} needs {needed} coordinates, not {dimensions}" + hint * (dimensions > (needed or 0))
@@ -102,7 +103,7 @@ class Fitting(Task):
             elif dimensions > 3 or (product.name == "mesh" and dimensions < 3):
                 needs = "3" if product.name == "mesh" else "2 or 3"
                 raise ValueError(f"--{product.name} needs {needs} coordinates, not {dimensions}; see --columns")
-        return getattr(mv, f"fit_{name}")
+        return mv.fit if name == "all" else getattr(mv, f"fit_{name}")
 
     def run(self, frame: Frame, threads: int = 1) -> Report:
         table, file = self.read(frame), str(frame.source)

@@ -13,7 +13,7 @@ from mmlvision.results.kinds import KINDS
 EXAMPLES = f"""\b
 Examples:
   mmlvision fit room.ply --output planes.csv --labels labelled.csv --plot room.png
-  mmlvision fit plant.laz --kind cylinders --mesh pipes.ply
+  mmlvision fit plant.laz --kind all --mesh surfaces.ply
   mmlvision fit scans/ --kind spheres -n 1 --output balls.csv --resume
   mmlvision fit survey.csv --kind lines --columns East,North --decimal ,
 
@@ -25,9 +25,9 @@ PRODUCTS = [
     Product("mesh", (".ply", ".obj")),
 ]
 APPLY_TO: dict[str, list[Any]] = {
-    "radius": [name for name, kind in KINDS.items() if kind.size == "radius"],
-    "min_length": [None, "lines"],
-    "mesh": [None, *(name for name in KINDS if name not in ("lines", "circles", "ellipses"))],
+    "radius": ["all", *(name for name, kind in KINDS.items() if kind.size == "radius")],
+    "min_length": [None, "all", "lines"],
+    "mesh": [None, "all", *(name for name in KINDS if name not in ("lines", "circles", "ellipses"))],
 }
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -42,7 +42,9 @@ def column_list(text: str) -> list[str | int]:
 
 @click.command(epilog=EXAMPLES)
 @options.sources
-@click.option("--kind", type=click.Choice(list(KINDS)), help="By default lines among flat points, and planes in space.")
+@click.option(
+    "--kind", type=click.Choice(["all", *KINDS]), help="By default lines among flat points, and planes in space."
+)
 @click.option(
     "--labels",
     type=options.OUTPUT,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.fitting.rounding import FINEST, rounding_steps
+from mmlvision.fitting.rounding import FEWEST_LEVELS, FINEST, lie_on_faces, rounding_steps
 from mmlvision.storing import stored
 from mmlvision.threads import share
 
@@ -13,6 +13,8 @@ MOST_POINTS = 200_000_000
 MOST_DIMENSIONS = 1000
 LARGEST = 1e100  # of a coordinate: sums of squares must not overflow
 POOL = 32_768  # points that are searched at once
+JITTER = 0.002  # share of the cloud's size: clumps this small are each one reading, repeated
+SAMPLE = 64  # points that show whether there are any such
 GAUGE = 2048  # points from which the cloud's centre and size are read
 BLOCK = 65_536  # coordinates labelled at once: their arrays stay in a core's cache
 EDGE_NOISE = 0.4  # pixels: blur ties neighbouring edge points, so a short run looks far more exact than it is
@@ -99,12 +101,12 @@ def usable_rows(cloud: Cloud) -> Indices | None:
     return None if usable is None else np.flatnonzero(usable)
 
 
-def draw_pool(count: int, seed: int, most: int = POOL) -> Indices:
+def draw_pool(count: int, most: int = POOL) -> Indices:
     """Up to `most` of so many rows, one from each stretch: memory is read in order, and no row comes twice."""
     if count <= most:
         return np.arange(count)
     edges = np.arange(most + 1) * count // most
-    return edges[:-1] + (np.random.default_rng(seed).random(most) * np.diff(edges)).astype(np.int64)
+    return edges[:-1] + (np.random.default_rng(0).random(most) * np.diff(edges)).astype(np.int64)
 
 
 def rows_of(points: Floats, rows: Indices) -> Floats:
@@ -121,6 +123,22 @@ def distinct(points: Floats, rows: Indices) -> Indices:
     order = keys.argsort()
     keys = keys[order]
     return rows[order[np.append(True, keys[1:] != keys[:-1])]]
+
+
+def without_repeats(points: Floats, rows: Indices, frame: Frame) -> Indices:
+    """One of the `distinct` rows for each place, if most are readings repeated in tight clumps that lie far apart."""
+    steps = np.diff(frame.inward(rows_of(points, rows[len(rows) // 2 :][:SAMPLE])), axis=0)
+    if 3 * np.count_nonzero(abs(steps).max(1) < JITTER) <= len(steps):
+        return rows
+    cells, every = frame.inward(rows_of(points, rows)) / JITTER, np.arange(len(rows))
+    fine, coarse = distinct(cells.round(), every), distinct((cells / 4).round(), every)
+    if not (2 * len(fine) < min(len(rows), 3 * len(coarse)) and len(coarse) > FEWEST_LEVELS):
+        return rows
+    clumps = np.unique((cells / 4).round(), axis=0, return_inverse=True)[1].ravel()
+    sizes = np.bincount(clumps)[clumps]
+    reach = np.linalg.norm([column - np.bincount(clumps, column)[clumps] / sizes for column in cells.T], axis=0)
+    usual = np.bincount(clumps, reach)[clumps] / sizes
+    return rows if 3 * np.count_nonzero(abs(reach - usual) > usual / 4) < len(rows) else rows[coarse]  # rings stay
 
 
 class Gauge(NamedTuple):
@@ -148,7 +166,9 @@ def gauge(points: Floats, flat: bool) -> Gauge:
         constant = (points == points[0]).all(0)
         columns = np.sort(np.argsort(constant, kind="stable")[: max(np.count_nonzero(~constant), 2)])
     least_noise = max(FINEST, float(epsilon * max(size, abs(origin).max()) / 2 / size))
-    return Gauge(Frame(origin, size, columns), least_noise, rounding_steps((values - origin[:, None])[columns] / size))
+    steps = rounding_steps((values - origin[:, None])[columns] / size)
+    exact = len(steps) and steps[len(columns) :].min() > 0 and lie_on_faces(points[:: len(points) // GAUGE + 1])
+    return Gauge(Frame(origin, size, columns), least_noise, steps[:0] if exact else steps)
 
 
 def float_copy(points: Floats, threads: int) -> Floats:

@@ -4,63 +4,76 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Indices
-from mmlvision.fitting.cloud import POOL, draw_pool, rows_of
-from mmlvision.fitting.decide import Choice, Job
-from mmlvision.fitting.grow import FITTED
-from mmlvision.fitting.label import Labels, PatchLabeller
-from mmlvision.fitting.measure import Chosen
-from mmlvision.fitting.merge import merge
-from mmlvision.fitting.patches import BINS, FREE, Patches
-from mmlvision.fitting.scene import Scene, bare_scene, new_work
-from mmlvision.fitting.seams import Cuts, part_faces
-from mmlvision.fitting.search import Setting
-from mmlvision.sets.pairs import Pairs
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.fitting.label import PatchLabeller
+from mmlvision.fitting.measure import Chosen, outward
+from mmlvision.fitting.merge import join_pieces
+from mmlvision.fitting.patches import FREE, Patches
+from mmlvision.fitting.seams import SEAM_NATS, Cuts, part_faces
+from mmlvision.fitting.search import Found, Setting
+from mmlvision.sets.geometry import family_named
+
+ECHO = 0.125  # the echoes at a ball's rim are at most this share of its points
 
 
-def count_shapes(setting: Setting, choice: Choice, labels: Labels) -> Chosen:
-    job, frame, count = setting.job, setting.gauge.frame, len(choice.savings)
-    groups, unions = join_pieces(job, choice)
-    bits, sources = np.bincount(groups[:-1], choice.savings, count) / math.log(2), np.arange(count)
-    shown = np.flatnonzero(job.is_sought(unions)[:count] & (np.bincount(groups[:-1], minlength=count) > 0))
-    cuts = Cuts(np.empty(0, np.int32), np.empty((0, 4)))
-    if len(frame.columns) == job.kinds[job.sought]["freedoms"] == 3 and 0 < len(shown) < (job.n or math.inf):
-        scene = dense_scene(setting, choice, labels)
-        parts = groups.take(scene.owners)
-        cuts = part_faces(scene, job.kinds, unions, shown, parts)
-    if len(cuts.groups):
-        cuts.planes[:, 3] = cuts.planes[:, 3] * frame.size + cuts.planes[:, :3] @ frame.origin
-        for group in cuts.groups:
-            sources = np.append(sources, sources[group])
-        sizes = np.bincount(parts + 1, minlength=len(sources) + 1)[1:] + 1
-        bits, shown = bits[sources] * sizes / np.bincount(sources, sizes)[sources], np.r_[shown, count : len(sources)]
-    shown = shown[np.argsort(-bits[shown], kind="stable")][: job.n or None]
-    names = np.full(len(sources) + 1, FREE, np.int32)
-    names[shown] = np.arange(len(shown))
-    labeller = PatchLabeller(frame, setting.families, choice.patches, groups, cuts, names)
-    return Chosen(unions.shapes[sources[shown]], bits[shown], unions.states["white"][sources[shown]], labeller)
+def count_shapes(setting: Setting, found: Found) -> dict[str, Chosen]:
+    """The shapes of each family that is sought."""
+    (scene, patches, savings), job, count = found.choice, setting.job, len(found.choice.savings)
+    groups, unions = join_pieces(scene, job.kinds, patches, (int(job.sought.argmax()), job.n))
+    bits, kinds = np.bincount(groups, savings, count) / math.log(2), unions.states["kind"]
+    shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
+    if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:
+        shown &= ~are_echoes(unions, np.flatnonzero(shown & (kinds == setting.families.index("sphere:Sphere"))))
+    groups, sources, cuts = (
+        np.append(groups, [FREE, FREE]).astype(np.int32),
+        np.arange(count),
+        Cuts(groups[:0], np.empty((0, 4))),
+    )
+    if scene.points.shape[1] == job.kinds["freedoms"][0] == 3 and shown.sum() < (job.n or math.inf):
+        faces = np.flatnonzero(shown & (kinds == 0) & (unions.states["mass"] >= 4 * SEAM_NATS))
+        cuts, parts, shares = cut_faces(setting, groups[found.labels.patches], unions, faces)
+        bits, shown, kinds, sources = bits[parts] * shares, shown[parts], kinds[parts], sources[parts]
+    order, chosen = np.flatnonzero(shown)[np.argsort(-bits[shown], kind="stable")][: job.n or None], {}
+    for kind in np.flatnonzero(job.sought):
+        rows, names = order[kinds[order] == kind], np.full(len(sources) + 1, FREE, np.int32)
+        names[rows] = np.arange(len(rows))
+        own, labeller = unions.take(sources[rows]), PatchLabeller(found.atlas, groups, cuts, names)
+        chosen[setting.families[kind]] = Chosen(own.shapes, bits[rows], own.states["white"], labeller)
+    return chosen
 
 
-def join_pieces(job: Job, choice: Choice) -> tuple[Indices, Patches]:
-    """Each patch's group, then FREE for the clutter; and patches of which a group's own row is its union."""
-    count, held = len(choice.savings), Pairs.from_labels(choice.scene.owners, len(choice.savings))
-    order = np.argsort(-held.sizes, kind="stable")
-    unions, groups = choice.patches.take(np.append(order, order[:1])), np.full(count + 1, FREE, np.int32)
-    if count:
-        held, work = held.of_shapes(order)[0], new_work(choice.scene)
-        groups[order] = merge(choice.scene, work, job.kinds, unions, held, (job.sought, job.n))
-    return groups, unions
+def are_echoes(unions: Patches, balls: Indices) -> Flags:
+    """Which balls are a far greater one's rim, where a beam that half misses it leaves a skirt of points.
+
+    Such a ball is not much smaller, but has few points. They lie about the other, and its surface cuts deep into
+    that or is nearly flat beside it.
+    """
+    echoes, states, centroids = np.zeros(len(unions.states), bool), unions.states.take(balls), unions.centroids[balls]
+    centers, radii, masses = unions.shapes[balls, :3], unions.shapes[balls, 3], states["mass"]
+    for great in np.flatnonzero(ECHO * masses > masses.min(initial=np.inf)):
+        radius, apart = radii[great], np.linalg.norm(centers - centers[great], axis=1)
+        near = np.hypot(np.linalg.norm(centroids - centers[great], axis=1), states["size"]) < 2 * radius
+        cutting = (abs(apart - radii) < radius) & (apart < radii + radius / 2)
+        echoes[balls] |= (
+            (masses < ECHO * masses[great]) & (2 * radii > radius) & near & (cutting | (radii > 4 * radius))
+        )
+    return echoes
 
 
-def dense_scene(setting: Setting, choice: Choice, labels: Labels) -> Scene:
-    """More labelled points than the pool has, since a seam is narrow. Their normals are left out."""
-    points, no_normals = setting.cloud.points, choice.scene.normals[:0]
-    if len(points) <= POOL:
-        return choice.scene._replace(normals=no_normals)
-    rows = draw_pool(len(points), setting.job.seed, 4 * POOL)
-    drawn = setting.gauge.frame.inward(rows_of(points, rows))
-    if np.isnan(drawn.min()):
-        present = ~np.isnan(drawn).any(1)
-        rows, drawn = rows[present], drawn[present]
-    scene, order = bare_scene(drawn, no_normals, (len(rows) // (FITTED * BINS // 2)).bit_length())
-    return scene._replace(owners=labels.patches[rows[order]])
+def cut_faces(setting: Setting, groups: Indices, unions: Patches, faces: Indices) -> tuple[Cuts, Indices, Floats]:
+    """The cuts; and for every group after them, the union that it is a part of and its share of that one's points."""
+    frame, points, sources = setting.gauge.frame, setting.cloud.points, np.arange(len(unions.states))
+    shapes, sigmas = (
+        outward(unions.shapes[faces], frame, family_named(setting.families[0])),
+        unions.states["sigma"][faces] * frame.size,
+    )
+    cuts = part_faces(
+        points, groups, dict(zip(faces.tolist(), zip(shapes, sigmas, strict=True), strict=True)), len(sources)
+    )
+    if not len(cuts.groups):
+        return cuts, sources, np.ones(len(sources))
+    cuts.apply(points, groups, len(sources))
+    for group in cuts.groups:
+        sources = np.append(sources, sources[group])
+    sizes = np.bincount(groups + 1, minlength=len(sources) + 1)[1:] + 1
+    return cuts, sources, sizes / np.bincount(sources, sizes)[sources]

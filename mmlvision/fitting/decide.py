@@ -5,40 +5,38 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats, Records
-from mmlvision.fitting.clutter import LENIENT
-from mmlvision.fitting.grow import SETTLED, fit_free, regrow
-from mmlvision.fitting.label import candidates, label_costs, selection_gains
-from mmlvision.fitting.merge import INDEPENDENT
+from mmlvision.fitting.candidates import assign, candidates, selection_gains
+from mmlvision.fitting.grow import SETTLED, fit_free
 from mmlvision.fitting.neighbours import NEIGHBOURS, Search
-from mmlvision.fitting.patches import BINS, FREE, Patches, joined, new_patches
+from mmlvision.fitting.patches import FREE, Patches, joined, new_patches
+from mmlvision.fitting.prices import LENIENT, THINNESS
 from mmlvision.fitting.propose import Pass, Plan, propose
-from mmlvision.fitting.scene import Scene, Work, new_work
-from mmlvision.learning.assignment import cheapest
+from mmlvision.fitting.scene import BINS, Scene, Work, new_work
 from mmlvision.learning.selection import choose
 from mmlvision.options import Interval
 
 NOISY = 1.4  # a patch with this many times the usual noise has its points searched again
-QUIET = 0.02  # a patch with less than this share of the usual noise is the instrument's own pattern
+NO_SEEDS = Plan(0, (0.0, np.inf))
 
 
 class Job(NamedTuple):
     """What is sought."""
 
-    kinds: Records  # the simpler rivals, the kind itself, then the richer rivals
-    sought: int  # its place among them
+    kinds: Records  # with their rivals, the simplest first
+    sought: Flags  # per kind
     width: int  # of the widest row
     radii: Interval
     n: int  # of shapes: 0 unless the user knows it
     plans: list[Plan]
     rounds: range  # the least number of them, and the most
     seed: int
-    usual: float = 0.0  # the cloud's usual noise, where a part of it is searched
 
     def is_sought(self, patches: Patches) -> Flags:
-        """Whether patches are of the kind, and of a radius that the user allows."""
-        kind, sought = self.kinds[self.sought], patches.states["kind"] == self.sought
-        for radii in patches.shapes.T[kind["first_radius"] : kind["stop_radius"]]:
-            sought &= (self.radii[0] <= radii) & (radii <= self.radii[1])
+        """Whether patches are of a kind, and of a radius, that the user asks for."""
+        sought, kinds = self.sought[patches.states["kind"]], self.kinds[patches.states["kind"]]
+        for column, radii in enumerate(patches.shapes.T if self.radii != NO_SEEDS.radii else ()):
+            limited = (kinds["first_radius"] <= column) & (column < kinds["stop_radius"])
+            sought &= ~limited | ((self.radii[0] <= radii) & (radii <= self.radii[1]))
         return sought
 
 
@@ -55,18 +53,16 @@ def decide(scene: Scene, job: Job) -> Choice:
 
     If that gives fewer shapes than the user knows of, the fit to all that is left is proposed too.
     """
-    work, kept = new_work(scene), new_patches(0, scene.points.shape[1], job.width)
+    work, kept = new_work(scene), new_patches(0, scene.points.shape[1], job.width, 0)
     changed, total = np.ones(len(scene.points), bool), -np.inf
     for turn in range(job.rounds.stop):
-        patches, enough = proposals(scene, work, job, kept, changed, turn), turn >= job.rounds.start - 1
-        if enough and turn and len(patches.states) == np.count_nonzero(kept.states["eligible"]):
+        patches = proposals(scene, work, job, kept, changed, turn)
+        if turn >= job.rounds.start - 1 and not changed.any():
             break
         kept = select(scene, work, job, patches, False).patches
-        regrow(scene._replace(holders=kept.states), work, job.kinds, kept)
-        patches = kept.take(kept.states["eligible"] > 0)
-        before, total = total, (patches.states["evidence"] - patches.states["price"]).sum()
-        free = np.count_nonzero(scene.owners == FREE) / len(changed)
-        if enough and (abs(total - before) < SETTLED / 3 * total or (not turn and free < SETTLED)):
+        before, total = total, (kept.states["evidence"] - kept.states["price"]).sum()
+        if turn >= job.rounds.start - 1 and (abs(total - before) < SETTLED / 3 * total or turn == job.rounds.stop - 1):
+            patches = proposals(scene, work, job._replace(plans=[]), kept, changed, turn)
             break
     choice = select(scene, work, job, patches, True)
     if job.n:
@@ -74,6 +70,14 @@ def decide(scene: Scene, job: Job) -> Choice:
         rivals = choice.patches.states["mass"][~sought].sum()  # a line's few strays make no circle
         if sought.sum() < job.n and np.count_nonzero(scene.owners == FREE) > rivals:
             choice = select(scene, work, job, joined([choice.patches, fit_to_rest(scene, work, job)]), True)
+        if job.n == 1 and not job.is_sought(choice.patches).any():  # few points of a cone may pass for facets
+            whole = fit_whole(scene._replace(owners=scene.owners.copy()), job)
+            states = whole.patches.states
+            choice = (
+                whole
+                if (job.is_sought(whole.patches) & (states["spread"] > THINNESS * states["sigma"])).any()
+                else choice
+            )
         choice.patches.states["boundless"] = job.is_sought(choice.patches)
     return choice
 
@@ -85,28 +89,30 @@ def fit_whole(scene: Scene, job: Job) -> Choice:
 
 
 def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags, turn: int) -> Patches:
-    """The patches that were kept, whose points the scene lists, and new ones. Flags the points that those change."""
-    (n, d), found, owners = scene.points.shape, len(kept.states), scene.owners.copy()
-    patches, near = new_patches(found + n // 4 + BINS, d, job.width), np.empty(max(NEIGHBOURS, 8 * (d + 1)), np.int32)
-    for room, known in zip(patches, kept, strict=True) if found else ():
-        room[:found].view(np.uint8)[...] = known.view(np.uint8)  # as bytes, which is faster than field by field
-    noisy, random = NOISY * usual_noise(kept.states) or np.inf, np.array([job.seed + turn], np.uint64)
-    search = Search(patches, found, not turn, changed, noisy, near, np.zeros(job.width), random)
-    scene = scene._replace(holders=patches.states)
-    for plan in job.plans:
-        found = propose(Pass(scene, work, search, job.kinds, plan), found)
+    """The patches that were kept, regrown from the points that they hold, and new ones. Flags the points of those."""
+    (n, d), settled, owners = scene.points.shape, len(kept.states), scene.owners.copy()
+    room = settled + (n // 4 + BINS if job.plans else settled)
+    patches = new_patches(room, d, job.width, room + BINS * len(scene.tree.nodes))
+    for rows, known in zip(patches[:-1], kept[:-1], strict=True) if settled else ():
+        rows[:settled].view(np.uint8)[...] = known.view(np.uint8)  # as bytes, which is faster than field by field
+    # How rough ground is divided turns on trifles, so the draws for a scan are the same whatever the user's seed.
+    seed = job.seed * (not scene.scan_noise and (turn > 0 or job.kinds["axes"][0] == 1))
+    noisy, random = NOISY * usual_noise(kept.states) or np.inf, np.array([seed + turn], np.uint64)
+    near = np.empty(max(NEIGHBOURS, 8 * (d + 1)), np.int32)
+    search = Search(patches, settled, not turn, changed, noisy, near, np.zeros(job.width), random)
+    work.tried[:] = 0
+    scene, source, found = scene._replace(holders=patches.states), -settled, settled
+    for plan in job.plans or [NO_SEEDS]:
+        source = found = propose(Pass(scene, work, search, job.kinds, plan), source, found)
     np.not_equal(scene.owners, owners, out=changed)
-    states = patches.states[:found]
-    audible = states["sigma"] > QUIET * (job.usual or usual_noise(states))
-    return patches.take((states["eligible"] > 0) & audible)
+    return patches.take(patches.states["eligible"][:found] > 0)
 
 
 def usual_noise(states: Records) -> float:
     """The noise that the quietest quarter of the held points stay under."""
     if not len(states):
         return 0.0
-    sigmas = states["sigma"]
-    order = sigmas.argsort()
+    order = (sigmas := states["sigma"]).argsort()
     masses = states["mass"][order].cumsum()
     return float(sigmas[order[masses.searchsorted(masses[-1] / 4)]])
 
@@ -117,26 +123,24 @@ def select(scene: Scene, work: Work, job: Job, patches: Patches, last: bool) -> 
     A patch also pays a nat for each member that it expects, and has it back for each that it wins. So repeating
     another costs something.
     """
-    states, points, found = patches.states, len(scene.points), candidates(scene, work, job.kinds, patches)
-    gains = selection_gains(found, job.kinds, states, points)
+    states, found = patches.states, candidates(scene, work, job.kinds, patches)
+    gains = selection_gains(scene, found, job.kinds, patches)
     prices = states["price"] * (1 if last else LENIENT) + states["mass"]
     kept, savings = choose(found.pairs, gains, prices)
     # Several patches may be one shape, so a surplus is cut only after they are joined.
     if last and job.n and np.count_nonzero(kept & (counted := job.is_sought(patches))) < job.n:
         kept, savings = choose(found.pairs, gains, prices, job.n, counted)
-    owners = cheapest(*found.pairs, *label_costs(found, job.kinds, states, kept, points))[0]
-    np.append(kept.cumsum() - 1, FREE).astype(np.int32).take(owners, out=scene.owners)
+    assign(scene, found, job.kinds, states, kept)
     return Choice(scene, patches.take(kept), savings[kept])
 
 
 def fit_to_rest(scene: Scene, work: Work, job: Job) -> Patches:
-    """One patch for all the free points, of the sought kind or a flat that does as well; none if they fix none."""
-    kinds, patches = job.kinds[: job.sought + 1], new_patches(job.sought + 1, scene.points.shape[1], job.width)
-    states = patches.states
-    states[:] = 0
+    """One patch for all the free points, of a sought kind or a flat that does as well; none if they fix none."""
+    count = np.flatnonzero(job.sought)[-1] + 1
+    kinds, patches = job.kinds[:count], new_patches(count, scene.points.shape[1], job.width, count)
     fit_free(scene._replace(steps=scene.steps[:0]), work, job.kinds, patches)  # few whole numbers may well be exact
-    costs = np.minimum(states["mass"], INDEPENDENT) * kinds["codimension"] * np.log(states["sigma"] + TINY)
-    flat = kinds["first_radius"] == kinds["stop_radius"]
-    states["eligible"] *= states["eligible"][flat].all()  # points that fix no flat fix nothing curved
-    rows = np.flatnonzero((states["eligible"] > 0) & (flat | (states["kind"] == job.sought)))
+    states = patches.states
+    costs = np.minimum(states["mass"], BINS) * kinds["codimension"] * np.log(states["sigma"] + TINY)
+    states["eligible"] *= states["eligible"][0]  # points that fix no flat fix nothing curved
+    rows = np.flatnonzero((states["eligible"] > 0) & ((kinds["bends"] == 0) | job.sought[:count]))
     return patches.take(rows[(costs + 3 * kinds["freedoms"])[rows].argsort()[:1]])

@@ -2,36 +2,26 @@
 
 from typing import Any
 
-from mmlvision.fitting.cloud import Cloud
+from mmlvision.fitting.cloud import Cloud, float_copy
 from mmlvision.fitting.count import count_shapes
-from mmlvision.fitting.decide import decide, fit_whole
-from mmlvision.fitting.label import label
 from mmlvision.fitting.measure import measure, measure_plainly
-from mmlvision.fitting.search import combined, pool_rows, prepare, scene_of, search_rest
+from mmlvision.fitting.search import pool_rows, prepare, search
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
 
 
-def fit(cloud: Cloud, kind: Kind, options: Options) -> Any:
-    """Searches a pool of the points and then what that leaves, labels them all, counts the shapes and measures them."""
-    rows, share_drawn = pool_rows(cloud, kind, options.seed)
-    setting = prepare(cloud, rows, kind, options)
-    scene, frame, job = scene_of(setting, rows), setting.gauge.frame, setting.job
-    plain = options.n == 1 and not options.clutter
-    choice = fit_whole(scene, job) if plain else decide(scene, job)
-    if not (plain or options.clutter or job.is_sought(choice.patches).any()):
-        choice = fit_whole(scene, job)
-    choice = choice._replace(savings=choice.savings / share_drawn)
-    labels = label(cloud, frame, job.kinds, choice.patches, options)
-    if share_drawn < 1 and not plain and (more := search_rest(setting, choice, labels)):
-        choice = combined([choice, *more])
-        labels = label(cloud, frame, job.kinds, choice.patches, options)
-    chosen = count_shapes(setting, choice, labels)
-    if options.n and not len(chosen.bits) and not options.radius:
-        flat = "line" if cloud.points.shape[1] == 2 else "hyperplane"
-        cause = f"lie on a {flat}, within their noise" if job.sought else "span too few directions"
+def fit_kinds(cloud: Cloud, kinds: list[Kind], options: Options) -> list[Any]:
+    """Searches the points for patches, joins the pieces of each shape, and measures the shapes: one result per kind."""
+    rows, share_drawn = pool_rows(cloud, kinds)
+    setting = prepare(cloud, rows, kinds, options)
+    found, job, d = search(setting, rows, share_drawn), setting.job, len(setting.gauge.frame.columns)
+    chosen = count_shapes(setting, found)
+    if options.n and not any(len(own.bits) for own in chosen.values()) and not options.radius:
+        flat = "line" if job.kinds["axes"][0] == 1 else "hyperplane"
+        cause = "span too few directions" if job.sought[0] else f"lie on a {flat}, within their noise"
         cause = "coincide" if len(rows) == 1 else cause
-        raise ValueError(f"n={options.n} was asked for, but the points fix no {kind.result.kind}: they {cause}")
+        raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[0].result.kind}: they {cause}")
+    cloud = cloud._replace(points=float_copy(cloud.points, options.threads))  # the user's may change under the result
     if options.clutter:
-        return measure(cloud, kind, chosen, labels, options)
-    return measure_plainly(cloud, kind, chosen, options)
+        return [measure(cloud, kind, chosen[kind.family_in(d)], found.labels, options) for kind in kinds]
+    return [measure_plainly(cloud, kind, chosen[kind.family_in(d)], options) for kind in kinds]

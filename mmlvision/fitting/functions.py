@@ -1,14 +1,17 @@
 """The functions that users call."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from mmlvision.fitting.cloud import checked_cloud
-from mmlvision.fitting.fit import fit
+from mmlvision.fitting.fit import fit_kinds
 from mmlvision.learning.model import Method
 from mmlvision.options import Options, seed_of
 from mmlvision.results.ellipses import Ellipses
+from mmlvision.results.fit import Fit
 from mmlvision.results.hyperplanes import Hyperplanes
 from mmlvision.results.kinds import KINDS, kind_named
 from mmlvision.results.lines import Lines
@@ -22,20 +25,87 @@ if TYPE_CHECKING:  # a program that fits no solids loads none
     from mmlvision.results.tori import Tori
 
 
-def fit_kind(
-    name: str, points: ArrayLike, normals: Any, weights: Any, threads: Any, random_state: Any, **known: Any
-) -> Any:
-    """Checks a fitter's arguments, and runs it."""
+SOUGHT = {2: ("lines", "circles", "ellipses"), 3: ("planes", "spheres", "cylinders", "cones", "tori")}
+TOGETHER = {2: [SOUGHT[2]], 3: [(*SOUGHT[3], "ellipsoids"), ("lines", "circles")]}  # kinds that can compete
+
+
+def checked_options(threads: Any, random_state: Any, **known: Any) -> Options:
     options = Options(threads=thread_count(threads), seed=seed_of(random_state), **known)
     if options.n == 0:
         raise ValueError("n must be a whole number from 1 up, or None to have the shapes counted; got 0")
     if options.noise == 0:
         raise ValueError("noise must be a positive standard deviation in the points' unit, or None; got 0")
+    return options
+
+
+def checked_kinds(kinds: Any, dimensions: int) -> list[str]:
+    if dimensions not in SOUGHT:
+        raise ValueError(f"points must have the shape (n, 2) or (n, 3); got {dimensions} columns. See fit_hyperplanes")
+    given = (
+        SOUGHT[dimensions] if kinds is None else [kinds] if isinstance(kinds, str) or not np.iterable(kinds) else kinds
+    )
+    names = ["planes" if name == "hyperplanes" else name for name in given]
+    for group in TOGETHER[dimensions]:
+        if names and all(name in group for name in names):
+            return [name for name in group if name in names]
+    choices = "; or ".join(", ".join(group) for group in TOGETHER[dimensions])
+    raise ValueError(f"kinds must, in {dimensions} dimensions, be some of {choices}; got {kinds!r}")
+
+
+def fit_kind(name: str, points: ArrayLike, normals: Any, weights: Any, **known: Any) -> Any:
+    """Checks a fitter's arguments, and runs it."""
+    options = checked_options(**known)
     cloud = checked_cloud(points, normals, weights, None if name == "circles" else KINDS[name].dimensions)
     kind = kind_named(name, cloud.points.shape[1])
     if kind.dimensions not in (None, cloud.points.shape[1]):
         raise ValueError(f"points must have the shape (n, 2) or (n, 3) to hold circles; got {cloud.points.shape}")
-    return fit(cloud, kind, options)
+    return fit_kinds(cloud, [kind], options)[0]
+
+
+def fit_several(points: ArrayLike, kinds: Any, normals: Any, weights: Any, **known: Any) -> Fit:
+    options, cloud = checked_options(**known), checked_cloud(points, normals, weights, None)
+    names = checked_kinds(kinds, d := cloud.points.shape[1])
+    results = fit_kinds(cloud, [kind_named(name, d) for name in names], options)
+    return Fit(dict(zip(names, results, strict=True)))
+
+
+def fit(
+    points: ArrayLike,
+    *,
+    kinds: Iterable[str] | str | None = None,
+    n: int | None = None,
+    noise: float | None = None,
+    radius: tuple[float, float] | None = None,
+    min_length: float | None = None,
+    normals: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    clutter: bool = True,
+    method: Method = "hci",
+    threads: int | None = None,
+    random_state: Any = None,
+) -> Fit:
+    """Finds every surface of a scan, or every curve among points in the plane, each as its simplest kind.
+
+    Parameters
+    ----------
+    points : array_like of shape (n, 3) or (n, 2)
+        One row per point. Rows with a NaN are labelled -1.
+    kinds : names, optional
+        The kinds to report. In space, by default "planes", "spheres", "cylinders", "cones" and "tori"; "ellipsoids"
+        may join them, or "lines" and "circles" take their place. In the plane, "lines", "circles" and "ellipses".
+    n : int, optional
+        How many shapes there are, of all kinds together.
+    radius : (float, float), optional
+        The range of radii of the round shapes. The points of others are labelled -1.
+    noise, min_length, normals, weights, clutter, method, threads, random_state
+        As for `fit_lines`.
+
+    Returns
+    -------
+    Fit
+        A result for each kind, such as `planes` and `cylinders`, and `labels` that count through them all.
+    """
+    return fit_several(**locals())
 
 
 def fit_lines(

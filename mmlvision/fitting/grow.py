@@ -1,4 +1,4 @@
-"""Grows a patch from a few points: fit, look past the ends, keep the part that the points support, and repeat."""
+"""Grows a patch from a few points: fit, look past its ends, keep the part that the points support, and repeat."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,37 +6,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Records
-from mmlvision.casts import int64, uint64
+from mmlvision.casts import int64, uint32
 from mmlvision.compiling import inlined, lean, part
-from mmlvision.fitting.bands import volume
-from mmlvision.fitting.clutter import (
-    LENIENT,
-    STRAND_POINTS,
-    appraise,
-    gain_over_clumps,
-    is_scan_line,
-    price_of,
-    slenderness,
+from mmlvision.fitting.bands import rung
+from mmlvision.fitting.curves import appraise_curve, follow
+from mmlvision.fitting.extent import frame
+from mmlvision.fitting.patches import (
+    CORE_VARIANCE,
+    FREE,
+    Patch,
+    Patches,
+    core_width,
+    patch_at,
+    set_one_cell,
+    white_noise,
 )
-from mmlvision.fitting.extent import (
-    SUPPORTED,
-    bin_of,
-    box_of,
-    frame,
-    lay_mask,
-    list_near,
-    mark_support,
-    open_borders,
-    sift,
-    trim,
-)
-from mmlvision.fitting.patches import BAND, BINS, FREE, Patch, Patches, core_width, is_segment, patch_at, roughness
+from mmlvision.fitting.prices import LENIENT, ROUGH_NOISE, ROUGH_SPREAD, gain_over_clumps, price_of, slenderness
 from mmlvision.fitting.rounding import rounding_noise
-from mmlvision.fitting.scene import SIMILAR, Rights, Scene, Work, apply, is_open, mean_square, thin_out
+from mmlvision.fitting.scans import is_pattern
+from mmlvision.fitting.scene import BINS, SIMILAR, Rights, Scene, Work, apply, is_open, mean_square, thin_out
+from mmlvision.fitting.surfaces import Terms, appraise_surface, flood
 
-CONTRAST = 2.7  # a patch goes on where its core is this many times as dense as its flanks
-FEW = 8.0  # a patch of this many points looks twice as far past its ends, since their gaps are uneven
-CORE_VARIANCE = 0.91  # the share of a Gaussian's variance that is left in its core
 CAUTION = 5.0  # widens the core of a few points as Student's t does, or it would close in on the luckiest
 SETTLED = 0.03  # a step that changes the number of members and the noise by a smaller share is the last
 MOST_STEPS = 12
@@ -49,147 +39,141 @@ class Seed(NamedTuple):
 
     members: int
     mass: float  # the number of points that they stand for
-    source: int  # the earlier proposal that it comes from, or FREE
-    thinner: bool  # whether it is to be a thinner part of that, and not a better whole
+    source: int  # the earlier patch that it comes from, or FREE
+    role: int
+
+
+RIVAL, PART, SAME = range(3)  # a seed is to be a better whole than its source, a thinner part of it, or its next state
 
 
 @inlined
 def fitted_count(patch: Patch) -> int:
-    """The number of members that a growing patch is measured on and fitted to, at most."""
     return max(FITTED, MINIMAL_SAMPLES * patch.kind.sample)
 
 
 @part
-def refit(scene: Scene, work: Work, patch: Patch, count: int, most: int) -> bool:
-    """Fits a patch, its box and its noise to up to `most` of its members. Returns whether they fix a shape."""
+def refit(scene: Scene, work: Work, patch: Patch, count: int, most: int) -> float:
+    """Fits a patch, its box and its noise to up to `most` of its members.
+
+    Returns the least noise that their rounding allows, or 0 if they fix no shape.
+    """
     state, kind, off = patch.state, patch.kind, patch.kind.codimension
     if count < kind.sample:
-        return False
-    members = work.members[: thin_out(work.members[:count], most, work.members)]
+        return 0.0
+    members = work.band[: thin_out(work.members[:count], most, work.band)]
     apply(kind.start, scene, members, patch.shape, work.scratch)
-    raw = mean_square(scene, work, patch, members)
+    raw = mean_square(scene, work, kind, patch.shape, members)
     if not raw < np.inf:
-        return False
+        return 0.0
     frame(scene, work, patch, members)
     strays = min(state.strays / state.mass, 0.5)
     variance = max(raw - strays * core_width(patch) ** 2 / (off + 2), raw / 4) / (1 - strays) / CORE_VARIANCE
     spare = max(len(members) * (1 - strays) - kind.sample, 1.0)
     variance *= (1 + kind.sample / spare) * (1 + CAUTION / (spare * off))
-    # Without a bound on roughness, a patch on a curved surface would widen until it was a slab.
-    variance = min(variance, state.white * variance + roughness(state.size / 3, state.white * variance))
+    # Without a bound on roughness, a line on a curve would widen until it was a slab.
+    variance = min(variance, state.white * variance * (1 + ROUGH_NOISE**2) + (ROUGH_SPREAD * state.size / 3) ** 2)
     floor = max(scene.least_noise, rounding_noise(scene, work, patch, members))
     state.sigma = scene.noise or max(math.sqrt(variance), floor)
-    return True
+    return floor
 
 
 @part
-def survey(scene: Scene, work: Work, patch: Patch, rights: Rights) -> int:
-    """Finds a patch's extent among the points that it may use, and lists its members. Returns their number."""
-    state, core, flanks = patch.state, core_width(patch), volume(BAND, patch.kind.codimension) - 1
-    margin, segment, size = 1 + FEW * (2 if is_segment(patch) else 1) / state.mass, is_segment(patch), int64(0)
-    for index in range(list_near(scene, work, patch, BAND * core, margin)):
-        work.band[uint64(size)] = point = work.band[index]
-        size += segment or is_open(scene, point, rights)
-    size = sift(scene, work, patch, size, BAND * core, margin)
-    for index in range(size if segment else 0):  # where another shape crosses a segment, there is no gap in it
-        if not is_open(scene, work.band[index], rights):
-            work.offsets[0, index] = np.inf
-    for axis in range(patch.kind.axes):
-        size = trim(work, patch, size, axis, CONTRAST / flanks)
-    if not size:
-        return 0
-    lay_mask(work, patch, size)
-    state.price = mark_support(work, patch, CONTRAST / flanks / 2)
-    state.strays = min(state.strays / flanks, state.mass - 0.5)
-    count, box = 0, box_of(patch)
-    for index in range(size):
-        work.members[uint64(count)] = work.band[index]
-        count += (abs(work.offsets[0, index]) < core) & (state.mask[bin_of(box, work.places, index)] == SUPPORTED)
-    return count
+def repeats_source(scene: Scene, patch: Patch, seed: Seed, step: int, fitted: float) -> bool:
+    """Whether a patch is only the middle of the proposal that it comes from, or no better than it and no simpler.
 
-
-@part
-def is_hopeless(scene: Scene, work: Work, patch: Patch, count: int, widening: bool) -> bool:
-    """Whether a growing patch is lost among its flanks, a scan line, or on its way to be a slab."""
-    if patch.state.mass < 2 * patch.state.strays or is_scan_line(scene, work, patch, count, int64(STRAND_POINTS)):
-        return True
-    return widening and gain_over_clumps(scene, work, patch, count) < -0.5
-
-
-@part
-def repeats_source(scene: Scene, patch: Patch, seed: Seed, step: int) -> bool:
-    """Whether a patch is only the middle of the proposal that it comes from, or no better than it and no simpler."""
-    state: Any = patch.state
+    `fitted` is the rms of its members before its last step.
+    """
+    state, surface = patch.state, patch.kind.axes == 2
     source: Any = scene.holders[seed.source]
-    if seed.thinner:
-        return state.sigma == SIMILAR**2 * source.sigma and state.mass > LENIENT * source.mass
-    return (
-        step == 1
-        and source.kind <= state.kind
-        and state.mass < 1.1 * source.mass
-        and state.sigma > SIMILAR * source.sigma
-    )
+    if seed.role == PART and surface:
+        return 3 * state.sigma > source.sigma * math.sqrt(source.white)
+    if seed.role == PART:
+        return state.sigma >= SIMILAR**2 * source.sigma and state.mass > LENIENT * source.mass
+    level = surface and patch.kind.freedoms <= scene.points.shape[1] + 2  # a cone or a torus must do clearly better
+    alike = state.mass < (1 + 3 * SETTLED) * source.mass and fitted > SIMILAR * source.sigma
+    return seed.role == RIVAL and step == 1 and source.kind <= state.kind and alike and not level
+
+
+@inlined
+def signature(patch: Patch) -> int:
+    """Tells a patch's kind, and its noise within a factor of two."""
+    return (rung(patch.state.sigma) // 2 - BINS) * BINS + patch.state.kind
+
+
+@part
+def takes_root(scene: Scene, work: Work, patch: Patch, seed: Seed, rights: Rights) -> bool:
+    """Gives a seed's members their noise. Returns whether most are open to it, and not known to lead nowhere."""
+    usable, known, mark = 0, seed.source != FREE and seed.role != PART, signature(patch)
+    for index in range(seed.members):
+        point = uint32(work.members[index])
+        work.noises[point] = min(scene.noises[point], patch.state.sigma) if known else patch.state.sigma
+        tried = seed.source == FREE and work.tried[point] == mark
+        usable += is_open(scene, point, rights, work.noises[point]) and not tried
+    return 2 * usable > seed.members
+
+
+@part
+def appraise(scene: Scene, work: Work, patch: Patch, rights: Rights, floor: float) -> bool:
+    """Sets a grown patch's evidence: against its flanks, and against the clumps. Returns whether it is a shape."""
+    state, members = patch.state, work.members[: int(patch.state.mass)]
+    gain = gain_over_clumps(scene, patch, members, floor)
+    if not (gain > 0 and slenderness(patch) > 1):
+        return False
+    if patch.kind.axes == 1:
+        appraise_curve(scene, work, patch, rights)
+    else:
+        appraise_surface(scene, work, patch, len(members))
+    state.evidence = min(state.evidence, gain * state.mass)
+    return not is_pattern(scene, work, patch, members)
 
 
 @part
 def grow(scene: Scene, work: Work, patch: Patch, seed: Seed) -> bool:
     """Grows a patch from its seed, and appraises it. Returns whether it came to be a shape."""
-    state, count, owner = patch.state, seed.members, FREE if seed.thinner else seed.source
-    state.mass, state.strays, state.white, state.sigma, state.stride = seed.mass, 0.0, 1.0, 0.0, 1
+    state, count, same, surface = patch.state, seed.members, seed.role == SAME, patch.kind.axes == 2
+    owner, floor, slender, state.coarsest = FREE if seed.role == PART else seed.source, 0.0, 0.0, BINS
+    if not same:
+        state.mass, state.strays, state.white, state.sigma = seed.mass, 0.0, 1.0, 0.0
     for step in range(MOST_STEPS):
-        mass, sigma, slender = state.mass, state.sigma, slenderness(patch) if step > 1 else 0.0
-        if not refit(scene, work, patch, count, fitted_count(patch)) or slenderness(patch) < min(slender, 1.0):
+        mass, sigma, usual = state.mass, state.sigma, white_noise(patch)
+        least = min(slender, 1.0) if step > 1 else SIMILAR * (surface and not same)  # it must be on its way to a shape
+        floor = refit(scene, work, patch, count, fitted_count(patch) * (4 if same else 1))
+        slender = slenderness(patch)
+        if not floor or slender < least:
             return False
-        if seed.thinner:
+        if seed.role == PART:
             state.sigma = min(state.sigma, SIMILAR**2 * scene.holders[seed.source]["sigma"])
-        state.stride, rights = int(mass) // fitted_count(patch) + 1, Rights(owner, state.kind, mass, state.sigma)
-        usable = 0
-        for index in range(min(count, FITTED)):
-            usable += is_open(scene, work.members[index], rights)
-        count = survey(scene, work, patch, rights) if 2 * usable > min(count, FITTED) else 0
-        if count <= patch.kind.sample or (step and is_hopeless(scene, work, patch, count, state.sigma > sigma)):
+        rights, fitted = Rights(owner, state.kind, -1.0 if same else mass), state.sigma
+        if not (step or takes_root(scene, work, patch, seed, rights)):
             return False
-        if seed.source != FREE and repeats_source(scene, patch, seed, step):
+        if surface:
+            count = flood(scene, work, patch, count, Terms(rights, floor, usual or state.sigma))
+        else:
+            count = follow(scene, work, patch, rights)
+        if count <= patch.kind.sample or (seed.source != FREE and repeats_source(scene, patch, seed, step, fitted)):
             return False
-        if abs(state.mass - mass) <= SETTLED * mass and abs(state.sigma - sigma) <= 2 * SETTLED * sigma:
+        slab = step and state.sigma > sigma and gain_over_clumps(scene, patch, work.members[:count], floor) < -0.5
+        if slab or (step and state.mass < 2 * state.strays):
+            return False
+        settled = abs(state.mass - mass) <= SETTLED * mass and abs(state.sigma - sigma) <= 2 * SETTLED * sigma
+        if settled or (same and state.mass < (1 + SETTLED) * mass):
             break
-    return appraise(scene, work, patch, count, Rights(owner, state.kind, 0.0, state.sigma))
-
-
-@lean
-def regrow(scene: Scene, work: Work, kinds: Records, patches: Patches) -> None:
-    """A step of HCI: refits each patch to the points that it holds, and lets its extent follow over the free ones."""
-    for index in range(len(patches.states)):
-        patch = patch_at(kinds, patches, index)
-        state, rights, fitted = patch.state, Rights(index, patch.state.kind, 0.0, math.inf), fitted_count(patch)
-        state.stride = int(state.mass) // (4 * fitted) + 1
-        count, state.stride = survey(scene, work, patch, rights), 1
-        for _ in range(MOST_STEPS):
-            mass = state.mass
-            count = survey(scene, work, patch, rights) if refit(scene, work, patch, count, 4 * fitted) else 0
-            if state.mass < (1 + SETTLED) * mass or not count:
-                break
-        state.stride = int(state.mass) // (8 * fitted) + 1
-        state.eligible = count >= patch.kind.sample and appraise(scene, work, patch, count, rights)
-        state.stride = 1
-        open_borders(patch)
+    for index in range(count if surface and seed.source == FREE else 0):  # a like seed would end alike
+        work.tried[uint32(work.members[index])] = signature(patch)
+    return appraise(scene, work, patch, Rights(owner, state.kind, -1.0 if same else 0.0), floor)
 
 
 @lean
 def fit_free(scene: Scene, work: Work, kinds: Records, patches: Patches) -> None:
     """Fits one patch of each kind to all the free points, which then have no surroundings to stand out from."""
     for index in range(len(patches.states)):
-        patches.states[index]["kind"], count = index, 0
+        patches.states[index]["kind"], count = index, int64(0)
         for point in range(len(scene.points)):
             work.members[count] = point
             count += scene.owners[point] == FREE
         patch = patch_at(kinds, patches, index)
         state = patch.state
-        state.mass, state.white, state.bins[0], state.bins[1], state.stride = max(count, 1), 1.0, 1, 1, 1
-        state.eligible = refit(scene, work, patch, count, count) and state.spread > scene.least_noise
-        state.area, state.price = (2 * state.reach) ** patch.kind.axes, price_of(patch, state.mass)
-        # With these it takes every point that is near it.
-        state.tail, state.odds = (
-            1.0,
-            patch.kind.codimension * math.log(state.reach + state.sigma) + math.log(state.mass) + BINS,
-        )
+        state.mass, state.white, state.first_cell = max(count, 1), 1.0, index
+        state.eligible = refit(scene, work, patch, count, count) > 0 and state.spread > scene.least_noise
+        state.price, state.tail, state.limit = price_of(patch, state.mass), 1.0, BINS  # it takes all that is near it
+        set_one_cell(patch)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from mmlvision.arrays import TINY, Floats, Indices
-from mmlvision.fitting.cloud import POOL, Cloud, Frame, float_copy
+from mmlvision.fitting.cloud import POOL, Cloud, Frame
 from mmlvision.fitting.label import Labels, PatchLabeller
 from mmlvision.fitting.patches import FREE
 from mmlvision.learning.engine import MAX_STEPS
@@ -70,14 +70,24 @@ def unbiased(family: Geometry, shapes: Floats, support: Support, whites: Floats)
     return shapes
 
 
-def membership_matrix(points: Floats, labeller: PatchLabeller, found: Labels, count: int) -> Any:
-    """Each point's share in each shape: the sum over the shape's patches."""
+def membership_matrix(points: Floats, labeller: PatchLabeller, found: Labels, count: int, threads: int) -> Any:
+    """Each point's share in each shape: an entry for each of the shape's patches, which add up."""
     from scipy.sparse import csc_array  # slow to import, and only AO needs it
 
-    rows, patches, shares = map(np.concatenate, zip(*found.shares, strict=True))
-    names = labeller.named(points[rows], patches)
-    held = (names != FREE) & (shares > 0)
-    return csc_array((shares[held], (rows[held], names[held])), (len(points), count))
+    def in_columns(block: tuple[Indices, Indices, Floats]) -> tuple[Indices, Indices, Floats]:
+        rows, patches, shares = block
+        names = labeller.named(points[rows] if len(labeller.cuts.groups) else points, patches)
+        starts, order = Pairs.from_labels(names, count)
+        return starts, rows.take(order), shares.take(order)
+
+    blocks = share(in_columns, found.shares, threads)
+    sizes = np.array([np.diff(starts) for starts, _, _ in blocks]).reshape(len(blocks), count)
+    starts = np.append(0, sizes.sum(0).cumsum()).astype(np.int32 if sizes.sum() < 2**31 else np.int64)
+    rows, shares = np.empty(starts[-1], starts.dtype), np.empty(starts[-1])
+    for firsts, (own, members, weights) in zip(starts[:-1] + sizes.cumsum(0) - sizes, blocks, strict=True):
+        places = np.arange(len(members)) + np.repeat(firsts - own[:-1], np.diff(own))
+        rows[places], shares[places] = members, weights
+    return csc_array((shares, rows, starts), (len(points), count))
 
 
 def support_of(cloud: Cloud, points: Floats, pairs: Pairs, shares: Floats | None = None) -> Support:
@@ -92,7 +102,7 @@ def result_of(kind: Kind, shapes: Floats, bits: Floats, support: Support, option
     result = kind.result(kind.result._parameters_of(shapes, own), bits, support, **labelling)
     layout = family_named(kind.family_in(d)).layout(d)
     shown = own.pairs.sizes * layout.codimension >= layout.freedoms
-    if options.min_length:
+    if options.min_length and kind.size == "min_length":
         shown &= result.lengths >= options.min_length
     return result if shown.all() else result[shown]
 
@@ -100,16 +110,19 @@ def result_of(kind: Kind, shapes: Floats, bits: Floats, support: Support, option
 def measure(cloud: Cloud, kind: Kind, chosen: Chosen, found: Labels, options: Options) -> Any:
     """Shapes among clutter, from each point's patch."""
     family, count = family_named(kind.family_in(cloud.points.shape[1])), len(chosen.bits)
-    points = float_copy(cloud.points, options.threads)  # results read them later, when the user's may have changed
+    points = cloud.points
     labels, shares = chosen.labeller.named(points, found.patches), None
     if options.method == "ao":
-        shares = membership_matrix(points, chosen.labeller, found, count)
+        shares = membership_matrix(points, chosen.labeller, found, count, options.threads)
         support = support_of(
-            cloud, points, Pairs(shares.indptr.astype(np.int64), shares.indices.astype(np.int32)), shares.data
+            cloud,
+            points,
+            Pairs(shares.indptr.astype(np.int64), shares.indices.astype(np.int32, copy=False)),
+            shares.data,
         )
     else:
         support = support_of(cloud, points, Pairs.from_labels(labels, count))
-    shapes = refitted(family, outward(chosen.shapes, chosen.labeller.frame, family), support, options.threads)
+    shapes = refitted(family, outward(chosen.shapes, chosen.labeller.atlas.frame, family), support, options.threads)
     shapes = unbiased(family, shapes, support, chosen.whites)
     return result_of(
         kind, shapes, chosen.bits, support, options, labels=labels, memberships=shares, labeller=chosen.labeller
@@ -136,9 +149,9 @@ class NearestShape:
 
 def measure_plainly(cloud: Cloud, kind: Kind, chosen: Chosen, options: Options) -> Any:
     """The paper's own HCI from the chosen shapes: every point goes to the nearest, which is its least-squares fit."""
-    name, points = kind.family_in(cloud.points.shape[1]), float_copy(cloud.points, options.threads)
+    name, points = kind.family_in(cloud.points.shape[1]), cloud.points
     family, labels = family_named(name), cast(Indices, np.empty(0, np.int32))
-    shapes = outward(chosen.shapes, chosen.labeller.frame, family)
+    shapes = outward(chosen.shapes, chosen.labeller.atlas.frame, family)
     for _ in range(MAX_STEPS):
         before, labels = labels, NearestShape(name, shapes)(points)
         if np.array_equal(labels, before):

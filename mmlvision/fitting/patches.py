@@ -13,11 +13,9 @@ from mmlvision.sets.geometry import family_named
 from mmlvision.storing import stored
 
 FREE = -1  # the owner of a point that no patch holds
-BINS = 32  # of every histogram, and along each side of a mask
 CORE = 1.5  # sigmas beyond a typical point's distance: the core holds 99 % of a shape's points
+CORE_VARIANCE = 0.91  # the share of a Gaussian's variance that is left in its core
 BAND = 4.0  # core widths: the core and its near flanks
-ROUGH_NOISE = 2.5  # a rough shape's noise is up to this many times its white part,
-ROUGH_SIZE = 0.005  # and this share of its size
 
 KIND = np.dtype(
     [
@@ -27,34 +25,46 @@ KIND = np.dtype(
         ("sample", int),  # the fewest points that fix a shape
         ("fewest", int),  # the fewest that start one
         ("axes", int),  # of its extent: one for a curve, two for a surface
+        ("bends", int),  # none for a flat
         ("first_radius", int),  # the columns of its radii
         ("stop_radius", int),
+        ("radius_range", float),  # the share of a length's range that the user leaves to a radius
+        ("least_bend", float),  # its points leave their flat by this share of their spread, or it is taken for that
     ]
 )
 STATE = np.dtype(
     [
         ("kind", int),  # its row among the kinds
         ("eligible", int),  # whether it may be chosen, or serves only as a seed
-        ("sigma", float),  # the noise, per direction off the shape
-        ("white", float),  # the share of the variance that neighbours do not have in common
+        ("generation", int),  # the number of proposals that led to it
+        ("sigma", float),  # its points' usual distance, per direction off the shape
+        ("white", float),  # the share of that variance that neighbours do not have in common
         ("tail", float),  # the share of its points that lie beyond a Gaussian's, as on a rounded rim
-        ("rms", float),  # of a union of patches, about its one shape
         ("mass", float),  # the number of members: the points in its core
         ("strays", float),  # how many of those are clutter
-        ("stride", int),  # a great patch is measured on every so many points
         ("spread", float),  # the members' standard deviation in their narrowest direction along the shape
         ("size", float),  # their rms distance from their centroid,
         ("reach", float),  # and their greatest
-        # The extent is a box among the places, after a shift and a turn, and a mask over that box.
-        *((name, float) for name in ("shift", "cos", "sin", "area")),
-        *((name, kind, 2) for name, kind in (("low", float), ("high", float), ("bins", int))),
-        ("mask", np.uint8, BINS * BINS),
+        # The extent is a box among the places, after a shift and a turn; and in that box, some cells.
+        *((name, float) for name in ("shift", "cos", "sin")),
+        *((name, float, 2) for name in ("low", "high")),
+        *((name, int) for name in ("first_cell", "stop_cell")),
+        ("coarsest", int),  # the most levels above the leaves that those may lie
         ("boundless", int),  # whether points may join it across any gap
-        ("density", float),  # the mean logarithm of that of the members along the shape, bin by bin
+        ("density", float),  # the logarithm of the members' density along the shape
         # Against its surroundings, in nats
         ("evidence", float),  # what its members save
         ("price", float),  # what it costs to state
-        ("odds", float),  # the logarithm of its density along it, over the clutter's density
+        ("usual", float),  # a member's usual misfit,
+        ("limit", float),  # and that at which a point is as likely clutter
+    ]
+)
+CELL = np.dtype(  # a surface in one node of the tree. A curve has one cell, of node 0, for all that is within its reach
+    [
+        ("node", np.int32),
+        ("absence", np.float32),  # minus the logarithm of its share of the points there
+        ("mean", float),  # its points' offset there,
+        ("sigma", float),  # and their scatter about that
     ]
 )
 
@@ -64,10 +74,20 @@ class Patches(NamedTuple):
     states: Records  # of STATE
     shapes: Floats  # each family's own row, padded
     centroids: Floats
+    cells: Records  # of CELL, for all of them
 
     def take(self, rows: Indices | Flags) -> "Patches":
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows  # indexing would copy a record field by field
-        return Patches(self.states.take(rows), self.shapes.take(rows, 0), self.centroids.take(rows, 0))
+        return Patches(self.states.take(rows), self.shapes.take(rows, 0), self.centroids.take(rows, 0), self.cells)
+
+    def compact(self) -> "Patches":
+        """A copy without the cells of other patches."""
+        states, firsts = self.states.copy(), self.states["first_cell"]
+        sizes = states["stop_cell"] - firsts
+        states["stop_cell"] = sizes.cumsum()
+        states["first_cell"] = states["stop_cell"] - sizes
+        rows = np.arange(sizes.sum()) + np.repeat(firsts - states["first_cell"], sizes)
+        return self._replace(states=states, cells=self.cells.take(rows))
 
 
 class Patch(NamedTuple):
@@ -77,6 +97,7 @@ class Patch(NamedTuple):
     state: Any  # a record of STATE
     shape: Floats
     centroid: Floats
+    cells: Records
 
 
 @functools.cache
@@ -85,27 +106,32 @@ def kinds_of(families: tuple[str, ...], dimensions: int) -> Records:
     rows = []
     for family in map(family_named, families):
         kernels, layout = family.kernels, family.layout(dimensions)
-        formulas = map(
-            address_of, (kernels.start, kernels.fill_offsets, kernels.fill_misalignments, kernels.fill_places)
-        )
+        formulas = kernels.start, kernels.fill_offsets, kernels.fill_misalignments, kernels.fill_places
         counts = layout.freedoms, layout.codimension, layout.sample, layout.fewest or layout.sample
         radii = (layout.radii[0], layout.radii[-1] + 1) if layout.radii else (0, 0)
-        rows.append((*formulas, *counts, min(dimensions - layout.codimension, 2), *radii))
+        axes = min(dimensions - layout.codimension, 2)
+        rows.append((*map(address_of, formulas), *counts, axes, layout.bends, *radii, 1.0, 0.0))
     return np.array(rows, KIND)
 
 
-def new_patches(count: int, dimensions: int, width: int) -> Patches:
-    return Patches(np.empty(count, STATE), np.zeros((count, width)), np.zeros((count, dimensions)))
+def new_patches(count: int, dimensions: int, width: int, cells: int) -> Patches:
+    rows = np.zeros(count, STATE), np.zeros((count, width)), np.zeros((count, dimensions))
+    return Patches(*rows, np.empty(cells, CELL))
 
 
 def joined(parts: list[Patches]) -> Patches:
+    parts, first = [patches.compact() for patches in parts], 0
+    for patches in parts:
+        patches.states["first_cell"] += first
+        patches.states["stop_cell"] += first
+        first += len(patches.cells)
     return Patches(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @template
 def patch_at(kinds: Records, patches: Patches, index: int) -> Patch:
     state = patches.states[index]
-    return Patch(kinds[state["kind"]], state, patches.shapes[index], patches.centroids[index])
+    return Patch(kinds[state["kind"]], state, patches.shapes[index], patches.centroids[index], patches.cells)
 
 
 @inlined
@@ -114,9 +140,8 @@ def core_width(patch: Patch) -> float:
 
 
 @inlined
-def roughness(size: float, white: float) -> float:
-    """The most variance by which a real shape departs smoothly from its ideal, given that of its white noise."""
-    return (ROUGH_NOISE**2 - 1) * white + (ROUGH_SIZE * size) ** 2
+def white_noise(patch: Patch) -> float:
+    return patch.state.sigma * math.sqrt(patch.state.white)
 
 
 @part
@@ -128,6 +153,13 @@ def mean_radius(patch: Patch) -> float:
     return total
 
 
-@part
+@inlined
 def is_segment(patch: Patch) -> bool:
-    return patch.kind.axes == 1 and patch.kind.first_radius == patch.kind.stop_radius
+    return patch.kind.axes == 1 and not patch.kind.bends
+
+
+@part
+def set_one_cell(patch: Patch) -> None:
+    cell: Any = patch.cells[patch.state.first_cell]
+    cell.node, cell.absence, cell.mean, cell.sigma = 0, 0.0, 0.0, white_noise(patch)
+    patch.state.stop_cell = patch.state.first_cell + 1

@@ -7,7 +7,8 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.compiling import kernel, part
 from mmlvision.fitting.patches import Patch
-from mmlvision.fitting.scene import Scene, Work, probe
+from mmlvision.fitting.scene import Scene, Work
+from mmlvision.linking import call
 
 FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact points do not save infinitely many bits
 FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
@@ -65,21 +66,34 @@ def rounding_steps(values: Floats) -> Floats:
     return table[: 2 * d * rounded]
 
 
+def lie_on_faces(points: Floats) -> bool:
+    """Whether nearly every point has a value that is far commoner than those beside it, as on the mesh of a box.
+
+    Such points were not rounded to their lattice: they lie exactly on its layers.
+    """
+    on_face = np.zeros(len(points), bool)
+    for values in points.T:
+        _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
+        beside = np.pad(counts, 1)
+        on_face |= (counts > 2 * np.maximum(beside[:-2], beside[2:]))[levels] & (len(counts) > 1)
+    return bool(on_face.mean() > 1 - COARSEST / 2)
+
+
 @part
 def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> float:
-    """Half the step across a shape, at a few of its members."""
-    d, probes, total, steps = scene.points.shape[1], min(len(members), 4), 0.0, work.scratch[-1]
-    if not len(scene.steps):
-        return 0.0
-    for index in range(probes):
-        point = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]]
+    """Half the step across a shape, where that is least among a few of its members."""
+    d, probes, least, moved = scene.points.shape[1], min(len(members), 4), np.inf, work.scratch
+    for index in range(probes if len(scene.steps) else 0):
+        point, total = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0
         for column in range(d):
             low, high = 0, scene.steps.shape[1] - 1
             while low < high:
                 middle = (low + high) // 2
                 low, high = (middle + 1, high) if scene.steps[column, middle] < point[column] else (low, middle)
-            steps[column] = scene.steps[d + column, low]
-        probe(patch.kind.offsets, scene, work, patch, point, steps)
+            for row in range(d + 1):  # the point after a step along each axis, and last as it is
+                work.probes[row, column] = point[column] + (row == column) * scene.steps[d + column, low]
+        call(patch.kind.offsets, (work.probes, scene.normals, work.rows[: d + 1], patch.shape, moved))
         for column in range(d):
-            total += (work.places[0, column] - work.places[0, d]) ** 2
-    return math.sqrt(total / probes / patch.kind.codimension) / 2
+            total += (moved[0, column] - moved[0, d]) ** 2
+        least = min(least, total)
+    return math.sqrt(least / patch.kind.codimension) / 2 if len(scene.steps) else 0.0

@@ -8,12 +8,23 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.fitting.patches import BINS, FREE, STATE, Patch
-from mmlvision.fitting.tree import Tree, build_tree
+from mmlvision.fitting.patches import FREE, STATE, Patch
+from mmlvision.fitting.tree import Tree
 from mmlvision.linking import call
 from mmlvision.sets.geometry import SCRATCH
 
+VOTES = 9  # members that speak for all
+BINS = 64  # of a histogram, at most
 SIMILAR = 0.8  # patches whose sizes or noises agree to this share count as alike
+MOST_MISALIGNMENT = 0.25  # the squared sine of 30 degrees, which is what `normals=` means
+
+# What a growing surface knows of a node: sums over its members there.
+VISIT = np.dtype([("queued", int), ("count", float), ("offsets", float), ("variances", float)])
+# Its sums over all its cells: the numbers of points and cells, and over the members, logarithms and squares.
+TALLY = np.dtype(
+    [(name, int) for name in ("members", "cells", "near", "far", "above")]
+    + [(name, float) for name in ("evidence", "roughness", "noise", "absence", "density")]
+)
 
 
 class Scene(NamedTuple):
@@ -22,20 +33,27 @@ class Scene(NamedTuple):
     points: Floats  # (n, d)
     normals: Floats  # (n, d) unit vectors, NaN where unknown; (0, d) if none were given
     steps: Floats  # the table of `rounding_steps`
-    owners: Indices  # the patch that holds each point, or FREE
-    holders: Records  # the states of those patches
     tree: Tree
+    owners: Indices  # the patch that holds each point, or FREE,
+    noises: Floats  # and its noise there
+    holders: Records  # the states of those patches
     least_noise: float
     noise: float  # 0 unless the user knows it
+    scan_noise: float  # 0 unless it shows surfaces so densely that the lines of a scan stand out
 
 
 class Work(NamedTuple):
+    rows: Indices  # 0, 1, 2...
     band: Indices  # the points near a patch,
     offsets: Floats  # (1, n): their offsets,
     places: Floats  # (2, n): and where they lie along it
     members: Indices
-    nodes: Indices
-    sums: Floats  # (4, BINS * BINS): histograms
+    noises: Floats  # per point: a growing surface's noise at its members
+    queue: Indices
+    tried: Indices  # per point: the signature of the last surface that grew over it
+    visits: Records  # of VISIT, per node
+    tally: Records  # one TALLY
+    sums: Floats  # (3, BINS): histograms
     scratch: Floats  # for a family's `start`
     probes: Floats  # (d + 1, d)
 
@@ -45,58 +63,56 @@ class Rights(NamedTuple):
 
     owner: int
     kind: int
-    mass: float
-    sigma: float
+    mass: float  # negative if it replaces none
 
 
-def bare_scene(points: Floats, normals: Floats, depth: int) -> tuple[Scene, Indices]:
-    """A scene of which nothing more is known, and the row that each of its points came from."""
-    tree, ordered, rows = build_tree(points, depth)
-    owners, normals = np.full(len(points), FREE, np.int32), normals[rows] if len(normals) else normals
-    return Scene(ordered, normals, np.empty((0, 0)), owners, np.empty(0, STATE), tree, 0.0, 0.0), rows
+def bare_scene(points: Floats, normals: Floats, tree: Tree) -> Scene:
+    """A scene of which nothing more is known."""
+    owners, noises = np.full(len(points), FREE, np.int32), np.zeros(len(points))
+    return Scene(points, normals, np.empty((0, 0)), tree, owners, noises, np.empty(0, STATE), 0.0, 0.0, 0.0)
 
 
 def new_work(scene: Scene) -> Work:
-    (n, d), nodes = scene.points.shape, len(scene.tree.radii)
+    (n, d), nodes = scene.points.shape, len(scene.tree.nodes)
     size, side = max(n, nodes, 8 * max(BINS, d)) + 1, max(d + 2, SCRATCH)
-    (band, members), values = np.empty((2, size), np.int32), np.empty((3, size))
-    nodes_room, sums = np.empty(nodes + side + BINS, np.int32), np.empty((4, BINS * BINS))
-    return Work(band, values[:1], values[1:], members, nodes_room, sums, np.empty((side, side)), np.empty((d + 1, d)))
+    (band, members, queue, tried), values = np.zeros((4, size), np.int32), np.empty((4, size))
+    rows, visits, tally = np.arange(size, dtype=np.int32), np.zeros(nodes, VISIT), np.zeros(1, TALLY)
+    rooms = np.empty((3, BINS)), np.empty((side, side)), np.empty((d + 1, d))
+    return Work(rows, band, values[:1], values[1:3], members, values[3], queue, tried, visits, tally, *rooms)
 
 
 @inlined
-def is_open(scene: Scene, point: int, rights: Rights) -> bool:
+def is_open(scene: Scene, point: int, rights: Rights, sigma: float) -> bool:
     """A patch could replace a smaller or weak one that is not far thinner, and any other that is clearly thicker."""
     owner = scene.owners[uint32(point)]
-    if (owner == FREE) | (owner == rights.owner):
-        return True
+    if (owner == FREE) | (owner == rights.owner) | (rights.mass < 0):
+        return (owner == FREE) | (owner == rights.owner)
     holder: Any = scene.holders[uint32(owner)]
     if holder.mass < SIMILAR * rights.mass or holder.price > SIMILAR**2 * holder.evidence:
-        return rights.sigma < 3 * holder.sigma
-    return rights.sigma < holder.sigma * (SIMILAR if holder.kind <= rights.kind else 1 / SIMILAR)
+        return sigma < 3 * scene.noises[uint32(point)]
+    return sigma < scene.noises[uint32(point)] * (SIMILAR if holder.kind <= rights.kind else 1 / SIMILAR)
 
 
-@part
+@inlined
 def apply(formula: int, scene: Scene, members: Indices, shape: Floats, out: Floats) -> None:
     """Runs one of a kind's formulas on some of the points."""
     call(formula, (scene.points, scene.normals, members, shape, out))
 
 
-@part
-def probe(formula: int, scene: Scene, work: Work, patch: Patch, point: Floats, steps: Floats) -> None:
-    """Runs a formula on a point after a step along each axis, and last on the point itself. It fills the places."""
-    d = len(point)
-    for row in range(d + 1):
-        work.nodes[row] = row
-        for column in range(d):
-            work.probes[row, column] = point[column] + (row == column) * steps[column]
-    call(formula, (work.probes, scene.normals, work.nodes[: d + 1], patch.shape, work.places))
+@inlined
+def fill_offsets(scene: Scene, work: Work, patch: Patch, rows: Indices) -> None:
+    """A point whose normal does not suit the shape is infinitely far off. This may spoil the places."""
+    apply(patch.kind.offsets, scene, rows, patch.shape, work.offsets)
+    if len(scene.normals):
+        apply(patch.kind.misalignments, scene, rows, patch.shape, work.places)
+        for index in range(len(rows)):
+            work.offsets[0, index] += np.inf if work.places[0, index] > MOST_MISALIGNMENT else 0.0
 
 
 @part
-def clear(sums: Floats, count: int) -> None:
+def clear(sums: Floats) -> None:
     for row in range(len(sums)):
-        for column in range(count):
+        for column in range(sums.shape[1]):
             sums[row, column] = 0.0
 
 
@@ -111,19 +127,19 @@ def thin_out(members: Indices, most: int, target: Indices) -> int:
 
 
 @part
-def mean_square(scene: Scene, work: Work, patch: Patch, members: Indices) -> float:
+def mean_square(scene: Scene, work: Work, kind: Any, shape: Floats, members: Indices) -> float:
     """The members' variance about a shape, per direction off it."""
-    apply(patch.kind.offsets, scene, members, patch.shape, work.offsets)
+    apply(kind.offsets, scene, members, shape, work.offsets)
     total = 0.0
     for index in range(len(members)):
         total += work.offsets[0, index] ** 2
-    return total / len(members) / patch.kind.codimension
+    return total / len(members) / kind.codimension
 
 
 @part
-def typical_distance(work: Work, count: int) -> float:
-    """The sigma of the first offsets if they are Gaussian, and little more if some are far off."""
+def typical_distance(offsets: Floats) -> float:
+    """The sigma of some offsets if they are Gaussian, and little more if some are far off."""
     total = 0.0
-    for index in range(count):
-        total += math.sqrt(abs(work.offsets[0, index]))
-    return 1.5 * (total / count) ** 2
+    for index in range(len(offsets)):
+        total += math.sqrt(abs(offsets[index]))
+    return 1.5 * (total / len(offsets)) ** 2

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Records
-from mmlvision.casts import int64, uint64
+from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, lean, part
-from mmlvision.fitting.extent import box_of, frame, gather, to_box
-from mmlvision.fitting.grow import FITTED
-from mmlvision.fitting.patches import BINS, CORE, Patch, Patches, core_width, patch_at
-from mmlvision.fitting.scene import Scene, Work, apply, clear, new_work, probe, thin_out, typical_distance
+from mmlvision.fitting.cloud import POOL, draw_pool, rows_of
+from mmlvision.fitting.patches import CORE
+from mmlvision.fitting.scene import BINS, clear
 from mmlvision.storing import stored
 
 SEAM_NATS = 16.0  # the price of a seam. A gap that lacks so many members saves as much
 SEAM_TRIALS = 6000  # lines through two points that are off the surface, at most
-DEPTH = 10.0  # core widths: a farther point is not where the surface was looked for
+DEPTH = 25.0  # sigmas: a farther point is not where the surface was looked for
+CROSSING = 0.9  # the cosine of 25 degrees
 Places = tuple[Floats, Floats]
 
 
@@ -38,7 +38,7 @@ class Cuts(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """A straight line among the places of a shape's box: those with `x * u + y * v > level` lie beyond it."""
+    """A straight line among the places on a plane: those with `x * u + y * v > level` lie beyond it."""
 
     x: float
     y: float
@@ -54,8 +54,8 @@ def across(places: Places, point: int, cut: Cut) -> float:
 def is_clear(on: Places, cut: Cut, width: float) -> bool:
     """Whether at most one member lies in a strip along a line."""
     count = 0
-    for first in range(0, len(on[0]), 2 * BINS):
-        for point in range(uint64(first), uint64(min(first + 2 * BINS, len(on[0])))):
+    for first in range(0, len(on[0]), BINS):
+        for point in range(uint64(first), uint64(min(first + BINS, len(on[0])))):
             count += abs(across(on, point, cut)) < width / 2
         if count > 1:
             return False
@@ -63,7 +63,7 @@ def is_clear(on: Places, cut: Cut, width: float) -> bool:
 
 
 @part
-def seam_evidence(work: Work, on: Places, off: Places, cut: Cut, least_width: float) -> float:
+def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: float) -> float:
     """The members that the gap along a line lacks, where it has some on both banks and other points in between."""
     low, high, first, last, beyond = -np.inf, np.inf, np.inf, -np.inf, 0
     for point in range(len(on[0])):
@@ -73,8 +73,8 @@ def seam_evidence(work: Work, on: Places, off: Places, cut: Cut, least_width: fl
         first, last, beyond = min(first, along), max(last, along), beyond + (aside > 0)
     if not 4 * SEAM_NATS <= beyond <= len(on[0]) - 4 * SEAM_NATS:
         return 0.0
-    stretches, sums = BINS // 4, work.sums
-    clear(sums, stretches)
+    stretches = sums.shape[1]
+    clear(sums)
     for places, members in ((on, True), (off, False)):
         for point in range(len(places[0])):
             strip = (across(places, point, cut) - low) / (high - low) + 1  # 0 and 2 are the banks
@@ -88,82 +88,72 @@ def seam_evidence(work: Work, on: Places, off: Places, cut: Cut, least_width: fl
     return evidence if 8 * evidence > banks else 0.0
 
 
-@part
-def best_cut(work: Work, on: Places, off: Places, least_width: float) -> Cut:
+@lean
+def best_cut(sums: Floats, on: Places, off: Places, least_width: float) -> Cut:
     """The seam that saves most, or zeros."""
     best, seam, count = SEAM_NATS, Cut(0.0, 0.0, 0.0), len(off[0])
-    trials = min(SEAM_TRIALS, count + count * count // FITTED) if 2 * count > SEAM_NATS else 0
+    trials = min(SEAM_TRIALS, count + count * count // (4 * BINS)) if 2 * count > SEAM_NATS else 0
     for trial in range(trials):
         first, x, y = trial * count // trials, np.inf, np.inf
-        for pick in range(1 + trial % 2 * (trial % BINS)):  # the nearest of a few is likelier to lie on the same seam
+        for pick in range(
+            1 + trial % 2 * (trial % (BINS // 2))
+        ):  # the nearest of a few is likelier to lie on the same seam
             other = int(count * ((trial * BINS + pick) * math.pi % 1))
             dx, dy = off[1][first] - off[1][other], off[0][other] - off[0][first]
             x, y = (dx, dy) if 0 < dx * dx + dy * dy < x * x + y * y else (x, y)
         norm = math.sqrt(x * x + y * y)
         cut = Cut(x / norm, y / norm, (x * off[0][first] + y * off[1][first]) / norm)
         evidence = (
-            seam_evidence(work, on, off, cut, least_width) if norm < np.inf and is_clear(on, cut, least_width) else 0.0
+            seam_evidence(sums, on, off, cut, least_width) if norm < np.inf and is_clear(on, cut, least_width) else 0.0
         )
         if evidence > best:
             best, seam = evidence, cut
     return seam
 
 
-@part
-def list_sides(scene: Scene, work: Work, patch: Patch, own: Flags, sides: Floats) -> tuple[int, int]:
-    """Frames a plane's own points. Lists the places of those surely on it, and of any inside it that are off it."""
-    count, on, off, state = int64(0), 0, 0, patch.state
-    for point in range(len(own)):
-        work.members[count] = point
-        count += own[point]
-    sample = work.members[: thin_out(work.members[:count], int64(FITTED), work.members)]
-    if count >= 8 * SEAM_NATS:
-        frame(scene, work, patch, sample)
-        apply(patch.kind.offsets, scene, sample, patch.shape, work.offsets)
-        state.sigma, state.stride = (
-            max(typical_distance(work, len(sample)), state.sigma),
-            count // (2 * SEAM_TRIALS) + 1,
-        )
-    core, box = core_width(patch), box_of(patch)
-    for index in range(gather(scene, work, patch, DEPTH * core, 0.0) if count >= 8 * SEAM_NATS else 0):
-        distance, u, v = abs(work.offsets[0, index]), work.places[0, index], work.places[1, index]
-        outward = max(abs((u - box.u) * box.per_u - 0.5), abs((v - box.v) * box.per_v - 0.5))
-        if own[work.band[index]] and distance < CORE * state.sigma:
-            sides[0, on], sides[1, on], on = u, v, on + 1
-        elif distance > core and outward < 0.5 - 1 / BINS:  # every neighbouring face is off it along its border
-            sides[2, off], sides[3, off], off = u, v, off + 1
-    return on, off
+def find_seam(own: Floats, others: Floats) -> Floats | None:
+    """The plane in space that stands on the best seam of a face, from its points and others near its plane."""
+    middle = own.mean(0)
+    axes = np.linalg.eigh((own - middle).T @ (own - middle))[1]
+    on, off = axes.T @ (own - middle).T, axes.T @ (others - middle).T
+    low, high, sigma = on[1:].min(1), on[1:].max(1), 1.5 * np.sqrt(abs(on[0])).mean() ** 2
+    rim = 2 * (high - low) / BINS  # every neighbouring face is off it along its border
+    inside = (low + rim < off[1:].T).all(1) & (high - rim > off[1:].T).all(1) & (abs(off[0]) > (1 + CORE) * sigma)
+    if 2 * np.count_nonzero(inside) <= SEAM_NATS:
+        return None
+    on, off = on[1:].compress(abs(on[0]) < CORE * sigma, 1), off[1:].compress(inside, 1)
+    cut = best_cut(np.empty((3, BINS // 8)), tuple(on), tuple(off), math.sqrt((high - low).prod() / (on.shape[1] + 1)))
+    normal = axes[:, 1:] @ cut[:2]
+    return np.append(normal, cut.level + normal @ middle) if normal.any() else None
 
 
-@lean
-def find_seam(scene: Scene, work: Work, kinds: Records, face: Patches, own: Flags, sides: Floats) -> tuple[float, ...]:
-    """The plane in space that stands on the best seam of one face: its normal and its level, or zeros."""
-    patch, unit = patch_at(kinds, face, 0), work.scratch[-1]
-    on, off = list_sides(scene, work, patch, own, sides)
-    area = (patch.state.high[0] - patch.state.low[0]) * (patch.state.high[1] - patch.state.low[1])
-    cut = best_cut(work, (sides[0, :on], sides[1, :on]), (sides[2, :off], sides[3, :off]), math.sqrt(area / (on + 1)))
-    unit[0] = unit[1] = unit[2] = 1.0
-    probe(patch.kind.places, scene, work, patch, patch.centroid, unit)
-    to_box(patch, work.places, int64(4))
-    places, middle = (work.places[0], work.places[1]), patch.centroid
-    here = across(places, 3, cut)
-    x, y, z = across(places, 0, cut) - here, across(places, 1, cut) - here, across(places, 2, cut) - here
-    return x, y, z, x * middle[0] + y * middle[1] + z * middle[2] - here
+def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, float]], first: int) -> Cuts:
+    """Cuts planes along their seams, again and again. A face is a group's row and noise. New ones count from `first`.
 
-
-def part_faces(scene: Scene, kinds: Records, unions: Patches, faces: Indices, groups: Indices) -> Cuts:
-    """Cuts some of the unions along their seams, again and again. Each point's entry in `groups` follows."""
-    work, sides, cuts, planes = new_work(scene), np.empty((4, len(groups))), list[int](), []
-    for face in faces[np.bincount(groups + 1, minlength=len(unions.states))[faces + 1] >= 8 * SEAM_NATS].tolist():
-        patch, waiting = unions.take(np.array([face])), [face]
+    A seam is narrow, so this looks at more points than the pool has.
+    """
+    rows = draw_pool(len(points), 4 * POOL)
+    columns, groups, cuts, planes = rows_of(points, rows).T.astype(np.float64, order="C"), groups[rows], list[int](), []
+    normals, sizes = np.zeros((first + 1, 3)), np.bincount(groups + 1, minlength=first + 1)
+    normals[list(faces)] = np.reshape([shape[3:] for shape, _ in faces.values()], (-1, 3))
+    for face, (shape, sigma) in faces.items():
+        loose = (abs(normals @ shape[3:]) > CROSSING) | ~normals.any(1)  # a face that crosses this one is no seam in it
+        if 2 * (sizes[0] + sizes[1:] @ loose[:-1] - sizes[face + 1]) <= SEAM_NATS:
+            continue
+        near = np.flatnonzero(abs(shape[3:] @ columns - shape[3:] @ shape[:3]) < DEPTH * sigma)
+        near = near[:: len(near) // (4 * SEAM_TRIALS) + 1]
+        places, owners, waiting = columns.take(near, 1).T, groups[near], [face]
+        others = places[loose[owners]]
         while waiting:
-            own = groups == waiting[-1]
-            *normal, level = find_seam(scene, work, kinds, patch, own, sides)
-            if not any(normal):
+            own = owners == waiting[-1]
+            plane = (
+                find_seam(places[own], others) if np.count_nonzero(own) >= 8 * SEAM_NATS < 16 * len(others) else None
+            )
+            if plane is None:
                 waiting.pop()
                 continue
             cuts.append(waiting[-1])
-            planes.append([*normal, level])
-            waiting.append(len(unions.states) - 2 + len(cuts))
-            groups[own & (scene.points @ normal > level)] = waiting[-1]
+            planes.append(plane)
+            waiting.append(first + len(cuts) - 1)
+            owners[own & (places @ plane[:3] > plane[3])] = waiting[-1]
     return Cuts(np.array(cuts, np.int32), np.reshape(planes, (-1, 4)))

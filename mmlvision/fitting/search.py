@@ -1,27 +1,42 @@
 """Plans the search, and takes it over a cloud of any size: a pool first, then what the pool's shapes leave."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Indices
-from mmlvision.fitting.cloud import POOL, Cloud, Gauge, distinct, draw_pool, gauge, rows_of, unit_vectors, usable_rows
-from mmlvision.fitting.decide import Choice, Job, decide, usual_noise
-from mmlvision.fitting.label import Labels
+from mmlvision.fitting.cloud import (
+    POOL,
+    Cloud,
+    Gauge,
+    distinct,
+    draw_pool,
+    gauge,
+    rows_of,
+    unit_vectors,
+    usable_rows,
+    without_repeats,
+)
+from mmlvision.fitting.decide import Choice, Job, decide, fit_whole
+from mmlvision.fitting.label import NONE, REMOTE, Atlas, Chart, Labels
 from mmlvision.fitting.patches import FREE, joined, kinds_of
 from mmlvision.fitting.propose import Plan
 from mmlvision.fitting.rounding import FINEST
+from mmlvision.fitting.scans import scan_noise
 from mmlvision.fitting.scene import Scene, bare_scene
-from mmlvision.fitting.tree import build_tree
+from mmlvision.fitting.tree import Tree, build_nodes, link_nodes, measure_thickness
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
 from mmlvision.sets.geometry import family_named
 from mmlvision.threads import share
 
 LEAF = 24  # points, at most about, in the smallest neighbourhoods
-FLATTEST = 30.0  # spreads: a round shape of a greater radius bends by under 7 degrees, and is taken for a warped flat
-BENT = 4.0  # spreads: the greatest radius of a round rival to another kind, which is an arc of 50 degrees
+LINKED = 256  # nodes, at most, in over three dimensions, where nearly all boxes touch
+SKETCHY = 64  # a patch with fewer of a pool's points is left to the search at full density
+# The rms distance of a round shape's points from their flat, over their spread. With less it is a warped flat.
+LEAST_BEND, RIVAL_BEND = 0.017, 0.12  # arcs of 7 degrees, and for a mere rival of 50
 
 
 class Setting(NamedTuple):
@@ -34,62 +49,126 @@ class Setting(NamedTuple):
     options: Options
 
 
-def pool_rows(cloud: Cloud, kind: Kind, seed: int) -> tuple[Indices, float]:
+def pool_rows(cloud: Cloud, kinds: list[Kind]) -> tuple[Indices, float]:
     """The distinct rows that are searched first, and the share of the usable rows that was drawn."""
     usable, (n, d) = usable_rows(cloud), cloud.points.shape
-    count, sample = n if usable is None else len(usable), family_named(kind.family_in(d)).layout(d).sample
-    if count < sample:
+    count = n if usable is None else len(usable)
+    if count < (sample := min(family_named(kind.family_in(d)).layout(d).sample for kind in kinds)):
         got = f"got {count}" + (" that have weight and no NaN" if count < n else "")
         raise ValueError(f"points must have at least {sample} rows of {d} to fix one shape; {got}")
-    rows = draw_pool(count, seed)
+    rows = draw_pool(count)
     return distinct(cloud.points, rows if usable is None else usable[rows]), len(rows) / count
 
 
-def prepare(cloud: Cloud, rows: Indices, kind: Kind, options: Options) -> Setting:
-    """Finds the frame, and plans a pass for the kind, one for the user's radii, and one for each rival."""
-    gauged = gauge(rows_of(cloud.points, rows), kind.name == "lines")
+def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) -> Setting:
+    """Finds the frame and the rivals, and plans a pass for each kind that seeds, and one for the user's radii."""
+    gauged = gauge(rows_of(cloud.points, rows), [kind.name for kind in kinds] == ["lines"])
     d, anything = len(gauged.frame.columns), (0.0, math.inf)
-    family = family_named(name := kind.family_in(d))
-    low, high = anything if options.radius is None else options.radius
-    names, sought = (*family.simpler, name, *(family.richer if d <= 3 else ())), len(family.simpler)
-    kinds, radii = kinds_of(names, d), (low / gauged.frame.size, high / gauged.frame.size)
-    plans = [Plan(sought, True, anything, math.inf if options.n or options.radius else FLATTEST)]
-    plans += [plans[0]._replace(radii=radii)] * (high < math.inf)
-    plans += [Plan(row, False, anything, BENT) for row in range(len(names)) if row != sought]
-    width, layout = max(family_named(name).layout(d).width for name in names), family.layout(d)
+    wanted = [kind.family_in(d) for kind in kinds]
+    rivals = [name for family in map(family_named, wanted) for name in family.simpler + family.richer * (d <= 3)]
+    names = tuple(sorted({*wanted, *rivals}, key=lambda name: (family_named(name).layout(d).freedoms, name)))
+    table, sought = kinds_of(names, d).copy(), np.array([name in wanted for name in names])
+    least_bend = 0.0 if options.n or options.radius else LEAST_BEND
+    table["least_bend"][1:] = np.where(
+        sought[1:] | (np.arange(1, len(names)) < sought.argmax()), least_bend, RIVAL_BEND
+    )
+    low, high = options.radius or anything
+    radii, surfaces = (low / gauged.frame.size, high / gauged.frame.size), table["axes"][0] == 2
+    table["radius_range"][sought] = min((radii[1] - radii[0]) / 2, 1.0)
+    # Facets and chords grow fast, and are recast. Cones and tori come from that alone, unless nothing else is sought.
+    seeding = {*np.flatnonzero(sought)[:3].tolist()}
+    seeding |= {0} if d == 3 or (d == 2 and (table["fewest"] == table["sample"]).all()) else set()
+    plans = [Plan(sum(1 << row for row in seeding), anything)]
+    plans += [
+        Plan(1 << row, radii) for row in sorted(seeding) if sought[row] and table["bends"][row] and high < math.inf
+    ] * 2
     # Curves hide each other more than surfaces do, and an arc that few points do not fix takes rounds to prolong.
-    rounds = range(4 if layout.fewest else 2, 6) if d - layout.codimension == 1 else range(1, 3)
-    job = Job(kinds, sought, width, radii, int(options.n or 0), plans, rounds, options.seed)
-    return Setting(cloud, gauged, names, job, options)
+    # Between many kinds, smooth joins take rounds to settle.
+    rounds = (
+        range(2, max(len(names), 3)) if surfaces else range(4 if (table["fewest"] < table["sample"]).any() else 2, 6)
+    )
+    width = max(family_named(name).layout(d).width for name in names)
+    return Setting(
+        cloud,
+        gauged,
+        names,
+        Job(table, sought, width, radii, int(options.n or 0), plans, rounds, options.seed),
+        options,
+    )
 
 
-def scene_of(setting: Setting, rows: Indices) -> Scene:
+def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> Scene:
     cloud, (frame, least_noise, steps), noise = setting.cloud, setting.gauge, setting.options.noise
-    points, depth = frame.inward(rows_of(cloud.points, rows)), ((len(rows) - 1) // LEAF).bit_length()
-    scene = bare_scene(points, unit_vectors(cloud.normals, rows, frame), depth)[0]
+    points, surfaces = frame.inward(rows_of(cloud.points, rows)), setting.job.kinds["axes"][0] == 2
+    nodes, order, leaves = build_nodes(points, ((len(rows) - 1) // LEAF).bit_length())
+    d = points.shape[1]
+    links = link_nodes(nodes, d, len(nodes) if d == 3 else min(len(nodes), LINKED)) if surfaces else NONE
+    scene = bare_scene(
+        points.take(order, 0), unit_vectors(cloud.normals, rows[order], frame), Tree(nodes, leaves, links)
+    )
+    if surfaces and d == 3:
+        measure_thickness(nodes, scene.points)
+        scene = scene._replace(scan_noise=noise_of_scan or scan_noise(nodes))
     least_noise = max(least_noise, cloud.least_noise / frame.size)
     noise = min(max(noise / frame.size, least_noise), 1 / FINEST) if noise else 0.0
     return scene._replace(steps=steps, least_noise=least_noise, noise=float(noise))
 
 
-def search_rest(setting: Setting, pooled: Choice, labels: Labels) -> list[Choice]:
+class Found(NamedTuple):
+    choice: Choice  # of all the patches, with the points that they hold
+    atlas: Atlas
+    labels: Labels
+
+
+def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
+    """Chooses patches for the pool and then for the rest, and labels every point."""
+    cloud, (frame, *_), families, job, options = setting
+    plain = options.n == 1 and not options.clutter
+    scene = scene_of(setting, rows if plain else without_repeats(cloud.points, rows, frame))
+    choice = fit_whole(scene, job) if plain else decide(scene, job)
+    if not (plain or options.clutter or job.is_sought(choice.patches).any()):
+        choice, plain = fit_whole(scene, job), True
+    if share_drawn < 1 and not plain:
+        kept = choice.patches.states["mass"] >= SKETCHY
+        np.append(np.where(kept, kept.cumsum() - 1, FREE), FREE).astype(np.int32).take(scene.owners, out=scene.owners)
+        choice = Choice(scene, choice.patches.take(kept), choice.savings[kept] / share_drawn)
+    atlas = Atlas(frame, families, Chart(scene.tree.nodes, choice.patches.compact(), 0))
+    choice.patches.states["mass"] /= share_drawn  # from here on, as in the whole cloud
+    found = Found(choice, atlas, atlas.label(cloud, options))
+    return search_rest(setting, found) if (share_drawn < 1 or len(scene.points) < len(rows)) and not plain else found
+
+
+def search_rest(setting: Setting, pooled: Found) -> Found:
     """Searches what the pool's patches leave, at its full density, in compact parts no larger than a pool."""
-    cloud, job = (
-        setting.cloud,
-        setting.job._replace(n=0, rounds=range(1, 1), usual=usual_noise(pooled.patches.states)),
-    )
-    rows = np.flatnonzero(labels.remote if cloud.weights is None else labels.remote & (cloud.weights > 0))
-    if not len(rows):
-        return []
-    depth = ((len(rows) - 1) // POOL).bit_length()
-    tree, _, order = build_tree(setting.gauge.frame.inward(rows_of(cloud.points, rows)), depth)
-    parts = [rows[order[tree.firsts[leaf] : tree.stops[leaf]]] for leaf in range(1 << depth, 2 << depth)]
+    cloud, job, labels = setting.cloud, setting.job._replace(n=0, rounds=range(1, 1)), pooled.labels
+    rows = np.flatnonzero(labels.patches == REMOTE)
+    points = setting.gauge.frame.inward(rows_of(cloud.points, rows))
+    usable = ~np.isnan(points).any(1) & (True if cloud.weights is None else cloud.weights[rows] > 0)
+    if not usable.any():
+        return pooled
+    nodes, order, _ = build_nodes(points[usable], ((int(usable.sum()) - 1) // POOL).bit_length())
+    rows = rows[usable][order]
 
-    def search(part: Indices) -> Choice | None:
-        choice = decide(scene_of(setting, distinct(cloud.points, part)), job)
-        return choice if len(choice.savings) else None
+    def search_part(leaf: np.void) -> Choice | None:
+        part = rows[leaf["first"] : leaf["stop"]]
+        choice = (
+            decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise), job)
+            if len(part)
+            else None
+        )
+        return choice._replace(patches=choice.patches.compact()) if choice and len(choice.savings) else None
 
-    return [choice for choice in share(search, parts, setting.options.threads) if choice]
+    choices, charts = [pooled.choice], list[Chart | None]()
+    for choice in share(search_part, list(nodes[len(nodes) // 2 :]), setting.options.threads):
+        charts.append(
+            choice and Chart(choice.scene.tree.nodes, choice.patches, sum(len(each.savings) for each in choices))
+        )
+        choices += [choice] if choice else []
+    if len(choices) == 1:
+        return pooled
+    atlas = replace(pooled.atlas, parts=nodes, charts=tuple(charts))
+    atlas.label_rest(cloud, labels, setting.options)
+    return Found(combined(choices), atlas, labels)
 
 
 def combined(choices: list[Choice]) -> Choice:

@@ -1,24 +1,39 @@
-"""A k-d tree. Its nodes are the neighbourhoods of every scale, and their balls let a shape skip the far points."""
+"""A k-d tree. Its nodes are the neighbourhoods of every scale, and their boxes divide all of space."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, kernel, part, template
 
-PROBES = 9  # points that choose the axis of a cut, and its first guess at the median
+PROBES = 9  # points that guess at a median; twice as many pairs choose the axis of a cut and measure a node
+LINKS = 48  # per node, on average, that there is room for. A box in space touches about 14 others
+
+# In space the cuts are oblique: one along a wall or a floor would slice its noise into thin layers.
+TURN = np.array([np.roll([0.76185841, 0.56134662, -0.32320503], shift) for shift in range(3)])
+
+NODE = np.dtype(
+    [
+        *((name, np.int32) for name in ("first", "stop")),  # of its points
+        *((name, np.int32) for name in ("first_link", "stop_link")),
+        ("axis", np.int32),  # its first child holds what lies below
+        ("cut", float),  # this value of that coordinate
+        ("size", float),  # the geometric mean of the distances between its points: about half its side
+        ("thickness", float),  # in space, their rms distance from their plane
+    ],
+    align=True,
+)
 
 
 class Tree(NamedTuple):
     """Node 1 is the root, and node k has the children 2k and 2k + 1. The second half of the nodes are the leaves."""
 
-    firsts: Indices  # a node holds the points from its first
-    stops: Indices  # up to its stop,
-    centers: Floats  # and they lie within a ball
-    radii: Floats
+    nodes: Records
+    leaves: Indices  # each point's
+    links: Indices  # for each node, those of its level whose boxes touch its own
 
 
 @inlined
@@ -29,22 +44,36 @@ def squared_distance(points: Floats, point: int, target: Floats) -> float:
     return square
 
 
-@part
-def widest_axis(points: Floats, rows: Indices) -> int:
-    best, widest, stride = 0, -1.0, len(rows) // (2 * PROBES) + 1
-    for column in range(points.shape[1]):
-        low, high = np.inf, -np.inf
-        for index in range(0, len(rows), stride):
-            low, high = min(low, points[uint32(rows[index]), column]), max(high, points[uint32(rows[index]), column])
-        if high - low > widest:
-            best, widest = column, high - low
-    return best
+@inlined
+def coordinate(points: Floats, point: int, axis: int) -> float:
+    if points.shape[1] != 3:
+        return points[point, axis]
+    return points[point, 0] * TURN[axis, 0] + points[point, 1] * TURN[axis, 1] + points[point, 2] * TURN[axis, 2]
 
 
 @part
-def halve(rows: Indices, keys: Floats, probes: Floats) -> int:
-    """Moves the rows with the lower keys to the front, about half of them, and returns their number."""
-    low, high, middle = 0, len(rows), len(rows) // 2
+def measure_node(points: Floats, rows: Indices, node: Any, spreads: Floats) -> None:
+    """Sets a node's size and widest axis from some pairs of its points. A few far points sway neither."""
+    count, logs = len(rows), 0.0
+    for column in range(len(spreads)):
+        spreads[column] = 0.0
+    for pair in range(2 * PROBES if count > 1 else 0):
+        first = pair * count // (2 * PROBES)
+        second, square = first + 1 + int((count - 1) * (pair * math.e % 1)), TINY
+        one, other = uint32(rows[first]), uint32(rows[second - count * (second >= count)])
+        for column in range(len(spreads)):
+            gap = abs(coordinate(points, one, column) - coordinate(points, other, column))
+            spreads[column], square = spreads[column] + math.sqrt(gap), square + gap * gap
+        logs += math.log(square)
+    node.size, node.thickness, node.axis = math.exp(logs / (4 * PROBES)), np.inf, 0
+    for column in range(len(spreads)):
+        node.axis = column if spreads[column] > spreads[node.axis] else node.axis
+
+
+@part
+def halve(rows: Indices, keys: Floats, probes: Floats) -> tuple[int, float]:
+    """Moves the rows with the lower keys to the front, about half of them. Returns their number, and their bound."""
+    low, high, middle, best, bound = 0, len(rows), len(rows) // 2, int64(0), -np.inf
     while high - low > 1:
         for probe in range(PROBES):  # an insertion sort
             key, slot = keys[low + (high - low) * probe // PROBES], probe
@@ -52,83 +81,136 @@ def halve(rows: Indices, keys: Floats, probes: Floats) -> int:
                 probes[slot], slot = probes[slot - 1], slot - 1
             probes[slot] = key
         pivot, cut = probes[(middle - low) * PROBES // (high - low)], uint64(low)
+        pivot += abs(pivot) * np.finfo(np.float64).eps + TINY if pivot == probes[0] else 0.0  # ties stay together
         for index in range(uint64(low), uint64(high)):
             row, key = rows[index], keys[index]
             rows[index], keys[index] = rows[cut], keys[cut]
             rows[cut], keys[cut] = row, key
             cut += uint64(key < pivot)
-        if int64(cut) == low:  # ties
+        if abs(int64(cut) - middle) < abs(best - middle):
+            best, bound = int64(cut), pivot
+        if abs(best - middle) * PROBES <= middle or not low < int64(cut) < high:
             break
-        if abs(int64(cut) - middle) * PROBES <= middle:
-            return int64(cut)
         low, high = (int64(cut), high) if int64(cut) < middle else (low, int64(cut))
-    return middle
-
-
-@part
-def fill_balls(points: Floats, tree: Tree, lows: Floats, highs: Floats) -> None:
-    """Each node's ball is that round its points' box."""
-    leaves = len(tree.radii) // 2
-    for node in range(2 * leaves - 1, 0, -1):
-        square = 0.0
-        for column in range(points.shape[1]):
-            low, high = np.inf, -np.inf
-            if node < leaves:
-                low = min(lows[2 * node, column], lows[2 * node + 1, column])
-                high = max(highs[2 * node, column], highs[2 * node + 1, column])
-            for point in range(uint64(tree.firsts[node]), uint64(tree.stops[node] if node >= leaves else 0)):
-                low, high = min(low, points[point, column]), max(high, points[point, column])
-            lows[node, column], highs[node, column], tree.centers[node, column] = low, high, (low + high) / 2
-            square += (high - low) ** 2
-        tree.radii[node] = math.sqrt(square) / 2
+    return best, bound
 
 
 @kernel
-def build_tree(points: Floats, depth: int) -> tuple[Tree, Floats, Indices]:
-    """The tree, the points in its order, and the row that each came from."""
-    (n, d), nodes = points.shape, 2 << depth
-    tree = Tree(np.empty(nodes, np.int32), np.empty(nodes, np.int32), np.empty((nodes, d)), np.empty(nodes))
-    rows, keys, probes, ordered = np.empty(n, np.int32), np.empty(n), np.empty(PROBES), np.empty((n, d))
+def build_nodes(points: Floats, depth: int) -> tuple[Records, Indices, Indices]:
+    """The nodes; and in their order, the rows of the points and each one's leaf."""
+    (n, d), nodes = points.shape, np.zeros(2 << depth, NODE)
+    rows, leaves, keys, room = np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n), np.empty(max(d, PROBES))
     for point in range(n):
         rows[point] = point
-    tree.firsts[1], tree.stops[1] = 0, n
-    for node in range(1, nodes // 2):
-        first, stop = tree.firsts[node], tree.stops[node]
-        axis = uint64(widest_axis(points, rows[first:stop]))
-        for index in range(uint64(first), uint64(stop)):
-            keys[index] = points[uint32(rows[index]), axis]
-        middle = first + halve(rows[first:stop], keys[first:stop], probes)
-        tree.firsts[2 * node], tree.stops[2 * node] = first, middle
-        tree.firsts[2 * node + 1], tree.stops[2 * node + 1] = middle, stop
+    nodes[1].stop = n
+    for index in range(1, len(nodes)):
+        node = nodes[index]
+        first, stop = node.first, node.stop
+        measure_node(points, rows[first:stop], node, room[:d])
+        for slot in range(uint64(first), uint64(stop)):
+            keys[slot], leaves[slot] = coordinate(points, uint32(rows[slot]), uint32(node.axis)), index
+        if 2 * index < len(nodes):
+            lower, node.cut = halve(rows[first:stop], keys[first:stop], room)
+            nodes[2 * index].first, nodes[2 * index].stop = first, first + lower
+            nodes[2 * index + 1].first, nodes[2 * index + 1].stop = first + lower, stop
+    return nodes, rows, leaves
+
+
+@kernel
+def measure_thickness(nodes: Records, points: Floats) -> None:
+    """Sets the thickness of each node in space, from moments that add up the tree."""
+    sums = np.zeros((len(nodes), 4, 4))
+    for index in range(len(nodes) - 1, 0, -1):
+        node, m = nodes[index], sums[index]
+        for point in range(uint64(node.first), uint64(node.stop if 2 * index >= len(nodes) else 0)):
+            place = points[point, 0], points[point, 1], points[point, 2], 1.0
+            for row in range(4):
+                for column in range(4):
+                    m[row, column] += place[row] * place[column]
+        for row in range(4):
+            for column in range(4):
+                sums[index // 2, row, column] += m[row, column]
+                m[row, column] -= m[row, 3] * m[3, column] / m[3, 3] if row < 3 and column < 3 else 0.0
+        xx, xy, xz, yy, yz, zz = m[0, 0], m[0, 1], m[0, 2], m[1, 1], m[1, 2], m[2, 2]
+        determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
+        minors = xx * yy + xx * zz + yy * zz - xy * xy - xz * xz - yz * yz
+        node.thickness = math.sqrt(abs(determinant / minors / m[3, 3]))
+
+
+@kernel
+def link_nodes(nodes: Records, dimensions: int, count: int) -> Indices:
+    """Links the first `count` nodes. A box can touch only its sibling and the children of what its parent touches."""
+    links, boxes, size = np.empty(LINKS * (count + LINKS**2), np.int32), np.empty((count, dimensions, 2)), 0
+    for index in range(1, count):
+        parent = nodes[index // 2]
+        for column in range(dimensions):
+            for side in range(2):
+                boxes[index, column, side] = boxes[index // 2, column, side] if index > 1 else (side - 0.5) * np.inf
+        if index > 1:
+            boxes[index, parent.axis, 1 - index % 2] = parent.cut
+    for index in range(2, count):
+        parent, nodes[index].first_link = nodes[index // 2], size
+        for link in range(2 * parent.first_link - 1, 2 * parent.stop_link):
+            other = 2 * links[link // 2] + link % 2 if link >= 2 * parent.first_link else index ^ 1
+            touches = size < len(links) - 1
+            for column in range(dimensions):
+                touches &= boxes[index, column, 0] <= boxes[other, column, 1]
+                touches &= boxes[other, column, 0] <= boxes[index, column, 1]
+            links[size], size = other, size + touches
+        nodes[index].stop_link = size
+    return links[:size]
+
+
+@kernel
+def sort_into(nodes: Records, points: Floats) -> tuple[Floats, Indices]:
+    """Makes some nodes hold other points. Returns those in the nodes' order, and the row that each came from."""
+    n, count = len(points), len(nodes) // 2
+    leaves, rows, ordered = np.empty(n, np.uint32), np.empty(n, np.int32), np.empty(points.shape)
     for point in range(n):
-        for column in range(d):
-            ordered[point, column] = points[uint32(rows[point]), column]
-    fill_balls(ordered, tree, np.empty((nodes, d)), np.empty((nodes, d)))
-    return tree, ordered, rows
+        leaves[point] = 1
+    while n and leaves[0] < count:  # a level at a time, so that no point waits for another
+        for point in range(n):
+            node = nodes[leaves[point]]
+            leaves[point] = 2 * leaves[point] + (coordinate(points, point, uint32(node.axis)) >= node.cut)
+    for leaf in range(count, 2 * count):
+        nodes[leaf].stop = 0
+    for point in range(n):
+        nodes[leaves[point]].stop += 1
+    total = 0
+    for leaf in range(count, 2 * count):
+        nodes[leaf].first, nodes[leaf].stop, total = total, total, total + nodes[leaf].stop
+    for point in range(n):
+        leaf = nodes[leaves[point]]
+        slot, leaf.stop = uint32(leaf.stop), leaf.stop + 1
+        rows[slot] = point
+        for column in range(uint64(points.shape[1])):
+            ordered[slot, column] = points[point, column]
+    for index in range(count - 1, 0, -1):
+        nodes[index].first, nodes[index].stop = nodes[2 * index].first, nodes[2 * index + 1].stop
+    return ordered, rows
+
+
+@template
+def node_above(tree: Tree, point: int, levels: int) -> Any:
+    return tree.nodes[max(tree.leaves[point] >> levels, 1)]
 
 
 @part
-def node_of(tree: Tree, point: int, size: int) -> int:
-    """The smallest node round a point that has about `size` points or more."""
-    node = 1
-    while 2 * node < len(tree.radii) and tree.stops[node] - tree.firsts[node] >= 2 * size:
-        node = 2 * node + (point >= tree.stops[2 * node])
-    return node
-
-
-@part
-def keep_near(tree: Tree, nodes: Indices, center: Floats, radius: float) -> int:
-    """Moves the nodes whose balls meet a ball to the front, and returns their number."""
-    kept = 0
-    for index in range(len(nodes)):
-        nodes[uint64(kept)] = node = nodes[index]
-        kept += squared_distance(tree.centers, uint32(node), center) <= (radius + tree.radii[uint32(node)]) ** 2
-    return kept
-
-
-@part
-def open_nodes(nodes: Indices, count: int) -> int:
-    """Replaces the first `count` nodes with their children, and returns the number of those."""
-    for index in range(count - 1, -1, -1):
-        nodes[2 * index], nodes[2 * index + 1] = 2 * nodes[index], 2 * nodes[index] + 1
-    return 2 * count
+def list_around(nodes: Records, center: Floats, radius: float, stride: int, rows: Indices) -> int:
+    """Lists every so many points of the leaves that may meet a ball. Returns their number."""
+    index, size, centers = 1, 0, center[None]
+    while index:
+        node: Any = nodes[index]
+        if 2 * index * stride < len(nodes) and 3 * node.size > radius:
+            index = 2 * index + (coordinate(centers, 0, node.axis) - radius >= node.cut)
+            continue
+        first, steps = int64(node.first), (node.stop - node.first + stride // 2) // stride
+        for step in range(uint64(steps)):
+            rows[uint64(size) + step] = first + int64(step) * stride
+        size += steps
+        while index > 1 and (
+            index % 2 or not coordinate(centers, 0, nodes[index // 2].axis) + radius >= nodes[index // 2].cut
+        ):
+            index //= 2
+        index = index + 1 if index > 1 else 0
+    return size

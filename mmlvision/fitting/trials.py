@@ -5,7 +5,7 @@ from typing import Any
 
 from mmlvision.arrays import Indices
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import part
+from mmlvision.compiling import inlined, part
 from mmlvision.fitting.bands import rung, rung_top, volume
 from mmlvision.fitting.neighbours import Neighbourhood, Search, draw
 from mmlvision.fitting.patches import Patch
@@ -22,7 +22,7 @@ PROMISING = 7.0  # nats that a trial must save to be grown: chance gives the bes
 @part
 def best_width(scene: Scene, work: Work, kind: Any, near: Neighbourhood) -> tuple[float, float]:
     """The nats that a trial saves against points spread evenly about it, and at which width; 0 if not promising."""
-    tally, steps, floor = work.nodes, work.band, 2 * max(scene.noise, scene.least_noise)
+    tally, steps, floor = work.queue, work.band, 2 * max(scene.noise, scene.least_noise)
     for step in range(WIDTHS + 1):
         tally[step] = 0
     for index in range(uint64(near.anchors), uint64(near.size)):  # apart from the next loop, this one vectorises
@@ -63,13 +63,19 @@ def draw_members(work: Work, search: Search, near: Neighbourhood, sample: int) -
     return count
 
 
+@inlined
+def is_quick(scene: Scene, kind: Any) -> bool:
+    """Whether a kind has a start in closed form, as curves, planes and spheres do. A solid's is ten times as slow."""
+    return kind.axes == 1 or kind.freedoms <= scene.points.shape[1] + 1
+
+
 @part
 def trial_counts(kind: Any, near: Neighbourhood, guided: bool) -> tuple[int, int]:
     """The number of fits to the whole neighbourhood and its nearer halves, and that of minimal samples."""
     if kind.sample > LARGEST_SAMPLE:
         return 2 * LARGEST_SAMPLE, 0
     draws = TRIALS_PER_POINT * kind.sample
-    return 0 if near.anchors else 4 - kind.axes, 4 * draws if guided else min(draws, near.size // kind.axes)
+    return 0 if near.anchors else 2 + kind.axes, 4 * draws if guided else min(draws, near.size // kind.axes)
 
 
 @part
@@ -81,11 +87,12 @@ def best_trial(scene: Scene, work: Work, search: Search, patch: Patch, near: Nei
     """
     kind, points, best, width = patch.kind, search.near[: near.size], 0.0, 0.0
     halvings, draws = trial_counts(kind, near, radii[1] < math.inf)
+    draws *= (near.drawn or radii[1] < math.inf) and is_quick(scene, kind)
     for trial in range(halvings + draws if near.size > kind.sample + near.anchors else 0):
         if trial >= halvings:
             count = draw_members(work, search, near, kind.sample if trial % 4 or near.anchors else kind.fewest)
         elif trial:
-            count = list_inliers(work, points, typical_distance(work, near.size))
+            count = list_inliers(work, points, typical_distance(work.offsets[0, : near.size]))
         else:
             count = thin_out(points, near.size, work.members)
         if count < kind.fewest:
@@ -98,6 +105,8 @@ def best_trial(scene: Scene, work: Work, search: Search, patch: Patch, near: Nei
         if saving > best:
             best, width = saving, at
             copy_row(search.trial, patch.shape)
+        if not (trial or draws or kind.axes == 1) and 3 * typical_distance(work.offsets[0, : near.size]) > near.width:
+            break  # plain clutter
         if best > near.size and trial >= kind.sample and not near.anchors:  # most of the points lie on it
             break
     if not width:

@@ -89,7 +89,22 @@ def fill_scatter(points: Floats, members: Indices, centroid: Floats, scatter: Fl
     for row in range(points.shape[1]):
         for column in range(row + 1):
             scatter[row, column] = 0.0
-    for first in range(0, len(members), 32):  # so many points stay in the fastest cache
+    wide = (len(members) - len(members) % 4) * (points.shape[1] >= MANY_DIMENSIONS)
+    for first in range(0, wide, 4):  # long rows vectorise, and four at a time spare the memory
+        a, b, c, e = (
+            points[members[first]],
+            points[members[first + 1]],
+            points[members[first + 2]],
+            points[members[first + 3]],
+        )
+        for row in range(points.shape[1]):
+            x, share = centroid[row], 1 / len(members)
+            p, q, r, s = (a[row] - x) * share, (b[row] - x) * share, (c[row] - x) * share, (e[row] - x) * share
+            for column in range(uint64(row + 1)):
+                scatter[row, column] += (
+                    p * a[column] + q * b[column] + r * c[column] + s * e[column] - (p + q + r + s) * centroid[column]
+                )
+    for first in range(wide, len(members), 32):  # so many points stay in the fastest cache
         for row in range(points.shape[1]):
             for column in range(row + 1):
                 total, x, y = 0.0, centroid[row], centroid[column]

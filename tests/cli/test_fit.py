@@ -191,3 +191,14 @@ def test_a_mesh_replaces_only_a_mesh_of_ours(run):
         run("fit", "in.npy", "--mesh", "floors.obj", "--overwrite")
     Path("floors.obj").write_text("v 1 2 3\n")
     assert "never written over" in run("fit", "in.npy", "--mesh", "floors.obj", "--overwrite", status=1).stderr
+
+
+def test_all_kinds_share_one_table_and_one_numbering(run):
+    rng = np.random.default_rng(0)
+    pipe = on_solid("cylinders", rng, 800)[0] + rng.normal(0, 0.01, (800, 3)) + [2, 2, 1.5]
+    np.save("in.npy", np.r_[FLOORS, pipe])
+    run("fit", "in.npy", "--kind", "all", "-o", "all.csv", "--labels", "l.npy", "--mesh", "m.ply", "--plot", "p.png")
+    rows, labels = pd.read_csv("all.csv"), np.load("l.npy")[:, 3]
+    assert rows.kind.tolist() == ["hyperplane", "hyperplane", "cylinder"] and rows.label.tolist() == [0, 1, 2]
+    assert rows.radius[2] == pytest.approx(0.5, abs=0.003) and (labels[600:] == 2).mean() > 0.98
+    assert run("fit", "in.npy", "--kind", "all").stdout.count("error") == 3

@@ -167,3 +167,133 @@ def test_sixteen_ring_lidar_in_a_room(rng):
     reach, truth = cast(rays, [*box(-size * rng.uniform(0.45, 0.55, 3), size)[:4], board])
     points = rays * rng.normal(reach, rng.uniform(0.01, 0.02))[:, None]
     assert_parts(mv.fit_planes(points), truth)
+
+
+@pytest.mark.parametrize("side", [8, 11, 20])
+def test_the_nodes_of_an_exact_mesh(side):
+    nodes = np.mgrid[:side, :side, :side].reshape(3, -1).T
+    on = np.c_[nodes == 0, nodes == side - 1]
+    truth = np.where(on.sum(1) == 1, on.argmax(1), clouds.UNKNOWN)[on.any(1)]  # an edge may go to either face
+    assert_parts(mv.fit_planes(nodes[on.any(1)] * 0.7 + 12.3), truth, 0.01)
+
+
+def test_readings_repeated_with_a_tiny_jitter(rng):
+    """A probe reads each of 50 places on a bore eight times, and repeats far better than the bore is round."""
+    places = rng.normal(12, 0.04, (50, 1)) * heading(np.arange(50) * np.pi / 25)
+    points, truth = joined([rng.normal(np.repeat(places, 8, axis=0), 0.0005)])
+    found = mv.fit_circles(points)
+    assert_rounds(found, [[0, 0]], 12, 0.05)
+    assert_parts(found, truth)
+
+
+def test_tiny_holes_far_apart_are_not_repeats(rng):
+    centers = rng.uniform(0, 1000, (20, 2))
+    points = np.concatenate([center + 0.2 * heading(rng.uniform(0, 7, 60)) for center in centers])
+    assert_rounds(mv.fit_circles(rng.normal(points, 0.002)), centers, 0.2, 0.005)
+
+
+def test_any_random_state_gives_the_same_walls_under_noise_that_grows_with_range(rng):
+    size = np.array([5.5, 4.5, 2.7])
+    points, truth = joined(sampled(rng, box(-0.2 * size, size), 8000))
+    points += rng.normal(size=points.shape) * 0.001 * (1 + (points**2).sum(1, keepdims=True))
+    first, *others = (mv.fit_planes(points, random_state=seed) for seed in range(3))
+    assert_parts(first, truth)
+    for other in others:
+        assert (abs(other.offsets - first.offsets) < 2 * first.offset_errors).all()
+
+
+def test_a_known_radius_finds_faint_pins(rng):
+    centers = 6 * np.mgrid[:4, :3].reshape(2, -1).T + rng.uniform(-1, 1, (12, 2))
+    parts = [center + heading(rng.uniform(0, 7) + np.arange(16) * np.pi / 8) for center in centers]
+    points = rng.normal(joined(parts, rng.uniform(-3, [21, 15], (400, 2)))[0], 0.02)
+    found = mv.fit_circles(points, radius=(0.97, 1.03))
+    assert len(found) >= max(11, len(mv.fit_circles(points)))  # the faintest saves about as much as it costs
+    assert np.linalg.norm(found.centers[:, None] - centers, axis=2).min(1).max() < 0.07
+
+
+def test_the_terraces_of_a_depth_camera(rng):
+    """A floor and two walls, in disparities that are rounded to an eighth of a pixel."""
+    (cy, sy), (cp, sp) = heading(rng.uniform([0.4, 0.15], [0.7, 0.3]))
+    camera = np.array([[cy, -sy, 0], [-sy * sp, -cy * sp, -cp], [sy * cp, cy * cp, -sp]])
+    rays = np.c_[(np.mgrid[:320, :240].reshape(2, -1).T - [159.5, 119.5]) / 290, np.ones(76_800)]
+    depth, truth = cast(rays @ camera, box(np.array([-9, -9, -1.3]), [11.5, 12.8, 9]))
+    disparity = np.round(8 * rng.normal(43.5 / depth, 0.03)) / 8
+    assert_parts(mv.fit_planes(rays * (43.5 / disparity)[:, None]), truth, 0.06)
+
+
+def test_a_crowned_road_is_two_thin_planes_without_the_car(rng):
+    faces = [(np.array([-60, 0, -1.8]), [120, 0, 0], [0, y, -1.2]) for y in (-60, 60)]
+    rays = sixteen_rings(rng)
+    reach, truth = cast(rays, faces + box(np.array([4, 3, -2.1]), [4.5, 1.8, 1.8]))
+    rays, reach, truth = rays[reach < 60], reach[reach < 60], truth[reach < 60]
+    points = rays * rng.normal(reach, 0.025)[:, None]
+    found = mv.fit_planes(points)
+    ground = [k for k in range(len(found)) if np.mean(found.labels[truth < 2] == k) > 0.05]
+    assert len(ground) == 2
+    assert found.rms[ground].max() < 0.03
+    assert np.isin(found.labels[truth < 2], ground).mean() > 0.93
+    assert not np.isin(found.labels[(truth >= 2) & (points[:, 2] > -1.6)], ground).any()
+
+
+def test_the_sweeps_of_an_airborne_lidar_through_trees_are_no_planes(rng):
+    """Each sweep is a vertical sheet, which in a tree is full of points."""
+    points = np.c_[np.repeat(np.arange(100.0), 120), rng.uniform(0, 100, 12_000), np.zeros(12_000)]
+    crowns = np.linalg.norm(points[:, None, :2] - rng.uniform(15, 85, (5, 2)), axis=2).min(1) < 9
+    points[crowns, 2] = rng.uniform(5, 12, crowns.sum())
+    found = mv.fit_planes(points + rng.normal(0, [0.004, 0.004, 0.03], points.shape))
+    assert (abs(found.normals[:, 0]) < 0.9).all()
+    assert np.mean(found.labels[~crowns] == 0) > 0.99
+    assert not (found.labels[crowns] == 0).any()
+
+
+def test_roofs_and_undulating_ground_are_separate_thin_planes(rng):
+    points = np.c_[rng.uniform(0, 120, (15_000, 2)), np.zeros(15_000)]
+    points[:, 2] = 0.04 * points[:, 0] + 0.1 * np.sin(points[:, 0] / 9) * np.cos(points[:, 1] / 7)
+    house, (u, v) = points[:, :2] // 30 @ [4, 1], (points[:, :2] % 30 - 15).T
+    roofs = (abs(u) < 7) & (abs(v) < 9)
+    points[roofs, 2] = (8 + 0.7 * house - 0.5 * abs(u))[roofs]
+    found = mv.fit_planes(points + rng.normal(0, 0.04, points.shape))
+    assert np.mean(found.labels[~roofs] == 0) > 0.95
+    assert np.mean(found.labels[roofs] > 0) > 0.95
+    assert found.rms.max() < 4 * 0.04
+
+
+def test_two_sheets_closer_than_their_points_are_two_planes(rng):
+    points, truth = joined(sampled(rng, box(np.zeros(3), [1, 1, 0.03])[4:], 2000))
+    assert_parts(mv.fit_planes(rng.normal(points, 0.002)), truth, 0.02)
+
+
+# Jobs
+
+
+def test_the_skirt_of_echoes_at_a_ball_is_no_second_ball(rng):
+    """Beams that half miss the ball return from behind its rim."""
+    unit = clouds.directions(rng, 9000, 3)
+    rim = np.c_[1.01 * heading(rng.uniform(0, 7, 350)), -rng.uniform(0, 0.4, 350)]
+    points = np.r_[rng.normal(unit[unit[:, 2] > 0], 0.003), rng.normal(rim, 0.01)]
+    assert_rounds(mv.fit_spheres(points), [[0, 0, 0]], 1, 0.01)
+
+
+def test_stems_are_circles_and_clumps_of_leaves_are_not(rng):
+    centers, radii = 2.5 * np.mgrid[:3, :3].reshape(2, -1).T + rng.uniform(-0.5, 0.5, (9, 2)), rng.uniform(0.1, 0.3, 9)
+    parts = []
+    for center, radius in zip(centers, radii, strict=True):
+        angle = rng.uniform(0, 7) + np.arcsin(rng.uniform(-1, 1, int(900 * radius)))
+        bark = sum(0.012 * radius * np.cos(k * angle + rng.uniform(0, 7)) for k in (2, 3, 5))
+        parts.append(center + rng.normal(radius + bark, 0.004)[:, None] * heading(angle))
+        parts.append(rng.normal(center + 0.8 * heading(rng.uniform(0, 7)), 0.1, (40, 2)))
+    assert_rounds(mv.fit_circles(joined(parts, rng.uniform(-1, 6, (200, 2)))[0]), centers, radii, radii / 5)
+
+
+@pytest.mark.parametrize("count", [12, 16, 40])
+def test_a_square_plate_is_no_circle_but_its_hole_is(rng, count):
+    corners = 0.6 * heading(rng.uniform(0, 2) + np.arange(5) * np.pi / 2)
+    outline = np.concatenate([np.linspace(*corners[i : i + 2], count, endpoint=False) for i in range(4)])
+    points, _ = joined([0.2 * heading(np.arange(48) * np.pi / 24)], outline)
+    assert_rounds(mv.fit_circles(rng.normal(points, 0.012)), [[0, 0]], 0.2, 0.015)
+
+
+def test_no_segment_crosses_an_opening_wider_than_its_walls(rng):
+    along = np.r_[np.linspace(0, 1.7, 40), np.linspace(4.3, 6.1, 60)]
+    found = mv.fit_lines(np.c_[along, rng.normal(0, 0.01, 100)])
+    assert sorted(found.counts) == [40, 60]

@@ -42,9 +42,21 @@ def test_shapes_are_found_and_counted(suite, method):
 
 
 @pytest.mark.parametrize("kind", ["lines", "hyperplanes", "spheres"])
-def test_forty_dimensions(kind):
-    points, true, _ = one_shape(kind, 40, np.random.default_rng(0))
-    assert clouds.wrong_labels(getattr(mv, f"fit_{kind}")(points).labels, true) < 0.01
+@pytest.mark.parametrize("d", [2, 10, 40])
+def test_one_shape_in_any_dimension(kind, d):
+    points, true, _ = one_shape(kind, d, np.random.default_rng(d))
+    found = getattr(mv, f"fit_{kind}")(points)
+    assert len(found) == 1
+    assert clouds.wrong_labels(found.labels, true) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_room_of_a_hundred_points(seed):
+    """Faces of ten points or more are found."""
+    points, true, _ = clouds.room(np.random.default_rng(seed), 100)
+    labels = mv.fit_planes(points).labels
+    for face in np.flatnonzero(np.bincount(true + 1)[1:] >= 10):
+        assert np.bincount(labels[true == face] + 1)[1:].max(initial=0) >= 0.8 * np.count_nonzero(true == face)
 
 
 @pytest.mark.parametrize("kind", ["hyperplanes", "spheres"])
@@ -94,7 +106,7 @@ def test_a_seam_parts_two_faces_and_a_shadow_does_not(groove, faces):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(found)).predict(given), found.labels)
 
 
-@pytest.mark.parametrize(("degrees", "step", "planes"), [(1, 0, 1), (6, 0, 2), (0, 0.02, 2)])
+@pytest.mark.parametrize(("degrees", "step", "planes"), [(0.5, 0, 1), (2, 0, 2), (6, 0, 2), (0, 0.02, 2)])
 def test_a_slight_bend_is_one_plane_but_a_ramp_or_a_step_is_two(degrees, step, planes):
     points = sheet(np.random.default_rng(0), [-2, 0, 0], [4, 0, 0], [0, 2, 0], 4000, 0.0005)
     points[:, 2] += (points[:, 0] > 0) * (step + points[:, 0] * np.tan(np.radians(degrees)))

@@ -145,3 +145,9 @@ def test_curves_have_no_mesh_and_a_mesh_has_two_formats(tmp_path):
     with pytest.raises(ValueError, match=r"\.ply or \.obj"):
         plain("planes", points).to_mesh().save(tmp_path / "a.stl")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("kinds", ["cubes", ["planes", "lines"], ["ellipses"], [], 3])
+def test_kinds_that_cannot_compete_are_named(kinds):
+    with pytest.raises(ValueError, match=r"kinds must, in 3 dimensions, be some of planes"):
+        mv.fit(np.eye(9, 3), kinds=kinds)

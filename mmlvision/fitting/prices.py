@@ -1,0 +1,99 @@
+"""What a patch costs to state, how rough it may be, and how far from it a point may lie."""
+
+import math
+
+from mmlvision.arrays import TINY, Indices
+from mmlvision.compiling import inlined, part
+from mmlvision.fitting.patches import BAND, CORE, Patch, white_noise
+from mmlvision.fitting.scene import SIMILAR, Scene
+from mmlvision.fitting.tree import node_above
+
+THINNESS = 4.5  # the meaning of a shape: its points spread this many times as far along it as off it
+# The meaning of a kind: a real shape departs smoothly from its ideal by up to this many times its white noise,
+ROUGH_NOISE = 2.0
+ROUGH_SPREAD = 0.006  # or by this share of its spread, as an rms
+STRETCH = 12  # points over which that departure is taken as constant;
+INDEPENDENT = 32  # a great shape has no more independent stretches than this
+LEAST_TAIL = 0.008  # of any real surface's points lie on its rims, and are its own where there is no clutter
+RIMMED = 0.05  # a heavier tail is a rounded rim, which goes on beyond the band
+CLUMP_NATS = 0.8  # per point: what a density read from one leaf gains by fitting its points
+LENIENT = 0.7  # the share of its price that a proposal must save while others still crowd its flanks
+GAUSSIAN_WIDTH = math.sqrt(math.tau * math.e)  # sigmas: an even spread this wide has the same entropy
+
+
+@inlined
+def price_of(patch: Patch, mass: float) -> float:
+    """The nats that state a patch: ln(range / standard error) for each parameter, its ends and its noise.
+
+    A parameter's range is twice the cloud's size, unless the user has narrowed it. No more of them count than the
+    directions whose evidence does.
+    """
+    kind, precision = patch.kind, 4 * mass / patch.state.sigma**2
+    freedoms, radii = min(kind.freedoms, 3 * kind.sample), kind.stop_radius - kind.first_radius
+    nats = (freedoms - radii) * math.log1p(precision) + radii * math.log1p(precision * kind.radius_range**2)
+    return nats / 2 + (2 + 0.5) * math.log1p(mass)
+
+
+@inlined
+def roughness_price(patch: Patch) -> float:
+    """The nats that state how a patch departs from its ideal, stretch by stretch. A curve's are half as long."""
+    stretches = min(patch.state.mass / STRETCH * 2 / patch.kind.axes, INDEPENDENT)
+    return stretches / 2 * math.log1p(STRETCH * (1 / patch.state.white - 1))
+
+
+@inlined
+def rough_noise(patch: Patch) -> float:
+    """An instrument's bias changes with the angle at which it meets a surface: where it shows, more is allowed."""
+    return ROUGH_NOISE * (1.5 if patch.kind.bends and patch.kind.axes == 2 and patch.state.white < SIMILAR else 1)
+
+
+@inlined
+def warp(spread: float, white: float) -> float:
+    """The most by which a surface may stand off its ideal on account of its spread, its points' scatter aside."""
+    return max((1 + CORE) * (ROUGH_SPREAD * spread - white), 0.0)
+
+
+@inlined
+def slenderness(patch: Patch) -> float:
+    """Over 1 for what counts as a shape."""
+    return patch.state.spread / (THINNESS * math.sqrt(patch.kind.codimension) * patch.state.sigma)
+
+
+@part
+def gain_over_clumps(scene: Scene, patch: Patch, members: Indices, floor: float) -> float:
+    """The nats that a member saves against a density that is even in each small node of the tree.
+
+    A slab through bushes and cars stands out from its empty flanks, but the clumps themselves describe it better.
+    Rounding and scan lines make clumps thinner than they are, so `floor` or the scan's noise is added to them.
+    """
+    d, probes, surface, total = scene.points.shape[1], min(len(members), 2 * STRETCH), patch.kind.axes == 2, 0.0
+    for index in range(probes):
+        node = node_above(scene.tree, members[(2 * index + 1) * len(members) // (2 * probes)], 2 * surface)
+        side = 3 * node["size"] / math.sqrt(d)
+        total += math.log(
+            side ** (d - 1) * (side + GAUSSIAN_WIDTH * max(floor, scene.scan_noise)) / (node["stop"] - node["first"])
+        )
+    noise = patch.kind.codimension * math.log(GAUSSIAN_WIDTH * (white_noise(patch) if surface else patch.state.sigma))
+    clean = patch.state.white > SIMILAR and patch.state.usual < SIMILAR  # smooth, and alone in its cells: no slab
+    return (
+        total / probes + patch.state.density - noise + CLUMP_NATS / (2 if surface and not clean else 1)
+        if d <= 3
+        else math.inf
+    )
+
+
+@part
+def weigh_flanks(patch: Patch, near: float, far: tuple[float, float], width: float) -> None:
+    """Sets the limit from the `far` free points between the band and `width` cores, and the tail from those `near`.
+
+    The near ones lie in the band, from one and a half cores out. The far ones are counted on both sides, and as twice
+    the sparser side: what lies on one side only may be a rounded rim, and is no reason to doubt the tail.
+    """
+    state, off = patch.state, patch.kind.codimension
+    radius, hollow = width * (math.sqrt(off) + CORE) / math.sqrt(math.tau), (BAND / width) ** off
+    ball = off / 2 * math.log(math.pi * radius * radius + TINY) - math.lgamma(off / 2 + 1)
+    expected = (far[1] + math.sqrt(far[0])) * hollow / (1 - hollow)
+    state.tail = min(max(near - 2 * expected - 2 * math.sqrt(expected + 1), 0.0) / state.mass, 0.5)
+    clutter = far[1] if state.tail > RIMMED else far[0]
+    state.limit = ball + math.log((1 - hollow) * (state.mass - state.strays) / (clutter + 0.5))
+    state.tail += LEAST_TAIL * (patch.kind.axes == 2)

@@ -1,0 +1,240 @@
+"""How far a surface goes, and what it saves: cell by cell, where a cell is a node of the tree.
+
+A surface spreads from its members to the cells that touch theirs, and goes on from those that support it. Boxes
+touch across empty space, so a shadow or the gap between two scan lines parts nothing. In each cell the surface has a
+noise and a mean offset of its own, close to its neighbours': so it may be rough, and noisier at one end.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import TINY, Indices
+from mmlvision.casts import int64, uint32, uint64
+from mmlvision.compiling import inlined, part
+from mmlvision.fitting.extent import frame, trim
+from mmlvision.fitting.patches import BAND, CORE, FREE, Patch
+from mmlvision.fitting.prices import STRETCH, price_of, rough_noise, warp, weigh_flanks
+from mmlvision.fitting.rounding import FINEST
+from mmlvision.fitting.scene import VOTES, Rights, Scene, Work, apply, fill_offsets, is_open
+from mmlvision.fitting.tree import node_above
+
+WIDTH = 1 + CORE  # sigmas: the core of a surface
+MEMBERS, MEMBERS_VARIANCE = 3.0, 0.97  # sigmas within which a point is a member, and the variance that this leaves
+SPAN = 7.0  # sigmas: a smaller cell does not show whether its points lie on a surface
+TRUST = 64.0  # points of its own that a cell needs to move its noise halfway from its neighbours'
+THICKER = 1.3  # points that scatter about a surface by more than this times their own plane's rms cross it
+CELL_NATS = 2.0  # that state one more cell of an extent: there are some e^2k connected sets of k cells
+SLIVER = 0.01  # the weight of a cell that holds a few members, but does not support the surface
+
+
+class Terms(NamedTuple):
+    """What holds for all the cells of one step of growth."""
+
+    rights: Rights
+    floor: float  # the least noise
+    usual: float  # the white noise so far
+
+
+class Sifted(NamedTuple):
+    kept: int  # the number of a cell's points that are near the surface,
+    free: int  # and of all its free ones
+    nearest: float
+    mean: float  # the near points' offset
+    freedom: float  # the share of that which they decide, and not the neighbours
+
+
+@part
+def levels_up(scene: Scene, work: Work, members: Indices) -> int:
+    """How far above the leaves the cells lie: nearly all of them must be wide beside the noise."""
+    up = int64(0)
+    while len(scene.tree.nodes) >> up > 2:
+        narrow = 0
+        for vote in range(VOTES):
+            point = members[(2 * vote + 1) * len(members) // (2 * VOTES)]
+            node = node_above(scene.tree, point, up)
+            narrow += node["size"] < SPAN * work.noises[point] or node["first_link"] == node["stop_link"]
+        if 4 * narrow < VOTES:
+            break
+        up += 1
+    return up
+
+
+@inlined
+def expected(scene: Scene, work: Work, index: int) -> tuple[float, float, float]:
+    """A cell's mean offset and variance as its members and those of its neighbours tell them, and their number."""
+    node: Any = scene.tree.nodes[index]
+    own: Any = work.visits[index]
+    count, offsets, variances = own.count + TINY, own.offsets, own.variances
+    for link in range(uint64(node.first_link), uint64(node.stop_link)):
+        other: Any = work.visits[uint32(scene.tree.links[link])]
+        count, offsets, variances = count + other.count, offsets + other.offsets, variances + other.variances
+    return (offsets + STRETCH * own.offsets) / (count + STRETCH * own.count), variances / count, count
+
+
+@inlined
+def sift(scene: Scene, work: Work, node: Any, rights: Rights, prior: tuple[float, float]) -> Sifted:
+    """Keeps the offsets of a cell's points that lie near where the surface is expected, and lists those points.
+
+    A point that the surface may not use is listed as its complement.
+    """
+    (mean, sigma), offsets, first, kept, free, nearest = (
+        prior,
+        work.offsets[0],
+        int64(node.first),
+        int64(0),
+        int64(0),
+        np.inf,
+    )
+    for index in range(uint64(node.stop - first)):
+        offset, owner = offsets[index], scene.owners[uint64(first) + index]
+        work.band[uint64(kept)], offsets[uint64(kept)], distance = first + int64(index), offset, abs(offset - mean)
+        kept, free = kept + (distance < 2 * BAND * WIDTH * sigma), free + ((owner == FREE) | (owner == rights.owner))
+        nearest = distance if distance < nearest else nearest
+    shift, weight = 0.0, 2.0  # the neighbours count as two points
+    for index in range(uint64(kept)):
+        point, distance = work.band[index], offsets[index] - mean
+        usable = is_open(scene, point, rights, sigma)
+        held, work.band[index] = usable & (abs(distance) < (MEMBERS + 1) * sigma), point if usable else ~point
+        shift, weight = shift + (distance if held else 0.0), weight + held
+    return Sifted(kept, free, nearest, mean + shift / weight, 1 - 2 / weight)
+
+
+@inlined
+def list_members(
+    scene: Scene, work: Work, kept: int, owner: int, place: tuple[float, float]
+) -> tuple[int, int, int, float]:
+    """Adds a sifted cell's members to the list, and its flanks to the tally.
+
+    Returns the number of members, of those that are free, and of the points on the surface that another holds better;
+    and the members' summed squares.
+    """
+    (mean, sigma), squares = place, 0.0
+    inside = free_inside = taken = near = far = above = int64(0)
+    tally: Any = work.tally[0]
+    for index in range(uint64(kept)):
+        point, distance = work.band[index], abs(work.offsets[0, index] - mean) / sigma
+        row, on, in_band = uint32(max(point, ~point)), distance < MEMBERS, distance < BAND * WIDTH
+        free, member = (scene.owners[row] == FREE) | (scene.owners[row] == owner), on & (point >= 0)
+        work.members[uint64(tally.members + inside)], squares = point, squares + (distance**2 if member else 0.0)
+        inside, free_inside, taken = inside + member, free_inside + (on & free), taken + (on & (point < 0))
+        loose = free | (scene.noises[row] > MEMBERS * sigma)  # a far thicker patch may hold the surface's rim
+        near, far = near + (loose & in_band & (distance > CORE * WIDTH)), far + (free & (not in_band))
+        above += free & (not in_band) & (work.offsets[0, index] > mean)
+    tally.near, tally.far, tally.above = tally.near + near, tally.far + far, tally.above + above
+    return inside, free_inside, taken, squares * sigma**2
+
+
+@inlined
+def judge(scene: Scene, work: Work, patch: Patch, cell: Any, terms: Terms) -> None:
+    """Fits a cell to its points. If they support the surface, it lists its members and adds to the tally.
+
+    They do if it saves a nat to say that half of them lie on it: of them all, or of the free ones. Among those, a
+    point that another patch holds better counts against the surface only where it lies on it.
+    """
+    node: Any = scene.tree.nodes[cell.node]
+    visit: Any = work.visits[cell.node]
+    tally: Any = work.tally[0]
+    (prior, variance, known), size = expected(scene, work, cell.node), node.stop - node.first
+    fill_offsets(scene, work, patch, work.rows[node.first : node.stop])
+    sigma = math.sqrt(variance)
+    sifted = sift(scene, work, node, terms.rights, (prior, sigma))
+    most = (
+        0.0 if scene.noise else max(rough_noise(patch) * min(sigma, terms.usual), warp(patch.state.spread, terms.usual))
+    )
+    mean = min(max(sifted.mean, -most), most)
+    inside, free_inside, taken, squares = list_members(scene, work, sifted.kept, terms.rights.owner, (mean, sigma))
+    chance, free = (
+        min(WIDTH * sigma / node.size + FINEST, 0.5),
+        sifted.free + taken,
+    )  # that any point of it lies in the core
+    each = math.log1p(1 / chance) if inside >= 3 else 0.0
+    saved, freely = inside * each - size * math.log(2), free_inside * each - free * math.log(2)
+    supported = max(saved, freely) > 1
+    cell.node *= sifted.nearest < max(BAND * WIDTH * sigma, node.size)
+    cell.mean, cell.sigma, cell.absence = prior, sigma, math.log((size + 0.5) / (inside + 0.5)) if cell.node else 0.0
+    visit.count = inside if supported else SLIVER * (inside > 0 and known >= 1)  # a sliver may lead on to more
+    if supported:
+        widest = max(min(THICKER * node.thickness, 2 * terms.usual), terms.usual, most / SPAN)
+        squares = min(squares, inside * widest**2) / MEMBERS_VARIANCE
+        sigma = math.sqrt((TRUST * variance + squares) / (TRUST + inside - sifted.freedom))
+        cell.mean, cell.sigma = mean, scene.noise or max(sigma, terms.floor)
+        for index in range(tally.members, tally.members + inside):
+            work.noises[uint32(work.members[index])] = cell.sigma
+        on, off = (inside, size - inside) if saved > freely else (free_inside, free - free_inside)
+        tally.evidence += on * math.log(on / (on + off) / chance) - CELL_NATS
+        tally.evidence += off * math.log(off / (on + off) / (1 - chance)) if off else 0.0
+        tally.members, tally.cells = tally.members + inside, tally.cells + 1
+        tally.roughness += inside * (mean / cell.sigma) ** 2 - sifted.freedom
+        tally.noise, tally.absence = tally.noise + inside * math.log(cell.sigma), tally.absence + inside * cell.absence
+        tally.density += inside * math.log(
+            inside / (5 * node.size**2)
+        )  # a square's area is five times its size squared
+    visit.offsets, visit.variances = visit.count * cell.mean, visit.count * cell.sigma**2
+    if not supported:  # where a warp has carried the surface far off, its course is less sure
+        cell.sigma = max(sigma, (abs(prior) + MEMBERS * patch.state.sigma) / 2 - SPAN * sigma)
+
+
+@inlined
+def enqueue(work: Work, node: int, queued: int) -> int:
+    visit: Any = work.visits[uint32(node)]
+    work.queue[uint64(queued)], queued, visit.queued = node, queued + 1 - visit.queued, 1
+    return queued
+
+
+@part
+def flood(scene: Scene, work: Work, patch: Patch, count: int, terms: Terms) -> int:
+    """Spreads a surface from the listed members over a few times as many cells. Returns the number of its members.
+
+    Its cells may become one level coarser than its seed's, but no more: on a ball, a plane would end as a slab.
+    """
+    state, members, queued = patch.state, work.members[:count], int64(0)
+    tally: Any = work.tally[0]
+    up = min(levels_up(scene, work, members), state.coarsest)
+    if state.first_cell + (len(scene.tree.nodes) >> up) > len(patch.cells):
+        return 0
+    apply(patch.kind.offsets, scene, members, patch.shape, work.offsets)
+    for index in range(count):
+        node = int64(scene.tree.leaves[uint32(members[index])] >> up)
+        visit: Any = work.visits[uint32(node)]
+        queued, visit.count, visit.offsets = (
+            enqueue(work, node, queued),
+            visit.count + 1,
+            visit.offsets + work.offsets[0, index],
+        )
+        visit.variances += work.noises[uint32(members[index])] ** 2
+    tally.members = tally.cells = tally.near = tally.far = tally.above = 0
+    tally.evidence = tally.roughness = tally.noise = tally.absence = tally.density = 0.0
+    head, budget, state.stop_cell, state.coarsest = 0, 4 * queued, state.first_cell, min(state.coarsest, up + 1)
+    while head < queued:
+        cell: Any = patch.cells[state.stop_cell]
+        cell.node = node = int64(work.queue[head])
+        judge(scene, work, patch, cell, terms)
+        head, state.stop_cell = head + 1, state.stop_cell + (cell.node > 0)
+        if work.visits[node]["count"] and tally.cells <= budget:
+            for link in range(scene.tree.nodes[node]["first_link"], scene.tree.nodes[node]["stop_link"]):
+                queued = enqueue(work, int64(scene.tree.links[link]), queued)
+    for index in range(queued):
+        visit = work.visits[work.queue[index]]
+        visit.queued, visit.count, visit.offsets, visit.variances = 0, 0.0, 0.0, 0.0
+    mass = int64(tally.members)
+    if mass:
+        state.mass, state.strays, state.evidence = mass, min(tally.far / BAND, mass / 4), tally.evidence
+        state.white = 1 / (1 + max(tally.roughness, 0.0) / mass)
+        state.sigma = math.exp(tally.noise / mass) / math.sqrt(state.white)
+        state.usual, state.density = 0.5 + tally.absence / mass, tally.density / mass
+        sparser = 2.0 * min(tally.above, tally.far - tally.above)
+        weigh_flanks(patch, float(tally.near), (float(tally.far), sparser), 2 * BAND)
+    return mass
+
+
+@part
+def appraise_surface(scene: Scene, work: Work, patch: Patch, count: int) -> None:
+    """Sets a surface's price, and its box, without the strays that lie on its continuation."""
+    frame(scene, work, patch, work.members[:count])
+    for index in range(count):
+        work.offsets[0, index] = 0.0
+    for axis in range(2 if patch.state.strays >= 1 else 0):
+        count = trim(work, patch, count, axis, 0.0)
+    patch.state.price = price_of(patch, patch.state.mass)
