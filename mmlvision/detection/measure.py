@@ -28,6 +28,7 @@ TRUST = 0.5  # share of its error that one step may promise unchecked: proposals
 FAMILIES = (Line(), Circle().trusting(TRUST), Ellipse().trusting(TRUST))  # by a proposal's kind
 JOB_PAIRS = (100_000, 40_000, 4_000)  # whose refit outweighs a thread's hand-off, likewise
 CLUTTER = 1.85  # nats for a point that its shape sheds: a clean shape's is then 0.8 of the chosen layer's pixels off
+FINEST = 0.15  # pixels: the least roughness of a line as it is measured, so that a clean one sheds its bent ends
 INSISTENCE = 3.0  # nats more, for a shape that is there only to make up the user's count,
 SLIGHT = 0.01  # but which gains only so many nats by any point, and so takes none from a shape that pays
 
@@ -74,6 +75,8 @@ def price_points(edges: Edges, weights: Floats, shape: np.record, members: Membe
     survey_members(edges.points, weights, shape, members)
     if chosen.first != layer.first:
         variance, mass = max(shape.variance, LINE_FLOOR**2), shape.mass
+    if shape.kind == LINE:
+        variance = min(variance, max(shape.variance, FINEST**2))
     stretch = chosen.scale * chosen.smoothing / (layer.scale * layer.smoothing)
     base = math.log(variance * max(shape.extent * stretch / mass, 1.0))
     base -= clutter + 2 * math.log(chosen.scale / layer.scale)

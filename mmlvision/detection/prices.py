@@ -27,11 +27,11 @@ SHARP = 1.36  # smoothings: a softer edge has fewer independent stretches than t
 OVAL_PRICE = 12.9  # for closing an outline
 FEW = 80.0  # ties of other edges around it, from which chance offers look-alikes
 OVAL_NAMING = 1.9  # for each e-fold of those: blur makes every speck of texture round
-RARITY = 4.1  # for each e-fold by which its layer's other edges outweigh the outlines of its size,
+RARITY = 4.5  # for each e-fold by which its layer's other edges outweigh the outlines of its size,
 COMMON = 3.1  # beyond so many times
 CROWD = 1.2  # less for each e-fold of outlines of its size, which have told its radius
 MISSING = 0.27  # for each tie of it that is missing,
-GAINSAID = 3.3  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
+GAINSAID = 3.0  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
 
 
 @inlined
