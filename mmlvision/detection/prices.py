@@ -31,7 +31,7 @@ RARITY = 4.5  # for each e-fold by which its layer's other edges outweigh the ou
 COMMON = 3.1  # beyond so many times
 CROWD = 1.2  # less for each e-fold of outlines of its size, which have told its radius
 MISSING = 0.27  # for each tie of it that is missing,
-GAINSAID = 3.0  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
+GAINSAID = 3.4  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
 
 
 @inlined
