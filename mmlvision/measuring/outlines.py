@@ -21,6 +21,7 @@ LEAST_SHARE = 1 / 8  # of the calipers that must meet the shape
 STRAYS = 0.3  # the clutter's points, in shares of the calipers: burrs, dirt and other edges
 FINEST = 0.01  # cells: the least noise of a point, which is about what interpolation leaves
 BENT = 2.0  # a round shape's points lie at least this many times as far from their best line
+CORNERED = 3.0  # times the squares that two lines leave: a round shape that leaves more only touches two sides
 SETTLED = 3e-3  # nats for each point: a step of the engine that gains less is the last
 TRUST = 0.05  # share of the error: a step of the descent that promises less is not checked
 SURE = 0.5  # share of the noise that its pixels promise, under which a shape's own is only luck
@@ -29,6 +30,7 @@ STARTS = 8  # so many times,
 STRETCH = 0.4  # each from this share of its points
 NOISY = 30.0  # sigmas under which the pixels' noise, and not the outline's own form, sets what the calipers promise
 GAP = 3.5  # calipers
+TANGENT = 8.0  # times its rms: how far from an arc its straight continuation is still held, as the arc gives way
 BLOCK = 8192  # pixels of outline in a thread's job
 
 
@@ -134,15 +136,34 @@ def read_guesses(look: Look, harmonics: int, rows: Floats, lengths: Floats, thre
     return Readings(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def inner_points(points: Floats, pairs: Pairs, spacings: Floats) -> Pairs:
-    """Without the points beside a gap: there the edge blends with whatever hides or continues it."""
+def inner_points(points: Floats, pairs: Pairs, spacings: Floats, tangents: Floats) -> Pairs:
+    """Without the points beside a gap: there the edge blends with whatever hides or continues it.
+
+    Beside a wide gap, those within `tangents` go too: a straight side stays so long within the noise of an arc.
+    """
     own, filled = points.take(pairs.points, 0), pairs.sizes > 0
     following = np.arange(1, len(own) + 1)
     following[pairs.starts[1:][filled] - 1] = pairs.starts[:-1][filled]
     steps = own.take(following, 0) - own
-    beside = steps[:, 0] ** 2 + steps[:, 1] ** 2 > np.repeat((GAP * spacings) ** 2, pairs.sizes)
+    squares = steps[:, 0] ** 2 + steps[:, 1] ** 2
+    beside = squares > np.repeat((GAP * spacings) ** 2, pairs.sizes)
+    wide = np.flatnonzero(beside & (squares > np.repeat((2 * tangents) ** 2, pairs.sizes)))
     beside[following[beside]] = True
+    if len(ends := np.append(wide, following[wide])):
+        near, places = pairs.of_shapes(owners := pairs.shapes[ends])
+        apart = np.hypot(*(own[places] - own[ends[near.shapes]]).T)
+        beside[places[apart < tangents[owners[near.shapes]]]] = True
     return pairs.where(~beside)
+
+
+def squares_as_corner(points: Floats, pairs: Pairs, rows: Floats) -> Floats:
+    """What two lines leave of each shape's points, one for each half of their chord; infinite if a half has too few."""
+    chords = Line().refit(points, rows, pairs, np.ones(len(pairs.points)))[pairs.shapes]
+    later, squares = ((points[pairs.points] - chords[:, :2]) * chords[:, 2:4]).sum(1) > 0, np.zeros(len(rows))
+    for half in pairs.where(later), pairs.where(~later):
+        sides = Line().refit(points, rows, half, np.ones(len(half.points)))
+        squares += np.where(half.sizes > 2, half.sums(Line().distances(points, sides, half)), np.inf)
+    return squares
 
 
 def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats, threads: int) -> Measured:
@@ -156,7 +177,14 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     shapes, held = fit_points(family, given, readings, pairs, look.step)
     own = pairs.where(held)
     present = (readings.sigmas > look.least_sigmas) & (own.sizes >= LEAST_SHARE * readings.calipers)
-    own = inner_points(points, own, lengths / np.maximum(readings.calipers, 1))
+    squares = own.sums(family.distances(points, shapes, own))
+    if harmonics:
+        present &= ~(CORNERED * squares_as_corner(points, own, rows) < squares)
+    rms = np.sqrt(squares / np.maximum(own.sizes, 1))
+    tangents = (
+        np.sqrt(lengths / np.pi * TANGENT * rms) * bool(harmonics) * (2 * own.sizes < readings.calipers)
+    )  # of arcs
+    own = inner_points(points, own, lengths / np.maximum(readings.calipers, 1), tangents)
     present &= own.sizes > family.layout(2).freedoms
     ones = np.ones(len(own.points))
     shapes = family.refit(points, shapes, own, ones)

@@ -6,6 +6,7 @@ import pytest
 import mmlvision as mv
 from benchmarks.scenes import Canvas
 from tests.detection.drawing import assert_same, disc, discs, mixed, photograph, regular
+from tests.detection.fields import exposed, render
 
 THREE = [(40, 60, 30), (105, 40, 18), (120, 95, 9)]
 
@@ -52,6 +53,12 @@ def test_max_gap_joins_dashes_but_not_two_rules(ink, period, slope):
         canvas.stroke(ends(x, x + ink), 2, 30)
     found = mv.detect_lines(photograph(canvas, blur=0.6), max_gap=10)
     assert_same(found, [ends(x, x + starts[-1] + ink) for x in (20, 230)], 4)
+
+
+@pytest.mark.parametrize("gap", [4, 10, 16])
+def test_max_gap_is_the_gap_as_drawn(gap):
+    ink = render(lambda x, y: (abs(y - 50) < 1) & (abs(x - 200) < 170) & (x % (20 + gap) < 20), 400, 100, 0.7)
+    assert len(mv.detect_lines(exposed(np.random.default_rng(0), 230 - 190 * ink, 3), max_gap=gap)) == 1
 
 
 def test_n_takes_the_best():

@@ -10,6 +10,7 @@ import pytest
 import mmlvision as mv
 from benchmarks.scenes import Canvas, apart
 from tests.detection.drawing import disc, discs, photograph
+from tests.detection.fields import exposed, render, turned
 from tests.results.scenes import everything
 
 TRUE = np.array([[40.3, 50.6, 21.2], [112.7, 62.1, 30.4]])
@@ -74,6 +75,30 @@ def test_a_fillet_is_not_pulled_by_its_sides(radius):
     assert found.radii == pytest.approx([radius], abs=0.2)
     arc = found.coverage[0] * 2 * np.pi * radius
     assert -12 < arc - np.pi / 2 * radius < 4  # calipers stand 4 pixels apart, and the last at each end is dropped
+
+
+def corner(radius, turn):
+    """A square corner, rounded about (70, 70) if it has a radius. Its sides lie 30 pixels from there."""
+
+    def outside(x, y):
+        u, v = np.subtract(turned(x, y, (70, 70), turn), 30 - radius)
+        return np.hypot(np.maximum(u, 0), np.maximum(v, 0)) > radius
+
+    return outside
+
+
+@pytest.mark.parametrize("turn", np.arange(6) * 1.1)
+def test_a_sharp_corner_has_no_fillet(turn):
+    image = exposed(np.random.default_rng(0), 60 + 120 * render(corner(0, turn), 140, 140), 3)
+    assert mv.measure_circles(image, [[70, 70, 30]]).absent.all()
+
+
+def test_the_errors_of_soft_noisy_fillets_hold():
+    rng, within = np.random.default_rng(0), []
+    for turn in rng.uniform(0, 7, 100):
+        found = mv.measure_circles(exposed(rng, 60 + 120 * render(corner(30, turn), 140, 140, 1.5), 6), [[71, 70, 30]])
+        within.append(abs(found.radii[0] - 30) < 2 * found.radius_errors[0])
+    assert 0.9 <= np.mean(within) <= 0.99
 
 
 def test_a_burr_does_not_widen_a_bar():

@@ -97,7 +97,7 @@ def ink_goes_on(smooth: Singles, layer: np.record, line: Segment, seed: np.recor
     paper = level(smooth, layer, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
     paper = (paper + level(smooth, layer, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2
     depth, end, reach = level(smooth, layer, seed.x, seed.y) - paper, line.high if way > 0 else line.low, STEP
-    farthest = 0.0
+    farthest, gap = 0.0, gap + 2 * STEP if gap else 0.0  # blur and the steps each widen a gap by about one
     while reach < min(MAX_INK_GAP, line.high - line.low + gap) and reach - farthest <= STEP + gap:
         along = end + way * reach
         here = level(smooth, layer, line.scatter.x + along * line.dx, line.scatter.y + along * line.dy)
