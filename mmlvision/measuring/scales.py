@@ -88,6 +88,10 @@ def measure_guesses(pixels: Mixed, guesses: Floats, reach: float, wishes: Wishes
             found = np.append(found, progress.look(Look(pixels, mix, step, reach, wishes), guesses, rows))
             if not len(left := left[progress.steps[left] == 0]):
                 break
+        for step in first >> np.arange(1, first.bit_length()):  # a small shape is lost in large cells
+            rows = left[progress.sizes[left] < 2 * step * SIZE_IN_CELLS]
+            look = Look(pixels, mix, int(step), float(MOST_CELLS * step), wishes)
+            found, left = np.append(found, progress.look(look, guesses, rows)), left[progress.steps[left] == 0]
         refine(Look(pixels, mix, 1, reach, wishes, KNOWN), found, progress)
     return progress.as_told(guesses, reach, wishes.polarity)
 

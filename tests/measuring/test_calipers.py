@@ -101,6 +101,12 @@ def test_the_errors_of_soft_noisy_fillets_hold():
     assert 0.9 <= np.mean(within) <= 0.99
 
 
+@pytest.mark.parametrize(("radius", "reach"), [(4, 40), (10, 40), (30, 100)])
+def test_a_long_reach_loses_no_small_shape(radius, reach):
+    found = mv.measure_circles(discs([(80.3, 60.4, radius)]), [[81, 60, radius]], reach=reach)
+    np.testing.assert_allclose(found, [[80.3, 60.4, radius]], atol=0.15)
+
+
 def test_a_burr_does_not_widen_a_bar():
     canvas = Canvas(200, 400, 120)
     canvas.polygon(np.array([[-9, 40.2], [409, 44.2], [409, 74.5], [-9, 70.5]]), 60)
