@@ -94,6 +94,7 @@ EXAMPLES = {
     "tori": lambda: mv.fit_tori(turned(2 + np.cos(7 * SHARES), np.sin(7 * SHARES))),
     "ellipsoids": lambda: mv.fit_ellipsoids(turned(np.sin(3 * SHARES), np.cos(3 * SHARES)) * [1, 1.5, 2]),
     "circles in space": lambda: mv.fit_circles(turned(1 + 0 * SHARES, 0 * SHARES)),
+    "every kind": lambda: mv.fit(cloud(3)),
     "clustering": lambda: mv.Clustering().fit(table()),
     "k-means": lambda: mv.Clustering(3, method="ao", clutter=True).fit(table()),
     "not fitted": lambda: mv.MultisetModel([sets.Line(), sets.Union(sets.Ball(), sets.Sphere())]),
@@ -128,6 +129,9 @@ def answers(value):
     if isinstance(value, mv.Detection):
         parts = {f"{part.kind} {name}": own for part in value.parts for name, own in answers(part).items()}
         return parts | {"place": [getattr(value, "source", -1), getattr(value, "frame", -1)]}
+    if hasattr(value, "kinds"):
+        parts = {f"{kind} {name}": own for kind, part in value.kinds.items() for name, own in answers(part).items()}
+        return parts | {"labels": value.labels}
     if isinstance(value, mv.Shape):
         return {"parameters": np.asarray(value), "errors": value.errors, "points": value.points}
     if isinstance(value, mv.Shapes):
