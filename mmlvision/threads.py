@@ -1,6 +1,7 @@
 """One pool of threads for kernels, which release the GIL. It is safe under concurrent callers and after a fork."""
 
 import contextlib
+import ctypes
 import functools
 import math
 import os
@@ -15,6 +16,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
+NAME = "mmlvision"  # of the helper threads
+current_core = ctypes.PyDLL(None).sched_getcpu if hasattr(os, "sched_setaffinity") else None
 
 
 def cores() -> int:
@@ -53,20 +56,30 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
-@functools.cache
-def pool() -> SimpleQueue[Callable[[], None]]:
-    """The queue that the helper threads take their errands from. An executor's futures would cost a third more."""
-    errands: SimpleQueue[Callable[[], None]] = SimpleQueue()
+class Pool:
+    """The helper threads, and the queue that they take their errands from. An executor would cost a third more."""
 
-    def serve() -> None:
+    def __init__(self) -> None:
+        self.errands: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self.helpers = [threading.Thread(target=self.serve, name=NAME, daemon=True) for _ in range(max(cores() - 1, 1))]
+        self.avoided = -1
+        for helper in self.helpers:
+            helper.start()
+
+    def serve(self) -> None:
         while True:
-            errands.get()()
+            self.errands.get()()
 
-    for _ in range(max(cores() - 1, 1)):
-        threading.Thread(target=serve, name="mmlvision", daemon=True).start()
-    return errands
+    def stand_aside(self) -> None:
+        """Keeps the helpers off the caller's core. Linux may wake them there time after time, while others idle."""
+        if current_core and (core := current_core()) != self.avoided and threading.current_thread().name != NAME:
+            self.avoided, allowed = core, os.sched_getaffinity(0)
+            with contextlib.suppress(OSError):  # a sandbox may forbid it
+                for helper in self.helpers:
+                    os.sched_setaffinity(helper.native_id or 0, allowed - {core} or allowed)
 
 
+pool = functools.cache(Pool)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=pool.cache_clear)
 
@@ -103,8 +116,9 @@ def share(work: Callable[[Job], Outcome], jobs: Sequence[Job], threads: int) -> 
                     waiting.clear()
 
     helpers = [threading.Lock() for _ in range(min(threads, len(jobs)) - 1)]
+    pool().stand_aside()
     for busy in helpers:
-        pool().put(functools.partial(drain, busy))
+        pool().errands.put(functools.partial(drain, busy))
     drain(threading.Lock())
     for busy in helpers:
         with busy:  # a helper that has not started by now will find nothing left, and is not waited for

@@ -1,6 +1,7 @@
 """The pool of threads."""
 
 import math
+import os
 import threading
 
 import pytest
@@ -12,6 +13,15 @@ from mmlvision.threads import cached_property, share
 def test_outcomes_keep_their_order_when_jobs_share_again():
     sums = share(lambda stop: sum(share(abs, range(stop), 4)), range(40), 4)
     assert sums == [stop * (stop - 1) // 2 for stop in range(40)]
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity") or threads.cores() < 2, reason="needs cores to choose from")
+def test_helpers_keep_off_one_core_and_leave_the_caller_free():
+    allowed = os.sched_getaffinity(0)
+    share(abs, range(4), 2)
+    assert os.sched_getaffinity(0) == allowed
+    for helper in threads.pool().helpers:
+        assert os.sched_getaffinity(helper.native_id) == allowed - {threads.pool().avoided} != allowed
 
 
 def test_an_error_on_a_helper_reaches_the_caller_and_the_pool_goes_on():

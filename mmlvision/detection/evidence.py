@@ -12,12 +12,14 @@ from mmlvision.detection.corners import left_by_corners
 from mmlvision.detection.proposals import COSINES, LINE, SINES, Proposals, oval_of, seen_by
 from mmlvision.detection.proposers.gathering import deviation
 from mmlvision.detection.proposers.runs import stride_of
-from mmlvision.edges.find import Edges
+from mmlvision.edges.find import JOB_POINTS, Edges
 from mmlvision.edges.subpixel import TIE
 from mmlvision.edges.thresholds import LEAST_NOISE
 from mmlvision.lanes import WIDTH, bit_count, bits, load
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
+from mmlvision.sets.pairs import Pairs
+from mmlvision.threads import cuts, share
 
 LEVER = 1.65  # pixels per radian: noise turns a normal by a little over half as much as it moves the point
 # Pixels: how well a free-form chain predicts its next point, and the least by which a shape's own points stray.
@@ -57,10 +59,11 @@ class Members(NamedTuple):
     weights: Floats
 
 
-@part
-def weigh_points(edges: Edges, weights: Floats, steepest: Singles) -> None:
+@kernel
+def weigh_points(edges: Edges) -> tuple[Floats, Singles]:
     """The two sides of a stroke show one shape, so each is half the evidence. Also finds how steep each point's edge
     is in the finer layers."""
+    weights, steepest = np.empty(len(edges.points), np.float64), np.zeros(len(edges.points), np.float32)
     for chain in range(len(edges.starts) - 1):
         per_pixel = 1 / (TIE * edges.layers[edges.points[edges.starts[chain]].layer].smoothing)
         for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
@@ -68,6 +71,7 @@ def weigh_points(edges: Edges, weights: Floats, steepest: Singles) -> None:
             weights[index] = point.length * per_pixel * (1 - point.inked / 2)
             if parent >= 0 and not (point.gap and stride_of(point.length) == 1):  # dashes are meant to blend
                 steepest[uint32(parent)] = max(steepest[uint32(parent)], max(point.strength, steepest[index]))
+    return weights, steepest
 
 
 @inlined
@@ -185,13 +189,22 @@ def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.reco
 
 
 @kernel
-def weigh_evidence(edges: Edges, proposals: Proposals, hexagons: bool) -> Evidence:
-    """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
-    (shapes, (starts, points)), size = proposals, len(edges.points)
-    gains, weights, scratch = np.empty(len(points), np.float64), np.empty(size, np.float64), np.empty(size, np.float64)
-    steepest = np.zeros(size, np.float32)
-    weigh_points(edges, weights, steepest)
+def weigh_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, steepest: Singles, hexagons: bool) -> None:
+    (shapes, (starts, points)), scratch = proposals, np.empty(len(edges.points), np.float64)
     for index in range(len(shapes)):
         own = slice(starts[index], starts[index + 1])
-        weigh_shape(edges, weights, steepest, shapes[index], Members(points[own], gains[own], scratch), hexagons)
-    return Evidence(gains, weights)
+        members = Members(points[own], evidence.gains[own], scratch)
+        weigh_shape(edges, evidence.weights, steepest, shapes[index], members, hexagons)
+
+
+def weigh_evidence(edges: Edges, proposals: Proposals, hexagons: bool, threads: int) -> Evidence:
+    """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
+    (shapes, (starts, points)), (weights, steepest) = proposals, weigh_points(edges)
+    evidence = Evidence(np.empty(len(points)), weights)
+
+    def weigh(job: tuple[int, int]) -> None:
+        some = Proposals(shapes[job[0] : job[1]], Pairs(starts[job[0] : job[1] + 1], points))
+        weigh_shapes(edges, some, evidence, steepest, hexagons)
+
+    share(weigh, cuts(len(shapes), math.sqrt(len(points) / JOB_POINTS)), threads)
+    return evidence

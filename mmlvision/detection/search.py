@@ -26,7 +26,7 @@ def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     proposals = propose_shapes(edges, options)
     if not len(proposals.shapes):
         return nothing(picture, options)
-    evidence = weigh_evidence(edges, proposals, "lines" in options.kinds)
+    evidence = weigh_evidence(edges, proposals, "lines" in options.kinds, options.threads)
     winners = select_shapes(edges, proposals, evidence, options)
     if not len(winners.rows):
         return nothing(picture, options)
