@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import mmlvision as mv
-from tests.detection.drawing import assert_same, discs
+from benchmarks.scenes import Canvas
+from tests.detection.drawing import assert_same, discs, photograph
 from tests.detection.fields import cover, exposed, one_per_cell, render, smeared_noise, tally, turned
 
 
@@ -25,6 +26,16 @@ def test_a_lone_small_disc_without_noise(radius):
 @pytest.mark.parametrize("radius", [3.5, 4, 5])
 def test_a_lone_small_disc_in_noise(radius, level):
     assert_same(mv.detect_circles(discs([(80.3, 60.4, radius)], level=level)), [(80.3, 60.4, radius)], 0.3)
+
+
+@pytest.mark.parametrize(("length", "width"), [(12, 1.5), (16, 2), (23, 2.5)])
+def test_each_tick_of_a_scale_is_one_line(length, width):
+    canvas, turns = Canvas(225, 300, 300), np.exp(2j * np.pi * np.arange(24) / 24)[:, None]
+    true = (150.2 + 149.6j + turns * [135 - length, 135]).view(float)
+    for tick in true:
+        canvas.stroke(tick, width, 30)
+    assert_same(mv.detect_lines(photograph(canvas)), true, 1.5)
+    assert len(true) - (length <= 12) <= len(mv.detect(photograph(canvas)).lines) <= len(true)  # a stated limit
 
 
 def test_soft_dots_under_smeared_noise(rng):

@@ -29,6 +29,7 @@ COARSE_WIDTH = 1.6  # pixels: halving makes no stroke thinner than about this
 FEW_PROBES, MANY_PROBES = 3, 7  # points of a run that vote on whether it is a stroke's side
 STUB = 20  # pixels: a shorter run has no room for a crossing, so its middle alone can rule it out
 LONG_RUN = 30  # pixels from which it takes the many
+TICK = 5.0  # pixels of a small loop's side, and more if it turns: a dot's two sides make no stroke
 MUCH = 0.3  # share of a chain
 
 
@@ -130,15 +131,17 @@ def judge_run(edges: Edges, run: np.record, width: float, usual: float, found: F
 def judge_chain(edges: Edges, runs: Records, demands: Demands, found: Floats) -> None:
     """Where much of a chain is a stroke's side, its other runs need less to follow suit."""
     point = edges.points[runs[0].first]
-    if point.gap or stride_of(point.length) == 1:  # a dot's two sides make no stroke
+    if point.gap:
         return
     inked = total = 0.0
+    tick = TICK * (stride_of(point.length) == 1)
     for again in range(2):
         usual = total / inked if again else 0.0
         for index in range(len(runs)):
             run = runs[index]
-            if not run.gap and (again or run.pixels >= demands.least_side):
+            if not run.gap and (again or run.pixels >= demands.least_side) and run.length > tick * (1 + run.turn / 2):
                 run.gap = judge_run(edges, run, demands.stroke_width, usual, found)
+                run.turn *= not (tick and run.gap)  # it only turns into the tick's round end
                 inked, total = inked + run.pixels * (run.gap != 0), total + run.pixels * run.gap
         if inked < MUCH * runs[0].chain_pixels:
             break
