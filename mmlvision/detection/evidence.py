@@ -190,7 +190,10 @@ def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.reco
 
 @kernel
 def weigh_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, steepest: Singles, hexagons: bool) -> None:
-    (shapes, (starts, points)), scratch = proposals, np.empty(len(edges.points), np.float64)
+    (shapes, (starts, points)), most = proposals, 0
+    for index in range(len(shapes)):
+        most = max(most, starts[index + 1] - starts[index])
+    scratch = np.empty(most, np.float64)
     for index in range(len(shapes)):
         own = slice(starts[index], starts[index + 1])
         members = Members(points[own], evidence.gains[own], scratch)

@@ -13,8 +13,8 @@ from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.tracing import trace_chains
 from mmlvision.threads import cuts, share
 
-JOB_PIXELS = 200_000  # whose smoothing outweighs a thread's hand-off
-JOB_POINTS = 5_000  # edge points, likewise
+JOB_PIXELS = 600_000  # whose smoothing outweighs a thread's hand-off
+JOB_POINTS = 8_000  # edge points, likewise
 
 # glibc hands freed memory back to the system until it has seen one large block freed. Until then, every call
 # would spend a fifth of its time on page faults for arrays that it has just given up.
