@@ -25,7 +25,7 @@ from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import cuts, share
 
 FACET = 0.33  # radians of an outline: a shorter run is a step or a facet of it, not the side of a polygon
-JOB_SEEDS = 400  # whose growth outweighs a thread's hand-off
+JOB_SEEDS = 200  # whose growth outweighs a thread's hand-off
 EVERYWHERE = np.empty(0)
 
 
@@ -74,7 +74,7 @@ def line_jobs(edges: Edges, runs: Records, demands: Demands, sides: Floats) -> l
     if not len(straight):
         return []
     grid, order = index_points(edges.layers, ends), ranks.argsort()
-    level = np.count_nonzero(ranks <= 0) if len(straight) > 2 * JOB_SEEDS else 0
+    level = np.count_nonzero(ranks <= 0) if len(straight) > 4 * JOB_SEEDS else 0
     parts = [part for part in (order[:level], order[level:]) if len(part)]
     return [functools.partial(join_runs, edges, grid, straight, part, demands.max_gap) for part in parts]
 

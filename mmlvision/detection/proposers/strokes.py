@@ -139,7 +139,8 @@ def judge_chain(edges: Edges, runs: Records, demands: Demands, found: Floats) ->
         usual = total / inked if again else 0.0
         for index in range(len(runs)):
             run = runs[index]
-            if not run.gap and (again or run.pixels >= demands.least_side) and run.length > tick * (1 + run.turn / 2):
+            first = run.pixels >= demands.least_side and not (tick and run.turn)  # a flat ellipse has no straight side
+            if not run.gap and (again or first) and run.length > tick * (1 + run.turn / 2):
                 run.gap = judge_run(edges, run, demands.stroke_width, usual, found)
                 run.turn *= not (tick and run.gap)  # it only turns into the tick's round end
                 inked, total = inked + run.pixels * (run.gap != 0), total + run.pixels * run.gap
