@@ -25,7 +25,7 @@ PATIENCE = 0.3  # seconds: a longer job is timed once, since hiccups matter litt
 
 
 def timed(detect, image):
-    """The result, and milliseconds. The kernels must be loaded already."""
+    """The result, and milliseconds."""
     detect(image[:256, :256].copy())  # compiles for its format
     found, seconds = fastest(partial(detect, image), 1)
     if seconds < PATIENCE:

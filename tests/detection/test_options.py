@@ -61,6 +61,12 @@ def test_max_gap_is_the_gap_as_drawn(gap):
     assert len(mv.detect_lines(exposed(np.random.default_rng(0), 230 - 190 * ink, 3), max_gap=gap)) == 1
 
 
+def test_wide_dashes_join_into_two_sides():
+    ink = render(lambda x, y: (abs(y - 50.3) < 2.5) & (abs(x - 240) < 195) & (x % 45 < 30), 480, 100, 0.7)
+    found = mv.detect_lines(exposed(np.random.default_rng(0), 230 - 190 * ink, 3), max_gap=15)
+    assert_same(found, [[45, 47.8, 435, 47.8], [45, 52.8, 435, 52.8]], 2)
+
+
 def test_n_takes_the_best():
     image = discs(THREE)
     assert_same(mv.detect_circles(image, n=2), THREE[:2], 0.1)

@@ -132,7 +132,8 @@ def extend(smooth: Singles, points: Records, pool: Pool, seed: np.record, max_ga
             back = OVERLAP + (length - swept if seed.gap else 0.0)
             inked = ink_goes_on(smooth, layer, line, seed, float(way), max_gap / layer.scale) if seed.gap else 0.0
             sloped = edge_goes_on(smooth, layer, line, own, float(way)) if length > MIN_WALKER else 0.0
-            reach = (max_gap / layer.scale + MAX_GAP if max_gap else MAX_GAP) + max(inked, sloped)
+            corners = MAX_GAP * (max_gap > 0 and not seed.gap)  # a wide dash's side stops short at both its ends
+            reach = max_gap / layer.scale + MAX_GAP + corners + max(inked, sloped)
             low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
             before, swept = taken, length
             line, taken = sweep(pool, taken, line, seed, low, high)
