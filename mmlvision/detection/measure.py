@@ -116,7 +116,8 @@ def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Win
     order = kinds.argsort(kind="stable")
     chosen, savings = winners.rows.take(order), winners.savings.take(order)
     shapes, pairs = proposals.shapes.take(chosen), finest_views(edges, proposals, evidence.gains, chosen)
-    if options.n is not None and (paying := savings > 0).any():  # those that only make up the count take nothing away
+    paying = savings > 0
+    if options.n is not None and paying.any() and not paying.all():  # those that make up the count take nothing away
         own = finest_views(edges, proposals, evidence.gains, chosen[paying])
         views = np.where(paying, paying.cumsum() - 1, paying.sum() + np.arange(len(chosen)))
         pairs = Pairs.joined([own, pairs]).of_shapes(views)[0]
