@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from mmlvision.arrays import Floats
 from mmlvision.io.delimited import decoded
 from mmlvision.io.files import reading
 from mmlvision.measuring.functions import COLUMNS, checked_guesses
@@ -16,6 +19,23 @@ NEEDED = "; ".join(f"{', '.join(names)} for {kind}" for kind, names in COLUMNS.i
 class Guesses(NamedTuple):
     shapes: list[list[float]]  # in pixels
     rows: list[int]  # of the table, from 0
+
+
+def angles_beside(guesses: Guesses, kind: str, columns: dict[str, Any]) -> dict[str, Any]:
+    """The angles within a quarter turn of their guesses': a level edge must not jump from 0 to pi between parts."""
+    rows = np.array(guesses.shapes)
+
+    def half_turns(name: str, given: Floats) -> Floats:
+        return np.nan_to_num(np.round((given % np.pi % np.pi - columns[name]) / np.pi))
+
+    if kind == "circle":
+        return {}
+    given = rows[:, 4] if kind == "ellipse" else np.arctan2(rows[:, 3] - rows[:, 1], rows[:, 2] - rows[:, 0])
+    turned = {"angle": columns["angle"] + np.pi * half_turns("angle", given)}
+    if kind == "line":
+        turns = half_turns("theta", given + np.pi / 2)
+        turned |= {"theta": columns["theta"] + np.pi * turns, "rho": columns["rho"] * (-1) ** turns}
+    return {name: column.tolist() for name, column in turned.items()}
 
 
 def records_in(text: str) -> Iterator[dict[str, Any]]:

@@ -13,7 +13,7 @@ import numpy as np
 import mmlvision as mv
 from mmlvision.batch import DETECTORS
 from mmlvision.cli.formats import Columns, Text, as_text
-from mmlvision.cli.guesses import Guesses
+from mmlvision.cli.guesses import Guesses, angles_beside
 from mmlvision.cli.outputs import PICTURE_END
 from mmlvision.cli.products import Product, Writer, write_bytes
 from mmlvision.cli.task import Report, Task
@@ -110,7 +110,11 @@ class Measuring(PictureTask):
 
     def table_of(self, shapes: Any) -> tuple[str, Columns]:
         kind, columns = super().table_of(shapes)
-        return kind, columns | {"guess": self.guesses[kind].rows, "absent": shapes.absent.tolist()}
+        guesses = self.guesses[kind]
+        return kind, columns | angles_beside(guesses, kind, columns) | {
+            "guess": guesses.rows,
+            "absent": shapes.absent.tolist(),
+        }
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"table of guesses": zlib.crc32(repr(self.guesses).encode())}

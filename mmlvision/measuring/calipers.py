@@ -23,10 +23,12 @@ from mmlvision.measuring.strips import MARGIN, Guesses, Strips
 
 SIDE = 6  # cells of a profile on either side of the path
 WINDOW = 2  # cells from the path in which a caliper seeks its crest
-FLANK = 3  # cells from a crest at which its slope is compared with its surroundings': a shading has no crest
-FLANK_NOISE = 1.5  # times a slope's noise: that of this comparison
+FLANK = 3  # cells from a crest beyond which its slope is compared with its surroundings': a shading has no crest
+FLANK_NOISE = 1.2  # times a slope's noise: that of this comparison
 WITNESSES = 16  # stretches of an outline that testify to it,
 LOUDEST = 8.0  # each with at most so many sigmas: about a sixth of the outline must show
+APART = 5  # witnesses: so far from each other, they differ by all of a texture's blotches
+CHANCE = 1.2  # times as much as neighbours: what they may differ by in plain noise
 CLEAR = 6.0  # sigmas that a caliper is made wide enough to see
 VISIBLE = 2.5  # sigmas under which a caliper sees nothing
 FEWEST_CALIPERS = 12
@@ -51,7 +53,7 @@ class Readings(NamedTuple):
     counts: Indices  # per guess, as the rest: its points,
     calipers: Floats  # and the calipers that looked for them
     sigmas: Floats  # by which the edge stands out of the noise, if no stretch says more than LOUDEST
-    strengths: Floats  # the same without that bound
+    strengths: Floats  # the same without that bound, but out of the ground's blotches too
     blurs: Floats  # with the filter's own, in pixels
     contrasts: Floats
     widths: Floats
@@ -161,13 +163,26 @@ def follow(track: Track, search: Search, sign: int, noise: float, profiles: Sing
 
 
 @part
+def blotchiness(table: Singles, width: int, noise: float) -> float:
+    """By how much a texture's sum along the path outgrows that of plain noise which differs as much between neighbours.
+
+    Blotches that span several witnesses are stronger than those differences show, and they all testify alike. So
+    few of them also leave that strength in doubt, which is why the ratio counts so steeply.
+    """
+    ratio = max(noise_of(table, APART * width) / (CHANCE * noise), 1.0) if len(table) > APART * width else 1.0
+    return min(ratio**4, ratio * math.sqrt(WITNESSES))
+
+
+@part
 def testimony(profiles: Singles, noise: float) -> tuple[float, float, float]:
     """The sigmas by which the crest stands out, bounded and not, and its height where it shows."""
     bounded = total = heights = squares = count = 0.0
     for group in range(len(profiles)):
-        top, before, after = profiles[group, SIDE], profiles[group, SIDE - FLANK], profiles[group, SIDE + FLANK]
-        before, after = before if before == before else after, after if after == after else before
-        sigmas = (top - (before + after) / 2) / (FLANK_NOISE * noise)
+        top, flanks, known = profiles[group, SIDE], 0.0, 0.0
+        for cell in range(2 * SIDE + 1):
+            if abs(cell - SIDE) >= FLANK and abs(profiles[group, cell]) < np.inf:
+                flanks, known = flanks + profiles[group, cell], known + 1
+        sigmas = (top - flanks / known) / (FLANK_NOISE * noise)
         if abs(sigmas) < np.inf:
             bounded, total = bounded + min(max(sigmas, -LOUDEST / 4), LOUDEST), total + sigmas
             heights, squares, count = heights + max(top, 0.0), squares + max(top, 0.0) ** 2, count + 1
@@ -257,6 +272,7 @@ def find_edge(track: Track, search: Search, stations: Floats, guesses: Guesses, 
         sigmas, strength, height = testimony(profiles, noise)
         if whole[SIDE] > (ALIKE if gap else EVEN) * height:
             break
+    strength /= blotchiness(room.flat[: profiles.size], int64(len(whole)), noise)
     variance = crest(whole, 1.0, int64(SIDE))[1]
     if variance > 0:
         variance = gap**2 / 4 - STROKE_SPREAD / step**2 if gap else max(variance - SMEAR, 1.0)

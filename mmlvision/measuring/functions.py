@@ -11,7 +11,6 @@ from mmlvision.edges.picture import Source, as_pixels
 from mmlvision.io.pixels import flatten_alpha
 from mmlvision.measuring.calipers import Wishes
 from mmlvision.measuring.scales import Progress, measure_guesses
-from mmlvision.measuring.strips import FEWEST_SECTORS, SECTOR
 from mmlvision.options import STROKE_WIDTH, Options, Polarity, is_number
 from mmlvision.results.circles import Circles
 from mmlvision.results.ellipses import Ellipses
@@ -32,8 +31,6 @@ COLUMNS = {
     "ellipses": ("x", "y", "a", "b", "angle"),
 }
 ROUNDING_NOISE = 0.05  # levels a pixel: the slope that whole numbers leave in a smooth shading
-EVIDENCE = 0.9  # a caliper's weight: neighbours share some pixels, and the shape sheds its worst
-ROOMY = SECTOR * FEWEST_SECTORS / 2  # pixels: half an outline under which calipers stand closer, and share more
 PULL_BIAS = 0.4  # the second order of blur's pull, which is not undone: this times blur^4 over the radius cubed
 BIAS = 0.001  # blurs: the error in place that no number of calipers averages away
 STROKE_BIAS = 0.12  # square pixels, over the radius: a ring's blur cannot quite be told from its width
@@ -95,15 +92,14 @@ def measure_kind(kind: str, image: Source, guesses: Any, reach: float, threads: 
     contrasts, widths, blurs = (np.where(absent, np.nan, it) for it in (found.contrasts, found.widths, found.blurs))
     pairs = Pairs.from_labels(found.owners, len(rows))
     doubts = STROKE_BIAS * (found.widths > 0) + PULL_BIAS * found.blurs**4 / (progress.sizes**2 + found.blurs**2)
-    weights = EVIDENCE * np.clip(progress.sizes * (1 if kind == "lines" else math.pi) / ROOMY, 0.5, 1) ** 0.5
     return KINDS[kind].result(
         canonical(parameters) if kind == "ellipses" else parameters,
         found.strengths**2 / 2 / math.log(2),
-        Support(found.points, pairs, weights[pairs.shapes]),
+        Support(found.points, pairs, found.weights[pairs.shapes]),
         contrasts=contrasts,
         widths=widths,
         blurs=blurs,
-        error_floors=np.hypot(BIAS * found.blurs + (kind != "lines") * doubts / progress.sizes, np.sqrt(found.lacks)),
+        error_floors=BIAS * found.blurs + (kind != "lines") * doubts / progress.sizes,
         image_shape=pixels.shape[:2],
     )
 

@@ -98,9 +98,10 @@ def loop_saving(sides: Sides, loop: Indices, corners: Floats, gaps: Floats) -> t
         corners[side, 0], corners[side, 1], gaps[side - 1, 1], gaps[side, 0] = corner_of(
             sides, loop[side - 1], loop[side]
         )
-    saving = seen = lighter = darker = ink = outline = 0.0
+    saving = seen = clear = lighter = darker = ink = boldest = outline = 0.0
     for row in loop:
         seen, ink = seen + sides[row].seen, ink + sides[row].ink
+        boldest = max(boldest, sides[row].ink / sides[row].seen)
     for index in range(4):
         side, (before, after) = sides[loop[index]], gaps[index]
         length = side.length + before + after
@@ -110,8 +111,10 @@ def loop_saving(sides: Sides, loop: Indices, corners: Floats, gaps: Floats) -> t
         clearness = min(side.ink * seen / (FAINT * side.seen * ink + TINY), 1.0)
         saving += clearness * min(side.seen, side.length) - gap_cost(before, length) - gap_cost(after, length)
         saving -= gap_cost(max(side.length - side.seen, 0.0), length)
-        lighter, darker = lighter + side.lighter, darker + side.darker
-    return saving - mixing_cost(seen, lighter, darker), outline
+        # The sign of a faint side says little: it may be a shadow's, or that of an edge between two hues.
+        sure = min(side.ink / (FAINT * side.seen * boldest + TINY), 1.0) ** 2
+        lighter, darker, clear = lighter + sure * side.lighter, darker + sure * side.darker, clear + sure * side.seen
+    return saving - mixing_cost(clear, lighter, darker), outline
 
 
 @inlined

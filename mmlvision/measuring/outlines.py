@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Mixed
+from mmlvision.arrays import TINY, Flags, Floats, Indices, Mixed
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.measuring.calipers import WINDOW, Readings, Wishes, read_strips
@@ -28,7 +28,15 @@ SURE = 0.5  # share of the noise that its pixels promise, under which a shape's 
 WHOLE = 0.8  # share of its calipers: a shape that holds fewer is started again,
 STARTS = 8  # so many times,
 STRETCH = 0.4  # each from this share of its points
-NOISY = 30.0  # sigmas under which the pixels' noise, and not the outline's own form, sets what the calipers promise
+PRIOR = 2.0  # points that the noise which the pixels promise is worth, beside the scatter that is seen
+KEPT = 0.4  # share of that promise which calipers usually show
+FEWEST_SPARE = 2  # points beyond its parameters that an arc keeps, however near its ends they lie
+UNFITTED = 1.4  # times the likeness of neighbouring offsets: the fit itself has taken out their slowest swings
+SHED = 1.2  # times the variance of the points that it holds: a shape has shed its worst
+WANDERING = (
+    3.5  # a blotch's crest strays by about its blur over this. One that keeps closer is so much likelier an edge
+)
+MISLED = 7.0  # sigmas at which the noise, by misleading the calipers, doubles an edge's variance
 GAP = 3.5  # calipers
 TANGENT = 8.0  # times its rms: how far from an arc its straight continuation is still held, as the arc gives way
 BLOCK = 8192  # pixels of outline in a thread's job
@@ -53,9 +61,10 @@ class Measured(NamedTuple):
     blurs: Floats
     contrasts: Floats
     widths: Floats
-    lacks: Floats  # the variance of its place that a lucky scatter of few points does not show
+    weights: Floats  # the independent evidence in each of its points
     points: Floats
     owners: Indices  # per point
+    cornered: Flags  # whether the edge is clear, but two straight sides
 
 
 def as_family_rows(rows: Floats, harmonics: int) -> Floats:
@@ -136,7 +145,7 @@ def read_guesses(look: Look, harmonics: int, rows: Floats, lengths: Floats, thre
     return Readings(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def inner_points(points: Floats, pairs: Pairs, spacings: Floats, tangents: Floats) -> Pairs:
+def inner_points(points: Floats, pairs: Pairs, spacings: Floats, tangents: Floats, fewest: int) -> Pairs:
     """Without the points beside a gap: there the edge blends with whatever hides or continues it.
 
     Beside a wide gap, those within `tangents` go too: a straight side stays so long within the noise of an arc.
@@ -152,7 +161,9 @@ def inner_points(points: Floats, pairs: Pairs, spacings: Floats, tangents: Float
     if len(ends := np.append(wide, following[wide])):
         near, places = pairs.of_shapes(owners := pairs.shapes[ends])
         apart = np.hypot(*(own[places] - own[ends[near.shapes]]).T)
-        beside[places[apart < tangents[owners[near.shapes]]]] = True
+        straight = beside.copy()
+        straight[places[apart < tangents[owners[near.shapes]]]] = True
+        beside |= straight & np.repeat(pairs.where(~straight).sizes >= fewest, pairs.sizes)
     return pairs.where(~beside)
 
 
@@ -164,6 +175,20 @@ def squares_as_corner(points: Floats, pairs: Pairs, rows: Floats) -> Floats:
         sides = Line().refit(points, rows, half, np.ones(len(half.points)))
         squares += np.where(half.sizes > 2, half.sums(Line().distances(points, sides, half)), np.inf)
     return squares
+
+
+def point_weights(offsets: Floats, pairs: Pairs, freedoms: int, noises: Floats, strengths: Floats) -> Floats:
+    """For each shape, the weight of its points at which their scatter gives its true errors.
+
+    A few points may lie close by luck, so what the pixels promise counts too. Offsets that follow their neighbours',
+    as on a blotchy ground, count as fewer. So do those of a faint edge, whose calipers the noise also misleads.
+    """
+    squares, spare = pairs.sums(offsets**2) + TINY, np.maximum(pairs.sizes - freedoms, 1)
+    alike = pairs.sums(offsets * np.roll(offsets, 1) * (pairs.shapes == np.roll(pairs.shapes, 1))) / squares
+    alike = np.clip(UNFITTED * alike, 0, spare / (spare + 2))
+    variances = (squares + PRIOR * (KEPT * noises) ** 2) / (spare + PRIOR - 1)
+    variances *= SHED * (1 + alike) / (1 - alike) * (1 + (MISLED / np.maximum(strengths, 1)) ** 3)
+    return (freedoms + np.maximum(squares / variances, 1e-6)) / np.maximum(pairs.sizes, 1)
 
 
 def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats, threads: int) -> Measured:
@@ -178,27 +203,26 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     own = pairs.where(held)
     present = (readings.sigmas > look.least_sigmas) & (own.sizes >= LEAST_SHARE * readings.calipers)
     squares = own.sums(family.distances(points, shapes, own))
+    freedoms, cornered = family.layout(2).freedoms, np.zeros(len(rows), bool)
     if harmonics:
-        present &= ~(CORNERED * squares_as_corner(points, own, rows) < squares)
+        cornered = present & (CORNERED * squares_as_corner(points, own, rows) < squares)
     rms = np.sqrt(squares / np.maximum(own.sizes, 1))
     tangents = (
         np.sqrt(lengths / np.pi * TANGENT * rms) * bool(harmonics) * (2 * own.sizes < readings.calipers)
     )  # of arcs
-    own = inner_points(points, own, lengths / np.maximum(readings.calipers, 1), tangents)
-    present &= own.sizes > family.layout(2).freedoms
+    own = inner_points(points, own, lengths / np.maximum(readings.calipers, 1), tangents, freedoms + FEWEST_SPARE)
+    present &= (own.sizes > freedoms) & ~cornered
     ones = np.ones(len(own.points))
     shapes = family.refit(points, shapes, own, ones)
-    squares = own.sums(family.distances(points, shapes, own))
+    offsets = family.offsets(points, shapes, own)
     if harmonics:
         chords = Line().refit(points, rows, own, ones)
-        present &= own.sums(Line().distances(points, chords, own)) > BENT**2 * squares
-    spare = np.maximum(own.sizes - family.layout(2).freedoms, 1)
-    lacks = (
-        np.maximum(np.minimum(readings.noises, look.step) ** 2 - squares / spare, 0)
-        / spare
-        * (readings.strengths < NOISY)
-    )
+        present &= own.sums(Line().distances(points, chords, own)) > BENT**2 * own.sums(offsets**2)
+    scatters = np.sqrt(own.sums(offsets**2) / np.maximum(own.sizes - freedoms - 1, TINY))
+    strengths = np.fmax(readings.strengths, readings.blurs / (WANDERING * np.maximum(scatters, FINEST * look.step)))
+    present &= strengths > look.least_sigmas
+    weights = point_weights(offsets, own, freedoms, readings.noises.clip(max=look.step), strengths)
     outlines, kept = as_outlines(shapes, rows, harmonics), np.repeat(present, own.sizes)
     outlines[~present] = np.nan
-    profile = readings.strengths, readings.blurs, readings.contrasts, readings.widths, lacks
-    return Measured(outlines, *profile, points.take(own.points[kept], 0), own.shapes[kept])
+    profile = strengths, readings.blurs, readings.contrasts, readings.widths, weights
+    return Measured(outlines, *profile, points.take(own.points[kept], 0), own.shapes[kept], cornered)

@@ -22,10 +22,13 @@ from mmlvision.threads import thread_count
 PRICE = 20.0  # bits for the corners, where a pixel of outline saves one
 CHANCE = 0.45  # share of its outline that a loop of unrelated segments may save
 CLEARLY = 0.1  # share of its outline by which one loop is clearly more complete than another
+VITAL = 0.25  # share of its outline that a loop cannot do without
 OUTER = 0.5  # share of a box's bits with which the page round it comes first,
 LEADERS = 32  # among so many of the best
 BOWED = 1.0  # pixels by which the ends of a bowed side leave its line, at least,
 BOW_LEAVES = 0.7  # and the most that its parabola leaves of its variance
+STRETCHES = 8  # of a side, whose mean offsets show what the noise does not explain
+LONG = 1.4  # times an edge point's weight, which is set for short segments: those shed more of their worst points
 ROUNDED = 2.0  # blurs from a corner within which an edge is bent by it
 
 
@@ -47,9 +50,12 @@ def yielding(pieces: Pairs, lengths: Floats, chosen: Indices, bits: Floats, dens
     own, holders = pieces.of_shapes(chosen)[0], np.full(len(lengths), -1)
     holders[own.points] = chosen[own.shapes]
     same, other = holders[pieces.points], np.roll(holders, len(holders) // 2)[pieces.points]
-    rows, rivals = np.divmod(np.unique((pieces.shapes * len(bits) + same)[same >= 0]), max(len(bits), 1))
+    couples, places = np.unique((pieces.shapes * len(bits) + same)[same >= 0], return_inverse=True)
+    rows, rivals = np.divmod(couples, max(len(bits), 1))
+    taken = np.bincount(places, lengths[pieces.points][same >= 0]) / pieces.sums(lengths[pieces.points])[rivals]
+    lost = bits[rivals] * np.minimum(taken / VITAL, 1)
     borrowed = (other >= 0) & (densities[other] > densities[pieces.shapes] + CLEARLY)
-    return np.bincount(rows, bits[rivals], len(bits)).astype(float), pieces.sums(lengths[pieces.points] * borrowed)
+    return np.bincount(rows, lost, len(bits)).astype(float), pieces.sums(lengths[pieces.points] * borrowed)
 
 
 def outdone(pieces: Pairs, bits: Floats, densities: Floats) -> Flags:
@@ -132,6 +138,23 @@ def ends_of(lines: Floats, support: Support) -> tuple[Floats, Floats]:
     return places, np.where(bowed, np.sqrt(rests), 0)
 
 
+@allowing_unknowns
+def independent(lines: Floats, support: Support) -> Support:
+    """With less weight for a side whose stretches stray farther than its points' noise allows, as on a busy ground."""
+    pairs, frames = support.pairs, np.stack([lines[:, 2:4], lines[:, [3, 2]] * [-1, 1]], 1)
+    (along, off), weights = support.coordinates(lines[:, :2], frames), LONG * support.weights
+    firsts, lasts = (ends[pairs.shapes] for ends in support.ranges(along))
+    places = np.nan_to_num((along - firsts) / (lasts - firsts) * STRETCHES).clip(0, STRETCHES - 1).astype(int)
+    masses, sums = (
+        np.bincount(STRETCHES * pairs.shapes + places, it, STRETCHES * len(lines)).reshape(-1, STRETCHES)
+        for it in (weights, weights * off)
+    )
+    seen = np.nansum(sums**2 / masses, 1) / np.maximum((masses > 0).sum(1) - 2, 1)
+    noises = pairs.sums(weights * off**2) / masses.sum(1)
+    shares = np.fmin(np.fmax(noises / seen, STRETCHES / masses.sum(1)), 1)
+    return support._replace(weights=weights * shares[pairs.shapes])
+
+
 def outer_first(corners: Floats, bits: Floats) -> Floats:
     """The bits, best first, after a shape has been credited with the best that it holds, unless that is far better."""
     leaders, own = corners[:LEADERS], bits[:LEADERS]
@@ -159,6 +182,11 @@ def measured(lines: Lines, sides: Sides, loops: Loops, bits: Floats, contrasts: 
     given = np.column_stack([sides["middle"][rows], sides["direction"][rows], sides["length"][rows]])
     fitted = Line().refit(support.points, given, support.pairs, support.weights)
     ends, doubts = ends_of(fitted, support)
+    support, floors = (
+        independent(fitted, support),
+        pieces.sums(lengths * lines._error_floors[pieces.points % len(lines)]),
+    )
+    floors = np.median((floors / pieces.sums(lengths)).reshape(-1, 4), 1)  # what gamma does to one side, it does to all
     directions = fitted[:, 2:4].reshape(-1, 4, 2)
     starts, ends, before = ends[:, 0].reshape(-1, 4, 2), ends[:, 1].reshape(-1, 4, 2), np.roll(directions, 1, 1)
     along = cross(np.roll(ends, 1, 1) - starts, before) / cross(directions, before)
@@ -169,7 +197,7 @@ def measured(lines: Lines, sides: Sides, loops: Loops, bits: Floats, contrasts: 
         contrasts=mean(contrasts),
         widths=widths,
         blurs=blurs,
-        error_floors=np.hypot(mean(lines._error_floors), doubts.reshape(-1, 4).max(1)),
+        error_floors=np.hypot(floors, doubts.reshape(-1, 4).max(1)),
         image_shape=lines.image_shape,
     )
 

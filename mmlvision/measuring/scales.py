@@ -33,7 +33,7 @@ class Progress:
         self.family, self.harmonics, self.threads = family, harmonics, threads
         self.sizes = rows[:, 2:4].min(1) if harmonics else np.hypot(*(rows[:, 2:4] - rows[:, :2]).T) / 2
         columns = np.full(rows.shape, np.nan), *np.zeros((5, len(rows))), np.empty((0, 2)), np.empty(0, int)
-        self.best = Measured._make(columns)
+        self.best = Measured._make((*columns, np.zeros(len(rows), bool)))
         self.steps, self.moves = np.zeros(len(rows), int), np.zeros(len(rows))
 
     def look(self, look: Look, guesses: Floats, rows: Indices) -> Indices:
@@ -41,10 +41,12 @@ class Progress:
         if not len(rows):
             return rows
         new = measure_outlines(look, self.family, self.harmonics, guesses[rows], self.threads)
+        better = (new.strengths > self.best.strengths[rows]) | (look.step < self.steps[rows])
+        self.best.cornered[rows] |= new.cornered & better & (self.steps[rows] > 0)  # blur had rounded a corner
         moves = abs(new.rows - guesses[rows])[:, :4].max(1)
         found = moves <= UNSEEN * (look.reach + look.step / 2)
         rows, owners, taken = rows[found], rows[new.owners], found[new.owners]
-        for known, column in zip(self.best[:-2], new, strict=False):
+        for known, column in zip(self.best[:-3], new, strict=False):
             known[rows] = column[found]
         self.steps[rows], self.moves[rows], renewed = look.step, moves[found], np.zeros(len(guesses), bool)
         renewed[rows] = True
@@ -63,7 +65,7 @@ class Progress:
         given, found = (as_family_rows(rows, self.harmonics) for rows in (guesses, best.rows))
         misses = abs(self.family.offsets(points, given, pairs) - self.family.offsets(points, found, pairs))
         far = pairs.where(misses > reach + SLACK).sizes > BEYOND * pairs.sizes
-        far |= polarity * best.contrasts < 0
+        far |= (polarity * best.contrasts < 0) | best.cornered
         best.rows[far], kept = np.nan, ~far[best.owners]
         return best._replace(points=points.compress(kept, 0), owners=best.owners[kept])
 

@@ -16,6 +16,7 @@ MOST_DEPTH = 4  # samples across one cell
 BITS = 30  # of a place's fraction: whole numbers are stepped and split faster than floats
 ONE = 1 << BITS
 RIM = 1e-4  # pixels inside the border, which their rounding cannot cross
+BEYOND = 2  # large cells past the border that keep its level, so that a faint edge near it is not lost
 MARGIN = 6  # cells on either side of those that are searched: the filter's, and a stroke's other side
 
 
@@ -37,7 +38,7 @@ class Station(NamedTuple):
 
 
 class Strips(NamedTuple):
-    levels: Singles  # (sectors, 2 * (reach + MARGIN) + 1); NaN outside the picture
+    levels: Singles  # (sectors, 2 * (reach + MARGIN) + 1); NaN well outside the picture
     stations: Floats  # (sectors, 5): at the middle of each
     starts: Indices  # each guess's first sector
 
@@ -100,13 +101,22 @@ def add_station(pixels: Mixed, mix: tuple[float, float, float], at: Station, ste
         x, y = at.x + first * dx, at.y + first * dy
         low, high = 0, len(sums)
         while low < high and not is_inside(pixels, x + low * dx, y + low * dy):
-            sums[low], low = np.nan, low + 1
+            low += 1
         while low < high and not is_inside(pixels, x + (high - 1) * dx, y + (high - 1) * dy):
-            sums[high - 1], high = np.nan, high - 1
+            high -= 1
         u, v, du, dv = int((x + low * dx) * ONE), int((y + low * dy) * ONE), int(dx * ONE), int(dy * ONE)
         for cell in range(uint64(low), uint64(high)):
             sums[cell] += between_pixels(pixels, mix, u, v)
             u, v = u + du, v + dv
+        if step > 1 and 0 < high - low < len(sums):
+            before = between_pixels(pixels, mix, u - (high - low) * du, v - (high - low) * dv)
+            after = between_pixels(pixels, mix, u - du, v - dv)
+        else:
+            before = after = np.nan
+        for cell in range(low):
+            sums[cell] += before if cell >= low - BEYOND else np.nan
+        for cell in range(high, len(sums)):
+            sums[cell] += after if cell < high + BEYOND else np.nan
 
 
 @kernel

@@ -46,6 +46,18 @@ def test_parts_are_measured_from_a_table_in_any_unit(run, name):
     assert "is an input" in run("measure", "in", "--guesses", name, "-o", name, "--overwrite", status=1).stderr
 
 
+def test_an_angle_stays_beside_that_of_its_guess(run):
+    y, x = np.indices((120, 160))
+    for name, slope in ("a", 0.01), ("b", -0.01):
+        save(f"in/{name}.png", np.uint8(120 + 60 * np.tanh(y - 30 - slope * x) + 40 * np.tanh(x - 140 + slope * y)))
+    Path("g.csv").write_text("x1,y1,x2,y2\n10,30,120,30\n140,50,140,110\n")
+    run("measure", "in", "--guesses", "g.csv", "-o", "out.csv")
+    rows = pd.read_csv("out.csv")
+    np.testing.assert_allclose(rows.angle, np.array([0.01, 0.01, -0.01, -0.01]) + [0, np.pi / 2] * 2, atol=1e-3)
+    np.testing.assert_allclose(rows.theta, [np.pi / 2 + 0.01, 0.01, np.pi / 2 - 0.01, -0.01], atol=1e-3)
+    np.testing.assert_allclose(rows.rho, [30, 140] * 2, atol=0.1)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

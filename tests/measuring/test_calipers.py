@@ -10,7 +10,7 @@ import pytest
 import mmlvision as mv
 from benchmarks.scenes import Canvas, apart
 from tests.detection.drawing import disc, discs, photograph
-from tests.detection.fields import exposed, render, turned
+from tests.detection.fields import cover, exposed, render, smeared_noise, turned
 from tests.results.scenes import everything
 
 TRUE = np.array([[40.3, 50.6, 21.2], [112.7, 62.1, 30.4]])
@@ -99,6 +99,39 @@ def test_the_errors_of_soft_noisy_fillets_hold():
         found = mv.measure_circles(exposed(rng, 60 + 120 * render(corner(30, turn), 140, 140, 1.5), 6), [[71, 70, 30]])
         within.append(abs(found.radii[0] - 30) < 2 * found.radius_errors[0])
     assert 0.9 <= np.mean(within) <= 0.99
+
+
+def test_the_errors_of_a_noisy_sixth_of_a_circle_hold():
+    rng, misses = np.random.default_rng(0), []
+    for turn, radius, blur, noise in rng.uniform([0, 20, 0.5, 1], [7, 50, 2, 10], (150, 4)):
+
+        def bump(x, y, turn=turn, radius=radius):
+            u, v = turned(x, y, (60, 60), turn)
+            return (np.hypot(u, v) < radius) | (u < radius * np.cos(np.pi / 6))
+
+        found = mv.measure_circles(exposed(rng, 60 + 120 * render(bump, 120, 120, blur), noise), [[61, 60, radius]])
+        misses.append(abs(found.radii[0] - radius) / found.radius_errors[0])
+    present = np.array(misses)[np.isfinite(misses)]
+    assert len(present) > 140 and 0.9 <= (present < 2).mean() <= 0.99
+
+
+def test_faint_discs_are_present_and_their_errors_hold():
+    rng, true = np.random.default_rng(0), np.column_stack([np.arange(10) * 100 + 50.3, [50.6] * 10, range(25, 45, 2)])
+    levels = 60 + 5 * cover(true, 1000, 100)
+    found = [mv.measure_circles(exposed(rng, levels, 10), true + rng.uniform(-1.5, 1.5, (10, 3))) for _ in range(20)]
+    misses = np.vstack([abs(np.asarray(it) - true) / it.errors for it in found])
+    assert np.isnan(misses).mean() < 0.04 and 0.9 <= (misses[np.isfinite(misses)] < 2).mean() <= 0.99
+
+
+@pytest.mark.parametrize("size", [1.5, 3, 6])
+def test_blotches_are_no_edge_and_hide_none(size):
+    rng = np.random.default_rng(0)
+    blotches, starts = 128 + 8 * smeared_noise(rng, (600, 600), size), rng.uniform(20, 380, (200, 2))
+    ends = starts + rng.uniform(20, 140, (200, 2))
+    assert mv.measure_lines(exposed(rng, blotches), np.c_[starts, ends]).absent.mean() > 0.95
+    stepped = exposed(rng, blotches + 60 * render(lambda x, y: y > 300.25, 600, 600))
+    found = mv.measure_lines(stepped, [[x, 301, x + 70, 299] for x in range(10, 520, 70)])
+    np.testing.assert_allclose(found.centers[:, 1], 300.25, atol=0.3)
 
 
 @pytest.mark.parametrize(("radius", "reach"), [(4, 40), (10, 40), (30, 100)])

@@ -72,6 +72,16 @@ def test_only_four_sides_make_one_and_its_errors_are_true():
     assert 0.9 < (np.abs(misses) < 2).mean() < 0.99
 
 
+def test_the_errors_of_long_soft_sides_are_not_too_wide():
+    rng, misses = np.random.default_rng(0), []
+    for _ in range(60):
+        canvas, true = Canvas(60, 320, 240), PAGE + rng.uniform(-15, 15, (4, 2))
+        canvas.polygon(true, 200)
+        found = mv.detect_quadrilaterals(canvas.photograph(rng, (0.5, 2.5), (1, 12)), n=1)
+        misses.append((found.corners - true) / found.corner_errors)
+    assert 0.9 < (np.abs(misses) < 2).mean() < 0.99
+
+
 def test_labels_in_rows_stay_apart():
     image = np.full((300, 400), 40, np.uint8)
     for top, left in np.ndindex(5, 6):
