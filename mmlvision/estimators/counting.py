@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Indices
+from mmlvision.estimators.chains import with_chains_joined
 from mmlvision.estimators.cuts import Cut, find_cuts
 from mmlvision.estimators.evidence import FlattenedPoint, spread_directions, without_repeats
 from mmlvision.estimators.modes import clusters_of, with_even_borders
-from mmlvision.estimators.rounding import BLUR, blurred, steps_of
+from mmlvision.estimators.rounding import BLUR, blurred, steps_of, without_ties
 from mmlvision.estimators.sampling import REFINING, bits_by_count, searched
 from mmlvision.estimators.tails import with_tails_joined
 from mmlvision.learning.assignment import assign
@@ -44,9 +45,9 @@ def count_clusters(sample: Sample, rule: Rule, variance: float, rng: np.random.G
     clusters: Indices = np.arange(len(model))
     rule = found.rule
     if rule.noise == "own":
-        clusters = with_tails_joined(
-            found.sample, model, found.best().assignment.labels, clusters_of(found.sample, model)
-        )
+        sets = found.best().assignment.labels
+        clusters = with_chains_joined(found.sample, sets, *clusters_of(found.sample, model))
+        clusters = with_tails_joined(found.sample, model, sets, clusters)
         model = with_even_borders(sample, model, clusters, rule, EVEN_STEPS if whole else REFINING)
         assignment = assign(sample, model, rule)
     elif not whole or rule.variance_floor > floor:
@@ -64,7 +65,8 @@ def count_clusters(sample: Sample, rule: Rule, variance: float, rng: np.random.G
 def search(part: Sample, rule: Rule, variance: float, limit: int, rng: np.random.Generator) -> Search:
     # A known noise already keeps a set from shrinking onto one point of a lattice.
     steps = np.zeros(part.points.shape[1]) if rule.noise == "fixed" else steps_of(part.points, part.weights)
-    part = blurred(without_repeats(part, steps, float(rule.variance_floor), limit), steps, rng)
+    part = without_repeats(part, steps, float(rule.variance_floor), limit)
+    part = blurred(part if rule.noise == "fixed" else without_ties(part, steps, rng), steps, rng)
     rule = replace(rule, variance_floor=max(float(rule.variance_floor), float(np.mean((BLUR * steps) ** 2))))
     size, directions = part.points.shape
     most = max(round(part.weights.sum() / LEAST_GROUP), 2)

@@ -28,6 +28,7 @@ STARTS, STEPS = 6, 20  # principal axes that the search starts from, and its ste
 THINNEST = 1e-3  # share of a cluster's variance along an axis: the least for a part of it
 AXIS_PRICE = 0.6  # nats: on one bell, the best direction gains 0.4 for each axis by chance, and seldom more than this
 CENTRE_PRICE = 2.0  # nats for a coordinate of a round set: twice a parameter's, as the sets chose their own points
+BENT = 8.0  # directions: a cluster that spreads in more is no bent curve or sheet, whose shadows have humps too
 NECKS = np.array([0.3, 0.4, 0.5, 0.6, 0.7])  # shares of the way from one bell to the other
 REACHES = (0.1, 0.15)  # of a window to either side of its middle, in the same unit
 RATIOS = np.exp(np.linspace(-4, 4, 81))  # of one peak's density to the other's, among which the likeliest is taken
@@ -59,6 +60,10 @@ class Bells(NamedTuple):
         """(2, n, directions), without the constant of a bell."""
         shares, means, variances = (part[:, None] for part in self[2:])
         return np.log(shares / np.sqrt(variances)) - (shadows - means) ** 2 / (2 * variances)
+
+    def lengths(self) -> Floats:
+        """The nats of the shadows, for each direction."""
+        return -np.logaddexp(*self.log_densities(self.shadows)).sum(0)
 
 
 def cut_labels(points: Floats, labels: Indices, cuts: Sequence[Cut]) -> Indices:
@@ -113,10 +118,10 @@ def best_plane(points: Floats, sets: Indices) -> tuple[Floats, Floats] | None:
 def parting(along: Floats, deviations: Floats, sets: Indices) -> tuple[Floats, float, float] | None:
     """A direction in which two bells describe the points best, the border between them, and its steepness.
 
-    They must have a neck between them, and beat both one bell and the round sets.
+    They must have a neck between them, and beat one bell, and the round sets if those may be following a bend.
     """
-    bells = two_bells(along / deviations)
-    lengths = -np.logaddexp(*bells.log_densities(bells.shadows)).sum(0)
+    bells = two_bells(along / deviations, along[:, :STARTS] > 0)
+    lengths, may_bend = bells.lengths(), (deviations**2).sum() ** 2 < BENT * (deviations**4).sum()
     for way in np.argsort(lengths):
         shadow, (near, far) = bells.shadows[:, way], bells.means[:, way]
         if neck_saving((shadow - near) / (far - near + TINY)) < VALLEY_PRICE:
@@ -125,7 +130,7 @@ def parting(along: Floats, deviations: Floats, sets: Indices) -> tuple[Floats, f
         border = places[abs(np.subtract(*bells.log_densities(places[:, None])[:, :, way])).argmin()]
         if one_bell_length(shadow) - lengths[way] < VALLEY_PRICE + AXIS_PRICE * len(deviations):
             continue
-        if sides_length(along, shadow > border) < sets_length(along, sets):
+        if not may_bend or sides_length(along, shadow > border) < sets_length(along, sets):
             steepness = (far - border) / bells.variances[1, way] + (border - near) / bells.variances[0, way]
             return bells.directions[:, way], border, steepness
     return None
@@ -143,10 +148,10 @@ def measured_axes(points: Floats, most: int) -> tuple[Floats, Floats]:
     return sizes[kept] ** 2 / len(points), axes[kept].T
 
 
-def two_bells(scores: Floats) -> Bells:
-    """EM from a cut across each of the first axes. `scores` have no mean, and unit variance in every direction, so the
+def two_bells(scores: Floats, cuts: Flags) -> Bells:
+    """EM from each column of `cuts`. `scores` have no mean, and unit variance in every direction, so the
     direction that best tells two groups apart is that of either's mean."""
-    beyond = (scores[:, :STARTS] > 0).astype(np.float64)
+    beyond = cuts.astype(np.float64)
     for _ in range(STEPS):
         directions = scores.T @ beyond
         directions /= np.linalg.norm(directions, axis=0) + TINY

@@ -4,6 +4,7 @@ A long or peaked cluster is described most briefly by several round sets. They a
 sets, unless a valley in the density between them saves more than it costs to state.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -19,9 +20,11 @@ from mmlvision.learning.model import Model, Rule, Sample, total_cost
 
 APART = 10.0  # standard deviations of the wider set: beyond that, even a single point is a cluster of its own
 FEW, FEW_APART = 15, 7.0  # a set of fewer points than FEW could hardly pay for a valley, and is apart sooner
+NEIGHBOURS = 3  # sets that each is compared with however far they are: the sparse end of a chain has wide gaps
 BINS, MARGIN = 12, 4  # the way from one centre to the other is cut into BINS, and followed for MARGIN more at each end
 WIDTHS = (2, 3, 4, 6)  # of a valley and of the peaks beside it, in bins
 VALLEY_PRICE = 5.0  # nats: to name one of some 30 places and widths, towards one of a set's five or so neighbours
+FAINT = 10.0  # nats: the best valley among some hundred pairs of sets may save so much by chance
 TUBE = 2.0  # the squared radius around the way, over the mean squared distance of the wider set's points from it
 PLATEAU = 0.1  # nats of density below a cluster's densest set: down to there is its top
 DOUBT = 4.0  # standard errors of that density, which is the largest of many and so too high
@@ -29,18 +32,21 @@ SETTLED = 1e-6  # nats per point: after a step that changes less, the borders ha
 EVENING = 2.0  # the most that a share is raised or lowered: a rare cluster must not swell on a common one
 
 
-def clusters_of(sample: Sample, model: Model) -> Indices:
-    """The cluster of each set, numbered from 0. Working down from the densest sets keeps a thin fringe from
-    bridging two clusters: it can join only one."""
+def clusters_of(sample: Sample, model: Model) -> tuple[Indices, Indices]:
+    """The cluster of each set, numbered from 0, and the pairs of sets with no more than a faint valley between them.
+
+    Working down from the densest sets keeps a thin fringe from bridging two clusters: it can join only one.
+    """
     centres, sigmas = model.shapes[0], np.sqrt(model.variances)
     d = float(model.families[0].codimensions(sample.points, centres))
     gaps = cdist(centres, centres) / np.maximum(sigmas[:, None], sigmas)
     reach = np.where(np.minimum(model.masses[:, None], model.masses) < FEW, FEW_APART, APART)
-    first, second = np.nonzero(np.triu(gaps < reach, 1))
+    nearest = gaps <= np.sort(gaps, 1)[:, min(NEIGHBOURS, len(gaps) - 1), None]
+    first, second = np.nonzero(np.triu((gaps < reach) | nearest | nearest.T, 1))
     radii = TUBE * max(d - 1, 1) * np.maximum(model.variances[first], model.variances[second])
-    joined = (
-        valley_savings(profiles(sample.points, sample.weights, centres[first], centres[second], radii)) < VALLEY_PRICE
-    )
+    savings = valley_savings(profiles(sample.points, sample.weights, centres[first], centres[second], radii))
+    faint = np.c_[first, second][savings.argsort()[: (savings < FAINT).sum()]]
+    joined = (savings < VALLEY_PRICE) & (gaps < reach)[first, second]
     first, second = first[joined], second[joined]
     heights = np.log(model.masses + TINY) - d * np.log(sigmas)
     edges = heights - PLATEAU - DOUBT * np.sqrt((1 + d / 2) / (model.masses + TINY))
@@ -49,7 +55,7 @@ def clusters_of(sample: Sample, model: Model) -> Indices:
         lower, higher = sorted((tops[first[link]], tops[second[link]]), key=heights.__getitem__)
         if saddles[link] > edges[lower]:
             tops[tops == lower] = higher
-    return np.unique(tops, return_inverse=True)[1]
+    return np.unique(tops, return_inverse=True)[1], faint
 
 
 def with_even_borders(sample: Sample, model: Model, clusters: Indices, rule: Rule, steps: int) -> Model:
@@ -90,7 +96,11 @@ def profiles(points: Floats, weights: Floats, starts: Floats, ends: Floats, radi
         length = 0.0
         for axis in range(points.shape[1]):
             length += (ends[way, axis] - starts[way, axis]) ** 2
+        middle, half = (starts[way, 0] + ends[way, 0]) / 2, abs(ends[way, 0] - starts[way, 0]) * (0.5 + MARGIN / BINS)
+        half += math.sqrt(radii[way])
         for point in range(len(points)):
+            if abs(points[point, 0] - middle) > half:
+                continue
             along = reach = 0.0
             for axis in range(points.shape[1]):
                 offset = points[point, axis] - starts[way, axis]

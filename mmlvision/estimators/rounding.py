@@ -9,6 +9,7 @@ from mmlvision.learning.model import Sample
 
 EVEN = 1e-3  # share of a step by which gaps may differ and be equal: single precision rounds them
 STEP_ROWS = 2000  # in which a step coarse enough to matter shows
+TIED = 15  # repeats of one value that could pay for a set of their own
 BLUR = 0.5  # steps: bells of this deviation around a lattice's points add up to a ripple of 1 %
 
 
@@ -48,6 +49,23 @@ def observations(sample: Sample, most: int) -> Sample:
     marks = (np.arange(count) + 0.5) * (sample.weights.sum() / count)
     rows = np.searchsorted(sample.weights.cumsum(), marks)
     return Sample(sample.points[rows], np.ones(count), sample.clutter[rows], sample.span)
+
+
+def without_ties(sample: Sample, steps: Floats, rng: np.random.Generator) -> Sample:
+    """Spreads out the one value that a smooth column often repeats, as a limit or a filling for unknowns does.
+
+    It gets as much room as so many of the values beside it take. One that stands apart from those is a cluster's own.
+    """
+    points, columns = sample.points, np.sort(np.ascontiguousarray(sample.points.T))
+    runs = columns[:, TIED:] == columns[:, :-TIED]
+    for column in np.flatnonzero(runs.any(1) & (steps == 0)):
+        values, counts = np.unique(columns[column], return_counts=True)
+        gaps, tied = np.sort(abs(values - values[counts.argmax()])), points[:, column] == values[counts.argmax()]
+        if len(values) > 2 * TIED and 2 * gaps[1] < gaps[TIED]:
+            room = min(gaps[TIED] * counts.max() / TIED, columns[column].std())
+            points = points.copy() if points is sample.points else points
+            points[tied, column] += room * rng.standard_normal(counts.max())
+    return sample._replace(points=points)
 
 
 def blurred(sample: Sample, steps: Floats, rng: np.random.Generator) -> Sample:

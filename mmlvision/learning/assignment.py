@@ -57,7 +57,7 @@ def assign_all(sample: Sample, model: Model, rule: Rule, rates: Tariff) -> Assig
 def hard_cut(sample: Sample, ranking: Ranking, shapes: int) -> Assignment:
     """Each point with its cheapest set."""
     members = Pairs.from_labels(ranking.labels, shapes)
-    return Assignment(members, sample.weights.take(members.points), ranking.labels, ranking.costs)
+    return Assignment(members, sample.weights.take(members.points), ranking.labels, ranking.costs, ranking.rivals)
 
 
 @kernel

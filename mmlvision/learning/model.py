@@ -92,6 +92,7 @@ class Assignment(NamedTuple):
     weights: Floats  # per pair: the membership (eq. 10) times the point's weight
     labels: Indices  # per point: its cheapest shape, or CLUTTER
     costs: Floats  # per point: what it adds to eq. 8 or 9, before its weight
+    rivals: Indices | None = None  # per point: its second cheapest set, where all were ranked
 
 
 def total_cost(sample: Sample, assignment: Assignment) -> float:

@@ -24,6 +24,7 @@ QUICK_STEPS = 2  # after a merge on the way down, where the next merge goes on w
 FULL_STEPS = 20  # after a move that must prove itself
 SETTLED = 2e-4  # nats per unit of weight: far below what tells two counts apart
 STRIDE = 0.2  # share of the shapes merged away at once where no merge pays by itself
+HOPELESS = 0.1  # nats per unit of weight above the best so far, from where a third are merged at once
 PARTNERS = 2  # merges weighed for each shape: with the sets that most of its points would choose next
 SWAPS = 3  # tried before the search gives up, each a merge here and a split there
 PEELING_STEPS = 6  # of HCI between two shapes that start almost alike, by when they have drawn apart
@@ -79,6 +80,8 @@ class Search:
         while (excess := len(fit.model) - (self.count or 1)) > 0:
             merges, gains = self.merges(fit)
             stride = int((gains > 0).sum()) or max(int(STRIDE * len(fit.model)), 1)
+            if fit.length > self.best().length + HOPELESS * self.sample.weights.sum() and not self.count:
+                stride = max(stride, len(fit.model) // 3)
             move = Move(merges[: min(stride, math.ceil(excess / 2))])
             fit = self.settle(self.regrouped(fit, move), QUICK_STEPS, fit)
 
@@ -124,7 +127,7 @@ class Search:
         count, groups = len(fit.model), self.members(fit)
         if count < 2:
             return [], np.empty(0)
-        pairs = neighbours(self.sample, fit.model, self.rule)
+        pairs = neighbours(self.sample, fit, self.rule)
         starts, points = groups.of_shapes(pairs.ravel())[0]
         apart = self.group_costs(groups, fit)
         gains = apart[pairs].sum(1) - self.group_costs(Pairs(starts[::2].copy(), points), fit)
@@ -271,12 +274,16 @@ def batch_sizes(gains: Floats) -> list[int]:
     return [paying] * (paying > 1) + [1] * (len(gains) > 0)
 
 
-def neighbours(sample: Sample, model: Model, rule: Rule) -> Indices:
+def neighbours(sample: Sample, fit: Fit, rule: Rule) -> Indices:
     """(m, 2) pairs of shapes: each shape with those that most of its points would choose next."""
-    count, rates = len(model), tariff(sample, model, rule)._replace(clutter=np.inf)
-    ranking = rank(sample, model, rule, rates)[0]
-    both = (ranking.labels >= 0) & (ranking.rivals >= 0)
-    votes = np.bincount((ranking.labels * count + ranking.rivals)[both], minlength=count**2).reshape(count, count)
+    count, labels, rivals = len(fit.model), fit.assignment.labels, fit.assignment.rivals
+    if rivals is None or np.isfinite(sample.clutter[0]):
+        labels, _, rivals, _ = rank(sample, fit.model, rule, tariff(sample, fit.model, rule)._replace(clutter=np.inf))[
+            0
+        ]
+    votes = np.bincount((labels * count + rivals)[(labels >= 0) & (rivals >= 0)], minlength=count**2).reshape(
+        count, count
+    )
     votes += votes.T
     np.fill_diagonal(votes, -1)
     partners = np.argsort(-votes, axis=1, kind="stable")[:, : min(PARTNERS, count - 1)]

@@ -34,7 +34,9 @@ def select(
     """
     pairs = Pairs.every(len(sample.points), len(model)) if model.pairs is None else model.pairs
     prices = parameter_costs(sample, model) if prices is None else prices
-    return choose(pairs, pair_gains(sample, model, rule, pairs), prices, count)
+    rates = tariff(sample, model, rule)
+    gains = sample.clutter[pairs.points] + rates.clutter - pair_costs(sample.points, model, pairs, rates)
+    return choose(pairs, np.fmax(sample.weights[pairs.points] * gains, 0), prices, count)
 
 
 def choose(
@@ -47,22 +49,6 @@ def choose(
     counted = np.ones(len(totals), bool) if counted is None else counted
     quota = None if count is None else Quota(int(count), counted, np.zeros(len(totals), bool))
     return best_subset(totals, prices, shared_points(pairs, gains, entrants), quota)
-
-
-def pair_gains(sample: Sample, model: Model, rule: Rule, pairs: Pairs) -> Floats:
-    """What each pair's point would save by leaving the clutter for its shape, or zero."""
-    rates = tariff(sample, model, rule)
-    costs = pair_costs(sample.points, model, pairs, rates)
-    costs_to_gains(pairs.points, costs, sample.clutter, rates.clutter, sample.weights)
-    return costs
-
-
-@kernel
-def costs_to_gains(members: Indices, costs: Floats, clutter: Floats, clutter_share: float, weights: Floats) -> None:
-    for pair in range(len(members)):
-        point = uint32(members[pair])
-        saving = weights[point] * (clutter[point] + clutter_share - costs[pair])
-        costs[pair] = saving if saving > 0 else 0.0
 
 
 def shared_points(pairs: Pairs, gains: Floats, entrants: Flags, views: Views = ONE_VIEW) -> Overlaps:

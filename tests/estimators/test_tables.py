@@ -116,6 +116,13 @@ def test_standardised_tables_are_clustered_by_their_classes(load, seed):
     assert adjusted_rand_score(classes, mv.Clustering().fit_predict(scale(table))) > 0.4
 
 
+@pytest.mark.parametrize(("load", "least"), [(datasets.load_breast_cancer, 0.7), (datasets.load_digits, 0.5)])
+@pytest.mark.parametrize("prepare", [np.asarray, scale])
+def test_whole_tables_follow_their_classes_raw_or_standardised(load, least, prepare):
+    table, classes = load(return_X_y=True)
+    assert adjusted_rand_score(classes, mv.Clustering().fit_predict(prepare(table))) > least
+
+
 def side_by_side(seed, n=600):
     """Two bells that lie apart in a direction in which they are thin."""
     rng, truth = np.random.default_rng(seed), np.arange(n) % 2
@@ -150,6 +157,8 @@ ONE_CLUSTER = {
     "heavy-tailed": lambda rng: rng.normal(size=(2000, 10)) / np.sqrt(rng.chisquare(3, (2000, 1)) / 3),
     "skewed": lambda rng: scale(np.exp(0.8 * rng.normal(size=(1000, 1)) + 0.5 * rng.normal(size=(1000, 6)))),
     "long": lambda rng: rng.normal(0, [30, 1], (2000, 2)),
+    "long and sparse": lambda rng: rng.normal(0, [30, 1], (300, 2)),
+    "filled with its mean": lambda rng: np.where(rng.random((1000, 4)) < 0.2, 0, rng.normal(size=(1000, 4))),
     "box": lambda rng: rng.random((4000, 3)) * [3, 1, 1],
     "with a column of two levels": lambda rng: np.c_[rng.normal(0, [9, 3, 3], (1000, 3)), rng.integers(0, 2, 1000)],
     "helix": helix,

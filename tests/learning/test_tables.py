@@ -23,7 +23,7 @@ def test_rankings_and_memberships_are_those_of_the_costs(n, d, count):
     ranking = rank(sample, model, rule, tariff(sample, model, rule))[0]
     np.testing.assert_array_equal(np.c_[ranking.labels, ranking.rivals], costs.argsort(1)[:, :2] - 1)
     np.testing.assert_allclose(np.c_[ranking.costs, ranking.rival_costs], np.sort(costs)[:, :2])
-    pairs, weights, _, free = assign(sample, model, rule)
+    pairs, weights, _, free, _ = assign(sample, model, rule)
     memberships = np.zeros((n, count))
     memberships[pairs.points, pairs.shapes] = weights / sample.weights[pairs.points]
     np.testing.assert_allclose(memberships, softmax(-costs / 1.5, axis=1)[:, 1:], atol=1e-11)
