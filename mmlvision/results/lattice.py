@@ -22,6 +22,7 @@ SMALL = 9  # shapes: a lattice of fewer could be chance, unless it is half of al
 LARGE = 40  # and so could one of fewer than this, unless it is twice as regular
 FULL = 0.8  # share of the box of its rows and columns that a board's outline fills
 KNIT = 3.0  # of its eight neighbours that a shape has on average, at least: chance makes only straggling lattices
+CORNER = 3  # of those neighbours that a corner has
 SHEARS = np.array([[[1, a], [b, 1]] for a, b in [(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)]])
 BIASES = np.array([0.999, 1, 1, 1, 1])  # of steps that are equally short, the present ones stay
 ROW = 1 << 32  # a cell is one number, row * ROW + column
@@ -29,7 +30,7 @@ WINDOW = np.array([step for step in itertools.product(range(-3, 4), repeat=2) if
 WEIGHTS = np.exp(-(WINDOW**2).sum(1) / 4)
 TERMS = np.column_stack([np.ones(len(WINDOW)), WINDOW, WINDOW**2, WINDOW.prod(1)])
 PRODUCTS = (TERMS[:, :, None] * TERMS[:, None]).reshape(len(WINDOW), -1)
-STIFFNESS = np.diag([1e-9, 1e-9, 1e-9, 0.03, 0.03, 0.03])  # bends that few neighbours leave open are taken as none
+STIFFNESS = np.diag([1e-9, 1e-9, 1e-9, 0.01, 0.01, 0.01])  # bends that few neighbours leave open are taken as none
 AROUND, BEYOND = (WINDOW[abs(WINDOW).max(1) == ring] @ [ROW, 1] for ring in (1, 2))
 
 
@@ -111,7 +112,10 @@ def pruned(dots: Dots, lattice: Lattice) -> Lattice:
         sure = Lattice(lattice.cells[kept], lattice.rows[kept])
         places, steps = foretold(dots, sure, lattice.cells)
         misses = in_steps((dots.places[lattice.rows] - places)[:, None, :2], steps)[:, 0]
-        kept |= joined & (misses < max(SURE, OUTLYING * usual))
+        # A corner is foretold from one side alone, where a lens bends most. Unlike a stray, it opens no row or column.
+        rows, columns = np.divmod(lattice.cells + ROW // 2, ROW)
+        cornered = np.isin(rows, rows[kept]) & np.isin(columns, columns[kept]) & (neighbours <= CORNER)
+        kept |= joined & (misses < np.where(cornered, SLACK, max(SURE, OUTLYING * usual)))
     small = kept.sum() < min(LARGE, len(dots.places) / 2)
     kept &= (
         (usual < REGULAR / (1 + small))

@@ -30,6 +30,15 @@ def test_a_board_with_gaps_is_numbered_through_perspective_and_a_lens(tilt, lens
     np.testing.assert_array_equal(grid, [*cells, *[[-1, -1]] * 3])
 
 
+@pytest.mark.parametrize("turn", np.linspace(-0.3, 0.3, 5))
+def test_a_wide_lens_costs_a_board_no_corner(turn):
+    cells = np.indices((7, 9)).reshape(2, -1).T
+    places = (cells[:, ::-1] - [4, 3]) @ [1, 1j] * np.exp(1j * turn)
+    places /= 1 + 0.03 * places.real
+    places *= 55 * (1 - 0.006 * abs(places) ** 2)
+    np.testing.assert_array_equal(dots(np.c_[places.real, places.imag], 8).grid(), cells)
+
+
 def test_of_two_rings_round_each_well_one_gets_its_place():
     cells = np.indices((4, 6)).reshape(2, -1).T
     grid = dots(np.tile(cells[:, ::-1] * 50.0, (2, 1)), np.repeat([22, 12], 24)).grid()
