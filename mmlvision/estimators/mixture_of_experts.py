@@ -165,9 +165,10 @@ def gated_fits(search: Search, gated: Gated, rule: Rule) -> Search:
     spare experts let the others find their places."""
     found, judged = len(search.best().model), replace(search, tried={}, count=None)
     fewest, most = (found, 2 * found + BEYOND) if search.count else (1, max(search.tried))
-    for count in sorted(count for count in search.tried if fewest <= count <= most):
+    judged.note(behind_gate(search.sample, search.best(), gated, rule))  # if this loses, the patches follow the inputs
+    for count in sorted(count for count in search.tried if fewest <= count <= most and count != found):
         judged.note(behind_gate(search.sample, search.tried[count], gated, rule))
-        if count >= max(found, len(judged.best().model)) + BEYOND:
+        if count >= max(fewest, len(judged.best().model)) + BEYOND:
             break
     fit = judged.best()
     while len(fit.model) > (search.count or max(len(judged.best().model) - BEYOND, 1)):

@@ -20,6 +20,11 @@ def check_size(height: int, width: int, name: str = "the picture") -> None:
         raise ValueError(f"{name} has {width:,} x {height:,} pixels, and the limit is {MAX_PIXELS:,} pixels")
 
 
+def has_transparency(array: Pixels) -> bool:
+    """Whether the last channel varies."""
+    return bool(array.size) and bool((array[..., -1] != array[0, 0, -1]).any())
+
+
 def flatten_alpha(array: Pixels) -> Pixels:
     """Lays an (h, w, 2) or (h, w, 4) picture on a plain backdrop, giving (h, w) or (h, w, 3) in the same dtype.
 
@@ -27,11 +32,14 @@ def flatten_alpha(array: Pixels) -> Pixels:
     everywhere is only dropped: screen grabs pad their pixels with zeros there.
     """
     colours, alpha = array[..., :-1], array[..., -1]
-    if alpha.size and alpha.min() != alpha.max():
+    if has_transparency(array):
         opaque = full_scale(alpha)
         white = 255.0 if array.dtype == np.uint8 else max(opaque, full_scale(colours))
         colours = blend(colours, alpha, opaque, white * choose_backdrop(colours, alpha, white))
-    return np.ascontiguousarray(colours[..., 0] if colours.shape[2] == 1 else colours)
+    packed = np.empty(colours.shape, colours.dtype)
+    for channel in range(colours.shape[2]):  # NumPy copies runs of three slowly
+        packed[..., channel] = colours[..., channel]
+    return packed[..., 0] if colours.shape[2] == 1 else packed
 
 
 def full_scale(levels: Pixels) -> float:

@@ -21,6 +21,7 @@ from mmlvision.measuring.paths import (
 )
 from mmlvision.measuring.strips import MARGIN, Guesses, Strips
 
+PRESENT = 5.0  # sigmas: the best of all paths through plain noise has about four
 SIDE = 6  # cells of a profile on either side of the path
 WINDOW = 2  # cells from the path in which a caliper seeks its crest
 FLANK = 3  # cells from a crest beyond which its slope is compared with its surroundings': a shading has no crest
@@ -46,6 +47,7 @@ class Wishes(NamedTuple):
     polarity: int  # the sign of the contrast wanted, or 0
     stroke_width: float
     least_noise: float  # of a slope, in levels: what rounding leaves, however many pixels are pooled
+    least_sigmas: float = PRESENT  # by which an edge must stand out
 
 
 class Readings(NamedTuple):
@@ -300,7 +302,7 @@ def read_strips(strips: Strips, guesses: Guesses, wishes: Wishes) -> Readings:
         fill_slopes(levels, track.slopes)
         edge = find_edge(track, search, stations, guesses, wishes, room)
         readings.sigmas[index], readings.strengths[index] = edge.sigmas, edge.strength
-        if edge.variance > 0:
+        if edge.variance > 0 and edge.sigmas > wishes.least_sigmas:
             counts[index], calipers = read_calipers(track, stations, edge, step, room.whole, points[total:])
             total, readings.calipers[index], blur = total + counts[index], calipers, math.sqrt(max(edge.variance, 1.0))
             noise = edge.noise * math.sqrt(calipers / sectors) * edge.variance / (edge.height + TINY)

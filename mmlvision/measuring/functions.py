@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from mmlvision.arrays import Floats, Mixed
 from mmlvision.edges.picture import Source, as_pixels
-from mmlvision.io.pixels import flatten_alpha
+from mmlvision.io.pixels import flatten_alpha, has_transparency
 from mmlvision.measuring.calipers import Wishes
 from mmlvision.measuring.scales import Progress, measure_guesses
 from mmlvision.options import STROKE_WIDTH, Options, Polarity, is_number
@@ -69,7 +69,7 @@ def checked_guesses(guesses: Any, kind: str) -> Floats:
 def readable(image: Source) -> Mixed:
     """Grey or colour, as it lies in memory if the calipers can read that."""
     pixels = as_pixels(image)
-    if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
+    if pixels.ndim == 3 and (pixels.shape[2] == 2 or (pixels.shape[2] == 4 and has_transparency(pixels))):
         pixels = flatten_alpha(pixels)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[:, :, 0]

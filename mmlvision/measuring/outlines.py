@@ -9,14 +9,13 @@ import numpy as np
 from mmlvision.arrays import TINY, Flags, Floats, Indices, Mixed
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Model, Rule, Sample
-from mmlvision.measuring.calipers import WINDOW, Readings, Wishes, read_strips
+from mmlvision.measuring.calipers import PRESENT, WINDOW, Readings, Wishes, read_strips
 from mmlvision.measuring.strips import Guesses, unroll
 from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.line import Line
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import share
 
-PRESENT = 5.0  # sigmas: the best of all paths through plain noise has about four
 LEAST_SHARE = 1 / 8  # of the calipers that must meet the shape
 STRAYS = 0.3  # the clutter's points, in shares of the calipers: burrs, dirt and other edges
 FINEST = 0.01  # cells: the least noise of a point, which is about what interpolation leaves
@@ -30,6 +29,7 @@ STARTS = 8  # so many times,
 STRETCH = 0.4  # each from this share of its points
 PRIOR = 2.0  # points that the noise which the pixels promise is worth, beside the scatter that is seen
 KEPT = 0.4  # share of that promise which calipers usually show
+LEAST_SPARE = 1e-6  # points: less would be lost in the rounding of their weights
 FEWEST_SPARE = 2  # points beyond its parameters that an arc keeps, however near its ends they lie
 UNFITTED = 1.4  # times the likeness of neighbouring offsets: the fit itself has taken out their slowest swings
 SHED = 1.2  # times the variance of the points that it holds: a shape has shed its worst
@@ -50,7 +50,6 @@ class Look(NamedTuple):
     step: int  # pixels across a cell
     reach: float
     wishes: Wishes
-    least_sigmas: float = PRESENT
 
 
 class Measured(NamedTuple):
@@ -65,6 +64,11 @@ class Measured(NamedTuple):
     points: Floats
     owners: Indices  # per point
     cornered: Flags  # whether the edge is clear, but two straight sides
+
+    @classmethod
+    def none(cls, count: int) -> "Measured":
+        columns = np.full((count, 5), np.nan), *np.zeros((5, count))
+        return cls._make((*columns, np.empty((0, 2)), np.empty(0, int), np.zeros(count, bool)))
 
 
 def as_family_rows(rows: Floats, harmonics: int) -> Floats:
@@ -188,39 +192,36 @@ def point_weights(offsets: Floats, pairs: Pairs, freedoms: int, noises: Floats, 
     alike = np.clip(UNFITTED * alike, 0, spare / (spare + 2))
     variances = (squares + PRIOR * (KEPT * noises) ** 2) / (spare + PRIOR - 1)
     variances *= SHED * (1 + alike) / (1 - alike) * (1 + (MISLED / np.maximum(strengths, 1)) ** 3)
-    return (freedoms + np.maximum(squares / variances, 1e-6)) / np.maximum(pairs.sizes, 1)
+    return (freedoms + np.maximum(squares / variances, LEAST_SPARE)) / np.maximum(pairs.sizes, 1)
 
 
 def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats, threads: int) -> Measured:
-    given = as_family_rows(rows, harmonics)
+    given, freedoms = as_family_rows(rows, harmonics), family.layout(2).freedoms
     lengths = np.exp(family.log_extents(given))
     readings = read_guesses(look, harmonics, rows, lengths, threads)
-    points, pairs = (
-        readings.points,
-        Pairs(np.append(0, readings.counts.cumsum()), np.arange(len(readings.points), dtype=np.int32)),
-    )
+    if not len(points := readings.points):
+        return Measured.none(len(rows))
+    pairs = Pairs(np.append(0, readings.counts.cumsum()), np.arange(len(points), dtype=np.int32))
     shapes, held = fit_points(family, given, readings, pairs, look.step)
     own = pairs.where(held)
-    present = (readings.sigmas > look.least_sigmas) & (own.sizes >= LEAST_SHARE * readings.calipers)
-    squares = own.sums(family.distances(points, shapes, own))
-    freedoms, cornered = family.layout(2).freedoms, np.zeros(len(rows), bool)
+    present = (own.sizes > 0) & (own.sizes >= LEAST_SHARE * readings.calipers)
+    cornered, tangents = np.zeros(len(rows), bool), np.zeros(len(rows))
     if harmonics:
+        squares, arcs = own.sums(family.distances(points, shapes, own)), 2 * own.sizes < readings.calipers
         cornered = present & (CORNERED * squares_as_corner(points, own, rows) < squares)
-    rms = np.sqrt(squares / np.maximum(own.sizes, 1))
-    tangents = (
-        np.sqrt(lengths / np.pi * TANGENT * rms) * bool(harmonics) * (2 * own.sizes < readings.calipers)
-    )  # of arcs
+        tangents = np.sqrt(lengths / np.pi * TANGENT * np.sqrt(squares / np.maximum(own.sizes, 1))) * arcs
     own = inner_points(points, own, lengths / np.maximum(readings.calipers, 1), tangents, freedoms + FEWEST_SPARE)
-    present &= (own.sizes > freedoms) & ~cornered
+
     ones = np.ones(len(own.points))
     shapes = family.refit(points, shapes, own, ones)
     offsets = family.offsets(points, shapes, own)
+    squares = own.sums(offsets**2)
+    scatters = np.maximum(np.sqrt(squares / np.maximum(own.sizes - freedoms - 1, TINY)), FINEST * look.step)
+    strengths = np.fmax(readings.strengths, readings.blurs / (WANDERING * scatters))
+    present &= (own.sizes > freedoms) & ~cornered & (strengths > look.wishes.least_sigmas)
     if harmonics:
-        chords = Line().refit(points, rows, own, ones)
-        present &= own.sums(Line().distances(points, chords, own)) > BENT**2 * own.sums(offsets**2)
-    scatters = np.sqrt(own.sums(offsets**2) / np.maximum(own.sizes - freedoms - 1, TINY))
-    strengths = np.fmax(readings.strengths, readings.blurs / (WANDERING * np.maximum(scatters, FINEST * look.step)))
-    present &= strengths > look.least_sigmas
+        present &= own.sums(Line().distances(points, Line().refit(points, rows, own, ones), own)) > BENT**2 * squares
+
     weights = point_weights(offsets, own, freedoms, readings.noises.clip(max=look.step), strengths)
     outlines, kept = as_outlines(shapes, rows, harmonics), np.repeat(present, own.sizes)
     outlines[~present] = np.nan

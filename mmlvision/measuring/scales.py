@@ -32,8 +32,7 @@ class Progress:
     def __init__(self, rows: Floats, family: Geometry, harmonics: int, threads: int) -> None:
         self.family, self.harmonics, self.threads = family, harmonics, threads
         self.sizes = rows[:, 2:4].min(1) if harmonics else np.hypot(*(rows[:, 2:4] - rows[:, :2]).T) / 2
-        columns = np.full(rows.shape, np.nan), *np.zeros((5, len(rows))), np.empty((0, 2)), np.empty(0, int)
-        self.best = Measured._make((*columns, np.zeros(len(rows), bool)))
+        self.best = Measured.none(len(rows))
         self.steps, self.moves = np.zeros(len(rows), int), np.zeros(len(rows))
 
     def look(self, look: Look, guesses: Floats, rows: Indices) -> Indices:
@@ -41,6 +40,8 @@ class Progress:
         if not len(rows):
             return rows
         new = measure_outlines(look, self.family, self.harmonics, guesses[rows], self.threads)
+        if not (len(new.points) or new.cornered.any()):
+            return rows[:0]
         better = (new.strengths > self.best.strengths[rows]) | (look.step < self.steps[rows])
         self.best.cornered[rows] |= new.cornered & better & (self.steps[rows] > 0)  # blur had rounded a corner
         moves = abs(new.rows - guesses[rows])[:, :4].max(1)
@@ -94,7 +95,7 @@ def measure_guesses(pixels: Mixed, guesses: Floats, reach: float, wishes: Wishes
             rows = left[progress.sizes[left] < 2 * step * SIZE_IN_CELLS]
             look = Look(pixels, mix, int(step), float(MOST_CELLS * step), wishes)
             found, left = np.append(found, progress.look(look, guesses, rows)), left[progress.steps[left] == 0]
-        refine(Look(pixels, mix, 1, reach, wishes, KNOWN), found, progress)
+        refine(Look(pixels, mix, 1, reach, wishes._replace(least_sigmas=KNOWN)), found, progress)
     return progress.as_told(guesses, reach, wishes.polarity)
 
 

@@ -200,7 +200,8 @@ def test_the_truth_lies_within_two_errors_as_often_as_it_should():
 def test_every_type_of_picture_gives_the_same_shapes():
     image = discs(TRUE)
     expected, holed = mv.measure_circles(image, GUESSES), image.astype(np.float32)
-    for other in image / 255 + 1e6, image * np.uint16(200), np.dstack([image] * 3), np.dstack([image, 0 * image + 255]):
+    opaque = np.dstack([image, 0 * image + 255]), np.dstack([image, image, image, 0 * image + 255])
+    for other in image / 255 + 1e6, image * np.uint16(200), np.dstack([image] * 3), *opaque:
         np.testing.assert_allclose(mv.measure_circles(other, GUESSES), expected, atol=0.01)
     holed[45:55] = np.nan
     hue = np.dstack([image, 0 * image + 120, 255 - image])
