@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import mmlvision as mv
 from benchmarks.scenes import FINE, Canvas
+from images.figures import save_all
 
 FOLDER = Path(__file__).parent
 INK = 35  # grey level
@@ -101,33 +102,11 @@ def strip() -> np.ndarray:
     return np.hstack(panels[:-1])
 
 
-def jobs(rng: np.random.Generator) -> np.ndarray:
-    """A fillet and a faint disc from guesses, a page under a thumb, and a numbered board."""
-    shop, desk, board = Canvas(150, 320, 300), Canvas(80, 320, 300), Canvas(215, 320, 300)
-    shop.paint(lambda x, y: np.hypot(np.maximum(x - 70, 0), np.maximum(y - 60, 0)) - 50, np.eye(2) * 320, 50)
-    shop.ellipse(circle(np.array([210, 195]), 85), 155)
-    desk.polygon(corners := np.array([[70, 40], [255, 60], [285, 262], [35, 240]]), 220)
-    desk.ellipse(circle(corners[2], 34), 150)
-    for row, column in np.ndindex(5, 6):
-        place = np.array([45 + 46 * column + 4 * row, 45 + 52 * row]) - 4 * (row - 2) * column * np.array([0, 1])
-        board.ellipse(circle(place, 8), 215 if (row, column) == (2, 3) else INK)
-    pictures = [canvas.photograph(rng, (1, 1), (noise,) * 2) for canvas, noise in ((shop, 8), (desk, 3), (board, 2))]
-    found = [
-        mv.measure_circles(pictures[0], [[71, 59, 51], [208, 196, 86]]),
-        mv.detect_quadrilaterals(pictures[1]),
-        dots := mv.detect_circles(pictures[2]),
-    ]
-    panels = list(map(mv.draw, pictures, found))
-    for center, (row, column) in zip(dots.centers.astype(int).tolist(), dots.grid(), strict=True):
-        cv2.putText(panels[2], f"{row},{column}", (center[0] - 10, center[1] + 21), 0, 0.35, (0, 0, 0), 1, cv2.LINE_AA)
-    return np.hstack([np.pad(panel, ((0, 0), (0, STRIP_GAP), (0, 0)), constant_values=255) for panel in panels])
-
-
 def main() -> None:
     for scene in page, dial, part:
         Image.fromarray(scene(np.random.default_rng(0))).save(FOLDER / f"{scene.__name__}.png", optimize=True)
     Image.fromarray(strip()).save(FOLDER / "readme.png", optimize=True)
-    Image.fromarray(jobs(np.random.default_rng(0))).save(FOLDER.parent / "docs" / "measuring.png", optimize=True)
+    save_all()
 
 
 if __name__ == "__main__":
