@@ -16,6 +16,7 @@ IMAGES = Path(__file__).parents[1] / "images"
 SIZE = (4000, 3000)
 FRAMES = 300
 SCENES = 30
+GUESSES = 300
 
 
 def plates(rng):
@@ -130,12 +131,57 @@ def errors(rng):
     table("Standard errors, with blur of 0.5 to 2 px and noise of 1 to 8 levels (target: 90 to 99 %)", rows)
 
 
+def hard_guess(rng, job):
+    """A picture, and the circle in it."""
+    x, y, radius, turn = *(60 + rng.random(2)), rng.uniform(25, 45), rng.uniform(0, 2 * np.pi)
+    canvas = Canvas(60, 120, 120)
+
+    def distance(u, v):
+        places = (u - x + 1j * (v - y)) * np.exp(1j * turn)
+        if job == "a fillet of 60 degrees":
+            return abs(places) * np.cos(np.maximum(abs(np.angle(places)) - np.pi / 6, 0)) - radius
+        return np.minimum(abs(places) - radius, places.real - radius * np.cos(np.pi / 6))
+
+    if job == "a disc of half the noise":
+        canvas.ellipse(np.array([x, y, radius, radius, 0]), 65)
+        return canvas.photograph(rng, (0.5, 2), (10, 10)), [x, y, radius]
+    canvas.paint(distance, np.eye(2) * 120, 180)
+    return canvas.photograph(rng, (0.5, 2), (1, 10)), [x, y, radius]
+
+
+def hard_guesses(rng):
+    rows = []
+    for job in "a fillet of 60 degrees", "a bump of 60 degrees", "a disc of half the noise":
+        misses = []
+        for image, true in (hard_guess(rng, job) for _ in range(GUESSES)):
+            found = mv.measure_circles(image, [true + rng.uniform(-1.5, 1.5, 3)])
+            misses.append([abs(found.radii[0] - true[2]), found.radius_errors[0]])
+        misses, doubts = np.array(misses)[~np.isnan(misses).any(1)].T
+        row = {"guess": job, "present, %": 100 * len(misses) / GUESSES, "median miss, px": np.median(misses)}
+        rows.append(row | {"within two errors, %": 100 * np.mean(misses < 2 * doubts)})
+    present = []
+    for size in range(1, 9):
+        blotches = cv2.GaussianBlur(rng.normal(0, 50 * size, (1000, 1000)), (0, 0), size)
+        starts, steps = (
+            rng.uniform(220, 780, (GUESSES, 2)),
+            20 * 10 ** rng.random(GUESSES) * 1j ** rng.uniform(0, 4, GUESSES),
+        )
+        lines = np.c_[starts, starts + np.c_[steps.real, steps.imag]]
+        present.append(~mv.measure_lines(rng.normal(blotches, 2), lines).absent)
+    rows.append(
+        dict.fromkeys(rows[0], "")
+        | {"guess": "a line among blotches, with no edge", "present, %": 100 * np.mean(present)}
+    )
+    table("Hard guesses: radii of 25 to 45 px, and lines of 20 to 200", rows)
+
+
 def run(data: Path | None) -> None:
     rng = np.random.default_rng(0)
     places(rng)
     videos(rng)
     pages()
     errors(rng)
+    hard_guesses(rng)
 
 
 if __name__ == "__main__":

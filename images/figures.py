@@ -110,7 +110,9 @@ def rules(rng) -> Figure:
     form = form.photograph(rng, (0.6, 0.6), (2, 2))
     axes = panels(f"turned by its skew, {degrees:.2f}°", "broken rules", "max_gap=10")
     upright = cv2.warpAffine(page, cv2.getRotationMatrix2D((260, 300), degrees, 1), (520, 600), borderValue=225)
-    for ax, picture in zip(axes, [upright, form, mv.draw(form, mv.detect_lines(form, max_gap=10), color=RED)], strict=True):
+    for ax, picture in zip(
+        axes, [upright, form, mv.draw(form, mv.detect_lines(form, max_gap=10), color=RED)], strict=True
+    ):
         ax.imshow(picture, cmap="gray", vmin=0, vmax=255)
     return axes[0].figure
 

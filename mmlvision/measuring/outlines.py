@@ -10,7 +10,7 @@ from mmlvision.arrays import TINY, Flags, Floats, Indices, Mixed
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.measuring.calipers import PRESENT, WINDOW, Readings, Wishes, read_strips
-from mmlvision.measuring.strips import Guesses, unroll
+from mmlvision.measuring.strips import SECTOR, Guesses, unroll
 from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.line import Line
 from mmlvision.sets.pairs import Pairs
@@ -181,7 +181,9 @@ def squares_as_corner(points: Floats, pairs: Pairs, rows: Floats) -> Floats:
     return squares
 
 
-def point_weights(offsets: Floats, pairs: Pairs, freedoms: int, noises: Floats, strengths: Floats) -> Floats:
+def point_weights(
+    offsets: Floats, pairs: Pairs, freedoms: int, noises: Floats, strengths: Floats, spacings: Floats
+) -> Floats:
     """For each shape, the weight of its points at which their scatter gives its true errors.
 
     A few points may lie close by luck, so what the pixels promise counts too. Offsets that follow their neighbours',
@@ -192,6 +194,7 @@ def point_weights(offsets: Floats, pairs: Pairs, freedoms: int, noises: Floats, 
     alike = np.clip(UNFITTED * alike, 0, spare / (spare + 2))
     variances = (squares + PRIOR * (KEPT * noises) ** 2) / (spare + PRIOR - 1)
     variances *= SHED * (1 + alike) / (1 - alike) * (1 + (MISLED / np.maximum(strengths, 1)) ** 3)
+    variances *= np.sqrt(np.maximum(SECTOR / spacings, 1))  # calipers that stand closer share their pixels
     return (freedoms + np.maximum(squares / variances, LEAST_SPARE)) / np.maximum(pairs.sizes, 1)
 
 
@@ -210,7 +213,8 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
         squares, arcs = own.sums(family.distances(points, shapes, own)), 2 * own.sizes < readings.calipers
         cornered = present & (CORNERED * squares_as_corner(points, own, rows) < squares)
         tangents = np.sqrt(lengths / np.pi * TANGENT * np.sqrt(squares / np.maximum(own.sizes, 1))) * arcs
-    own = inner_points(points, own, lengths / np.maximum(readings.calipers, 1), tangents, freedoms + FEWEST_SPARE)
+    spacings = lengths / np.maximum(readings.calipers, 1)
+    own = inner_points(points, own, spacings, tangents, freedoms + FEWEST_SPARE)
 
     ones = np.ones(len(own.points))
     shapes = family.refit(points, shapes, own, ones)
@@ -222,7 +226,7 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     if harmonics:
         present &= own.sums(Line().distances(points, Line().refit(points, rows, own, ones), own)) > BENT**2 * squares
 
-    weights = point_weights(offsets, own, freedoms, readings.noises.clip(max=look.step), strengths)
+    weights = point_weights(offsets, own, freedoms, readings.noises.clip(max=look.step), strengths, spacings)
     outlines, kept = as_outlines(shapes, rows, harmonics), np.repeat(present, own.sizes)
     outlines[~present] = np.nan
     profile = strengths, readings.blurs, readings.contrasts, readings.widths, weights

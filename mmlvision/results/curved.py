@@ -16,6 +16,7 @@ from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import cached_property
 
+CENTER_BIAS = 0.004  # blurs: what the grid of pixels leaves of a centre, however many points there are
 PATH_TURNS = np.radians(np.arange(0, 361, 2))  # a plotted outline strays by 0.02 % of its size
 
 
@@ -33,7 +34,10 @@ class Curved(Shapes):
     @allowing_unknowns
     def errors(self) -> Floats:
         """(k, p): the standard error of each entry of `parameters`; infinite where the points leave it open."""
-        return roots(self._noises[:, None] * inverse_diagonals(self._information) + self._systematic_errors() ** 2)
+        floors = np.array(np.broadcast_to(self._systematic_errors(), self.parameters.shape))
+        if self.blurs is not None:  # gamma, clipping and blur move an outline alike all round, and leave its centre
+            floors[:, :2] = np.fmin(floors[:, :2], CENTER_BIAS * self.blurs[:, None])
+        return roots(self._noises[:, None] * inverse_diagonals(self._information) + floors**2)
 
     @property
     def center_errors(self) -> Floats:

@@ -107,3 +107,11 @@ def test_hyperplanes_far_from_the_origin(dimensions):
     assert_honest(planes.offsets, planes.offset_errors)
     assert_honest(planes.offsets - normals @ patch.mean(0), planes.position_errors)
     assert (planes.angle_errors**2).mean() == pytest.approx((np.arccos(normals @ axes[0]) ** 2).mean(), rel=0.15)
+
+
+@pytest.mark.parametrize(("kind", "row"), [(mv.Circles, (0, 0, 30)), (mv.Ellipses, (0, 0, 30, 30, 0))])
+def test_doubt_about_an_edge_widens_a_size_and_not_a_centre(kind, row):
+    points = trials(scenes.on_ellipse((0, 0, 30, 30, 0), scenes.round_turn(200)), 0.05, 1)
+    found = scenes.result(kind, [row], points, error_floors=np.array([0.3]), blurs=np.array([1.0]))
+    np.testing.assert_allclose(found.center_errors, np.hypot(0.005, 0.004), rtol=0.15)
+    assert found.errors[0, 2] == pytest.approx(0.3, rel=0.01)
