@@ -30,6 +30,11 @@ WITNESSES = 16  # stretches of an outline that testify to it,
 LOUDEST = 8.0  # each with at most so many sigmas: about a sixth of the outline must show
 APART = 5  # witnesses: so far from each other, they differ by all of a texture's blotches
 CHANCE = 1.2  # times as much as neighbours: what they may differ by in plain noise
+BLOTCH = 1.5  # times the blur of its edge: the distance over which a blotch changes
+MEAN_DIFFERENCE = math.sqrt(math.pi) / 2  # sigmas in the mean size of the difference of two values
+RESTLESS = 1.5  # times the strip's noise: chance seldom gives both sides of a witness more
+WARY, ONE_SIDED = 1.6, 0.5  # times a texture's noise: within it, where few values tell that; and along its border
+SLIGHT = 1.02  # a ratio up to this is not worth measuring
 CLEAR = 6.0  # sigmas that a caliper is made wide enough to see
 VISIBLE = 2.5  # sigmas under which a caliper sees nothing
 FEWEST_CALIPERS = 12
@@ -165,14 +170,37 @@ def follow(track: Track, search: Search, sign: int, noise: float, profiles: Sing
 
 
 @part
-def blotchiness(table: Singles, width: int, noise: float) -> float:
+def blotchiness(table: Singles, width: int, noise: float, softness: float) -> float:
     """By how much a texture's sum along the path outgrows that of plain noise which differs as much between neighbours.
 
-    Blotches that span several witnesses are stronger than those differences show, and they all testify alike. So
-    few of them also leave that strength in doubt, which is why the ratio counts so steeply.
+    Blotches that span several witnesses are stronger than those differences show, they all testify alike, and so few
+    of them leave their strength in doubt: the ratio counts three times. A blotch is about as long as its edge is soft,
+    so whatever else changes along a crisp edge does not count against it. `softness` is in witnesses.
     """
-    ratio = max(noise_of(table, APART * width) / (CHANCE * noise), 1.0) if len(table) > APART * width else 1.0
-    return min(ratio**4, ratio * math.sqrt(WITNESSES))
+    most = math.sqrt(1 + (BLOTCH * softness) ** 2)
+    if len(table) <= APART * width or most < SLIGHT:
+        return 1.0
+    return min(max(noise_of(table, APART * width) / (CHANCE * noise), 1.0), most) ** 3
+
+
+@part
+def unrest(profiles: Singles, group: int, first: int) -> float:
+    """The noise on one side of a witness, from how it differs there from its neighbours; NaN if that is unknown."""
+    total = count = 0.0
+    for other in range(max(group - 1, 0), min(group + 2, len(profiles))):
+        for cell in range(first, first + SIDE - FLANK + 1):
+            size = abs(profiles[other, cell] - profiles[group, cell])
+            if other != group and size < np.inf:
+                total, count = total + size, count + 1
+    return MEAN_DIFFERENCE * total / count
+
+
+@part
+def noise_at(profiles: Singles, group: int, noise: float) -> float:
+    """The noise of one witness. A path may cross both plain ground and a texture, and the strip's is the former's."""
+    one, other = unrest(profiles, group, int64(0)), unrest(profiles, group, int64(SIDE + FLANK))
+    loudest = max(one, other) * (WARY if one > RESTLESS * noise and other > RESTLESS * noise else ONE_SIDED)
+    return loudest if loudest > noise else noise
 
 
 @part
@@ -184,7 +212,7 @@ def testimony(profiles: Singles, noise: float) -> tuple[float, float, float]:
         for cell in range(2 * SIDE + 1):
             if abs(cell - SIDE) >= FLANK and abs(profiles[group, cell]) < np.inf:
                 flanks, known = flanks + profiles[group, cell], known + 1
-        sigmas = (top - flanks / known) / (FLANK_NOISE * noise)
+        sigmas = (top - flanks / known) / (FLANK_NOISE * noise_at(profiles, group, noise))
         if abs(sigmas) < np.inf:
             bounded, total = bounded + min(max(sigmas, -LOUDEST / 4), LOUDEST), total + sigmas
             heights, squares, count = heights + max(top, 0.0), squares + max(top, 0.0) ** 2, count + 1
@@ -274,10 +302,12 @@ def find_edge(track: Track, search: Search, stations: Floats, guesses: Guesses, 
         sigmas, strength, height = testimony(profiles, noise)
         if whole[SIDE] > (ALIKE if gap else EVEN) * height:
             break
-    strength /= blotchiness(room.flat[: profiles.size], int64(len(whole)), noise)
     variance = crest(whole, 1.0, int64(SIDE))[1]
     if variance > 0:
         variance = gap**2 / 4 - STROKE_SPREAD / step**2 if gap else max(variance - SMEAR, 1.0)
+        length = pooled * math.hypot(stations[1, 0] - stations[0, 0], stations[1, 1] - stations[0, 1])
+        softness = math.sqrt(max(variance * step**2 - 1, 0.0)) / length
+        strength /= blotchiness(room.flat[: profiles.size], int64(len(whole)), noise, softness)
     return Edge(gap, variance, height, noise * math.sqrt(pooled), sigmas, strength)
 
 

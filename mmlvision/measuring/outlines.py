@@ -33,10 +33,8 @@ LEAST_SPARE = 1e-6  # points: less would be lost in the rounding of their weight
 FEWEST_SPARE = 2  # points beyond its parameters that an arc keeps, however near its ends they lie
 UNFITTED = 1.4  # times the likeness of neighbouring offsets: the fit itself has taken out their slowest swings
 SHED = 1.2  # times the variance of the points that it holds: a shape has shed its worst
-WANDERING = (
-    3.5  # a blotch's crest strays by about its blur over this. One that keeps closer is so much likelier an edge
-)
 MISLED = 7.0  # sigmas at which the noise, by misleading the calipers, doubles an edge's variance
+STEP_BLURS = 1.5  # along a crest, in which that of a blotch wanders anew
 GAP = 3.5  # calipers
 TANGENT = 8.0  # times its rms: how far from an arc its straight continuation is still held, as the arc gives way
 BLOCK = 8192  # pixels of outline in a thread's job
@@ -198,6 +196,13 @@ def point_weights(
     return (freedoms + np.maximum(squares / variances, LEAST_SPARE)) / np.maximum(pairs.sizes, 1)
 
 
+def steadiness(readings: Readings, squares: Floats, counts: Indices, freedoms: int, spacings: Floats) -> Floats:
+    """The sigmas by which a crest that keeps to its shape is no blotch's, which wanders by about its own blur."""
+    scatters = np.sqrt(squares / np.maximum(counts - freedoms - 1, TINY)) + TINY
+    spare = np.maximum(counts * np.minimum(spacings / (STEP_BLURS * readings.blurs + TINY), 1) - freedoms, 0)
+    return np.minimum(np.sqrt(2 * spare * np.log(np.maximum(readings.blurs / scatters, 1))), readings.sigmas)
+
+
 def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats, threads: int) -> Measured:
     given, freedoms = as_family_rows(rows, harmonics), family.layout(2).freedoms
     lengths = np.exp(family.log_extents(given))
@@ -220,8 +225,7 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     shapes = family.refit(points, shapes, own, ones)
     offsets = family.offsets(points, shapes, own)
     squares = own.sums(offsets**2)
-    scatters = np.maximum(np.sqrt(squares / np.maximum(own.sizes - freedoms - 1, TINY)), FINEST * look.step)
-    strengths = np.fmax(readings.strengths, readings.blurs / (WANDERING * scatters))
+    strengths = np.fmax(readings.strengths, steadiness(readings, squares, own.sizes, freedoms, spacings))
     present &= (own.sizes > freedoms) & ~cornered & (strengths > look.wishes.least_sigmas)
     if harmonics:
         present &= own.sums(Line().distances(points, Line().refit(points, rows, own, ones), own)) > BENT**2 * squares

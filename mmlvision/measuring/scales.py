@@ -17,6 +17,7 @@ SIZE_IN_CELLS = 3.5  # the least radius, or half length, of a shape
 NEAR = 3  # cells of reach, once the edge has been found
 SOFT = 2.2  # cells of blur from which an edge is clearer in larger cells
 FAINT = 11.0  # sigmas under which an edge is placed better in cells of two pixels than of one
+PLAIN = 22.0  # sigmas under which an edge may only seem weak, because the path from its guess strayed off it
 KNOWN = 3.5  # sigmas that an edge needs where it has been seen before
 SHARP = 1.35  # cells of blur under which it is more exact in smaller ones
 ASKEW = 0.1  # share of its size by which a guess may miss, and still be crossed at right angles
@@ -104,7 +105,7 @@ def refine(look: Look, rows: Indices, progress: Progress) -> None:
     tried = np.zeros(len(progress.steps), int)  # the steps, which are powers of two, as bits
     for _ in range(ROUNDS):
         steps, askew = progress.better_steps(rows), progress.moves[rows] > ASKEW * progress.sizes[rows]
-        tried[rows] |= progress.steps[rows] * ~(askew | (progress.best.strengths[rows] < FAINT))
+        tried[rows] |= progress.steps[rows] * ~(askew | (progress.best.strengths[rows] < PLAIN))
         again = tried[rows] & steps == 0
         if not again.any():
             return

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -132,6 +133,20 @@ def test_blotches_are_no_edge_and_hide_none(size):
     stepped = exposed(rng, blotches + 60 * render(lambda x, y: y > 300.25, 600, 600))
     found = mv.measure_lines(stepped, [[x, 301, x + 70, 299] for x in range(10, 520, 70)])
     np.testing.assert_allclose(found.centers[:, 1], 300.25, atol=0.3)
+
+
+def test_a_patch_of_texture_on_plain_ground_is_no_arc():
+    rng = np.random.default_rng(0)
+    levels = 128 + 25 * smeared_noise(rng, (2000, 300), 1.5) * (np.arange(300) > 170)
+    guesses = np.column_stack([np.full(150, 150), np.linspace(90, 1900, 150), rng.uniform(50, 80, 150)])
+    assert mv.measure_circles(exposed(rng, levels), guesses).absent.mean() > 0.95
+
+
+@pytest.mark.parametrize(("name", "kind"), [("coins.png", "circles"), ("rocket.jpg", "lines"), ("coffee.png", "lines")])
+def test_real_edges_are_no_blotches_though_they_change_along_their_way(name, kind):
+    image = mv.read_image(Path(__file__).parents[2] / "images" / name)
+    guesses = getattr(mv, f"detect_{kind}")(image, **({"min_length": 30} if kind == "lines" else {}))
+    assert getattr(mv, f"measure_{kind}")(image, guesses).absent.mean() < 0.1
 
 
 @pytest.mark.parametrize(("radius", "reach"), [(4, 40), (10, 40), (30, 100)])
