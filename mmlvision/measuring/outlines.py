@@ -9,8 +9,9 @@ import numpy as np
 from mmlvision.arrays import TINY, Flags, Floats, Indices, Mixed
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Model, Rule, Sample
-from mmlvision.measuring.calipers import PRESENT, WINDOW, Readings, Wishes, read_strips
+from mmlvision.measuring.calipers import WINDOW, Readings, Wishes, read_strips
 from mmlvision.measuring.strips import SECTOR, Guesses, unroll
+from mmlvision.measuring.testimony import PRESENT
 from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.line import Line
 from mmlvision.sets.pairs import Pairs
@@ -214,9 +215,10 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     own = pairs.where(held)
     present = (own.sizes > 0) & (own.sizes >= LEAST_SHARE * readings.calipers)
     cornered, tangents = np.zeros(len(rows), bool), np.zeros(len(rows))
-    if harmonics:
+    partial = present & (own.sizes < WHOLE * readings.calipers) & bool(harmonics)  # a whole outline is not straight
+    if partial.any():
         squares, arcs = own.sums(family.distances(points, shapes, own)), 2 * own.sizes < readings.calipers
-        cornered = present & (CORNERED * squares_as_corner(points, own, rows) < squares)
+        cornered = partial & (CORNERED * squares_as_corner(points, own, rows) < squares)
         tangents = np.sqrt(lengths / np.pi * TANGENT * np.sqrt(squares / np.maximum(own.sizes, 1))) * arcs
     spacings = lengths / np.maximum(readings.calipers, 1)
     own = inner_points(points, own, spacings, tangents, freedoms + FEWEST_SPARE)
@@ -227,8 +229,9 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     squares = own.sums(offsets**2)
     strengths = np.fmax(readings.strengths, steadiness(readings, squares, own.sizes, freedoms, spacings))
     present &= (own.sizes > freedoms) & ~cornered & (strengths > look.wishes.least_sigmas)
-    if harmonics:
-        present &= own.sums(Line().distances(points, Line().refit(points, rows, own, ones), own)) > BENT**2 * squares
+    if partial.any():
+        chords = Line().refit(points, rows, own, ones)
+        present &= ~partial | (own.sums(Line().distances(points, chords, own)) > BENT**2 * squares)
 
     weights = point_weights(offsets, own, freedoms, readings.noises.clip(max=look.step), strengths, spacings)
     outlines, kept = as_outlines(shapes, rows, harmonics), np.repeat(present, own.sizes)
