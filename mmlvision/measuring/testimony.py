@@ -1,4 +1,4 @@
-"""Whether there is an edge along a path: each stretch of it is a witness, whose slopes are weighed against its ground."""
+"""Whether there is an edge along a path: each stretch is a witness, whose slopes are weighed against its ground."""
 
 import math
 
