@@ -1,18 +1,21 @@
 """How much a sample says about its number of clusters. Copies of a point or of a column say nothing new."""
 
+import copy
 import math
 
 import numpy as np
 
-from mmlvision.arrays import Floats
+from mmlvision.arrays import TINY, Floats
 from mmlvision.estimators.rounding import observations
 from mmlvision.learning.model import Sample
 from mmlvision.learning.partition import cells
+from mmlvision.sets.models.learnable import Learnable
 from mmlvision.sets.models.point import Point
 
 SPARSEST = 100  # places on the data's grid for each distinct point: in a coarser grid, points coincide by chance
 LEAST_EVIDENCE = 50  # points' worth that repeats keep, so that a few points repeated often are still clusters
 RESIDUALS = 256  # whose angles tell the directions to within a few per cent
+DEPENDENT = 1e-5  # share of the largest spread: a direction with less is the rounding of single precision
 NEARLY_ALL = 0.9  # of the dimensions: an estimate above this is all of them
 
 
@@ -38,6 +41,19 @@ def without_repeats(sample: Sample, steps: Floats, floor: float, most: int) -> S
         return observations(sample, most) if steps.any() else sample
     full = max(min(total, LEAST_EVIDENCE) / count, 1)
     return sample._replace(weights=full * np.minimum(sample.weights * (count / total), 1))
+
+
+def flattened(family: Learnable, directions: int) -> Learnable:
+    """For a search alone: a copy of a prepared family whose noise has only so many directions."""
+    flat = copy.copy(family)
+    vars(flat)["codimensions"] = lambda points, shapes: directions
+    return flat
+
+
+def rank_of(points: Floats) -> int:
+    """The number of columns that are no sums of multiples of the others."""
+    offsets = points - points.mean(0)
+    return int(np.linalg.matrix_rank(offsets / (offsets.std(0) + TINY), rtol=DEPENDENT))
 
 
 def spread_directions(sample: Sample, groups: int, rng: np.random.Generator) -> int:

@@ -11,6 +11,7 @@ from mmlvision.arrays import Floats
 from mmlvision.estimators import options
 from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
 from mmlvision.estimators.blas import one_blas_thread
+from mmlvision.estimators.ridges import patches_along_ridge
 from mmlvision.estimators.rounding import cell_variance
 from mmlvision.estimators.sampling import REFINING, bits_by_count, sample_of, scale_of, search_from_groups, some_of
 from mmlvision.learning.engine import description_length, learn, refit
@@ -19,6 +20,7 @@ from mmlvision.learning.search import Fit, Search
 from mmlvision.sets.models.gated import Gated
 from mmlvision.sets.models.graph import Graph, Polynomial
 from mmlvision.sets.models.network import Network
+from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import thread_count
 
 SEARCH_POINTS = 4000  # the experts are found on so many points, and then all of them refine them
@@ -100,7 +102,10 @@ class MixtureOfExperts(MultiOutputMixin, RegressorMixin, SetsEstimator):
         search = Search(part, [self._experts(True, seed).prepared(scale)], rule, self.n_experts)
         self.rule_ = replace(rule, method=self.method, shares="equal")
         gated = Gated(self._experts(False, seed).prepared(scale))
-        judged = gated_fits(search_from_groups(search, rng), gated, self.rule_)
+        search = search_from_groups(search, rng)
+        judged = gated_fits(
+            search, gated, self.rule_, patches_along_ridge(part, self.n_features_in_, self.n_experts, rng)
+        )
         self.model_, assignment, _ = judged.best()
         if part is not sample:
             self.model_, assignment = learn(sample, self.model_, self.rule_, REFINING, SETTLED)
@@ -160,8 +165,8 @@ class MixtureOfExperts(MultiOutputMixin, RegressorMixin, SetsEstimator):
             self.coef_, self.intercept_ = (slopes[:, 0], levels[:, 0]) if self._flat else (slopes, levels)
 
 
-def gated_fits(search: Search, gated: Gated, rule: Rule) -> Search:
-    """The search's models behind a gate, from few experts up, and then the shortest without its lightest experts:
+def gated_fits(search: Search, gated: Gated, rule: Rule, pieces: Pairs | None) -> Search:
+    """The search's models and the `pieces` behind a gate, and then the shortest without its lightest experts:
     spare experts let the others find their places."""
     found, judged = len(search.best().model), replace(search, tried={}, count=None)
     fewest, most = (found, 2 * found + BEYOND) if search.count else (1, max(search.tried))
@@ -170,6 +175,8 @@ def gated_fits(search: Search, gated: Gated, rule: Rule) -> Search:
         judged.note(behind_gate(search.sample, search.tried[count], gated, rule))
         if count >= max(fewest, len(judged.best().model)) + BEYOND:
             break
+    if pieces is not None:
+        judged.note(behind_gate(search.sample, search.settle(pieces, 0), gated, rule))
     fit = judged.best()
     while len(fit.model) > (search.count or max(len(judged.best().model) - BEYOND, 1)):
         rest = fit.model.keeping(np.arange(len(fit.model)) != fit.model.masses.argmin())

@@ -17,6 +17,7 @@ from mmlvision.estimators.base import SetsEstimator, warn_if_fewer
 from mmlvision.estimators.blas import one_blas_thread
 from mmlvision.estimators.columns import Constants
 from mmlvision.estimators.drawing import drawn, witnesses
+from mmlvision.estimators.evidence import flattened, rank_of
 from mmlvision.estimators.rounding import blurred, steps_of
 from mmlvision.estimators.sampling import (
     bits_by_count,
@@ -131,20 +132,23 @@ class MultisetModel(DensityMixin, SetsEstimator):
         rule = Rule(variance_floor=scale.floor ** (self.q / 2), threads=thread_count(self.threads), **terms)
         sample = sample_of(points, weights, scale, self.clutter)
         part = some_of(sample, max(SEARCH_POINTS, 100 * (count or 1)), rng)
+        families = searched = [self._modified(base) for base in bases]
+        centres = [type(family) for family in given] == [Point] and not (self.clutter or self.inputs)
+        if centres and 0 < (rank := rank_of(part.points)) < min(len(part.points) - 1, points.shape[1]):
+            searched = [self._modified(flattened(bases[0], rank))]  # or a copied column rewards every split
         if not known:
             steps = steps_of(part.points, part.weights)
             steps[: max(base.inputs if isinstance(base, Graph) else 0 for base in bases)] = 0  # inputs are exact
             part = blurred(part, steps, rng)
         variance = float(self.noise) ** self.q if known else scale.span**self.q
-        search = Search(part, [self._modified(base) for base in bases], rule, count, variance, quotas=quotas)
+        search = Search(part, searched, rule, count, variance, quotas=quotas)
         self.rule_, self._clutter_cost = (
             replace(rule, method=self.method),
             clutter_cost(scale) if self.clutter else np.inf,
         )
         starts = STARTS if min(base.first_groups for base in bases) >= Learnable.first_groups else 1
-        self.model_, assignment = refined(
-            sample, part, search_from_groups(search, rng, starts).best().model, self.rule_
-        )
+        found = replace(search_from_groups(search, rng, starts).best().model, families=tuple(families))
+        self.model_, assignment = refined(sample, part, found, self.rule_)
         self.n_sets_, self.labels_ = len(self.model_), assignment.labels
         self.description_lengths_ = bits_by_count(search.tried)
         self._witnesses = witnesses(points, assignment.pairs, assignment.weights, rng)

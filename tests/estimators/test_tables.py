@@ -104,6 +104,23 @@ def test_a_set_is_reported_scored_and_sampled_with_its_constant_column(family):
         np.testing.assert_allclose(scores, plain.score_samples(X) + across.logpdf(value))
 
 
+@seeds
+@pytest.mark.parametrize("q", [1, 2])
+def test_columns_that_repeat_others_in_another_unit_make_no_sets(seed, q):
+    X, truth = blobs(seed)
+    fitted = mv.MultisetModel(q=q).fit(wide := np.c_[X, 2.54 * X + 1])
+    assert adjusted_rand_score(truth, fitted.labels_) == 1 and np.array_equal(fitted.predict(wide), fitted.labels_)
+
+
+@seeds
+def test_idle_inputs_hide_no_bends(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(0, 5, (1800, 8))
+    y = rng.normal(np.interp(X[:, 3], range(6), [0, 2] * 3), 0.1)
+    fitted = mv.MixtureOfExperts().fit(X[:900], y[:900])
+    assert fitted.n_experts_ == 5 and np.std(fitted.predict(X[900:]) - y[900:]) < 0.125
+
+
 def test_a_constant_column_is_still_a_hyperplane():
     (found,) = mv.MultisetModel(Hyperplane(), 1).fit(np.insert(blobs(0)[0], 1, 7, axis=1)).sets_
     np.testing.assert_allclose(found["normal"], [0, 1, 0], atol=1e-9)
