@@ -187,6 +187,11 @@ def small_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
 
 
+def heed_interrupts():
+    """A shell starts a background job, such as these tests may be, with interrupts ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 def test_resuming_after_a_full_disk_an_interrupt_and_a_kill(run):
     for index in range(600):
@@ -204,7 +209,7 @@ def test_resuming_after_a_full_disk_an_interrupt_and_a_kill(run):
     stops = (os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -9), (kill_worker, signal.SIGKILL, 0)
     for send, number, status in stops:
         size = Path("out.csv").stat().st_size
-        process = subprocess.Popen(COMMAND + arguments, start_new_session=True, **settings)
+        process = subprocess.Popen(COMMAND + arguments, start_new_session=True, preexec_fn=heed_interrupts, **settings)
         while Path("out.csv").stat().st_size < size + 2000 and process.poll() is None:
             time.sleep(0.001)
         process.send_signal(signal.SIGSTOP)
