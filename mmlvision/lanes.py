@@ -1,7 +1,8 @@
 """Sixteen float32 values that a kernel computes with at once, as if they were one number.
 
-Numba vectorises a loop only if it is long and plain, and takes long to decide. Arithmetic, comparisons, `abs` and
-`math.sqrt` work on lanes, and a number among them counts for each lane. LLVM maps them to the processor's own vectors.
+Numba vectorises a loop only if it is long and plain, and takes long to decide. Arithmetic, comparisons, `abs`,
+`math.sqrt` and `math.floor` work on lanes, and a number among them counts for each lane. LLVM maps them to the
+processor's own vectors.
 """
 
 import math
@@ -32,11 +33,15 @@ class VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, FLOATS if kind == LANES else FLAGS)
 
 
+def repeated(builder: Any, value: Any) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(single, single, WHOLES(None))
+
+
 def spread_over_lanes(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, Vector):
         return value
-    single = builder.insert_element(FLOATS(None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0))
-    return builder.shuffle_vector(single, single, WHOLES(None))
+    return repeated(builder, context.cast(builder, value, kind, types.float32))
 
 
 def built_in(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
@@ -65,8 +70,8 @@ for name, instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("t
 for function, sign in ((operator.lt, "<"), (operator.gt, ">"), (operator.ge, ">=")):
     overload_operator(function, LANES, MASK, lambda builder, a, b, sign=sign: builder.fcmp_ordered(sign, a, b))
 overload_operator(operator.and_, MASK, MASK, ir.IRBuilder.and_)
-overload_operator(abs, LANES, LANES, lambda builder, a: built_in(builder, f"fabs.v{WIDTH}f32", FLOATS, a), 1)
-overload_operator(math.sqrt, LANES, LANES, lambda builder, a: built_in(builder, f"sqrt.v{WIDTH}f32", FLOATS, a), 1)
+for function, name in ((abs, "fabs"), (math.sqrt, "sqrt"), (math.floor, "floor")):
+    overload_operator(function, LANES, LANES, lambda b, a, name=name: built_in(b, f"{name}.v{WIDTH}f32", FLOATS, a), 1)
 
 
 def operation(gives: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -80,6 +85,7 @@ def operation(gives: Any) -> Callable[[Callable[..., Any]], Any]:
             )
 
         forms = [lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c)]
+        forms.append(lambda _, a, b, c, d: typed(a, b, c, d))
         form = forms[emit.__code__.co_argcount - 4]
         form.__name__ = emit.__name__
         return intrinsic(form)
@@ -102,6 +108,22 @@ def load(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
     """The entries from an index on, of float32, uint16 or uint8."""
     entries = builder.load(address(context, builder, kinds, array, index), align=1)
     return entries if entries.type == FLOATS else builder.sitofp(builder.zext(entries, WHOLES), FLOATS)
+
+
+@operation(LANES)
+def pick(context: Any, builder: Any, kinds: Any, array: Any, pitch: Any, rows: Any, columns: Any) -> Any:
+    """The pixels at whole rows and columns of a flat array of float32."""
+    fields, pitch = context.make_array(kinds[0])(context, builder, array), builder.trunc(pitch, ir.IntType(32))
+    indices = builder.add(
+        builder.mul(builder.fptosi(rows, WHOLES), repeated(builder, pitch)), builder.fptosi(columns, WHOLES)
+    )
+    picked = FLOATS(None)
+    for slot in map(ir.IntType(32), range(WIDTH)):
+        index = builder.zext(builder.extract_element(indices, slot), ir.IntType(64))
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, index, fields.nitems)
+        picked = builder.insert_element(picked, builder.load(builder.gep(fields.data, [index])), slot)
+    return picked
 
 
 @operation(types.none)
@@ -131,6 +153,24 @@ def pair_sums(context: Any, builder: Any, kinds: Any, left: Any, right: Any) -> 
     """The sums of each two neighbours, in a row of twice the width."""
     evens, odds = (builder.shuffle_vector(left, right, WHOLES([*range(first, 2 * WIDTH, 2)])) for first in (0, 1))
     return builder.fadd(evens, odds)
+
+
+@operation(LANES)
+def counting(context: Any, builder: Any, kinds: Any, first: Any) -> Any:
+    """A number, one more, and so on."""
+    return builder.fadd(FLOATS([*range(WIDTH)]), spread_over_lanes(context, builder, kinds[0], first))
+
+
+@operation(types.float32)
+def lane(context: Any, builder: Any, kinds: Any, lanes: Any, index: Any) -> Any:
+    return builder.extract_element(lanes, index)
+
+
+@operation(LANES)
+def rises(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
+    """The next lane less the one before. The first and the last stand in for their missing neighbours."""
+    after, before = [*range(1, WIDTH), WIDTH - 1], [0, *range(WIDTH - 1)]
+    return builder.fsub(*(builder.shuffle_vector(lanes, lanes, WHOLES(order)) for order in (after, before)))
 
 
 @operation(MASK)

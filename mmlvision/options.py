@@ -34,6 +34,7 @@ class Options:
     seed: int = 0  # point sets only
     polarity: Polarity | None = None  # pictures only: the inside of a round shape, or a stroke's ink
     max_gap: float | None = None  # pictures only
+    pieces: bool = False  # pictures only: lines will be joined into sides, whose roughness is judged as a whole
 
     def __post_init__(self) -> None:
         if self.n is not None and not (is_number(self.n, Integral) and self.n >= 0):

@@ -17,7 +17,7 @@ from mmlvision.edges.find import Edges
 from mmlvision.edges.subpixel import TIE
 
 PLAIN_SIZE = 30.0  # pixels of a line whose say is one, in the finest layer
-SIDES = 21.0  # an outline has the say of a side of a polygon with so many
+SIDES = 17.8  # an outline has the say of a side of a polygon with so many
 
 
 class Bids(NamedTuple):
@@ -33,12 +33,12 @@ class Bids(NamedTuple):
 def say_of(layers: Records, shape: np.record) -> float:
     """Nats count independent stretches, of which a coarse view or a rough shape has few, and its short pieces many.
 
-    So that the pieces do not outvote the whole, a shape's say is the root of its layer's scale times its size.
+    So that the pieces do not outvote the whole, a shape's say grows with its size and its layer's scale.
     """
     layer = layers[shape.layer]
     size = shape.extent * TIE * layer.smoothing * layer.scale / (1.0 if shape.kind == LINE else SIDES)
     scale = layer.scale / (1 + layer.hue)  # hue is coarse by the camera's doing, not for the shape's size
-    return math.sqrt(scale * size / PLAIN_SIZE) * layer.smoothing / layers[0].smoothing
+    return scale ** (1 / 3) * math.sqrt(size / PLAIN_SIZE) * layer.smoothing / layers[0].smoothing
 
 
 @part

@@ -12,7 +12,7 @@ from mmlvision.detection.proposals import LINE, Proposals
 from mmlvision.edges.find import Edges
 
 SIZES = 64  # classes of radius, three to the octave
-WHOLE = 0.78  # coverage from which an outline is counted, if it gains a nat a tie
+WHOLE = 0.737  # coverage from which an outline is counted, if it gains a nat a tie
 AREA = 1e4  # square pixels
 
 

@@ -1,4 +1,4 @@
-"""An outline's shadow, bevel or glint runs beside it: given the one, the other says little that is new."""
+"""Shapes that say little that is new, given another: an outline's shadow, bevel or glint, or a stroke seen again."""
 
 import math
 
@@ -8,13 +8,15 @@ from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.compiling import inlined, kernel
 from mmlvision.detection.census import radius_of
 from mmlvision.detection.proposals import COSINES, LINE, SINES
-from mmlvision.edges.layout import in_picture
+from mmlvision.detection.proposers.seeds import FAR
+from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.lanes import WIDTH, Lanes, least, load, total, where
 from mmlvision.learning.subset import Overlaps
 
-ECHO = 5.6  # nats per tie between outlines that coincide: more than a rough one gains
-REACH = 0.3  # of the radius: the gap at which that has fallen to nothing
-TOUCHING = 5.3  # blurs: whole outlines that keep such a gap all round lose half as much
+ECHO = 5.34  # nats per tie between outlines that coincide: more than a rough one gains
+REACH = 0.317  # of the radius: the gap at which that has fallen to nothing
+PARALLEL = 0.03  # radians between two views of a straight stroke, about
+TOUCHING = 5.17  # blurs: whole outlines that keep such a gap all round lose half as much
 
 
 @inlined
@@ -32,37 +34,66 @@ def echo_between(layers: Records, one: np.record, other: np.record) -> float:
     closeness = 1 - gaps * gaps / (REACH * max(radius_of(layers, one), radius_of(layers, other))) ** 2
     blur = max(one.blur * layers[one.layer].scale, other.blur * layers[other.layer].scale)
     coverage, clearance = min(one.mass / one.extent, other.mass / other.extent, 1.0), max(least(gaps), least(0 - gaps))
-    apart = (max(clearance, 0.0) / (TOUCHING * blur)) ** 2 * coverage**2
+    apart = (max(clearance, 0.0) / (TOUCHING * blur)) ** 4 * coverage**2
     echo = ECHO * total(where(closeness > 0, closeness, 0)) / WIDTH / (1 + apart)
     return echo * min(one.mass * one.say, other.mass * other.say)
 
 
+@inlined
+def key_of(layers: Records, shape: np.record) -> float:
+    x = in_picture(layers[shape.layer], shape.x, shape.y)[0]
+    return abs(shape.sin) - abs(shape.cos) - FAR if shape.kind == LINE else x
+
+
+@inlined
+def repeat_between(layers: Records, one: np.record, other: np.record) -> float:
+    """The nats that a straight stroke loses by lying on a longer one of another layer, which may show other parts."""
+    own, theirs = layers[one.layer], layers[other.layer]
+    x, y = in_layer(theirs, *in_picture(own, one.x, one.y))
+    x, y, half = x - other.x, y - other.y, one.a * own.scale / theirs.scale
+    along, off = x * other.cos + y * other.sin, abs(y * other.cos - x * other.sin)
+    off += half * abs(one.sin * other.cos - one.cos * other.sin)
+    shared = min(along + half, other.a) - max(along - half, -other.a)
+    return one.gain * one.say * shared / (2 * half) if off * theirs.scale < max(own.scale, theirs.scale) else 0.0
+
+
 @kernel
-def list_outlines(layers: Records, shapes: Records, entrants: Flags) -> tuple[int, Indices, Floats]:
-    """The number of lines, and the outlines among the entrants with their x in the picture."""
+def list_echoers(layers: Records, shapes: Records, entrants: Flags) -> tuple[int, Indices, Floats]:
+    """The number of lines, and the entrants that can echo, with a key that is near for those that may: an outline's x
+    in the picture, and a straight stroke's slope, far below that."""
     rows, places, lines, count = np.empty(len(shapes), np.int64), np.empty(len(shapes), np.float64), 0, 0
     for row in range(len(shapes)):
         shape = shapes[row]
-        rows[count], places[count] = row, in_picture(layers[shape.layer], shape.x, shape.y)[0]
-        lines, count = lines + (shape.kind == LINE), count + (entrants[row] and shape.kind != LINE)
+        rows[count], places[count] = row, key_of(layers, shape)
+        lines, count = (
+            lines + (shape.kind == LINE),
+            count + (entrants[row] and (shape.kind != LINE or 2 * abs(shape.lightness) > 1)),
+        )
     return lines, rows[:count], places[:count]
 
 
 @kernel
 def list_echoes(layers: Records, shapes: Records, rows: Indices, room: int) -> tuple[Overlaps, int]:
-    """As many overlaps as there is room for, and the number of all. `rows` are outlines, from left to right."""
+    """As many overlaps as there is room for, and the number of all. `rows` are in the order of their keys."""
     overlaps = Overlaps(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float64))
     places, size = np.empty((len(rows), 2), np.float64), 0
     for index in range(len(rows)):
         shape = shapes[rows[index]]
-        places[index, 0], places[index, 1] = in_picture(layers[shape.layer], shape.x, shape.y)
+        y = in_picture(layers[shape.layer], shape.x, shape.y)[1]
+        places[index, 0], places[index, 1] = key_of(layers, shape), shape.layer if shape.kind == LINE else y
     for index in range(len(rows)):
-        reach = radius_of(layers, shapes[rows[index]]) / 2
+        one = shapes[rows[index]]
+        reach = PARALLEL if one.kind == LINE else radius_of(layers, one) / 2
         for later in range(index + 1, len(rows)):
             if places[later, 0] - places[index, 0] > reach:
                 break
-            if abs(places[later, 1] - places[index, 1]) <= reach:
-                nats = echo_between(layers, shapes[rows[index]], shapes[rows[later]])
+            if (abs(places[later, 1] - places[index, 1]) <= reach) != (one.kind == LINE):
+                other = shapes[rows[later]]
+                if one.kind != LINE:
+                    nats = echo_between(layers, one, other)
+                else:
+                    shorter = one.a * layers[one.layer].scale < other.a * layers[other.layer].scale
+                    nats = repeat_between(layers, one if shorter else other, other if shorter else one)
                 if nats > 0 and size < room:
                     overlaps.first[size], overlaps.second[size], overlaps.nats[size] = rows[index], rows[later], nats
                 size += nats > 0

@@ -9,35 +9,30 @@ from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.corners import left_by_corners
-from mmlvision.detection.proposals import COSINES, LINE, SINES, Proposals, oval_of, seen_by
+from mmlvision.detection.proposals import COSINES, LINE, SINES, SPECK, Proposals, oval_of, seen_by
 from mmlvision.detection.proposers.gathering import deviation
-from mmlvision.detection.proposers.runs import stride_of
 from mmlvision.edges.find import JOB_POINTS, Edges
 from mmlvision.edges.subpixel import TIE
 from mmlvision.edges.thresholds import LEAST_NOISE
-from mmlvision.lanes import WIDTH, bit_count, bits, load
+from mmlvision.lanes import WIDTH, load, total, where
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import cuts, share
 
 LEVER = 1.65  # pixels per radian: noise turns a normal by a little over half as much as it moves the point
-# Pixels: how well a free-form chain predicts its next point, and the least by which a shape's own points stray.
-LINE_CHAIN = 0.485
-LINE_FLOOR = 0.25
-OVAL_CHAIN = 0.525
-OVAL_FLOOR = 0.267
-PURITY = 1.2  # nats, once, for each e-fold by which an outline's variance is below that floor: specks are rougher;
+CHAIN = 0.515  # pixels: how well a free-form chain predicts its next point
+FLOOR = 0.265  # pixels: the least by which a shape's own points stray
+PURITY = 1.04  # nats, once, for each e-fold by which an outline's variance is below that floor: specks are rougher;
 PUREST = 0.04  # down to so many pixels
-CLARITY = 0.5  # nats per e-fold of strength: strong edges are less often clutter
+CLARITY = 0.532  # nats per e-fold of strength: strong edges are less often clutter
 PLAIN_SLOPE = 0.012  # share of the contrast per pixel at which that is zero; for a line, at least
 CLEAR = 9.5  # times the white noise: for an outline, at most
-BLOCK_TAIL = 11.0  # so many times the noise of JPEG's blocks, which are straight and far from Gaussian
-FAINTEST = 0.4  # share of that slope below which an edge loses no more
-SIDE = 0.72  # what each side of a stroke is worth to it: the two together must outdo either as a step
+STEEPEST = 0.3  # share of the contrast per pixel: a glint or a star is no clearer than a full step
+BLOCK_TAIL = 14.0  # so many times the noise of JPEG's blocks, which are straight and far from Gaussian
+SIDE = 0.8  # what each side of a stroke is worth to it: the two together must outdo either as a step
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
-INK_BLENDING = 2.3  # the same for a stroke, which halving weakens, and whose finer views may be mostly noise
-BLENDED_ERROR = 2.0  # square pixels more for each point of a line that has wholly blended
+BLENDED_ERROR = 2.4  # square pixels more for each point of a line that has wholly blended
 SMALL_OUTLINE = 80.0  # ties: a longer polygon has sides that speak for it
 NO_CORNERS = 0.1  # pixels rms: an outline that strays less leaves corners nothing to explain
 SHARP_CORNERS = 1.2  # pixels of blur: a softer outline has fewer independent stretches than ties
@@ -69,7 +64,7 @@ def weigh_points(edges: Edges) -> tuple[Floats, Singles]:
         for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
             point, parent = edges.points[index], edges.parents[index]
             weights[index] = point.length * per_pixel * (1 - point.inked / 2)
-            if parent >= 0 and not (point.gap and stride_of(point.length) == 1):  # dashes are meant to blend
+            if parent >= 0:
                 steepest[uint32(parent)] = max(steepest[uint32(parent)], max(point.strength, steepest[index]))
     return weights, steepest
 
@@ -78,9 +73,8 @@ def weigh_points(edges: Edges) -> tuple[Floats, Singles]:
 def misses(shape: np.record, oval: Oval, x: float, y: float, point: np.record) -> tuple[float, float]:
     """A point errs by its place and by the turn of its normal: the squared distance, and the squared sine."""
     if shape.kind == LINE:
-        return ((y - oval.y) * oval.cos - (x - oval.x) * oval.sin) ** 2, (
-            point.nx * oval.cos + point.ny * oval.sin
-        ) ** 2
+        off, sine = (y - oval.y) * oval.cos - (x - oval.x) * oval.sin, point.nx * oval.cos + point.ny * oval.sin
+        return off * off, sine * sine
     return deviation(oval, x, y, point.nx, point.ny)
 
 
@@ -94,13 +88,9 @@ def survey_members(points: Records, weights: Floats, shape: np.record, members: 
         x, y = seen_by(shape, point)
         off, turn = misses(shape, oval, x, y, point)
         error, weight = off + LEVER**2 * turn, weights[uint32(members.points[index])]
-        weight *= SIDE * (1 + point.inked) if stroke else 1.0
-        members.errors[index], members.weights[index], mass, spread = (
-            error,
-            weight,
-            mass + weight,
-            spread + weight * error,
-        )
+        weight *= (1 + point.inked) * (SIDE if stroke else 1.0) if closed else 1.0  # an outline is one or the other
+        members.errors[index], members.weights[index] = error, weight
+        mass, spread = mass + weight, spread + weight * error
         strength, sharpness = strength + point.strength, sharpness + point.sharpness
         light = (oval.x - point.x) * point.nx + (oval.y - point.y) * point.ny if closed else point.gap
         lightness += (light > 0) - (light < 0)
@@ -121,16 +111,14 @@ def try_corners(points: Records, shape: np.record, members: Members, hexagons: b
 
 
 @inlined
-def blend(points: Records, steepest: Singles, shape: np.record, members: Members, clear: float) -> None:
+def blend(points: Records, steepest: Singles, shape: np.record, members: Members) -> None:
     """A step is no steeper in a finer layer. A line that is has blended from finer things, such as letters."""
     blended = 0
     for index in range(len(members.points)):
         point = points[uint32(members.points[index])]
-        finer, strength = steepest[uint32(members.points[index])], point.strength
-        if point.gap:
-            blended += finer > INK_BLENDING * (strength + clear)
-        else:
-            blended += point.inked or finer > BLENDING * strength
+        blended += not point.gap and (
+            point.inked or steepest[uint32(members.points[index])] > BLENDING * point.strength
+        )
     error = BLENDED_ERROR * blended / len(members.points)
     shape.variance += error / 2
     for index in range(len(members.points)):
@@ -146,8 +134,7 @@ def least_cost(shape: np.record) -> float:
 @inlined
 def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
     """Learns a shape's roughness from the points that gain by it, and what they gain over a step of a chain."""
-    chain, floor = (LINE_CHAIN, LINE_FLOOR**2) if shape.kind == LINE else (OVAL_CHAIN, OVAL_FLOOR**2)
-    free_form = 1 + 2 * math.log(chain) + CLARITY * math.log(max(shape.strength / plain, FAINTEST))
+    floor, free_form = FLOOR**2, 1 + 2 * math.log(CHAIN) + CLARITY * math.log(min(shape.strength, STEEPEST) / plain)
     shape.variance = max(shape.variance, floor)
     limit, held, spread, gain = 2 * shape.variance * (free_form - least_cost(shape)), TINY_MASS, TINY_MASS, 0.0
     for index in range(len(members.points)):
@@ -159,23 +146,24 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
         members.errors[index] = members.weights[index] * max(most - slope * members.errors[index], 0.0)
         gain += members.errors[index]
     purity = floor / max(spread / (2 * held), PUREST**2)
-    shape.gain = gain + PURITY * math.log(purity) if shape.kind != LINE and purity > 1 and gain else gain
+    pure = shape.kind != LINE and purity > 1 and gain and (shape.b > SPECK or not shape.layer)
+    shape.gain = gain + PURITY * math.log(purity) if pure else gain
 
 
 @inlined
 def share_in_view(layer: np.record, shape: np.record) -> float:
+    """From places all round an outline, each of which stands for a stretch that may cross the border."""
     u, v = shape.a * load(COSINES, 0), shape.b * load(SINES, 0)
     x, y = shape.x + u * shape.cos - v * shape.sin, shape.y + u * shape.sin + v * shape.cos
-    return max(bit_count(bits((x > 0) & (y > 0) & (x < layer.width - 1) & (y < layer.height - 1))), 1) / WIDTH
+    across, down = layer.width / 2 - abs(x - layer.width / 2), layer.height / 2 - abs(y - layer.height / 2)
+    inside = 0.5 + where(across < down, across, down) * (WIDTH / (4 * shape.a))
+    return max(total(where(inside > 1, 1, where(inside > 0, inside, 0))), 1.0) / WIDTH
 
 
 @part
 def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.record, own: Members, six: bool) -> None:
     layer, straight = edges.layers[shape.layer], shape.kind == LINE
-    shape.in_view, shape.corners = (
-        shape.in_view if straight else share_in_view(layer, shape),
-        -np.inf,
-    )
+    shape.in_view, shape.corners = shape.in_view if straight else share_in_view(layer, shape), -np.inf
     shape.extent = shape.in_view * (2 * shape.a if straight else perimeter(shape.a, shape.b)) / (TIE * layer.smoothing)
     survey_members(edges.points, weights, shape, own)
     if not straight and shape.extent < SMALL_OUTLINE:
@@ -183,7 +171,7 @@ def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.reco
     region = edges.regions[edges.points[own.points[len(own.points) // 2]].tile]
     clear = CLEAR * max(region.white, LEAST_NOISE)
     if straight and shape.layer and not layer.hue:
-        blend(edges.points, steepest, shape, own, clear)
+        blend(edges.points, steepest, shape, own)
     plain = max(PLAIN_SLOPE, BLOCK_TAIL * region.blocks) if straight else min(PLAIN_SLOPE, clear)
     fit_roughness(shape, own, plain)
 

@@ -11,7 +11,7 @@ from mmlvision.detection.proposals import AHEAD, LINE
 
 STEP = 3.0  # pixels from one point of a chain to the next, at most
 SMOOTH = 0.82  # the cosine of the most that an edge turns at an exit with no corner,
-OUTWARD = 0.085  # and the sine, away from the shape's middle: an outline that passes behind another turns so
+OUTWARD = 0.0893  # and the sine, away from the shape's middle: an outline that passes behind another turns so
 
 
 class Exits(NamedTuple):
@@ -19,6 +19,7 @@ class Exits(NamedTuple):
 
     smooth: float
     corners: float
+    stretches: int
 
 
 @inlined
@@ -43,4 +44,14 @@ def count_exits(points: Records, shape: np.record, members: Indices) -> Exits:
             for way in range(-1, 2 if last - first >= AHEAD else -1, 2):
                 goes_on, smoothly = leaves(points, shape, last if way > 0 else first, way)
                 ends, linked, smooth = ends + 1, linked + goes_on, smooth + smoothly
-    return Exits(smooth / max(ends, 2), (linked - smooth) / max(ends, 2))
+    return Exits(smooth / max(ends, 2), (linked - smooth) / max(ends, 2), ends // 2)
+
+
+@inlined
+def lopsidedness(points: Records, shape: np.record, members: Indices) -> float:
+    """How far the middle of an outline's points lies from its centre, in radii, beyond what the border explains."""
+    middle = 0j
+    for index in range(0, len(members), 2):
+        middle += complex(points[members[index]].x - shape.x, points[members[index]].y - shape.y)
+    middle *= complex(shape.cos, -shape.sin) * (1 / (len(members) + 1 >> 1))
+    return max(math.sqrt((middle.real / shape.a) ** 2 + (middle.imag / shape.b) ** 2) - (1 - shape.in_view), 0.0)

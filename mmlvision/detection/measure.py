@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
-from mmlvision.detection.evidence import LINE_FLOOR, Evidence, Members, survey_members
+from mmlvision.detection.evidence import FLOOR, Evidence, Members, survey_members
 from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, place, seen_by
 from mmlvision.detection.select import Winners
@@ -50,6 +50,7 @@ class Start(NamedTuple):
     rows: Floats
     places: Floats  # per pair,
     costs: Floats
+    trust: Floats  # the share of its weight that it keeps,
     slots: Indices  # and its number
 
 
@@ -69,12 +70,15 @@ def move(layers: Records, shape: np.record, layer: int, places: Floats, members:
 
 @part
 def price_points(edges: Edges, weights: Floats, shape: np.record, members: Members, clutter: float) -> None:
-    """Makes each point's error its cost less that as clutter. A shape that has moved learns its roughness again."""
+    """Makes each point's error its cost less that as clutter. A shape that has moved learns its roughness again.
+
+    Noise and neighbours move an edge in proportion to its weakness, so a weak point's weight becomes its trust.
+    """
     chosen, layer = edges.layers[shape.layer], edges.layers[edges.points[members.points[0]].layer]
     variance, mass = shape.variance, shape.mass
     survey_members(edges.points, weights, shape, members)
     if chosen.first != layer.first:
-        variance, mass = max(shape.variance, LINE_FLOOR**2), shape.mass
+        variance, mass = max(shape.variance, FLOOR**2), shape.mass
     if shape.kind == LINE:
         variance = min(variance, max(shape.variance, FINEST**2))
     stretch = chosen.scale * chosen.smoothing / (layer.scale * layer.smoothing)
@@ -82,13 +86,14 @@ def price_points(edges: Edges, weights: Floats, shape: np.record, members: Membe
     base -= clutter + 2 * math.log(chosen.scale / layer.scale)
     for index in range(len(members.points)):
         members.errors[index] = base + members.errors[index] / (2 * variance)
+        members.weights[index] = min(edges.points[uint32(members.points[index])].strength / shape.strength, 1.0) ** 2
 
 
 @kernel
 def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, savings: Floats) -> Start:
     (starts, members), scratch = pairs, np.empty((6, 6), np.float64)
     rows, places, costs = np.empty((len(shapes), 5)), np.empty((len(members), 2)), np.empty(len(members))
-    slots, room = np.empty(len(members), np.int32), np.empty(len(members))
+    slots, trust = np.empty(len(members), np.int32), np.empty(len(members))
     for index in range(len(shapes)):
         shape, own, row = shapes[index], slice(starts[index], starts[index + 1]), rows[index]
         moved = edges.points[members[own.start]].layer != shape.layer
@@ -99,7 +104,7 @@ def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, sav
         if moved:
             move(edges.layers, shape, edges.points[members[own.start]].layer, places, slots[own], scratch)
         clutter = CLUTTER + INSISTENCE * (savings[index] < 0)
-        price_points(edges, weights, shape, Members(members[own], costs[own], room), clutter)
+        price_points(edges, weights, shape, Members(members[own], costs[own], trust[own]), clutter)
         for pair in range(own.start, own.stop if savings[index] <= 0 else 0):
             costs[pair] = max(costs[pair], -SLIGHT)
         row[0], row[1] = shape.x, shape.y
@@ -107,7 +112,7 @@ def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, sav
             row[2], row[3], row[4] = shape.cos, shape.sin, 2 * shape.a
         else:
             row[2], row[3], row[4] = shape.a, shape.b, math.atan2(shape.sin, shape.cos)
-    return Start(rows, places, costs, slots)
+    return Start(rows, places, costs, trust, slots)
 
 
 def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Winners, options: Options) -> Measured:
@@ -124,7 +129,7 @@ def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Win
     lines, circles = kinds.searchsorted((CIRCLE, ELLIPSE), sorter=order).tolist()
     if options.kinds == ("ellipses",):
         shapes["kind"], circles = ELLIPSE, 0
-    rows, places, costs, slots = start_from(edges, evidence.weights, shapes, pairs, savings)
+    rows, places, costs, trust, slots = start_from(edges, evidence.weights, shapes, pairs, savings)
 
     clutter = np.zeros(len(edges.points))
     labels, least = cheapest(*pairs, costs, clutter)
@@ -133,10 +138,12 @@ def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Win
     else:
         weights = soft_weights(pairs.points, costs, clutter, least, evidence.weights, 1.0)[0]
 
+    trust *= weights
+
     def refit(job: tuple[int, int, int]) -> None:
         kind, first, stop = job
         own = rows[first:stop, : 3 if kind == CIRCLE else None]
-        own[:] = FAMILIES[kind].refit(places, own.copy(), Pairs(pairs.starts[first : stop + 1], slots), weights)
+        own[:] = FAMILIES[kind].refit(places, own.copy(), Pairs(pairs.starts[first : stop + 1], slots), trust)
 
     for kind, (first, stop) in enumerate(((0, lines), (lines, circles), (circles, len(rows)))):
         if first < stop:

@@ -11,32 +11,32 @@ import numpy as np
 from mmlvision.arrays import Indices
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.census import Census, edges_near, size_class
-from mmlvision.detection.exits import count_exits
-from mmlvision.detection.proposals import LINE
+from mmlvision.detection.exits import count_exits, lopsidedness
+from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.edges.find import Edges
 
 SPAN = 0.4  # pixels: a parameter's range, given the chain
-# One less the axis ratio at which an ellipse pays in full for two more parameters: few circles are seen squarely.
-FLAT = 0.5
 
-LINE_PRICE = 5.3  # for beginning a line
-RUNS_ON = 0.6  # for each end at which its edge goes on smoothly: it may be a curve's chord
-CORNER = 2.0  # less for each end at a corner, which the next line states as well
-SHARP = 1.36  # smoothings: a softer edge has fewer independent stretches than ties
+LINE_PRICE = 4.7  # for beginning a line
+RUNS_ON = 0.9  # for each end at which its edge goes on smoothly: it may be a curve's chord
+CORNER = 1.75  # less for each end at a corner, which the next line states as well
+SHARP = 1.2  # smoothings: a softer edge has fewer independent stretches than ties
 
-OVAL_PRICE = 12.9  # for closing an outline
+OVAL_PRICE = 10.2  # for closing an outline
 FEW = 80.0  # ties of other edges around it, from which chance offers look-alikes
-OVAL_NAMING = 1.9  # for each e-fold of those: blur makes every speck of texture round
-RARITY = 4.5  # for each e-fold by which its layer's other edges outweigh the outlines of its size,
-COMMON = 3.1  # beyond so many times
-CROWD = 1.2  # less for each e-fold of outlines of its size, which have told its radius
-MISSING = 0.27  # for each tie of it that is missing,
-GAINSAID = 3.4  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
+OVAL_NAMING = 2.6  # for each e-fold of those: blur makes every speck of texture round
+RARITY = 5.61  # for each e-fold by which its layer's other edges outweigh the outlines of its size,
+COMMON = 3.66  # beyond so many times
+CROWD = 1.02  # less for each e-fold of outlines of its size, which have told its radius
+MISSING = 0.346  # for each tie of it that is missing,
+GAINSAID = 10.0  # and more if its edge goes on smoothly at every end: the rest is then not hidden, but not there
+LOPSIDED = 4.66  # if all that shows lies to one side
+RESUME = 2.92  # less for each e-fold of its stretches: it foretells where each begins, as a free-form chain cannot
 
 
 @inlined
 def parameter_price(shape: np.record) -> float:
-    parameters = 4.0 if shape.kind == LINE else 3 + 2 * min((1 - shape.b / shape.a) / FLAT, 1.0)
+    parameters = 4 if shape.kind == LINE else (3 if shape.kind == CIRCLE else 5) + (shape.gap != 0)
     return math.log(1 + shape.mass / shape.variance * SPAN**2) * parameters / 2
 
 
@@ -55,5 +55,7 @@ def oval_price(edges: Edges, shape: np.record, members: Indices, census: Census)
     alike = census.round[size_class(edges.layers, shape)]
     naming = OVAL_PRICE + OVAL_NAMING * math.log(1 + near / FEW) - CROWD * math.log(1 + alike / (shape.extent + 1))
     naming += RARITY * math.log(1 + census.others[shape.layer] / (alike + 1) / COMMON)
-    missing = (MISSING + GAINSAID * exits.smooth) * max(shape.extent - shape.mass, 0.0)
+    missing = (MISSING + GAINSAID * exits.smooth**2) * max(shape.extent - shape.mass, 0.0)
+    missing += LOPSIDED * lopsidedness(edges.points, shape, members)
+    missing -= RESUME * math.log(max(exits.stretches, 1)) * shape.b / shape.a  # two lines foretell a flat one's as well
     return parameter_price(shape) + max(naming, 0.0) + missing

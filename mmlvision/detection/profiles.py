@@ -8,9 +8,11 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Mixed, Singles
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part
+from mmlvision.detection.proposals import LINE
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
-from mmlvision.edges.slopes import level
+from mmlvision.edges.slopes import levels_across
+from mmlvision.lanes import counting, lane
 
 PROBES = 8  # points of a shape at which the picture is read
 CLEAR = 2.5  # blurs from an edge, where the picture has its own level again
@@ -23,7 +25,7 @@ MOST_BIAS = 0.4  # blurs: an edge lies no farther from its crest
 class Held(NamedTuple):
     """One measured shape."""
 
-    straight: bool
+    kind: int
     row: Floats
     layer: np.record
     points: Indices
@@ -68,26 +70,24 @@ def stroke_profile(grey: Mixed, x: float, y: float, nx: float, ny: float, reach:
 def side_of(held: Held, point: np.record) -> float:
     """1 if a point's normal points into an outline or to the right of a line, else -1."""
     row, nx, ny = held.row, point.nx, point.ny
-    inward = ny * row[2] - nx * row[3] if held.straight else (row[0] - point.x) * nx + (row[1] - point.y) * ny
+    inward = ny * row[2] - nx * row[3] if held.kind == LINE else (row[0] - point.x) * nx + (row[1] - point.y) * ny
     return math.copysign(1.0, inward)
 
 
 @inlined
 def lopsidedness(smooth: Singles, layer: np.record, point: np.record, reach: float) -> float:
     """How far an edge's crest lies from where it is half way between its two sides, in its layer's pixels."""
-    lean = 0.0
-    for side in range(-1, 2):
-        x, y = point.x + side * reach * point.nx, point.y + side * reach * point.ny
-        lean += level(smooth, layer, x, y) * (-0.5 if side else 1.0)
+    seen = levels_across(smooth, layer, point, reach * counting(-1))
+    lean = lane(seen, 1) - (lane(seen, 0) + lane(seen, 2)) / 2
     return 0.0 if np.isnan(lean) else lean / point.strength
 
 
 @inlined
 def beyond_chance(total: float, squares: float, count: float, least: float) -> float:
-    """The part of a mean that neither twice its standard error nor `least` explains."""
+    """The part of a mean that neither chance, by Student's t at about one in a hundred, nor `least` explains."""
     if count < 3:
         return 0.0
-    chance = 2 * math.sqrt(max(count * squares - total * total, 0.0) / (count - 1)) / count
+    chance = (2 + 8 / count) * math.sqrt(max(count * squares - total * total, 0.0) / (count - 1)) / count
     return math.sqrt(max((total / count) ** 2 - max(chance, least) ** 2, 0.0))
 
 
@@ -100,7 +100,7 @@ def read_profile(grey: Mixed, edges: Edges, held: Held) -> Profile:
     if not sharpness > 0:
         return Profile(0.0, 0.0, 0.0, 0.0)
     blur, stride = layer.scale * math.sqrt(mass / sharpness), len(held.points) // PROBES + 2
-    stroke, reach = 2 * inked > mass if held.straight else held.gap != 0, CLEAR * blur
+    stroke, reach = 2 * inked > mass if held.kind == LINE else held.gap != 0, CLEAR * blur
     contrast = area = probes = skew = skew_squares = 0.0
     for probe in range(stride // 2, len(held.points), stride):
         point = edges.points[held.points[probe]]

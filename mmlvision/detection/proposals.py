@@ -6,12 +6,14 @@ import numpy as np
 
 from mmlvision.arrays import Records
 from mmlvision.compiling import inlined
+from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.lanes import WIDTH
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import NO_PAIRS, Pairs
 
 LINE, CIRCLE, ELLIPSE = range(3)
 AHEAD = 3  # points along a chain: the next of a shape may be so far on, and still be of the same stretch
+SPECK = 2.5  # pixels of a coarse layer: blur rounds and shrinks any outline of a smaller radius
 COSINES, SINES = (wave(np.arange(WIDTH) * (2 * np.pi / WIDTH), dtype=np.float32) for wave in (np.cos, np.sin))
 
 # Places are in the pixels of its layer. Lengths along it are in ties (see `subpixel.TIE`), and savings in nats.
@@ -53,6 +55,13 @@ def oval_of(shape: np.record) -> Oval:
 @inlined
 def place(shape: np.record, oval: Oval) -> None:
     shape.x, shape.y, shape.a, shape.b, shape.cos, shape.sin = oval
+
+
+@inlined
+def seen_from(own: np.record, oval: Oval, other: np.record) -> Oval:
+    """An outline of one layer, in the pixels of another."""
+    (x, y), zoom = in_layer(other, *in_picture(own, oval.x, oval.y)), own.scale / other.scale
+    return Oval(x, y, zoom * oval.a, zoom * oval.b, oval.cos, oval.sin)
 
 
 @inlined

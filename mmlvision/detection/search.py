@@ -7,6 +7,7 @@ from mmlvision.detection.measure import measure
 from mmlvision.detection.proposers.propose import propose_shapes
 from mmlvision.detection.report import nothing, report
 from mmlvision.detection.select import select_shapes
+from mmlvision.edges.dashes import with_dashes
 from mmlvision.edges.find import find_edges
 from mmlvision.edges.picture import Picture
 from mmlvision.edges.pyramid import SMOOTHING, Focus, build_pyramid
@@ -23,6 +24,8 @@ def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     """Every octave proposes, one selection decides, and the winners are measured on the finest edges that show them."""
     pyramid = build_pyramid(picture, options.noise, focus_of(options))
     edges = find_edges(pyramid, STRIDE, options.threads)
+    if options.max_gap:
+        edges = with_dashes(edges, options.max_gap)
     proposals = propose_shapes(edges, options)
     if not len(proposals.shapes):
         return nothing(picture, options)

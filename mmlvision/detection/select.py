@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.detection.bids import Bids, make_bids
-from mmlvision.detection.echoes import list_echoes, list_outlines
+from mmlvision.detection.echoes import list_echoers, list_echoes
 from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.proposals import Proposals
 from mmlvision.detection.wishes import wishes_of
@@ -36,11 +36,11 @@ def select_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, option
 
 def find_overlaps(edges: Edges, proposals: Proposals, evidence: Evidence, bids: Bids) -> Overlaps:
     """A stretch of edge pays once, whichever layers show it, and an outline's echo pays less."""
-    lines, outlines, places = list_outlines(edges.layers, proposals.shapes, bids.entrants)
+    lines, echoers, keys = list_echoers(edges.layers, proposals.shapes, bids.entrants)
     views = Views(edges.parents, bids.lengths, exclusive=lines)
     overlaps = shared_points(proposals.pairs, evidence.gains, bids.entrants, views)
-    if len(outlines) < 2:
+    if len(echoers) < 2:
         return overlaps
-    outlines = outlines.take(places.argsort())
-    echoes = listed(lambda room: list_echoes(edges.layers, proposals.shapes, outlines, room), len(outlines))
+    echoers = echoers.take(keys.argsort())
+    echoes = listed(lambda room: list_echoes(edges.layers, proposals.shapes, echoers, room), len(echoers))
     return Overlaps._make(map(np.concatenate, zip(overlaps, echoes, strict=True))) if len(echoes.nats) else overlaps

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Bytes, Indices, Mixed, Records, Singles
-from mmlvision.compiling import inlined, kernel, part, template
-from mmlvision.edges.layout import stop_of
+from mmlvision.casts import int64
+from mmlvision.compiling import inlined, kernel, lean, part
+from mmlvision.edges.layout import padded
 from mmlvision.edges.planes import pixels_of
 from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.smoothing import fill_taps, smooth_row
@@ -41,11 +42,10 @@ class Rows(NamedTuple):
 LOWS, LINE = 5, 6
 
 
-@template
-def aligned(size: int) -> Singles:
-    """Memory that begins on a line of the cache, as each load of lanes then does."""
-    memory = np.empty(size + WIDTH, np.float32)
-    return memory[-np.int64(memory.ctypes.data) // 4 % WIDTH :][:size]
+@lean
+def misalignment(memory: Singles) -> int:
+    """The entries before the first line of the cache, on which each load of lanes should begin."""
+    return -int64(memory.ctypes.data) // 4 % WIDTH
 
 
 @part
@@ -116,7 +116,8 @@ def rows_between(layer: np.record, first: int, stop: int) -> range:
 def mark_crests(pyramid: Pyramid, sheet: Sheet, first: int, stop: int) -> None:
     """Smooths a stretch of the sheet, and marks the crests that stand out from their region's noise."""
     length = sheet.layers[0].pitch + 3 * WIDTH
-    rows = Rows(aligned((LINE + 1) * length + WIDTH), length)
+    memory = np.empty((LINE + 1) * length + 2 * WIDTH, np.float32)
+    rows = Rows(memory[misalignment(memory) :][: len(memory) - WIDTH], length)
     for index in range(0, len(rows.room), WIDTH):
         store(rows.room, index, 0)
     for index in range(len(sheet.layers)):
@@ -130,7 +131,11 @@ def mark_crests(pyramid: Pyramid, sheet: Sheet, first: int, stop: int) -> None:
                 sheet.marks[layer.first + y * layer.pitch + x] *= valid[y * layer.source_pitch + x]
 
 
-@kernel
 def blank_sheet(layers: Records) -> Sheet:
-    size = stop_of(layers[-1])
-    return Sheet(layers, aligned(size), np.empty(size, np.uint8), np.zeros(size // BLOCK + 1, np.int64))
+    """NumPy asks the system for large pages, as a kernel does not. Small ones cost more to touch than to smooth."""
+    _, height, first, pitch = layers.item(-1)[:4]
+    size = first + padded(height) * pitch
+    memory = np.empty(size + WIDTH, np.float32)
+    return Sheet(
+        layers, memory[misalignment(memory) :][:size], np.empty(size, np.uint8), np.zeros(size // BLOCK + 1, np.int64)
+    )

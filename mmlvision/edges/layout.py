@@ -11,8 +11,9 @@ from mmlvision.compiling import inlined
 from mmlvision.lanes import WIDTH
 
 LEAST_SIDE = 24  # pixels of the coarsest plane: an outline that fills the picture is then about ten in radius
-TILE = 64  # pixels: the side of a region, which has one noise, unless that makes more than
-MOST_TILES = 16  # along one side
+TILE = 64  # pixels: the side of a region, which has one noise. It is up to twice that in a layer of over
+MANY_TILES = 16  # so many along one side, for speed,
+MOST_TILES = 160  # and more where 16 bits could not number them
 
 # The smoothed layers follow one another in one flat array, each padded to whole squares of WIDTH pixels.
 LAYER = np.dtype(
@@ -56,6 +57,10 @@ def padded(length: int) -> int:
     return -(-length // WIDTH) * WIDTH
 
 
+def tiles_along(side: int) -> int:
+    return min(max(min(round(side / TILE), MANY_TILES), side // (2 * TILE), 1), MOST_TILES)
+
+
 @functools.lru_cache(maxsize=64)
 def lay_out(height: int, width: int, hues: int) -> Layout:
     """Every octave of a picture, with so many planes of hue from the second on."""
@@ -63,7 +68,7 @@ def lay_out(height: int, width: int, hues: int) -> Layout:
     first = source = tiles = 0
     for level in range(max((min(height, width) // LEAST_SIDE).bit_length(), 1)):
         high, wide, scale = height >> level, width >> level, 1 << level
-        regions = [min(max(round(side / TILE), 1), MOST_TILES) for side in (high, wide)]
+        regions = [tiles_along(side) for side in (high, wide)]
         corner = [(whole - 1 - (side - 1) * scale) / 2 for whole, side in ((width, wide), (height, high))]
         for channel in range(1 + hues * (level > 0)):
             places = first, padded(wide), source, max(wide, WIDTH), latest.get(channel, -1)

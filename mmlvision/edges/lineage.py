@@ -39,16 +39,13 @@ def nearest_alike(points: Records, others: tuple, child: np.record, x: float, y:
 
 @inlined
 def link_chain(layers: Records, points: Records, cells: Indices, span: range, parents: Indices) -> None:
-    """Looks in the next layers, up to two octaves on, while a good part of a chain has no parents.
-
-    A dash looks further: it shows again only where its gaps are blurred away.
-    """
+    """Looks in the next layers, up to two octaves on, while a good part of a chain has no parents."""
     own, orphans = points[span.start].layer, len(span)
     for index in range(uint64(span.start), uint64(span.stop)):
         parents[index] = NO_PARENT
     for coarser in range(own + 1, len(layers)):
         layer, coarse = layers[own], layers[coarser]
-        if (coarse.scale > 4 * layer.scale and not points[span.start].gap) or orphans <= STRAYS * len(span):
+        if coarse.scale > 4 * layer.scale or orphans <= STRAYS * len(span):
             break
         (left, top), zoom = in_layer(coarse, layer.left, layer.top), float32(layer.scale / coarse.scale)
         first, pitch, orphans = first_cell(layers, coarse), coarse.pitch >> 1, 0
@@ -58,7 +55,7 @@ def link_chain(layers: Records, points: Records, cells: Indices, span: range, pa
             at = uint64(first + cell_at(x - float32(1), y - float32(1), pitch))
             others = cells[at], cells[at + uint64(1)], cells[at + uint64(pitch)], cells[at + uint64(pitch + 1)]
             if (parent == NO_PARENT) & ((others[0] | others[1] | others[2] | others[3]) != 0):
-                parent = nearest_alike(points, others, child, x, y, layer.hue | coarse.hue | (child.gap != 0))
+                parent = nearest_alike(points, others, child, x, y, layer.hue | coarse.hue)
             parents[uint64(index)] = parents[uint64(min(index + 1, span.stop - 1))] = parent
             orphans += 2 * (parent == NO_PARENT)
 

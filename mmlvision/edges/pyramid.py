@@ -1,6 +1,5 @@
 """Chooses the layers in which a picture's edges are sought: brightness at every octave, and hue."""
 
-import math
 from typing import NamedTuple
 
 import cv2
@@ -14,8 +13,8 @@ from mmlvision.edges.planes import NO_PLANES, Planes, planes_of
 from mmlvision.edges.thresholds import LARGE, Levels, set_thresholds
 
 SMOOTHING = 1.05  # pixels, in the finest layer of a clean picture
-SMOOTHING_PER_NOISE = 6.3  # pixels per square root of noise over range: lifts a third of the range above the noise
-MOST_SMOOTHING = 1.7  # pixels: more is done for a quarter of the price on a halved plane
+NOISY = 0.08  # white noise over range. To lift a third of the range above so much takes
+MOST_SMOOTHING = 1.7  # pixels; more is done for a quarter of the price on a halved plane
 NOISE_SPREAD = 5.0  # sigmas of the pixels' noise that it adds to the range of the halved copy
 CLEAN = 0.018  # white noise over contrast: with less, an octave shows no edge that the one before it hides
 FAINT_HUE = 0.1  # share of the range: a smaller spread of hue makes no edge
@@ -62,7 +61,7 @@ def build_pyramid(picture: Picture, noise: float | None, focus: Focus) -> Pyrami
     ranges = channel_ranges(layout, planes, white)
     whole = max(ranges)
     contrast = max(usual_contrast(levels, ranges[0]), max(ranges[1:], default=0) / MINORITY) or 1.0
-    finest, smoothing = 0, SMOOTHING_PER_NOISE * math.sqrt(white / whole) if whole else 0.0
+    finest, smoothing = 0, MOST_SMOOTHING * (white / whole / NOISY) ** (2 / 3) if whole else 0.0
     while (smoothing > MOST_SMOOTHING and finest < min(2, layout.planes[-1].level)) or (
         2 << finest <= focus.widest and picture.grey.size >> 2 * finest > LARGE and finest < layout.planes[-1].level
     ):

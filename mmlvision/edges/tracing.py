@@ -98,8 +98,8 @@ def is_soft(smooth: Singles, layer: np.record, chain: Indices) -> bool:
         right, down = np.rint(gx * norm), np.rint(gy * norm)
         step = int64(down) * layer.pitch + int64(right)
         if abs(step) <= pixel - layer.first < layer.height * layer.pitch - abs(step):
-            wide += smooth[uint64(pixel + step)] - smooth[uint64(pixel - step)]
-            narrow += gx * right + gy * down
+            own, rise = gx * right + gy * down, smooth[uint64(pixel + step)] - smooth[uint64(pixel - step)]
+            wide, narrow = wide + max(min(rise, own), -own), narrow + own  # one bright neighbour does not decide
     return abs(wide) > SOFTEST * narrow
 
 

@@ -237,5 +237,7 @@ def detect_quadrilaterals(
     """
     count = thread_count(threads)
     wishes = Options(n=n, min_length=min_length, polarity=polarity)
-    options = Options(("lines",), max_gap=max_gap, stroke_width=stroke_width, noise=noise, method=method, threads=count)
+    options = Options(
+        ("lines",), max_gap=max_gap, stroke_width=stroke_width, noise=noise, method=method, threads=count, pieces=True
+    )
     return quadrilaterals_of(search(load(image, mask, roi), options)["lines"], wishes)

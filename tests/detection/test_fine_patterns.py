@@ -67,9 +67,29 @@ def test_a_fine_checkerboard_keeps_its_lines(rng):
     assert found.lengths[on_a_rule].sum() > 0.6 * 98 * 4 * side  # the sides of its 98 dark squares
 
 
-def test_thin_outlines_on_a_grainy_ground_lose_one_hole_at_most(rng):
+def test_thin_outlines_on_a_grainy_ground(rng):
     true = np.array([(35 + 75 * k, 60 + 0.6 * k, 0) for k in range(8)]) + rng.uniform([-5, -5, 13], [5, 5, 16])
     half = np.array([0, 0, 0.75])
     rims = cover(true + half, 600, 160, 0.7) - cover(true - half, 600, 160, 0.7)
-    found = mv.detect_circles(exposed(rng, 120 + 7 * smeared_noise(rng, rims.shape, 1.2) - 45 * rims))
-    assert tally(found, true, 1) in ((0, 0), (1, 0))
+    ground = 126 + 7 * smeared_noise(rng, rims.shape, 1.2) - 6 * cover(true, 600, 160)
+    assert_same(mv.detect_circles(exposed(rng, ground - 45 * rims)), true, 1)
+
+
+def test_beads_that_nearly_touch(rng):
+    radius, turn = rng.uniform(12, 16), np.exp(1j * rng.uniform(0, 1))
+    places = (2 * radius + rng.uniform(0.6, 1)) * np.add.outer(np.arange(-5, 6), np.arange(-5, 6) * (-1) ** (1 / 3))
+    places = places[abs(places) < 130] * turn + 160 + 160j
+    true = np.c_[places.real, places.imag, np.full(len(places), radius)]
+    assert_same(mv.detect_circles(exposed(rng, 50 + 150 * cover(true, 320, 320, 0.9))), true, 0.7)
+
+
+def test_grainy_rings_that_leave_the_picture(rng):
+    (y, x), centre, radii = (
+        np.mgrid[:400, :440],
+        rng.uniform(170, 210, 2),
+        np.arange(50, 240, 45) + rng.uniform(-6, 6, 5),
+    )
+    distance = np.hypot(x - centre[0], y - centre[1])
+    rings = sum(rng.uniform(80, 200) * np.exp(-((distance - radius) ** 2) / 2.4) for radius in radii)
+    counts = rng.poisson(40 + rings * np.exp(0.7 * smeared_noise(rng, x.shape, 1.3)))
+    assert_same(mv.detect_circles(np.uint16(counts)), [(*centre, radius) for radius in radii], 0.5)

@@ -6,7 +6,7 @@ import pytest
 import mmlvision as mv
 from benchmarks.scenes import Canvas
 from tests.detection.drawing import assert_same, disc, discs, mixed, photograph, regular
-from tests.detection.fields import exposed, render
+from tests.detection.fields import exposed, render, turned
 
 THREE = [(40, 60, 30), (105, 40, 18), (120, 95, 9)]
 
@@ -61,10 +61,21 @@ def test_max_gap_is_the_gap_as_drawn(gap):
     assert len(mv.detect_lines(exposed(np.random.default_rng(0), 230 - 190 * ink, 3), max_gap=gap)) == 1
 
 
-def test_wide_dashes_join_into_two_sides():
-    ink = render(lambda x, y: (abs(y - 50.3) < 2.5) & (abs(x - 240) < 195) & (x % 45 < 30), 480, 100, 0.7)
-    found = mv.detect_lines(exposed(np.random.default_rng(0), 230 - 190 * ink, 3), max_gap=15)
-    assert_same(found, [[45, 47.8, 435, 47.8], [45, 52.8, 435, 52.8]], 2)
+@pytest.mark.parametrize("turn", [0, 0.3])
+@pytest.mark.parametrize(("length", "width"), [(30, 5), (14, 6), (40, 10), (5, 5), (9, 9)])
+@pytest.mark.parametrize("paper", [20, 230])
+def test_a_wide_dashed_rule_is_one_line(length, width, turn, paper):
+    period = length + 10
+    whole = 360 // period * period + length
+
+    def dashes(x, y):
+        along, across = turned(x, y, (30, 30.3), turn)
+        return (abs(across) < width / 2) & (abs(along - whole / 2) < whole / 2) & (along % period < length)
+
+    picture = exposed(np.random.default_rng(0), paper + (250 - 2 * paper) * render(dashes, 460, 190, 0.7), 3)
+    found = mv.detect_lines(picture, max_gap=10)
+    assert_same(found, [[30, 30.3, 30 + whole * np.cos(turn), 30.3 + whole * np.sin(turn)]], 1.5)
+    assert found.widths[0] == pytest.approx(width, rel=0.25)
 
 
 def test_n_takes_the_best():

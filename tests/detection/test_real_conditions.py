@@ -32,6 +32,20 @@ def test_large_lumpy_colonies_are_circles(rng):
     assert_same(mv.detect_circles(exposed(rng, 70 + 110 * covered, 3)), true, 4)
 
 
+def test_errors_allow_for_lumps_that_tie_the_residuals():
+    """Each rim strays from its circle by smooth noise, which moves the best circle too."""
+    rng, turns, misses = np.random.default_rng(0), np.linspace(-np.pi, np.pi, 500), []
+    for circle in np.c_[rng.uniform(95, 105, (40, 2)), rng.uniform(60, 85, 40)]:
+        wave = gaussian_filter(rng.normal(size=len(turns)), 6, mode="wrap") * 2.5
+
+        def inside(x, y, u=circle[0], v=circle[1], radii=circle[2] + wave):
+            return np.hypot(x - u, y - v) < np.interp(np.arctan2(y - v, x - u), turns, radii)
+
+        found = mv.detect_circles(exposed(rng, 70 + 110 * render(inside, 200, 200, fine=2)))
+        misses.append((np.asarray(found)[0] - circle) / np.r_[found.center_errors[0], found.radius_errors[0]])
+    assert 0.9 <= np.mean(np.abs(misses) < 2) <= 0.99
+
+
 def test_a_wavy_edge_is_one_line(rng):
     slope, wave = rng.uniform(-0.05, 0.05), rng.uniform(9, 12)
     covered = render(lambda x, y: y > 100 + slope * x + 1.5 * np.sin(x / wave), 800, 200)
@@ -226,3 +240,14 @@ def test_a_mask_keeps_the_pictures_coordinates(rng):
     assert found.label_mask().shape == (200, 300)
     for points in (found.points[0], edges.points):
         np.testing.assert_allclose(np.hypot(*(points - true[3, :2]).T), true[3, 2], atol=0.3)
+
+
+def test_a_pupil_behind_some_lashes_and_under_a_glint(rng):
+    (y, x), centre, axes = np.mgrid[:200, :200], rng.uniform(90, 110, 2), rng.uniform([26, 20], [32, 25])
+    level = np.hypot((x - centre[0]) / axes[0], (y - centre[1]) / axes[1])
+    eye = np.where(level < 1, 35, np.where(level < 2.5, 85 + 5 * smeared_noise(rng, x.shape, 2), 150))
+    eye[np.hypot(x - centre[0] - 0.7 * axes[0], y - centre[1] - 0.7 * axes[1]) < 4] = 255
+    for root in centre[0] + np.arange(-45, 46, 15) + rng.uniform(-3, 3, 7):
+        eye[(abs(x - root - rng.uniform(-0.25, 0.25) * (y - 60)) < 1.1) & (y < centre[1] + 10)] = 25
+    found = mv.detect_ellipses(exposed(rng, gaussian_filter(eye, 1), 3))
+    assert_same(np.asarray(found[(found.axes[:, 0] > 10) & (found.axes[:, 0] < 50)])[:, :4], [(*centre, *axes)], 1.5)

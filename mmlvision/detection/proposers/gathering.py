@@ -16,8 +16,9 @@ from mmlvision.sets.ellipse import perimeter
 BAND = 0.9  # pixels to each side of a small outline in which its points lie
 BAND_SHARE = 0.06  # of the semi-minor axis, besides: real outlines are not quite round
 LUMPY = 20.0  # pixels of that axis: a wider band would take in the next edge
-FAR_SHARE = 0.001  # the share that still counts beyond it
 MAX_SINE = 0.35  # of the angle between a point's normal and the outline's
+OPPOSED = 9.0  # times its squared distance, for a point of the other polarity: it may be a neighbour's
+SLACK = 1.2  # bands in which a proposal is offered points
 LEAST_AXIS = 1.4  # pixels: blur leaves no smaller outline
 FLATTEST = 0.08  # axis ratio: a flatter ellipse is a bar with two straight sides
 MAX_GROWTHS = 6
@@ -32,6 +33,7 @@ class Scene(NamedTuple):
     grid: Grid
     layer: Any  # a record of `layout.LAYER`
     gap: float  # of the stroke that is sought, or 0
+    facing: float  # 1 if the step that is sought is lighter inside, -1 if darker
     members: Indices  # the points last gathered,
     places: Singles  # (2, n): and where the outline sees them
     every: Indices  # 0, 1, 2 and so on
@@ -43,11 +45,13 @@ class Grown(NamedTuple):
     worth: float  # pixels of outline, each counted by how closely it fits
     length: float  # pixels of outline near enough to count at all
     points: int
+    gaps: float  # the sum of the points' own, each times its length
+    coverage: float  # its worth over its length all round
 
 
 @inlined
 def band(oval: Oval) -> float:
-    return BAND + BAND_SHARE * (oval.b if oval.b < LUMPY else LUMPY) + FAR_SHARE * oval.b
+    return BAND + BAND_SHARE * (oval.b if oval.b < LUMPY else LUMPY)
 
 
 @inlined
@@ -75,8 +79,9 @@ def half_chord(oval: Oval, tall: float, grown_by: float, y: float) -> float:
 def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
     """Lists the points within `slack` bands of an outline in `scene.members`."""
     grid, layer, reach, count, worth, length = scene.grid, scene.layer, slack * band(oval), 0, filled(0), filled(0)
+    gaps = filled(0)
     sources, members = grid.sources.view(np.float32), scene.members.view(np.float32)  # as lanes, which only move
-    per_off, per_turn = 1 / reach**2, 1 / (slack * MAX_SINE) ** 2
+    per_off, per_turn = 1 / reach**2, 1 / (min(slack, SLACK) * MAX_SINE) ** 2
     tall = math.sqrt((oval.a * oval.sin) ** 2 + (oval.b * oval.cos) ** 2)
     shear = (oval.a**2 - oval.b**2) * oval.cos * oval.sin / tall**2
     for row in range(cell(oval.y - tall - reach, layer.height), cell(oval.y + tall + reach, layer.height) + 1):
@@ -89,20 +94,29 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
             inner = max(half_chord(oval, tall, -reach, abs(y) + CELL / 2) - slant, 0.0)
             left, right = cell(middle - inner, layer.width), cell(middle + inner, layer.width)
             skip, resume = stretch(grid, layer, row, left + 1, right - 1)
-        while node < stop:
+        while node < stop and count + WIDTH <= len(members):
             nodes = nodes_at(grid, node)
             shift = where(nodes.gap * scene.gap > 0, 0, (scene.gap - nodes.gap) / 2)
             x, y = nodes.x + shift * nodes.nx, nodes.y + shift * nodes.ny
             off, turn = deviation(oval, x, y, nodes.nx, nodes.ny)
-            off, turn = off * per_off, turn * per_turn
+            opposed = ((x - oval.x) * nodes.nx + (y - oval.y) * nodes.ny) * (scene.facing * (not scene.gap)) > 0
+            off, turn = off * where(opposed, OPPOSED * per_off, per_off), turn * per_turn
             near = (off < 1) & (turn < 1) & first_lanes(stop - node)
             fit = 1 - (off + turn) / 2
             worth, length = worth + where(near, nodes.length * fit * fit, 0), length + where(near, nodes.length, 0)
+            gaps += where(near, nodes.gap * nodes.length, 0)
             keep(near, x, scene.places[0][uint64(count) :])
             keep(near, y, scene.places[1][uint64(count) :])
             count += keep(near, load(sources, node), members[uint64(count) :])
             node = max(node + WIDTH, resume) if node + WIDTH >= skip else node + WIDTH
-    return Grown(oval, float64(total(worth)), float64(total(length)), count)
+    return Grown(
+        oval,
+        float64(total(worth)),
+        float64(total(length)),
+        count,
+        float64(total(gaps)),
+        total(worth) / perimeter(oval.a, oval.b),
+    )
 
 
 @part
@@ -117,15 +131,10 @@ def fitted(scene: Scene, count: int, circular: bool) -> Oval:
     return Oval(0.0, 0.0, np.nan, np.nan, 1.0, 0.0)
 
 
-@inlined
-def coverage(grown: Grown) -> float:
-    return grown.worth / perimeter(grown.oval.a, grown.oval.b) if grown.worth else 0.0
-
-
 @part
 def grow(scene: Scene, oval: Oval, circular: bool) -> tuple[Grown, int]:
     """Gathers and fits while the outline gains. Returns the best, and the number of members last gathered."""
-    best, count = Grown(oval, 0.0, 0.0, 0), 0
+    best, count = Grown(oval, 0.0, 0.0, 0, 0.0, 0.0), 0
     for _ in range(MAX_GROWTHS):
         if not oval.b > 0:
             break
@@ -133,7 +142,7 @@ def grow(scene: Scene, oval: Oval, circular: bool) -> tuple[Grown, int]:
         gain, count = grown.worth - best.worth, grown.points
         if gain > 0:
             best = grown
-        if gain <= LEAST_GAIN * grown.worth or (grown.worth > SNUG * grown.length and coverage(best) > WHOLE):
+        if gain <= LEAST_GAIN * grown.worth or (grown.worth > SNUG * grown.length and best.coverage > WHOLE):
             break
         oval = fitted(scene, count, circular)
     return best, count

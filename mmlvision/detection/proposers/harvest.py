@@ -1,5 +1,6 @@
 """Tries the seeds of round outlines in turn, and collects what grows from them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,24 +8,34 @@ import numpy as np
 from mmlvision.arrays import Flags, Indices, Records
 from mmlvision.casts import float64, int64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
-from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, PROPOSAL, Proposals, place
+from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, PROPOSAL, SPECK, Proposals, place, seen_from
 from mmlvision.detection.proposers.demands import Demands
-from mmlvision.detection.proposers.gathering import WHOLE, Grown, Scene, coverage, deviation, gather
+from mmlvision.detection.proposers.gathering import (
+    SLACK,
+    SNUG,
+    WHOLE,
+    Grown,
+    Scene,
+    band,
+    deviation,
+    fitted,
+    gather,
+    grow,
+)
 from mmlvision.detection.proposers.grid import Grid
-from mmlvision.detection.proposers.ovals import SAMPLES, grow_alike, grow_seed, is_plain, with_partner
+from mmlvision.detection.proposers.ovals import SAMPLES, grow_seed, is_plain, nested, twin, with_partner
 from mmlvision.detection.proposers.seeds import ARC
 from mmlvision.edges.find import Edges
 from mmlvision.lanes import WIDTH
+from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
 
-CLAIMING = 0.4  # coverage from which a proposal's arcs need not propose again
+CLAIMING = 0.47  # coverage of a good outline: its arcs need not propose again, and others may be like it
 CLAIM_REACH = 0.44  # pixels from the outline within which it claims points: a loose fit may span two true ones
 CLAIMED = 0.65  # share of an arc that must be claimed for that
-EXACT = 0.87  # worth per length, and coverage, from which no coarser layer could do better
-ALIKE_REACH = 4.0  # pixels for each point of an arc: the largest radius that it is tried with, for its neighbours' sake
-CIRCLE_LOSS = 0.9  # times the ellipse's worth, below which the circle is not
-SLACK = 1.2  # bands in which a proposal is offered points
-PAIRS_PER_POINT = 4  # room for round proposals; photographs use about one
+DENSEST = 4  # points along a pixel of one outline
+THIN = 3.1  # smoothings: about the gap between a thin stroke's sides
+NO_OVAL = Oval(0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
 class Harvest(NamedTuple):
@@ -35,6 +46,14 @@ class Harvest(NamedTuple):
     parents: Indices
     claimed: Flags
     listed: Flags  # all false between proposals, with AHEAD spare entries at each end
+
+
+class Models(NamedTuple):
+    """Outlines that an arc may be like."""
+
+    latest: Oval  # the last good one, or one of the radius that the user has told
+    best: Oval
+    merit: float  # of the best
 
 
 @inlined
@@ -62,12 +81,13 @@ def list_in_stretches(members: Indices, listed: Flags, ordered: Indices) -> None
 
 @part
 def claim(harvest: Harvest, scene: Scene, grown: Grown, found: int) -> None:
-    """An outline claims the points that it fits closely and, if it is exact, their views in coarser layers."""
-    exact, claimed = grown.worth > EXACT * grown.length and coverage(grown) > EXACT**2, harvest.claimed
+    """An outline claims the points of its sort that it fits closely; an exact one all, and their coarser views."""
+    exact, claimed = grown.worth > WHOLE * grown.length and grown.coverage > WHOLE**2, harvest.claimed
     members, (xs, ys) = scene.members, (scene.places[0], scene.places[1])
     for index in range(found):
-        claimed[uint32(members[index])] |= (
-            exact or deviation(grown.oval, xs[index], ys[index], 0.0, 0.0)[0] < CLAIM_REACH**2
+        alike = (harvest.points[uint32(members[index])].gap != 0) == (scene.gap != 0)
+        claimed[uint32(members[index])] |= exact or (
+            alike and deviation(grown.oval, xs[index], ys[index], 0.0, 0.0)[0] < CLAIM_REACH**2
         )
         view = harvest.parents[uint32(members[index])] if exact and index % 2 else -1
         while view >= 0:  # not all its neighbours have children
@@ -80,10 +100,10 @@ def reap(scene: Scene, harvest: Harvest, count: int, grown: Grown) -> int:
     """Adds an outline and the points along it to the proposals, if there is room, and returns their number."""
     (shapes, (starts, members)), found = harvest.proposals, gather(scene, grown.oval, float64(SLACK)).points
     starts[count + 1], own = starts[count] + found, members[starts[count] :]
-    if found >= len(own):
+    if not 0 < found < len(own) or count == len(shapes):
         return count
     list_in_stretches(scene.members[:found], harvest.listed, own)
-    if coverage(grown) > CLAIMING:
+    if grown.coverage > CLAIMING:
         claim(harvest, scene, grown, found)
     place(shapes[count], grown.oval)
     shapes[count].kind = CIRCLE if grown.oval.a == grown.oval.b else ELLIPSE
@@ -92,57 +112,100 @@ def reap(scene: Scene, harvest: Harvest, count: int, grown: Grown) -> int:
 
 
 @inlined
-def grow_both(scene: Scene, seeds: Records, index: int, demands: Demands, harvest: Harvest, usual: float) -> tuple:
-    """The best circle and ellipse from a seed. If an arc gives neither, it is tried with the `usual` radius."""
-    seed = seeds[index]
-    circle, ellipse = grow_seed(scene, harvest.points, seed, demands)
-    if (
-        demands.pairing
-        and seed.kind == ARC
-        and max(coverage(circle), coverage(ellipse)) < WHOLE
-        and not is_plain(circle)
-    ):
-        ellipse = with_partner(scene, harvest.points, seeds, index, harvest.claimed, ellipse)
-    if usual and seed.kind == ARC and max(coverage(circle), coverage(ellipse)) < CLAIMING:
-        alike = grow_alike(scene, harvest.points[(seed.first + seed.stop) // 2], seed, usual)
-        circle = alike if coverage(alike) > CLAIMING else circle
+def reap_finer(coarse: Scene, layers: Records, harvest: Harvest, count: int, oval: Oval) -> int:
+    """An outline hardly larger than its blur tells where to look in the finer layers, but not its size."""
+    for index in range(len(layers)):
+        scene, zoom = Scene(coarse.grid, layers[index], *coarse[2:]), coarse.layer.scale / layers[index].scale
+        if 1 < zoom <= 4 and not scene.layer.hue:
+            start, claimed = seen_from(coarse.layer, oval, scene.layer), 0
+            found = gather(scene, start, zoom / band(start)).points
+            for member in range(found):
+                claimed += harvest.claimed[scene.members[member]]
+            if claimed > CLAIMED * found:
+                break
+            grown = grow(scene, fitted(scene, found, oval.a == oval.b), oval.a == oval.b)[0]
+            if grown.coverage > CLAIMING:
+                return reap(scene, harvest, count, grown)
+    return count
+
+
+@inlined
+def grow_both(scene: Scene, seeds: Records, index: int, demands: Demands, harvest: Harvest, models: Models) -> tuple:
+    """The best circle and ellipse from a seed. An arc that gives neither borrows the size or the centre of another."""
+    seed, points = seeds[index], harvest.points
+    circle, ellipse = grow_seed(scene, points, seed, demands)
+    if seed.kind == ARC and demands.pairing and max(circle.coverage, ellipse.coverage) < WHOLE and not is_plain(circle):
+        ellipse = with_partner(scene, points, seeds, index, harvest.claimed, ellipse)
+    for attempt in range(2):
+        most = max(circle.coverage, ellipse.coverage)
+        if seed.kind == ARC and most < CLAIMING:
+            start = nested(points, seed, models.best) if attempt else twin(points, seed, models.latest)
+            grown = grow(scene, start, start.a == start.b)[0]
+            if grown.coverage > most:
+                circle, ellipse = (grown, ellipse) if start.a == start.b else (circle, grown)
     return circle, ellipse
+
+
+@inlined
+def learned(models: Models, grown: Grown, scene: Scene, demands: Demands) -> Models:
+    """A crowd is of steps, and of circles unless ellipses are wanted."""
+    merit, usual = grown.worth * grown.coverage * scene.layer.scale, grown.oval.a == grown.oval.b or demands.pairing
+    latest = grown.oval if usual and not scene.gap else models.latest
+    return Models(latest, grown.oval if merit > models.merit else models.best, max(merit, models.merit))
+
+
+@inlined
+def other_gap(scene: Scene, seed: np.record, grown: Grown) -> float:
+    """A stroke with no more edge than one side would have may be a step, and a step with many points of a stroke may be
+    that. Returns the gap to try next, or the same."""
+    if scene.gap:
+        return 0.0 if CLAIMING * (seed.kind == ARC) <= grown.coverage < 1 else scene.gap
+    inked = grown.coverage > CLAIMING and 4 * abs(grown.gaps) > THIN * grown.length
+    return math.copysign(THIN * scene.layer.smoothing, grown.gaps) if inked else 0.0
 
 
 @part
 def reap_all(whole: Scene, layers: Records, seeds: Records, order: Indices, demands: Demands, harvest: Harvest) -> int:
-    """A radius is usual if the user has told it, or if the last good circle had it."""
-    count, latest, latest_layer, (low, high) = 0, 0.0, -1, demands.radius
+    count, layer, models, (low, high) = int64(0), layers[0], Models(NO_OVAL, NO_OVAL, 0.0), demands.radius
     for turn in range(len(order)):
-        seed = seeds[order[turn]]
-        if is_claimed(seed, harvest.claimed):
-            continue
-        scene = Scene(whole.grid, layers[seed.layer], float64(seed.gap), *whole[3:])
-        usual = latest * (latest_layer == seed.layer and latest < ALIKE_REACH * (seed.stop - seed.first))
-        usual = (low + high) / (2 * scene.layer.scale) if 2 * low > high else usual
-        circle, ellipse = grow_both(scene, seeds, order[turn], demands, harvest, usual)
-        if coverage(circle) > CLAIMING:
-            latest, latest_layer = circle.oval.a, seed.layer
-        for circular in range(2):
-            grown, other = (circle, ellipse) if circular else (ellipse, circle)
-            outdone = grown.worth <= (CIRCLE_LOSS if circular else 1) * other.worth
-            if coverage(grown) > max(demands.least_coverage, outdone * coverage(other) / CIRCLE_LOSS):
-                count = reap(scene, harvest, int64(count), grown)
+        seed, gap = seeds[order[turn]], float64(seeds[order[turn]].gap)
+        if layers[seed.layer].first != layer.first:
+            models = Models(NO_OVAL, seen_from(layer, models.best, layers[seed.layer]), models.merit)
+            layer = layers[seed.layer]
+        if 2 * low > high:
+            told = (low + high) / (2 * layer.scale)
+            models = Models(Oval(0.0, 0.0, told, told, 1.0, 0.0), models.best, models.merit)
+        for _ in range(0 if is_claimed(seed, harvest.claimed) else 2):
+            scene = Scene(whole.grid, layer, gap, float64(seed.facing), *whole[4:])
+            circle, ellipse = grow_both(scene, seeds, order[turn], demands, harvest, models)
+            better, other = (circle, ellipse) if circle.worth >= SNUG * ellipse.worth else (ellipse, circle)
+            for rank in range(2):
+                grown = other if rank else better
+                if grown.coverage > max(demands.least_coverage, rank * better.coverage):
+                    count = reap(scene, harvest, count, grown)
+            if better.coverage > WHOLE**2 and better.oval.b < SPECK and not gap:
+                count = reap_finer(scene, layers[: seed.layer], harvest, count, better.oval)
+            models = learned(models, better, scene, demands) if better.coverage > CLAIMING else models
+            gap = other_gap(scene, seed, better)
+            if gap == scene.gap:
+                break
     return count
 
 
 @kernel
 def grow_seeds(edges: Edges, grid: Grid, seeds: Records, order: Indices, demands: Demands) -> Proposals:
-    """Grows some of the seeds, in order."""
-    size, most = len(edges.points), len(edges.points) + 4 * SAMPLES + WIDTH
-    shapes, starts = np.empty(2 * len(order), PROPOSAL), np.zeros(2 * len(order) + 1, np.int64)
-    room = Proposals(shapes, Pairs(starts, np.empty(PAIRS_PER_POINT * size, np.int32)))
-    claimed, listed = np.zeros(size + 1, np.bool_), np.zeros(size + 2 * AHEAD, np.bool_)
-    members, system = np.empty(most, np.int32), np.empty((6, 6), np.float64)
-    places, every = np.empty((2, most), np.float32), np.arange(most)
-    scene, harvest = (
-        Scene(grid, edges.layers[0], 0.0, members, places, every, system),
-        Harvest(room, edges.points, edges.parents, claimed, listed),
-    )
-    count = reap_all(scene, edges.layers, seeds, order, demands, harvest)
-    return Proposals(shapes[:count], Pairs(starts[: count + 1], room.pairs.points[: starts[count]]))
+    """Grows some of the seeds, in order. If the room for proposals runs out, it begins again with more."""
+    size, finest = len(edges.points), edges.layers[0]
+    most = min(size, DENSEST * 2 * (finest.width + finest.height)) + 4 * SAMPLES + WIDTH  # for one outline
+    members, places, every = np.empty(most, np.int32), np.empty((2, most), np.float32), np.empty(most, np.int32)
+    for index in range(most):
+        every[index] = index
+    scene, times = Scene(grid, finest, 0.0, 0.0, members, places, every, np.empty((6, 6), np.float64)), 2
+    while True:
+        shapes, starts = np.empty(times * len(order), PROPOSAL), np.zeros(times * len(order) + 2, np.int64)
+        points = np.empty(times * (2 * size * len(order) // len(seeds) + most), np.int32)
+        claimed, listed = np.zeros(size + 1, np.bool_), np.zeros(size + 2 * AHEAD, np.bool_)
+        harvest = Harvest(Proposals(shapes, Pairs(starts, points)), edges.points, edges.parents, claimed, listed)
+        count, times = reap_all(scene, edges.layers, seeds, order, demands, harvest), 2 * times
+        if count < len(shapes) and starts[count] + most < len(points):
+            return Proposals(shapes[:count], Pairs(starts[: count + 1], points[: starts[count]]))

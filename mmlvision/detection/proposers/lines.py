@@ -4,33 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
+from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, place
 from mmlvision.detection.proposers.grid import Grid, cell, nodes_at, stretch
 from mmlvision.detection.proposers.runs import RUN
-from mmlvision.detection.proposers.seeds import FAR
-from mmlvision.detection.proposers.segments import (
-    MAX_OFFSET,
-    Segment,
-    edge_goes_on,
-    ink_goes_on,
-    joined,
-    of_run,
-    track_of,
-)
+from mmlvision.detection.proposers.seeds import FAR, LEAST_TURN
+from mmlvision.detection.proposers.segments import MAX_OFFSET, Segment, goes_on, joined, of_run
 from mmlvision.edges.find import Edges
 from mmlvision.edges.subpixel import POINT
 from mmlvision.lanes import WIDTH, bits, first_lanes, lowest_bit
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
 
-MAX_GAP = 4.3  # pixels without an edge that a line crosses: a junction spoils about this many
+MAX_GAP = 5.0  # pixels without an edge that a line crosses: a junction spoils about this many
 MIN_AGREEMENT = 0.91  # the cosine between the directions of runs that join
-OVERLAP = 2.0  # pixels by which the next run may begin before a line ends
 SPILL = 4  # points past each end of a run that its line may take: cuts near a corner fall a little off
-GENTLE_TURN = 0.45  # radians up to which an arc may be a line too
 MIN_SEED = 6  # pixels of a run whose direction is sure enough to begin a line,
 MIN_WALKER = 16.0  # and of a line, for following its slope across a gap
 
@@ -62,7 +52,7 @@ def run_ends(edges: Edges, runs: Records, sides: Floats) -> tuple[Records, Recor
     straight, ends, ranks, count = np.empty(len(runs), RUN), np.empty(2 * len(runs), POINT), np.empty(len(runs)), 0
     for row in range(len(runs)):
         run = runs[row]
-        if run.turn < GENTLE_TURN and (not len(sides) or run.length > least_side(edges, sides, run)):
+        if run.turn < LEAST_TURN and (not len(sides) or run.length > least_side(edges, sides, run)):
             for side in range(2):
                 end, along = ends[2 * count + side], run.length * (side - 0.5)
                 end.x, end.y, end.nx, end.ny = run.x + along * run.dx, run.y + along * run.dy, run.dx, run.dy
@@ -121,19 +111,18 @@ def sweep(pool: Pool, count: int, line: Segment, seed: np.record, low: float, hi
 
 
 @part
-def extend(smooth: Singles, points: Records, pool: Pool, seed: np.record, max_gap: float) -> tuple[Segment, int]:
+def extend(edges: Edges, pool: Pool, seed: np.record, max_gap: float) -> tuple[Segment, int]:
     """The line that grows from a run, and the number of runs that it takes."""
-    line, taken, layer, own = of_run(seed), int64(1), pool.layer, track_of(points, seed)
+    line, taken, gap = of_run(seed), int64(1), max_gap / pool.layer.scale
     for way in range(-1, 2, 2):
         before, swept = 0, seed.length / 2
         while taken > before:
             end, length = line.high if way > 0 else line.low, line.high - line.low
             # A stroke's other side lies alongside, so all that it has gained is swept again.
-            back = OVERLAP + (length - swept if seed.gap else 0.0)
-            inked = ink_goes_on(smooth, layer, line, seed, float(way), max_gap / layer.scale) if seed.gap else 0.0
-            sloped = edge_goes_on(smooth, layer, line, own, float(way)) if length > MIN_WALKER else 0.0
-            corners = MAX_GAP * (max_gap > 0 and not seed.gap)  # a wide dash's side stops short at both its ends
-            reach = max_gap / layer.scale + MAX_GAP + corners + max(inked, sloped)
+            back = MAX_GAP / 2 + (length - swept if seed.gap else 0.0)
+            reach = gap + MAX_GAP
+            if seed.gap or length > MIN_WALKER:
+                reach += goes_on(edges, line, seed, float(way), gap * (seed.gap != 0))
             low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
             before, swept = taken, length
             line, taken = sweep(pool, taken, line, seed, low, high)
@@ -166,18 +155,20 @@ def join_runs(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: 
             continue
         free[order[turn]], taken[0], shape.kind, shape.layer = False, order[turn], LINE, points[seed.first].layer
         bridged = max_gap * (seed.gap != 0 or not shape.layer)  # a coarse view of dashes has a broken outline too
-        line, parts = extend(
-            edges.smooth, points, Pool(runs, grid, edges.layers[shape.layer], free, taken), seed, bridged
-        )
+        line, parts = extend(edges, Pool(runs, grid, edges.layers[shape.layer], free, taken), seed, bridged)
         count, inked = count + 1, 0.0
         for index in range(parts):
             run = runs[taken[index]]
-            inked += run.pixels / (1 + (run.gap != 0))
+            inked += (run.length + 2) / (1 + (run.gap != 0))
             for point in range(
                 uint64(spill(points, line, run.first, -1)), uint64(spill(points, line, run.stop - 1, 1) + 1)
             ):
                 members[uint64(size)] = point
                 size, offered[point] = size + (offered[point] != count), count
         place(shape, Oval(line.scatter.x, line.scatter.y, (line.high - line.low) / 2 + 1, 0.0, line.dx, line.dy))
-        starts[count], shape.gap, shape.in_view = size, 0.0, min(inked / (2 * shape.a), 1.0) if bridged else 1.0
+        starts[count], shape.gap, shape.in_view = (
+            size,
+            0.0,
+            min(inked / (2 * shape.a), 1.0) if bridged or seed.gap else 1.0,
+        )
     return Proposals(shapes[:count], Pairs(starts[: count + 1], members[: starts[count]]))

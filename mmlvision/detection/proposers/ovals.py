@@ -9,7 +9,7 @@ from mmlvision.casts import flag, int64, uint32
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import shift_of
 from mmlvision.detection.proposers.demands import Demands
-from mmlvision.detection.proposers.gathering import SNUG, WHOLE, Grown, Scene, coverage, deviation, fitted, grow
+from mmlvision.detection.proposers.gathering import BAND, SNUG, WHOLE, Grown, Scene, deviation, fitted, grow
 from mmlvision.detection.proposers.seeds import ARC
 from mmlvision.lanes import WIDTH, filled, first_lanes, load, total, where
 from mmlvision.sets.algebraic import Oval
@@ -18,10 +18,9 @@ SAMPLES = 12  # points that stand for an arc in a first fit
 LOOP_STRAY = 0.06  # of the semi-minor axis, rms: a loop that strays more is no ellipse
 SLIGHT = 0.1  # pixels that no picture can vouch for
 PLAINLY_FLAT = 4.0  # times a loop's stray: if its axes differ by more, no circle can compete
-PAIR_STRAY = 0.45  # pixels rms: two arcs that stray more from their ellipse do not belong together
+PAIR_STRAY = 0.3  # pixels rms: two arcs that stray more from their ellipse do not belong together
 MAX_PARTNERS = 4  # pairs grown for each arc
 PARTNER_REACH = 5.0  # times an arc's points: the pixels within which its partners lie
-PROMISING = 0.6  # of the least coverage, from which a circle may grow into an ellipse
 
 
 @part
@@ -80,9 +79,9 @@ def with_partner(scene: Scene, points: Records, seeds: Records, index: int, clai
             oval = fitted(scene, count, flag(False))
             if oval.b > 0 and stray(scene, oval, count) < PAIR_STRAY:
                 grown, tries = grow(scene, oval, flag(False))[0], tries + 1
-                if grown.worth * coverage(grown) > best.worth * coverage(best):
+                if grown.worth * grown.coverage > best.worth * best.coverage:
                     best = grown
-                if coverage(best) > WHOLE:
+                if best.coverage > WHOLE:
                     return best
     return best
 
@@ -92,7 +91,7 @@ def grow_seed(scene: Scene, points: Records, seed: np.record, demands: Demands) 
     """The circle and the ellipse that grow from a seed. Either may be worth nothing."""
     as_circle, as_ellipse, count = flag(True), flag(False), sample(scene, points, seed, int64(0))
     start = fitted(scene, count, as_circle)
-    nothing = Grown(start, 0.0, 0.0, 0)
+    nothing = Grown(start, 0.0, 0.0, 0, 0.0, 0.0)
     if seed.kind != ARC:
         oval = fitted(scene, count, as_ellipse)
         rms = stray(scene, oval, count) if oval.b > 0 else np.inf
@@ -101,7 +100,7 @@ def grow_seed(scene: Scene, points: Records, seed: np.record, demands: Demands) 
         circle = grow(scene, start, as_circle)[0] if oval.a - oval.b < PLAINLY_FLAT * (rms + SLIGHT) else nothing
         return circle, grow(scene, oval, as_ellipse)[0] if oval.a - oval.b > SLIGHT else nothing
     circle, count = grow(scene, start, as_circle)
-    if is_plain(circle) or not (demands.pairing or coverage(circle) > demands.least_coverage * PROMISING):
+    if is_plain(circle) or not (demands.pairing or circle.coverage > demands.least_coverage / 2):
         return circle, nothing
     return circle, grow(scene, fitted(scene, count, as_ellipse), as_ellipse)[0]
 
@@ -109,12 +108,28 @@ def grow_seed(scene: Scene, points: Records, seed: np.record, demands: Demands) 
 @inlined
 def is_plain(circle: Grown) -> bool:
     """Whether a circle fits so closely, over half of its outline, that an ellipse has nothing to gain."""
-    return coverage(circle) > 0.5 and circle.worth > SNUG * circle.length
+    return circle.coverage > 0.5 and circle.worth > SNUG * circle.length
 
 
 @inlined
-def grow_alike(scene: Scene, middle: np.record, seed: np.record, radius: float) -> Grown:
-    """The circle that grows from the middle point of a scrap of an arc, if it has a radius that is common around it."""
-    inward = -math.copysign(radius, middle.nx * seed.nx + middle.ny * seed.ny)
-    x, y = middle.x + inward * middle.nx, middle.y + inward * middle.ny
-    return grow(scene, Oval(x, y, radius, radius, 1.0, 0.0), flag(True))[0]
+def twin(points: Records, seed: np.record, model: Oval) -> Oval:
+    """A copy of an outline, moved so that it touches the middle of an arc. It has no size if the arc is too short."""
+    middle, axis = points[(seed.first + seed.stop) // 2], complex(model.cos, model.sin)
+    inward = -complex(seed.nx, seed.ny) * axis.conjugate()
+    u, v = model.a * inward.real, model.b * inward.imag
+    shift = complex(model.a * u, model.b * v) * axis * (1 / math.sqrt(u * u + v * v))
+    minor = model.b * (model.a < PARTNER_REACH * (seed.stop - seed.first))
+    return Oval(middle.x + shift.real, middle.y + shift.imag, model.a, minor, model.cos, model.sin)
+
+
+@inlined
+def nested(points: Records, seed: np.record, model: Oval) -> Oval:
+    """An outline scaled about its centre until it meets an arc. It has no size unless the whole arc then lies on it."""
+    first, middle, last = points[seed.first], points[(seed.first + seed.stop) // 2], points[seed.stop - 1]
+    x, y = middle.x - model.x, middle.y - model.y
+    u, v = (x * model.cos + y * model.sin) / model.a, (y * model.cos - x * model.sin) / model.b
+    size, fits = math.sqrt(u * u + v * v), x * seed.nx + y * seed.ny > 0
+    oval = Oval(model.x, model.y, size * model.a, size * model.b, model.cos, model.sin)
+    for point in (first, last):
+        fits &= deviation(oval, point.x, point.y, point.nx, point.ny)[0] < BAND**2
+    return Oval(oval.x, oval.y, oval.a, oval.b * fits, oval.cos, oval.sin)

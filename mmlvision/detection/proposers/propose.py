@@ -11,7 +11,6 @@ from mmlvision.arrays import Floats, Indices, Records, joined_records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel
 from mmlvision.detection.proposals import NO_PROPOSALS, Proposals
-from mmlvision.detection.proposers.dashes import find_dashes, with_dashes
 from mmlvision.detection.proposers.demands import Demands, demands_of
 from mmlvision.detection.proposers.grid import index_points
 from mmlvision.detection.proposers.harvest import grow_seeds
@@ -24,7 +23,7 @@ from mmlvision.options import Options
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import cuts, share
 
-FACET = 0.33  # radians of an outline: a shorter run is a step or a facet of it, not the side of a polygon
+FACET = 0.45  # radians of an outline: a shorter run is a step or a facet of it, not the side of a polygon
 JOB_SEEDS = 200  # whose growth outweighs a thread's hand-off
 EVERYWHERE = np.empty(0)
 
@@ -60,9 +59,7 @@ def find_runs(edges: Edges, demands: Demands, threads: int) -> Records:
         centre_strokes(edges, runs, demands)
         return runs
 
-    dashes = find_dashes(edges, demands) if demands.max_gap else None
-    runs = joined_records(share(of_chains, batches_of(edges.starts), threads))
-    return runs if dashes is None else with_dashes(edges, runs, dashes)
+    return joined_records(share(of_chains, batches_of(edges.starts), threads))
 
 
 def line_jobs(edges: Edges, runs: Records, demands: Demands, sides: Floats) -> list[Callable[[], Proposals]]:
@@ -92,7 +89,9 @@ def propose_ovals(edges: Edges, runs: Records, demands: Demands, threads: int) -
         shapes, (starts, members) = grow_seeds(
             edges, grid, seeds, ranks[band[0] : band[1]].argsort() + band[0], demands
         )
-        return Proposals(shapes, Pairs(starts, members.copy()))  # which frees the room
+        return Proposals(
+            shapes.view(np.uint8).copy().view(shapes.dtype), Pairs(starts, members.copy())
+        )  # which frees the room
 
     # Bands keep the work in cache. An outline on the border of two bands is proposed twice; the selection keeps one.
     return joined(share(grow, cuts(len(seeds), math.sqrt(len(seeds) / JOB_SEEDS)), threads))

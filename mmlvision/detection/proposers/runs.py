@@ -14,7 +14,6 @@ from mmlvision.sets.line import across_error, main_direction
 
 BEND = 0.85  # pixels off the chord at which a chain is cut; pieces that belong together are joined again
 LEAST_STRAY = 0.16  # pixels rms: the grid and the lens leave this much in a clear edge
-MOST_STRAY = 0.8  # and a run that strays more is neither line nor arc
 TIED = 3.0  # pixels of a chain that blur ties together
 LINE_PRICE = 4.0  # nats to state a run that begins where the last one ended
 DIGITS = 1 << np.finfo(float).nmant
@@ -26,9 +25,7 @@ MIN_ARC = 5  # points: a circle fits any fewer
 # Its scatter and direction are those of its best line.
 RUN = np.dtype(
     [
-        *((name, int) for name in ("first", "stop")),
-        ("chain", int),  # where its chain begins
-        *((name, np.int32) for name in ("pixels", "chain_pixels")),
+        *((name, int) for name in ("first", "stop", "pixels")),
         *((name, np.float32) for name in ("x", "y", "xx", "xy", "yy", "dx", "dy", "length")),
         ("turn", np.float32),  # radians from end to end if an arc is the shorter description, else 0
         ("gap", np.float32),  # for the side of a stroke, the way along the normal to the other side; else 0
@@ -92,7 +89,7 @@ def describe(m: Moments, terms: Terms) -> Piece:
         arc_nats = per_variance * rough_log(1 + error / m.n / floor) + terms.arc_price
         if arc_radius < terms.widest and arc_nats < nats:
             nats, radius, variance = arc_nats, arc_radius, error / m.n
-    return Piece(m, nats if variance < MOST_STRAY**2 else np.inf, radius, variance)
+    return Piece(m, nats if variance < BEND**2 else np.inf, radius, variance)
 
 
 @part
@@ -166,7 +163,7 @@ def cut_chain(points: Records, start: int, end: int, terms: Terms, corners: Indi
                 continue
         if run.sums.n >= MIN_RUN:
             set_run(runs[count], points, first, run, terms.stride)
-            runs[count].chain, runs[count].chain_pixels, count = start, (end - start) * terms.stride, count + 1
+            count += 1
         if begin == end:
             return count
         run = Piece(moments(points, begin, stop, begin), piece.nats, piece.radius, piece.variance)

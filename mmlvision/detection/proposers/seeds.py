@@ -14,8 +14,9 @@ from mmlvision.edges.layout import in_picture
 
 COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
 FAR = 1e9  # more than any length or row, so that one number sorts by two keys
-CLOSED_GAP = 0.12  # of a chain's length: if its ends are nearer, it is a loop
-LEAST_TURN = 0.4  # radians of an arc that proposes
+CLOSED_GAP = 3.0  # pixels: a chain whose ends are nearer is a loop
+CURLED = 0.85  # of its length, likewise, if it has no arcs: neighbours flatten a bead into straight runs
+LEAST_TURN = 0.4  # radians of an arc that proposes; one that turns less may be a line
 LONG_ARC = 24.0  # pixels: a longer arc fixes its circle with less of a turn
 
 # A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y),
@@ -24,7 +25,7 @@ ARC, LOOP = range(2)
 SEED = np.dtype(
     [
         *((name, np.int32) for name in ("first", "stop", "kind", "layer")),
-        *((name, np.float32) for name in ("x", "y", "nx", "ny", "row", "column", "gap")),
+        *((name, np.float32) for name in ("x", "y", "nx", "ny", "row", "column", "gap", "facing")),
     ]
 )
 
@@ -39,7 +40,7 @@ def set_seed(seed: np.record, layers: Records, points: Records, span: range, kin
     seed.x, seed.y = first.x + dx / 2, first.y + dy / 2
     bulge = math.copysign(1 / chord, (middle.x - seed.x) * dy - (middle.y - seed.y) * dx)
     seed.nx, seed.ny = dy * bulge, -dx * bulge
-    seed.gap = middle.gap
+    seed.gap, seed.facing = middle.gap, -math.copysign(1.0, middle.nx * seed.nx + middle.ny * seed.ny)
     seed.column, seed.row = in_picture(layers[first.layer], seed.x, seed.y)
     return chord
 
@@ -48,7 +49,7 @@ def set_seed(seed: np.record, layers: Records, points: Records, span: range, kin
 def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, Floats, Floats]:
     """The arcs that turn enough, and the loops.
 
-    They come with two keys to sort by: their turn (the finest layer and the longest first), and their place.
+    They come with two keys: their turn (the finest layer, the longest and the strongest first), and their place.
     """
     seeds, count, points = np.empty(len(runs) + len(edges.starts), SEED), 0, edges.points
     for index in range(len(runs)):
@@ -56,14 +57,18 @@ def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, 
         if run.pixels >= demands.least_arc and run.turn * max(run.pixels, LONG_ARC) > LEAST_TURN * LONG_ARC:
             set_seed(seeds[count], edges.layers, points, range(run.first, run.stop), int64(ARC))
             count += 1
+    arcs, arc = count, 0
     for chain in range(len(edges.starts) - 1):
         first, stop = edges.starts[chain], edges.starts[chain + 1]
-        chord = set_seed(seeds[count], edges.layers, points, range(first, stop), int64(LOOP))
+        chord, before = set_seed(seeds[count], edges.layers, points, range(first, stop), int64(LOOP)), arc
+        while arc < arcs and seeds[arc].first < stop:
+            arc += 1
         size = (stop - first) * stride_of(points[first].length)
-        count += 2 * size >= demands.least_arc and chord < 2 + CLOSED_GAP * size
+        curled = (arc == before) & (size >= 2 * demands.least_arc) & (chord < CURLED * size)
+        count += curled | ((2 * size >= demands.least_arc) & (chord < CLOSED_GAP))
     ranks, places = np.empty(count, np.float64), np.empty(count, np.float64)
     for index in range(count):
         seed = seeds[index]
         places[index] = seed.row + int(seed.column / COLUMN) * FAR
-        ranks[index] = FAR * seed.layer + 3 * (seed.first - seed.stop) - seed.kind
+        ranks[index] = FAR * seed.layer + 3 * (seed.first - seed.stop) - seed.kind - min(points[seed.first].strength, 1)
     return seeds[:count], ranks, places

@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Records, Singles
 from mmlvision.casts import float64
 from mmlvision.compiling import inlined, part
-from mmlvision.edges.slopes import Track, level, slope
+from mmlvision.edges.find import Edges
+from mmlvision.edges.slopes import Track, levels_across, levels_beside, slopes
+from mmlvision.lanes import WIDTH, counting, filled, lane, where
 from mmlvision.sets.line import Scatter, main_direction
 
-MAX_OFFSET = 1.1  # pixels between the ends of two runs and the line through both
+MAX_OFFSET = 0.95  # pixels between the ends of two runs and the line through both
 STEP = 1.5  # pixels between looks at the picture
-KEPT = 0.7  # share of its own depth or slope that a stroke or an edge must keep
-LAPSE = 0.4  # steps' worth of slope by which an edge may fall behind that, and still go on
-MAX_INK_GAP = 60  # pixels that a stroke is followed through other ink, as at a shallow crossing
+KEPT = 0.5  # share of its own depth or slope that a stroke or an edge must keep
+LAPSE = 0.3  # steps' worth of slope by which an edge may fall behind that, and still go on
+CROSSING = 0.49  # what a step through other ink counts as: at a shallow crossing, a stroke may take thirty
 
 
 class Segment(NamedTuple):
@@ -66,40 +67,37 @@ def joined(one: Segment, other: Segment) -> tuple[Segment, bool]:
     return both, off < MAX_OFFSET and other_off < MAX_OFFSET
 
 
-@inlined
-def track_of(points: Records, run: np.record) -> Track:
-    """A run's line, with the strength of its edge."""
-    quarter = (run.stop - run.first) // 4
-    strength = (points[run.first + quarter].strength + points[run.stop - 1 - quarter].strength) / 2
-    line = of_run(run)
-    return Track(
-        line.scatter.x, line.scatter.y, line.dx, line.dy, abs(run.gap) / 2, strength if run.gap < 0 else -strength
+@part
+def goes_on(edges: Edges, line: Segment, seed: np.record, way: float, gap: float) -> float:
+    """How far past one of its ends a line keeps up its slope on average, too faint or too crowded to be traced.
+
+    A stroke also goes on through other ink, and across lapses up to `gap`. None goes on for over twice its length.
+    """
+    quarter, smooth = (seed.stop - seed.first) // 4, edges.smooth
+    point, other = edges.points[seed.first + quarter], edges.points[seed.stop - 1 - quarter]
+    layer, strength = edges.layers[point.layer], (point.strength + other.strength) / 2
+    end = line.high if way > 0 else line.low
+    x, y, signed = (
+        line.scatter.x + end * line.dx,
+        line.scatter.y + end * line.dy,
+        strength if seed.gap < 0 else -strength,
     )
-
-
-@part
-def edge_goes_on(smooth: Singles, layer: np.record, line: Segment, own: Track, way: float) -> float:
-    """How far past one of a line's ends its slope keeps up on average, too faint or too crowded to be traced."""
-    track = Track(line.scatter.x, line.scatter.y, line.dx, line.dy, own.half_gap, own.strength)
-    end, reach, lead, best, farthest = line.high if way > 0 else line.low, STEP, 0.0, 0.0, 0.0
-    while reach < line.high - line.low and lead > best - LAPSE:
-        lead += min(slope(smooth, layer, track, end + way * reach), 1.0) - KEPT
-        if lead > best:
-            best, farthest = lead, reach
-        reach += STEP
-    return farthest
-
-
-@part
-def ink_goes_on(smooth: Singles, layer: np.record, line: Segment, seed: np.record, way: float, gap: float) -> float:
-    """How far the ink of a stroke goes on past one of its ends, with lapses up to `gap`: at most as far as the stroke
-    is long."""
-    paper = level(smooth, layer, seed.x + seed.gap * seed.dy, seed.y - seed.gap * seed.dx)
-    paper = (paper + level(smooth, layer, seed.x - seed.gap * seed.dy, seed.y + seed.gap * seed.dx)) / 2
-    depth, end, reach = level(smooth, layer, seed.x, seed.y) - paper, line.high if way > 0 else line.low, STEP
-    farthest, gap = 0.0, gap + 2 * STEP if gap else 0.0  # blur and the steps each widen a gap by about one
-    while reach < min(MAX_INK_GAP, line.high - line.low + gap) and reach - farthest <= STEP + gap:
-        along = end + way * reach
-        here = level(smooth, layer, line.scatter.x + along * line.dx, line.scatter.y + along * line.dy)
-        farthest, reach = reach if (here - paper) / depth > KEPT else farthest, reach + STEP
-    return farthest
+    track, paper, depth = Track(x, y, line.dx, line.dy, abs(seed.gap) / 2, float64(signed)), 0.0, 0.0
+    if seed.gap:
+        across = levels_across(smooth, layer, point, seed.gap * counting(-1))
+        paper = (lane(across, 0) + lane(across, 2)) / 2
+        depth = lane(across, 1) - paper
+    steps, farthest, lead = 0, 0, 0.0
+    while True:
+        along = way * STEP * counting(steps + 1)
+        seen = slopes(smooth, layer, track, along)
+        if seed.gap:
+            ink = (levels_beside(smooth, layer, track, along, filled(0)) - paper) * (1 / depth)
+            seen = where((ink > KEPT) & (seen < CROSSING), CROSSING, seen)
+        for index in range(WIDTH):
+            ahead, steps = min(lane(seen, index), 1.0) - KEPT, steps + 1
+            lead = 0.0 if ahead > 0 and (gap or lead + ahead > 0) else lead + ahead
+            farthest = farthest if lead else steps
+            lapsed = not lead > -LAPSE and STEP * (steps - farthest - 2 * (gap > 0)) > gap  # blur widens a gap
+            if lapsed or STEP * steps > 2 * (line.high - line.low) + gap:
+                return STEP * farthest
