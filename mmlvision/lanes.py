@@ -76,11 +76,12 @@ for function, name in ((abs, "fabs"), (math.sqrt, "sqrt"), (math.floor, "floor")
 
 def operation(gives: Any) -> Callable[[Callable[..., Any]], Any]:
     """Makes a function for kernels of one that emits its instructions. It gets the context, the builder, the types of
-    its arguments and then their values."""
+    its arguments and then their values. If it `gives` None, it gives lanes where it takes any, and else a number."""
 
     def define(emit: Callable[..., Any]) -> Any:
         def typed(*kinds: Any) -> Any:
-            return gives(*kinds), lambda context, builder, signature, values: emit(
+            result = gives or (LANES if any(isinstance(kind, Vector) for kind in kinds) else types.float64)
+            return result(*kinds), lambda context, builder, signature, values: emit(
                 context, builder, signature.args, *values
             )
 
@@ -110,19 +111,24 @@ def load(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
     return entries if entries.type == FLOATS else builder.sitofp(builder.zext(entries, WHOLES), FLOATS)
 
 
-@operation(LANES)
+@operation(None)
 def pick(context: Any, builder: Any, kinds: Any, array: Any, pitch: Any, rows: Any, columns: Any) -> Any:
-    """The pixels at whole rows and columns of a flat array of float32."""
-    fields, pitch = context.make_array(kinds[0])(context, builder, array), builder.trunc(pitch, ir.IntType(32))
-    indices = builder.add(
-        builder.mul(builder.fptosi(rows, WHOLES), repeated(builder, pitch)), builder.fptosi(columns, WHOLES)
-    )
-    picked = FLOATS(None)
-    for slot in map(ir.IntType(32), range(WIDTH)):
-        index = builder.zext(builder.extract_element(indices, slot), ir.IntType(64))
+    """The pixels at whole rows and columns, lanes or numbers, of a flat array of float32."""
+    fields = context.make_array(kinds[0])(context, builder, array)
+
+    def pixel(index: Any) -> Any:
         if context.enable_boundscheck:
             cgutils.do_boundscheck(context, builder, index, fields.nitems)
-        picked = builder.insert_element(picked, builder.load(builder.gep(fields.data, [index])), slot)
+        return builder.load(builder.gep(fields.data, [index]))
+
+    if kinds[2] != LANES:
+        row, column = builder.fptosi(rows, pitch.type), builder.fptosi(columns, pitch.type)
+        return builder.fpext(pixel(builder.add(builder.mul(row, pitch), column)), ir.DoubleType())
+    pitches, picked = repeated(builder, builder.trunc(pitch, WHOLES.element)), FLOATS(None)
+    indices = builder.add(builder.mul(builder.fptosi(rows, WHOLES), pitches), builder.fptosi(columns, WHOLES))
+    for slot in map(WHOLES.element, range(WIDTH)):
+        index = builder.zext(builder.extract_element(indices, slot), pitch.type)
+        picked = builder.insert_element(picked, pixel(index), slot)
     return picked
 
 
@@ -142,10 +148,14 @@ def filled(context: Any, builder: Any, kinds: Any, number: Any) -> Any:
     return spread_over_lanes(context, builder, kinds[0], number)
 
 
-@operation(LANES)
+@operation(None)
 def where(context: Any, builder: Any, kinds: Any, mask: Any, yes: Any, no: Any) -> Any:
-    yes, no = spread_over_lanes(context, builder, kinds[1], yes), spread_over_lanes(context, builder, kinds[2], no)
-    return builder.select(mask, yes, no)
+    def converted(kind: Any, value: Any) -> Any:
+        if kinds[0] == MASK:
+            return spread_over_lanes(context, builder, kind, value)
+        return context.cast(builder, value, kind, types.float64)
+
+    return builder.select(mask, converted(kinds[1], yes), converted(kinds[2], no))
 
 
 @operation(LANES)

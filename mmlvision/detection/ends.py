@@ -8,8 +8,7 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.profiles import Held
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
-from mmlvision.edges.slopes import Track, slopes
-from mmlvision.lanes import WIDTH, counting, lane
+from mmlvision.edges.slopes import Track, slope
 
 FADED = 0.55  # of a line's mean strength: at a square corner an edge has fallen to half, at a blunt one to more
 REACH = 4.0  # blurs, or pixels of the layer where the line was chosen, within which its end is sought
@@ -17,19 +16,16 @@ HELD = 0.1  # the least weight, a sixth to a third of a point's own, with which 
 
 
 @part
-def fading(smooth: Singles, layer: np.record, track: Track, outermost: float, way: float, reach: float) -> float:
+def fading(smooth: Singles, layer: np.record, track: Track, outermost: float, way: float, reach: int) -> float:
     """Where the slope passes through FADED, near a line's outermost point."""
-    middle = WIDTH // 2
-    step = way * reach / (middle - 1)
-    seen = slopes(smooth, layer, track, outermost + step * counting(-middle))
-    here = lane(seen, middle)
-    onward = 1 if here > FADED else -1
-    for steps in range(0, onward * (middle - 1), onward):
-        there = lane(seen, middle + steps + onward)
+    here = slope(smooth, layer, track, outermost)
+    step = way if here > FADED else -way
+    for steps in range(reach):
+        there = slope(smooth, layer, track, outermost + (steps + 1) * step)
         if np.isnan(there):
             return outermost + steps * step
         if (there > FADED) != (here > FADED):
-            return outermost + (steps + onward * (here - FADED) / (here - there)) * step if here == here else outermost
+            return outermost + (steps + (here - FADED) / (here - there)) * step if not np.isnan(here) else outermost
         here = there
     return outermost + way
 
@@ -49,7 +45,7 @@ def fill_ends(edges: Edges, held: Held, doubt: float, ends: Floats) -> None:
         mass, inked, gap = mass + weight, inked + ink, gap + ink * abs(point.gap)
         step += (weight - ink) * point.strength
         ridge -= ink * np.copysign(point.strength, point.gap)
-    stroke, reach = 2 * inked > mass, REACH * doubt / layer.scale
+    stroke, reach = 2 * inked > mass, int(REACH * doubt / layer.scale)
     half, strength = (gap / inked / 2, ridge / inked) if stroke else (0.0, step / (mass - inked))
     track = Track(x, y, dx, dy, half, strength * (1.0 if stroke else low_facing))
     first = fading(edges.smooth, layer, track, low, np.float64(-1), reach)

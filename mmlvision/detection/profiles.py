@@ -11,8 +11,7 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import LINE
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
-from mmlvision.edges.slopes import levels_across
-from mmlvision.lanes import counting, lane
+from mmlvision.edges.slopes import level_across
 
 PROBES = 8  # points of a shape at which the picture is read
 CLEAR = 2.5  # blurs from an edge, where the picture has its own level again
@@ -77,8 +76,9 @@ def side_of(held: Held, point: np.record) -> float:
 @inlined
 def lopsidedness(smooth: Singles, layer: np.record, point: np.record, reach: float) -> float:
     """How far an edge's crest lies from where it is half way between its two sides, in its layer's pixels."""
-    seen = levels_across(smooth, layer, point, reach * counting(-1))
-    lean = lane(seen, 1) - (lane(seen, 0) + lane(seen, 2)) / 2
+    lean = 0.0
+    for side in range(-1, 2):
+        lean += level_across(smooth, layer, point, side * reach) * (-0.5 if side else 1.0)
     return 0.0 if np.isnan(lean) else lean / point.strength
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Mixed, read_only
 from mmlvision.casts import uint64
-from mmlvision.compiling import inlined, kernel
+from mmlvision.compiling import inlined, kernel, part, template
 from mmlvision.detection.ends import fill_ends
 from mmlvision.detection.measure import Measured
 from mmlvision.detection.profiles import Held, read_profile
@@ -91,13 +91,39 @@ def columns_of(kind: int, row: Floats) -> int:
     return 3 if kind == CIRCLE or min(row[2], row[3]) >= ROUND_ENOUGH * max(row[2], row[3]) else 5
 
 
+@template
+def held_by(edges: Edges, measured: Measured, index: int) -> Held:
+    (starts, members), shape = measured.pairs, measured.shapes[index]
+    own = slice(starts[index], starts[index + 1])
+    layer = edges.layers[edges.points[members[own.start]].layer]
+    return Held(
+        shape.kind, measured.rows[index], layer, members[own], measured.places[own], measured.weights[own], shape.gap
+    )
+
+
+@part
+def describe(grey: Mixed, edges: Edges, shape: np.record, held: Held, parameters: Floats, profile: Floats) -> bool:
+    """Reads a shape's profile and ends off the picture. Returns whether its points fix such a shape at all."""
+    row = held.row
+    if not (
+        abs(row[0] - shape.x) + abs(row[1] - shape.y) < 2 * shape.a and (held.kind == LINE or min(row[2], row[3]) > 0)
+    ):
+        return False
+    profile[0], profile[1], profile[2], profile[3] = seen = read_profile(grey, edges, held)
+    if seen.blur > 0 and held.kind == LINE:
+        fill_ends(edges, held, max(seen.blur, edges.layers[shape.layer].scale), parameters)
+    elif seen.blur > 0:
+        fill_outline(held, seen.blur, parameters)
+    return seen.blur > 0
+
+
 @inlined
-def append_points(held: Held, ties: float, origin: tuple[int, int], table: Table, size: int) -> int:
+def append_points(held: Held, form: Form, table: Table, size: int) -> int:
     """Adds the points that a shape holds to the `size` that there are, and returns the number of all."""
-    evidence = (LINE_EVIDENCE if held.kind == LINE else ROUND_EVIDENCE) / ties
+    evidence = (LINE_EVIDENCE if held.kind == LINE else ROUND_EVIDENCE) / (1.0 if form.pieces else tiedness(held))
     for pair in range(len(held.points)):
         (x, y), slot = in_picture(held.layer, held.places[pair, 0], held.places[pair, 1]), uint64(size)
-        table.points[slot, 0], table.points[slot, 1] = x + origin[0], y + origin[1]
+        table.points[slot, 0], table.points[slot, 1] = x + form.origin[0], y + form.origin[1]
         table.pairs.points[slot], table.weights[slot] = size, evidence * held.weights[pair]
         size += held.weights[pair] > 0
     return size
@@ -105,34 +131,27 @@ def append_points(held: Held, ties: float, origin: tuple[int, int], table: Table
 
 @kernel
 def tabulate(grey: Mixed, edges: Edges, measured: Measured, order: Indices, form: Form) -> Table:
-    (starts, members), (columns, shared, _, origin), count = measured.pairs, form, 0
-    wanted, most = np.empty(len(order), np.bool_), 0
-    for index in range(len(order)):
-        wanted[index] = not shared or columns_of(measured.shapes[index].kind, measured.rows[index]) == columns
-        most += wanted[index] * (starts[index + 1] - starts[index])
-    pairs, measures = Pairs(np.zeros(len(order) + 1, np.int64), np.empty(most, np.int32)), np.empty((len(order), 5))
-    table = Table(np.empty((len(order), columns)), measures, np.empty((most, 2)), pairs, np.empty(most))
-    for turn in range(len(order)):
-        index, parameters = order[turn], table.parameters[count]
-        shape, row, own = measured.shapes[index], measured.rows[index], slice(starts[index], starts[index + 1])
-        near = abs(row[0] - shape.x) + abs(row[1] - shape.y) < 2 * shape.a  # else its points fix no such shape
-        if not (wanted[index] and near and (shape.kind == LINE or min(row[2], row[3]) > 0)):
-            continue
-        layer = edges.layers[edges.points[members[own.start]].layer]
-        held = Held(shape.kind, row, layer, members[own], measured.places[own], measured.weights[own], shape.gap)
-        profile = read_profile(grey, edges, held)
-        if not profile.blur > 0:
-            continue
-        if held.kind == LINE:
-            fill_ends(edges, held, max(profile.blur, edges.layers[shape.layer].scale), parameters)
-        else:
-            fill_outline(held, profile.blur, parameters)
-        for column in range(4 if held.kind == LINE else 2):
-            parameters[column] += origin[column % 2]
-        measures[count, 0] = measured.savings[index] / math.log(2)
-        measures[count, 1], measures[count, 2], measures[count, 3], measures[count, 4] = profile
-        ties = 1.0 if form.pieces else tiedness(held)
-        pairs.starts[count + 1], count = append_points(held, ties, origin, table, pairs.starts[count]), count + 1
-    size = pairs.starts[count]
-    pairs = Pairs(pairs.starts[: count + 1], pairs.points[:size])
-    return Table(table.parameters[:count], measures[:count].T, table.points[:size], pairs, table.weights[:size])
+    """The shapes are described as they come, which keeps the picture in cache, and then put in `order`."""
+    size, columns, most, count = len(order), form.columns, 0, 0
+    described, wanted = np.empty((size, columns + 4)), np.empty(size, np.bool_)
+    for index in range(size):
+        shape, held, row = measured.shapes[index], held_by(edges, measured, index), described[index]
+        wanted[index] = not form.shared or columns_of(shape.kind, held.row) == columns
+        wanted[index] = wanted[index] and describe(grey, edges, shape, held, row[:columns], row[columns:])
+        most += wanted[index] * len(held.points)
+    starts, measures = np.zeros(size + 1, np.int64), np.empty((size, 5))
+    pairs = Pairs(starts, np.empty(most, np.int32))
+    table = Table(np.empty((size, columns)), measures, np.empty((most, 2)), pairs, np.empty(most))
+    for turn in range(size):
+        index = order[turn]
+        if wanted[index]:
+            held, measures[count, 0] = held_by(edges, measured, index), measured.savings[index] / math.log(2)
+            for column in range(columns):
+                shift = form.origin[column % 2] * (column < 2 or held.kind == LINE)
+                table.parameters[count, column] = described[index, column] + shift
+            for column in range(4):
+                measures[count, 1 + column] = described[index, columns + column]
+            starts[count + 1], count = append_points(held, form, table, starts[count]), count + 1
+    most = starts[count]
+    pairs = Pairs(starts[: count + 1], pairs.points[:most])
+    return Table(table.parameters[:count], measures[:count].T, table.points[:most], pairs, table.weights[:most])

@@ -22,12 +22,11 @@ def tiedness(held: Held) -> float:
         minor, angle, parameters = (row[2], 0.0, 3) if held.kind == CIRCLE else (row[3], row[4], 5)
         cos, sin = math.cos(angle), math.sin(angle)
         u, v, p, q = cos / row[2], sin / row[2], -sin / minor, cos / minor
-    squares = tied = 0.0
-    for first in range(0, len(held.points), size):
-        stretch, places, weights = 0.0, held.places[first : first + size], held.weights[first : first + size]
-        for pair in range(len(weights)):
-            x, y = places[pair, 0] - row[0], places[pair, 1] - row[1]
-            off = x * u + y * v if held.kind == LINE else ((x * u + y * v) ** 2 + (x * p + y * q) ** 2 - 1) / 2
-            stretch, squares = stretch + weights[pair] * off, squares + weights[pair] * off * off
-        tied += stretch * stretch
+    squares = tied = stretch = 0.0
+    left, straight, (x0, y0) = size, held.kind == LINE, (row[0], row[1])
+    for pair in range(len(held.points)):
+        x, y, weight = held.places[pair, 0] - x0, held.places[pair, 1] - y0, held.weights[pair]
+        off = x * u + y * v if straight else ((x * u + y * v) ** 2 + (x * p + y * q) ** 2 - 1) / 2
+        stretch, squares, left = stretch + weight * off, squares + weight * off * off, left - 1
+        tied, stretch, left = tied + stretch * stretch * (not left), stretch * (left > 0), left or size
     return 1 + SHED * max(tied / squares * STRETCHES / (STRETCHES - parameters) - CHANCE, 0.0) if squares else 1.0

@@ -1,13 +1,14 @@
-"""Reads a smoothed layer between its pixels, at a lane's worth of places at once."""
+"""Reads a smoothed layer between its pixels."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Singles
+from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.lanes import Lanes, filled, pick, where
+from mmlvision.lanes import pick, where
 
 
 class Track(NamedTuple):
@@ -21,37 +22,32 @@ class Track(NamedTuple):
     strength: float  # signed, so that the line's own edge gives a positive slope
 
 
-@part
-def levels(smooth: Singles, layer: np.record, x: Lanes, y: Lanes) -> Lanes:
-    """Bilinear, and NaN outside the layer."""
-    inside, pixels = (x >= 0) & (x < layer.width - 1) & (y >= 0) & (y < layer.height - 1), smooth[layer.first :]
+@inlined
+def level(smooth: Singles, layer: np.record, x: Any, y: Any) -> Any:
+    """The bilinear level at a place, or NaN outside the layer. It takes numbers or lanes."""
+    inside = (x >= 0) & (x < layer.width - 1) & (y >= 0) & (y < layer.height - 1)
     row, column = where(inside, math.floor(y), 0), where(inside, math.floor(x), 0)
 
-    def along(first: int) -> Lanes:
-        left = pick(pixels[first:], layer.pitch, row, column)
-        return left + (x - column) * (pick(pixels[first + 1 :], layer.pitch, row, column) - left)
+    def along(first: int) -> Any:
+        left = pick(smooth[uint64(first) :], layer.pitch, row, column)
+        return left + (x - column) * (pick(smooth[uint64(first + 1) :], layer.pitch, row, column) - left)
 
-    top = along(0)
-    return where(inside, top + (y - row) * (along(layer.pitch) - top), np.nan)
-
-
-@inlined
-def levels_beside(smooth: Singles, layer: np.record, track: Track, along: Lanes, right: Lanes) -> Lanes:
-    x, y = track.x + along * track.dx - right * track.dy, track.y + along * track.dy + right * track.dx
-    return levels(smooth, layer, x, y)
-
-
-@inlined
-def levels_across(smooth: Singles, layer: np.record, point: np.record, offsets: Lanes) -> Lanes:
-    """Along an edge point's normal."""
-    return levels(smooth, layer, point.x + offsets * point.nx, point.y + offsets * point.ny)
+    top = along(layer.first)
+    return where(inside, top + (y - row) * (along(layer.first + layer.pitch) - top), np.nan)
 
 
 @part
-def slopes(smooth: Singles, layer: np.record, track: Track, along: Lanes) -> Lanes:
+def level_across(smooth: Singles, layer: np.record, point: np.record, offset: Any) -> Any:
+    """Along an edge point's normal."""
+    return level(smooth, layer, point.x + offset * point.nx, point.y + offset * point.ny)
+
+
+@part
+def slope(smooth: Singles, layer: np.record, track: Track, along: float) -> float:
     """The gradient across the edge, or across a stroke's two sides, as a share of the line's strength."""
-    sums = filled(0)
+    x, y, total = track.x + along * track.dx, track.y + along * track.dy, 0.0
     for side in range(-1 if track.half_gap else 1, 2, 2):
-        for step in range(-1, 2, 2):
-            sums += step * levels_beside(smooth, layer, track, along, filled(side * (track.half_gap + step)))
-    return sums * (1 / (track.strength * (4 if track.half_gap else 2)))
+        outer, inner = side * (track.half_gap + 1), side * (track.half_gap - 1)
+        total += level(smooth, layer, x - outer * track.dy, y + outer * track.dx)
+        total -= level(smooth, layer, x - inner * track.dy, y + inner * track.dx)
+    return total / (track.strength * (4 if track.half_gap else 2))

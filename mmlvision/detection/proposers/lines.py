@@ -115,17 +115,21 @@ def extend(edges: Edges, pool: Pool, seed: np.record, max_gap: float) -> tuple[S
     """The line that grows from a run, and the number of runs that it takes."""
     line, taken, gap = of_run(seed), int64(1), max_gap / pool.layer.scale
     for way in range(-1, 2, 2):
-        before, swept = 0, seed.length / 2
-        while taken > before:
-            end, length = line.high if way > 0 else line.low, line.high - line.low
+        walking, swept = False, seed.length / 2
+        while True:
+            end, length, before = line.high if way > 0 else line.low, line.high - line.low, taken
             # A stroke's other side lies alongside, so all that it has gained is swept again.
-            back = MAX_GAP / 2 + (length - swept if seed.gap else 0.0)
-            reach = gap + MAX_GAP
-            if seed.gap or length > MIN_WALKER:
-                reach += goes_on(edges, line, seed, float(way), gap * (seed.gap != 0))
+            back, reach = MAX_GAP / 2 + (length - swept if seed.gap else 0.0), gap + MAX_GAP
+            if walking:  # the picture is read only where no run is in reach
+                onward = goes_on(edges, line, seed, float(way), gap * (seed.gap != 0))
+                if not onward:
+                    break
+                back, reach = -reach, reach + onward
             low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
-            before, swept = taken, length
             line, taken = sweep(pool, taken, line, seed, low, high)
+            if taken == before and (walking or not (seed.gap or length > MIN_WALKER)):
+                break
+            walking, swept = taken == before, length
     return line, taken
 
 

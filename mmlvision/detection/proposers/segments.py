@@ -7,15 +7,14 @@ import numpy as np
 from mmlvision.casts import float64
 from mmlvision.compiling import inlined, part
 from mmlvision.edges.find import Edges
-from mmlvision.edges.slopes import Track, levels_across, levels_beside, slopes
-from mmlvision.lanes import WIDTH, counting, filled, lane, where
+from mmlvision.edges.slopes import Track, level, level_across, slope
 from mmlvision.sets.line import Scatter, main_direction
 
 MAX_OFFSET = 0.95  # pixels between the ends of two runs and the line through both
-STEP = 1.5  # pixels between looks at the picture
+STEP = 2.5  # pixels between looks at the picture
 KEPT = 0.5  # share of its own depth or slope that a stroke or an edge must keep
-LAPSE = 0.3  # steps' worth of slope by which an edge may fall behind that, and still go on
-CROSSING = 0.49  # what a step through other ink counts as: at a shallow crossing, a stroke may take thirty
+LAPSE = 0.2  # steps' worth of slope by which an edge may fall behind that, and still go on
+CROSSING = 0.488  # what a step through other ink counts as: at a shallow crossing, a stroke may take sixteen
 
 
 class Segment(NamedTuple):
@@ -83,21 +82,18 @@ def goes_on(edges: Edges, line: Segment, seed: np.record, way: float, gap: float
         strength if seed.gap < 0 else -strength,
     )
     track, paper, depth = Track(x, y, line.dx, line.dy, abs(seed.gap) / 2, float64(signed)), 0.0, 0.0
-    if seed.gap:
-        across = levels_across(smooth, layer, point, seed.gap * counting(-1))
-        paper = (lane(across, 0) + lane(across, 2)) / 2
-        depth = lane(across, 1) - paper
-    steps, farthest, lead = 0, 0, 0.0
-    while True:
-        along = way * STEP * counting(steps + 1)
-        seen = slopes(smooth, layer, track, along)
-        if seed.gap:
-            ink = (levels_beside(smooth, layer, track, along, filled(0)) - paper) * (1 / depth)
-            seen = where((ink > KEPT) & (seen < CROSSING), CROSSING, seen)
-        for index in range(WIDTH):
-            ahead, steps = min(lane(seen, index), 1.0) - KEPT, steps + 1
-            lead = 0.0 if ahead > 0 and (gap or lead + ahead > 0) else lead + ahead
-            farthest = farthest if lead else steps
-            lapsed = not lead > -LAPSE and STEP * (steps - farthest - 2 * (gap > 0)) > gap  # blur widens a gap
-            if lapsed or STEP * steps > 2 * (line.high - line.low) + gap:
-                return STEP * farthest
+    for side in range(-1, 2 if seed.gap else -1):
+        seen = level_across(smooth, layer, point, float64(side * seed.gap))
+        paper, depth = paper + seen * abs(side) / 2, depth + seen * (-0.5 if side else 1.0)
+    reach = farthest = lead = 0.0
+    while reach <= 2 * (line.high - line.low) + gap:
+        reach += STEP
+        seen = min(slope(smooth, layer, track, way * reach), 1.0)
+        if seed.gap and seen < CROSSING:
+            ink = (level(smooth, layer, x + way * reach * line.dx, y + way * reach * line.dy) - paper) / depth
+            seen = CROSSING if ink > KEPT else seen
+        lead = 0.0 if seen > KEPT and (gap or lead + seen > KEPT) else lead + seen - KEPT
+        farthest = farthest if lead else reach
+        if not lead > -LAPSE and reach - farthest > gap + 2 * STEP * (gap > 0):  # blur widens a gap
+            break
+    return farthest

@@ -10,7 +10,7 @@ from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.proposers.demands import Demands
 from mmlvision.detection.proposers.runs import moments, set_line, stride_of
 from mmlvision.edges.find import Edges
-from mmlvision.edges.slopes import levels_across
+from mmlvision.edges.slopes import level_across
 from mmlvision.lanes import WIDTH, bits, counting, filled, lane, least, lowest_bit, rises, where
 
 LIKE_CONTRAST = 0.55  # the weaker side of a clean stroke is at least this share of the stronger, and more by
@@ -42,7 +42,7 @@ def gap_of(edges: Edges, run: np.record, width: float) -> float:
         for probe in range(probes):  # from the middle outward, and clear of the ends, which crossings spoil
             outward = (probe + 1) // 2 * (probe % 2 * 2 - 1) / ((probes | 1) + 1)
             point = edges.points[uint64(run.first + count * (0.5 + outward))]
-            seen = rises(levels_across(edges.smooth, layer, point, offsets))
+            seen = rises(level_across(edges.smooth, layer, point, offsets))
             sums, sharpness = sums + where(abs(seen) > 0, seen, 0), sharpness + point.sharpness
             fall, own = least(where(within, sums, 0)), own if gap else lane(sums, OWN)
             if not gap and -fall * probes <= like * own * (probe + 1):  # most runs are ruled out at once
