@@ -11,10 +11,10 @@ from mmlvision.edges.slopes import Track, level, level_across, slope
 from mmlvision.sets.line import Scatter, main_direction
 
 MAX_OFFSET = 0.95  # pixels between the ends of two runs and the line through both
-STEP = 2.5  # pixels between looks at the picture
+STEP = 1.5  # pixels between looks at the picture
 KEPT = 0.5  # share of its own depth or slope that a stroke or an edge must keep
-LAPSE = 0.2  # steps' worth of slope by which an edge may fall behind that, and still go on
-CROSSING = 0.488  # what a step through other ink counts as: at a shallow crossing, a stroke may take sixteen
+LAPSE = 0.3  # steps' worth of slope by which an edge may fall behind that, and still go on
+CROSSING = 0.49  # what a step through other ink counts as: at a shallow crossing, a stroke may take thirty
 
 
 class Segment(NamedTuple):

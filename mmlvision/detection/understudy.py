@@ -1,0 +1,34 @@
+"""A second process that compiles a job's last steps while the first compiles its first. They meet in the cache."""
+
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mmlvision.caching import PACKAGE
+
+
+def compilations(kernel: Any) -> int:
+    """How often this process has had to compile a kernel."""
+    return sum(kernel.stats.cache_misses.values()) if hasattr(kernel, "stats") else 0
+
+
+@contextlib.contextmanager
+def understudy(module: str, *arguments: str) -> Iterator[None]:
+    """Runs a module for as long as the block. Nothing waits for it, so if it fails, only its help is lost."""
+    process, paths = None, os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])
+    if Path(sys.executable or "").name.lower().startswith("python"):  # a program that embeds Python would start itself
+        with contextlib.suppress(OSError):
+            command, nowhere = [sys.executable, "-P", "-m", module, *arguments], subprocess.DEVNULL
+            process = subprocess.Popen(
+                command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=os.environ | {"PYTHONPATH": paths}
+            )
+    try:
+        yield
+    finally:
+        if process:
+            process.kill()
+            process.wait()
