@@ -10,16 +10,16 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import kernel, part
 from mmlvision.fitting.bands import volume
 from mmlvision.fitting.extent import overshoot, to_box
-from mmlvision.fitting.patches import BAND, CORE, FREE, Patch, Patches, patch_at, white_noise
-from mmlvision.fitting.prices import roughness_price, warp
+from mmlvision.fitting.patches import BAND, CORE, FREE, Patch, Patches, patch_at
+from mmlvision.fitting.prices import roughness_price
 from mmlvision.fitting.scene import Scene, Work, apply, fill_offsets
-from mmlvision.fitting.surfaces import THICKER
-from mmlvision.fitting.tree import list_around, node_above, squared_distance
+from mmlvision.fitting.tree import list_around, squared_distance
 from mmlvision.sets.line import UNIFORM_SPREAD
 from mmlvision.sets.pairs import Pairs
 
 EDGE_SPACINGS = 1.5  # a point pays a nat for lying this many mean spacings outside the box,
 EDGE_SHARE = 0.003  # plus this share of its side: the tips of an outline hold few points
+REPEAT = 0.6  # nats that a patch pays for each member that it expects and does not win, so that a copy gains nothing
 GAP_NATS = 3.0  # and no more than this where the user's count says that there is no other shape
 
 PAIR = np.dtype(
@@ -44,8 +44,8 @@ def add_cell(scene: Scene, work: Work, patch: Patch, cell: Any, found: tuple[Ind
     (points, terms), state, off, node = found, patch.state, patch.kind.codimension, scene.tree.nodes[cell.node]
     variance = cell.sigma**2 + (1 - state.white) * state.sigma**2
     mean, sigma = cell.mean, cell.sigma if cell.node else state.sigma
-    softness, width = EDGE_SPACINGS / state.mass + EDGE_SHARE + state.tail / 4, BAND * (math.sqrt(off) + CORE) * sigma
-    width *= 1 + min(BAND * state.tail, 1.0)  # a heavy tail reaches further
+    softness, core = EDGE_SPACINGS / state.mass + EDGE_SHARE + state.tail / 4, (math.sqrt(off) + CORE) * sigma
+    width = min(max(BAND * core, state.rim), 2 * BAND * core) if cell.node else BAND * core
     margin = np.inf if state.boundless else min(BAND * GAP_NATS * softness, 1.0)
     reach, rows, size = state.reach * (1.5 + 2 * margin) + width, work.rows[node["first"] : node["stop"]], int64(0)
     if not cell.node:
@@ -69,10 +69,11 @@ def add_cell(scene: Scene, work: Work, patch: Patch, cell: Any, found: tuple[Ind
         if state.boundless and edge > GAP_NATS:  # far from its members, the shape itself is less sure
             widening = 1 + UNIFORM_SPREAD * (beyond + 0.5) ** 2 / state.mass
             edge = GAP_NATS + math.log(widening) / 2
+        most = tail if abs(offset - mean) < state.rim or not cell.node else np.inf
         slot = uint64(min(count, len(points) - 1))
         points[slot], term = work.band[index], terms[slot]
-        term["misfit"] = min((offset - mean) ** 2 / (2 * sigma**2 * widening), tail) + edge + cell.absence
-        term["cost"] = min(offset**2 / (2 * variance * widening), tail) + edge + cell.absence + base
+        term["misfit"] = min((offset - mean) ** 2 / (2 * sigma**2 * widening), most) + edge + cell.absence
+        term["cost"] = min(offset**2 / (2 * variance * widening), most) + edge + cell.absence + base
         term["sigma"] = cell.sigma
         near = cell.node > 0 or squared_distance(scene.points, uint32(work.band[index]), patch.centroid) <= reach**2
         count += near and beyond <= margin
@@ -131,11 +132,11 @@ def assign(scene: Scene, found: Candidates, kinds: Records, states: Records, kep
 
 @kernel
 def selection_gains(scene: Scene, found: Candidates, kinds: Records, patches: Patches) -> Floats:
-    """What each pair saves against the clutter, and one nat more. A patch alone then saves its evidence.
+    """What each pair saves against the clutter, and REPEAT more. A patch alone then saves its evidence.
 
     Rivals for a point differ by their offsets and their shares of the points there, and not by their extents: those
     would pay for cutting up any shape whose density varies. A point's clutter is that round the patch under which it
-    saves most. A surface is excused the scatter that its warp leaves within a cell, or facets would always beat it.
+    saves most.
     """
     gains, most, clutter = np.empty(len(found.terms)), np.empty(len(scene.points)), np.empty(len(scene.points))
     for point in range(len(most)):
@@ -143,15 +144,12 @@ def selection_gains(scene: Scene, found: Candidates, kinds: Records, patches: Pa
     for index in range(len(patches.states)):
         patch, last, base = patch_at(kinds, patches, index), 0.0, 0.0
         state, margin = patch.state, patch.state.evidence / patch.state.mass + patch.state.usual
-        excused = 0.0 if scene.noise else (warp(state.spread, white_noise(patch)) / 2) ** 2
         shared = math.log1p((BAND - 1) * state.strays / state.mass) + roughness_price(patch) / state.mass
         for pair in range(uint64(found.pairs.starts[index]), uint64(found.pairs.starts[index + 1])):
             point, term = uint32(found.pairs.points[pair]), found.terms[pair]
-            own = max(THICKER * node_above(scene.tree, point, 0)["thickness"], term.sigma / 3)
-            variance = max(term.sigma**2 - excused, min(term.sigma, own) ** 2)
-            if variance != last:
-                last, base = variance, shared + patch.kind.codimension / 2 * math.log(variance)
-            gains[pair] = 1 - base - term.misfit
+            if term.sigma != last:
+                last, base = term.sigma, shared + patch.kind.codimension * math.log(term.sigma)
+            gains[pair] = REPEAT - base - term.misfit
             if margin - term.misfit > most[point]:
                 most[point], clutter[point] = margin - term.misfit, base + margin
     for pair in range(len(gains)):

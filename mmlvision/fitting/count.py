@@ -4,15 +4,19 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import TINY, Flags, Floats, Indices
+from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.label import PatchLabeller
 from mmlvision.fitting.measure import Chosen, outward
 from mmlvision.fitting.merge import join_pieces
 from mmlvision.fitting.patches import FREE, Patches
-from mmlvision.fitting.seams import SEAM_NATS, Cuts, part_faces
+from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.seams import DEPTH, SEAM_NATS, Cuts, part_faces
 from mmlvision.fitting.search import Found, Setting
-from mmlvision.sets.geometry import family_named
+from mmlvision.sets.geometry import Geometry, family_named
+from mmlvision.sets.pairs import Pairs
 
+TIED = 3.0  # untied offsets make the means of blocks vary this many times too much in one shape of 3,000
 ECHO = 0.125  # the echoes at a ball's rim are at most this share of its points
 
 
@@ -38,8 +42,28 @@ def count_shapes(setting: Setting, found: Found) -> dict[str, Chosen]:
         rows, names = order[kinds[order] == kind], np.full(len(sources) + 1, FREE, np.int32)
         names[rows] = np.arange(len(rows))
         own, labeller = unions.take(sources[rows]), PatchLabeller(found.atlas, groups, cuts, names)
-        chosen[setting.families[kind]] = Chosen(own.shapes, bits[rows], own.states["white"], labeller)
+        independent, rough = np.full(len(rows), np.inf), np.flatnonzero(own.states["white"] < 1 - 3 * SETTLED)
+        if len(rough):
+            held = Pairs.from_labels(groups[scene.owners], count).of_shapes(sources[rows[rough]])[0]
+            family = family_named(setting.families[kind])
+            independent[rough] = independent_points(family, scene.points, own.shapes[rough], held)
+        chosen[setting.families[kind]] = Chosen(own.shapes, bits[rows], own.states["white"], independent, labeller)
     return chosen
+
+
+def independent_points(family: Geometry, points: Floats, shapes: Floats, held: Pairs) -> Floats:
+    """How many independent points each shape is worth; infinitely many if its offsets are not tied.
+
+    Points that follow each other in the tree lie together, so blocks of them are stretches of the shape. Over whatever
+    length the offsets are tied, up to a block's, the blocks' means vary by as much more as the fit does.
+    """
+    layout, sizes = family.layout(points.shape[1]), held.sizes
+    blocks, offsets = STRETCH + layout.freedoms, family.offsets(points, shapes, held)
+    edges = held.starts[:-1, None] + sizes[:, None] * np.arange(blocks + 1) // blocks
+    sums = np.diff(np.append(0, offsets.cumsum())[edges])
+    ratios = (sums**2).sum(1) * blocks / STRETCH / (held.sums(offsets**2) + TINY)
+    tied = (ratios > TIED) & (sizes > 2 * blocks) & (layout.codimension == 1)
+    return np.where(tied, sizes / np.maximum(ratios, TIED), np.inf)
 
 
 def are_echoes(unions: Patches, balls: Indices) -> Flags:
@@ -63,12 +87,12 @@ def are_echoes(unions: Patches, balls: Indices) -> Flags:
 def cut_faces(setting: Setting, groups: Indices, unions: Patches, faces: Indices) -> tuple[Cuts, Indices, Floats]:
     """The cuts; and for every group after them, the union that it is a part of and its share of that one's points."""
     frame, points, sources = setting.gauge.frame, setting.cloud.points, np.arange(len(unions.states))
-    shapes, sigmas = (
+    shapes, depths = (
         outward(unions.shapes[faces], frame, family_named(setting.families[0])),
-        unions.states["sigma"][faces] * frame.size,
+        np.minimum(DEPTH * unions.states["sigma"], unions.states["size"] / (2 * DEPTH))[faces] * frame.size,
     )
     cuts = part_faces(
-        points, groups, dict(zip(faces.tolist(), zip(shapes, sigmas, strict=True), strict=True)), len(sources)
+        points, groups, dict(zip(faces.tolist(), zip(shapes, depths, strict=True), strict=True)), len(sources)
     )
     if not len(cuts.groups):
         return cuts, sources, np.ones(len(sources))

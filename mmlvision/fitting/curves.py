@@ -13,8 +13,8 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.bands import rung, rung_top, volume
 from mmlvision.fitting.extent import ALMOST, move_entry, overshoot, period_of, to_box, trim
-from mmlvision.fitting.patches import BAND, Patch, core_width, is_segment, mean_radius, set_one_cell
-from mmlvision.fitting.prices import STRETCH, price_of, weigh_flanks
+from mmlvision.fitting.patches import BAND, CORE, Patch, core_width, is_segment, mean_radius, set_one_cell
+from mmlvision.fitting.prices import STRETCH, price_of, slenderness, weigh_flanks
 from mmlvision.fitting.scene import BINS, Rights, Scene, Work, apply, clear, fill_offsets, is_open
 from mmlvision.fitting.tree import list_around
 
@@ -23,7 +23,6 @@ FEW = 8.0  # a curve of this many points looks twice as far past its ends, since
 FLANK_POINTS = 32  # the flanks are widened until they hold this many, which fixes their density within a fifth
 UNEVENNESS = 0.12  # the share by which real clutter's density differs from one strip to the next
 MISSING = 7.0  # times ln(members): the nats that a round curve pays, at most, for its gaps
-GAUSSIAN_TAIL = 0.02  # at most this share of Gaussian noise lies outside the core
 
 
 @part
@@ -54,7 +53,7 @@ def follow(scene: Scene, work: Work, patch: Patch, rights: Rights) -> int:
     listed = gather(scene, work, patch, BAND * core, 1 + FEW * (2 if segment else 1) / state.mass)
     flanks, size, count = volume(BAND, patch.kind.codimension) - 1, int64(0), int64(0)
     for index in range(listed):
-        usable = is_open(scene, work.band[index], rights, state.sigma)
+        usable = is_open(scene, work, work.band[index], rights, state.sigma)
         work.offsets[0, index] += 0.0 if usable else np.inf
         move_entry(work, index, size)
         size += usable or segment  # where another shape crosses a segment, there is no gap in it
@@ -93,9 +92,10 @@ def measure_stretches(scene: Scene, work: Work, patch: Patch, count: int) -> Non
     state.white, state.density = min(max(white, (scene.least_noise / state.sigma) ** 2), 1.0), math.log(count / length)
     state.spread, state.price = min(state.spread, covered * length / 3), 0.0
     if patch.kind.bends:
-        gaps = min(-2 * count * math.log(min(covered + math.exp(-count / fine), 1.0)), MISSING * math.log(count))
+        most = MISSING * math.log(count) * max(BAND / slenderness(patch), 1.0)  # a thick one may be mere clumps
+        gaps = min(-3 * count * math.log(min(covered + math.exp(-count / fine), 1.0)), most)
         closed = length / period_of(patch)  # a whole ring has no ends; a short arc is an accident only if it is small
-        state.price = gaps - 3 * (closed * math.log(count) + (1 - closed) * math.log(count / (2 * STRETCH)))
+        state.price = gaps - 3 * (closed * math.log(count) + (1 - closed) * math.log(count / (8 * STRETCH)))
 
 
 @inlined
@@ -114,7 +114,7 @@ def tally_flanks(scene: Scene, work: Work, patch: Patch, rights: Rights, last: i
     size = gather(scene, work, patch, core * rung_top(last - 1), 0.0)
     clear(work.sums)
     for index in range(size):
-        offset, free = work.offsets[0, index], is_open(scene, work.band[index], rights, patch.state.sigma)
+        offset, free = work.offsets[0, index], is_open(scene, work, work.band[index], rights, patch.state.sigma)
         room = max(1 + bend * offset, 1 / 4)  # a round shape has less of it inside than outside
         work.sums[uint64(offset < 0), uint64(min(max(rung(offset / core) + 1, 0), last))] += free / room
 
@@ -132,21 +132,26 @@ def appraise_curve(scene: Scene, work: Work, patch: Patch, rights: Rights) -> No
     shortfall = max(rung(max(FLANK_POINTS, state.mass / 4) / (state.strays + 0.5)), 0)
     last = min(widest, rung(BAND) + 3 + shortfall // min(off, 3))  # the flanks are widened until they hold enough
     outer = max(last, rung(BAND) + 2)
+    apply(patch.kind.offsets, scene, work.members[: int(state.mass)], patch.shape, work.offsets)
+    inner = 0.0  # the core of a few points is drawn wide, for caution, so a narrower one is tried too
+    for index in range(int(state.mass)):
+        inner += CORE * abs(work.offsets[0, index]) < core_width(patch)
     tally_flanks(scene, work, patch, rights, outer)
     price, best, above, below, density = state.price + price_of(patch, state.mass), -math.inf, 0.0, 0.0, 0.0
     for step in range(1, last + 1):
         above, below, room = above + sums[0, step], below + sums[1, step], volume(rung_top(step - 1), off) - 1
         flank = above + below + (max(abs(above - below) - math.sqrt(above + below), 0) if off == 1 else 0)
-        excused = max(2 * math.sqrt(flank), GAUSSIAN_TAIL * state.mass)  # by chance, or as its own noise's tail
-        density = max(density, (flank - excused) / room)
+        density = max(density, (flank - 2 * math.sqrt(flank)) / room)
         flank = max(flank, density * room)
         evidence = split_saving(state.mass, flank, 1 / (room + 1))
+        thinner = split_saving(inner, flank + state.mass - inner, 1 / (room + 1) / volume(CORE, off)) - 2
+        evidence = max(evidence, thinner) if patch.kind.bends else evidence
         dispersion = 1 + UNEVENNESS**2 * flank / room
         if evidence - price * dispersion > best:
             best, state.evidence, state.price = evidence - price * dispersion, evidence, price * dispersion
     near, far, step = 0.0, 0.0, rung(BAND)
-    for inner in range(2, step + 1):
-        near += sums[0, inner] + sums[1, inner]
+    for close in range(2, step + 1):
+        near += sums[0, close] + sums[1, close]
     while step < outer and far < max(FLANK_POINTS, state.mass / 4):
         far, step = far + sums[0, step + 1] + sums[1, step + 1], step + 1
     weigh_flanks(patch, near, (far, far), rung_top(step - 1))

@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats, Records
-from mmlvision.fitting.candidates import assign, candidates, selection_gains
+from mmlvision.fitting.candidates import REPEAT, assign, candidates, selection_gains
 from mmlvision.fitting.grow import SETTLED, fit_free
 from mmlvision.fitting.neighbours import NEIGHBOURS, Search
 from mmlvision.fitting.patches import FREE, Patches, joined, new_patches
 from mmlvision.fitting.prices import LENIENT, THINNESS
 from mmlvision.fitting.propose import Pass, Plan, propose
-from mmlvision.fitting.scene import BINS, Scene, Work, new_work
+from mmlvision.fitting.scene import BINS, Scene, Work, discount_of, new_work
 from mmlvision.learning.selection import choose
 from mmlvision.options import Interval
 
+RIM = 12.0  # times the usual noise: how far off a surface its rounded rim may lie
 NOISY = 1.4  # a patch with this many times the usual noise has its points searched again
 NO_SEEDS = Plan(0, (0.0, np.inf))
 
@@ -96,14 +97,19 @@ def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags,
     for rows, known in zip(patches[:-1], kept[:-1], strict=True) if settled else ():
         rows[:settled].view(np.uint8)[...] = known.view(np.uint8)  # as bytes, which is faster than field by field
     # How rough ground is divided turns on trifles, so the draws for a scan are the same whatever the user's seed.
-    seed = job.seed * (not scene.scan_noise and (turn > 0 or job.kinds["axes"][0] == 1))
-    noisy, random = NOISY * usual_noise(kept.states) or np.inf, np.array([seed + turn], np.uint64)
+    seed = 0 if scene.scan_noise else job.seed
+    marks = (None, True) if job.kinds["axes"][0] == 2 else (True, None)
+    noisy, random = (
+        NOISY * usual_noise(kept.states) or np.inf,
+        np.array([seed + turn], np.uint64),
+    )
     near = np.empty(max(NEIGHBOURS, 8 * (d + 1)), np.int32)
     search = Search(patches, settled, not turn, changed, noisy, near, np.zeros(job.width), random)
-    work.tried[:] = 0
+    work.tried[:], discounts = 0, np.append(discount_of(kept.states["mass"], job.kinds["axes"][0]), np.inf)
+    work.bids[:n] = (scene.noises + TINY) * discounts[scene.owners]
     scene, source, found = scene._replace(holders=patches.states), -settled, settled
     for plan in job.plans or [NO_SEEDS]:
-        source = found = propose(Pass(scene, work, search, job.kinds, plan), source, found)
+        source = found = propose(Pass(scene, work, search, job.kinds, plan, marks), source, found)
     np.not_equal(scene.owners, owners, out=changed)
     return patches.take(patches.states["eligible"][:found] > 0)
 
@@ -120,12 +126,12 @@ def usual_noise(states: Records) -> float:
 def select(scene: Scene, work: Work, job: Job, patches: Patches, last: bool) -> Choice:
     """Chooses among proposals, and assigns the points. Before the last time, a patch need pay only part of its price.
 
-    A patch also pays a nat for each member that it expects, and has it back for each that it wins. So repeating
-    another costs something.
+    A patch also pays for each member that it expects, and has that back for each that it wins.
     """
+    patches.states["rim"] = RIM * usual_noise(patches.states)
     states, found = patches.states, candidates(scene, work, job.kinds, patches)
     gains = selection_gains(scene, found, job.kinds, patches)
-    prices = states["price"] * (1 if last else LENIENT) + states["mass"]
+    prices = states["price"] * (1 if last else LENIENT) + states["mass"] * REPEAT
     kept, savings = choose(found.pairs, gains, prices)
     # Several patches may be one shape, so a surplus is cut only after they are joined.
     if last and job.n and np.count_nonzero(kept & (counted := job.is_sought(patches))) < job.n:

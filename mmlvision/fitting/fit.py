@@ -21,7 +21,10 @@ def fit_kinds(cloud: Cloud, kinds: list[Kind], options: Options) -> list[Any]:
         cause = "span too few directions" if job.sought[0] else f"lie on a {flat}, within their noise"
         cause = "coincide" if len(rows) == 1 else cause
         raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[0].result.kind}: they {cause}")
-    cloud = cloud._replace(points=float_copy(cloud.points, options.threads))  # the user's may change under the result
+    own, shares = [chosen[kind.family_in(d)] for kind in kinds], found.labels.shares
+    labels = [each.labeller.named(cloud.points, found.labels.patches) for each in own if options.clutter]
+    del found  # its memory serves for the copy: the user's points may change under the result
+    cloud = cloud._replace(points=float_copy(cloud.points, options.threads))
     if options.clutter:
-        return [measure(cloud, kind, chosen[kind.family_in(d)], found.labels, options) for kind in kinds]
-    return [measure_plainly(cloud, kind, chosen[kind.family_in(d)], options) for kind in kinds]
+        return [measure(cloud, *each, shares, options) for each in zip(kinds, own, labels, strict=True)]
+    return [measure_plainly(cloud, *each, options) for each in zip(kinds, own, strict=True)]

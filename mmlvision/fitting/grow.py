@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Records
+from mmlvision.arrays import TINY, Indices, Records
 from mmlvision.casts import int64, uint32
 from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.bands import rung
@@ -21,17 +21,33 @@ from mmlvision.fitting.patches import (
     set_one_cell,
     white_noise,
 )
-from mmlvision.fitting.prices import LENIENT, ROUGH_NOISE, ROUGH_SPREAD, gain_over_clumps, price_of, slenderness
+from mmlvision.fitting.prices import ROUGH_NOISE, gain_over_clumps, price_of, slenderness
 from mmlvision.fitting.rounding import rounding_noise
 from mmlvision.fitting.scans import is_pattern
-from mmlvision.fitting.scene import BINS, SIMILAR, Rights, Scene, Work, apply, is_open, mean_square, thin_out
-from mmlvision.fitting.surfaces import Terms, appraise_surface, flood
+from mmlvision.fitting.scene import (
+    BINS,
+    SIMILAR,
+    Rights,
+    Scene,
+    Work,
+    apply,
+    discount_of,
+    is_open,
+    mean_square,
+    thin_out,
+)
+from mmlvision.fitting.surfaces import TRUST, Terms, appraise_surface, flood
+from mmlvision.sets.line import UNIFORM_SPREAD
 
 CAUTION = 5.0  # widens the core of a few points as Student's t does, or it would close in on the luckiest
 SETTLED = 0.03  # a step that changes the number of members and the noise by a smaller share is the last
 MOST_STEPS = 12
+HOPE = 4.0  # a patch of another kind bids as if it were this many times as great: it may well outgrow chords and facets
+SEED_NATS = 1.2  # that a member of a small seed saves against the clumps, if a surface is to come of it
+THINNER = 0.8, 0.35  # a part of a curve, or of a surface, with more of its source's noise is only the middle of it
 FITTED = 256  # members to which a growing patch is fitted; a chosen one is fitted to four times as many
 MINIMAL_SAMPLES = 8  # or this many times the fewest that fix it, lest it follow their noise and miss the other points
+Mark = bool | None
 
 
 class Seed(NamedTuple):
@@ -43,7 +59,8 @@ class Seed(NamedTuple):
     role: int
 
 
-RIVAL, PART, SAME = range(3)  # a seed is to be a better whole than its source, a thinner part of it, or its next state
+# A seed is to be a better whole than its source, a thinner part of it, its next state, or as good and simpler.
+RIVAL, PART, SAME, HEIR = range(4)
 
 
 @inlined
@@ -71,27 +88,10 @@ def refit(scene: Scene, work: Work, patch: Patch, count: int, most: int) -> floa
     spare = max(len(members) * (1 - strays) - kind.sample, 1.0)
     variance *= (1 + kind.sample / spare) * (1 + CAUTION / (spare * off))
     # Without a bound on roughness, a line on a curve would widen until it was a slab.
-    variance = min(variance, state.white * variance * (1 + ROUGH_NOISE**2) + (ROUGH_SPREAD * state.size / 3) ** 2)
+    variance = min(variance, state.white * variance * (1 + ROUGH_NOISE**2))
     floor = max(scene.least_noise, rounding_noise(scene, work, patch, members))
     state.sigma = scene.noise or max(math.sqrt(variance), floor)
     return floor
-
-
-@part
-def repeats_source(scene: Scene, patch: Patch, seed: Seed, step: int, fitted: float) -> bool:
-    """Whether a patch is only the middle of the proposal that it comes from, or no better than it and no simpler.
-
-    `fitted` is the rms of its members before its last step.
-    """
-    state, surface = patch.state, patch.kind.axes == 2
-    source: Any = scene.holders[seed.source]
-    if seed.role == PART and surface:
-        return 3 * state.sigma > source.sigma * math.sqrt(source.white)
-    if seed.role == PART:
-        return state.sigma >= SIMILAR**2 * source.sigma and state.mass > LENIENT * source.mass
-    level = surface and patch.kind.freedoms <= scene.points.shape[1] + 2  # a cone or a torus must do clearly better
-    alike = state.mass < (1 + 3 * SETTLED) * source.mass and fitted > SIMILAR * source.sigma
-    return seed.role == RIVAL and step == 1 and source.kind <= state.kind and alike and not level
 
 
 @inlined
@@ -103,64 +103,75 @@ def signature(patch: Patch) -> int:
 @part
 def takes_root(scene: Scene, work: Work, patch: Patch, seed: Seed, rights: Rights) -> bool:
     """Gives a seed's members their noise. Returns whether most are open to it, and not known to lead nowhere."""
-    usable, known, mark = 0, seed.source != FREE and seed.role != PART, signature(patch)
+    usable, known, mark = 0, seed.source != FREE and seed.role != PART and seed.members > TRUST, signature(patch)
     for index in range(seed.members):
         point = uint32(work.members[index])
         work.noises[point] = min(scene.noises[point], patch.state.sigma) if known else patch.state.sigma
         tried = seed.source == FREE and work.tried[point] == mark
-        usable += is_open(scene, point, rights, work.noises[point]) and not tried
+        usable += is_open(scene, work, point, rights, work.noises[point]) and not tried
     return 2 * usable > seed.members
 
 
 @part
-def appraise(scene: Scene, work: Work, patch: Patch, rights: Rights, floor: float) -> bool:
-    """Sets a grown patch's evidence: against its flanks, and against the clumps. Returns whether it is a shape."""
-    state, members = patch.state, work.members[: int(patch.state.mass)]
-    gain = gain_over_clumps(scene, patch, members, floor)
-    if not (gain > 0 and slenderness(patch) > 1):
-        return False
-    if patch.kind.axes == 1:
-        appraise_curve(scene, work, patch, rights)
-    else:
-        appraise_surface(scene, work, patch, len(members))
-    state.evidence = min(state.evidence, gain * state.mass)
-    return not is_pattern(scene, work, patch, members)
+def is_slab(scene: Scene, patch: Patch, members: Indices, floor: float) -> bool:
+    """Whether the clumps describe a surface's seed too well for it to be worth spreading. Most seeds end here."""
+    state = patch.state
+    area = UNIFORM_SPREAD * state.spread * math.sqrt(state.size**2 - state.spread**2)
+    state.density, state.usual = math.log(state.mass / area), 0.0
+    least = SEED_NATS if state.mass < FITTED else SEED_NATS / 4  # only a great surface may be thicker than a clump
+    return gain_over_clumps(scene, patch, members, floor) < least
 
 
 @part
-def grow(scene: Scene, work: Work, patch: Patch, seed: Seed) -> bool:
-    """Grows a patch from its seed, and appraises it. Returns whether it came to be a shape."""
-    state, count, same, surface = patch.state, seed.members, seed.role == SAME, patch.kind.axes == 2
+def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfaces: Mark) -> bool:
+    """Grows a patch from its seed, and appraises it. Returns whether it came to be a shape.
+
+    One of `curves` and `surfaces` is None, and Numba then leaves the code for those out.
+    """
+    state, count, same = patch.state, seed.members, seed.role == SAME
     owner, floor, slender, state.coarsest = FREE if seed.role == PART else seed.source, 0.0, 0.0, BINS
+    hopeful = owner != FREE or (seed.source == FREE and state.kind > 0)
     if not same:
         state.mass, state.strays, state.white, state.sigma = seed.mass, 0.0, 1.0, 0.0
     for step in range(MOST_STEPS):
         mass, sigma, usual = state.mass, state.sigma, white_noise(patch)
-        least = min(slender, 1.0) if step > 1 else SIMILAR * (surface and not same)  # it must be on its way to a shape
+        least = min(slender, 1.0) if step > 1 else SIMILAR * (patch.kind.axes == 2 and not same)
         floor = refit(scene, work, patch, count, fitted_count(patch) * (4 if same else 1))
         slender = slenderness(patch)
-        if not floor or slender < least:
+        if not floor or slender < least:  # it must be on its way to a shape
             return False
-        if seed.role == PART:
-            state.sigma = min(state.sigma, SIMILAR**2 * scene.holders[seed.source]["sigma"])
-        rights, fitted = Rights(owner, state.kind, -1.0 if same else mass), state.sigma
+        rights = Rights(owner, 1 / TINY if same else discount_of(HOPE * mass if hopeful else mass, patch.kind.axes))
         if not (step or takes_root(scene, work, patch, seed, rights)):
             return False
-        if surface:
-            count = flood(scene, work, patch, count, Terms(rights, floor, usual or state.sigma))
-        else:
+        if curves is not None:
             count = follow(scene, work, patch, rights)
-        if count <= patch.kind.sample or (seed.source != FREE and repeats_source(scene, patch, seed, step, fitted)):
+        if surfaces is not None:
+            if not (same or step) and is_slab(scene, patch, work.members[:count], floor):
+                return False
+            count = flood(scene, work, patch, count, Terms(rights, floor, usual or state.sigma, step < 2 and not same))
+            for index in range(count if seed.source == FREE else 0):  # a like seed would end alike
+                work.tried[uint32(work.members[index])] = signature(patch)
+        if count <= patch.kind.sample or (step and state.mass < 2 * state.strays):
             return False
-        slab = step and state.sigma > sigma and gain_over_clumps(scene, patch, work.members[:count], floor) < -0.5
-        if slab or (step and state.mass < 2 * state.strays):
+        source: Any = scene.holders[seed.source]
+        if seed.role == PART and state.sigma > THINNER[patch.kind.axes - 1] * source.sigma * math.sqrt(source.white):
             return False
         settled = abs(state.mass - mass) <= SETTLED * mass and abs(state.sigma - sigma) <= 2 * SETTLED * sigma
         if settled or (same and state.mass < (1 + SETTLED) * mass):
             break
-    for index in range(count if surface and seed.source == FREE else 0):  # a like seed would end alike
-        work.tried[uint32(work.members[index])] = signature(patch)
-    return appraise(scene, work, patch, Rights(owner, state.kind, -1.0 if same else 0.0), floor)
+    gain = gain_over_clumps(scene, patch, work.members[:count], floor)
+    if not (gain > 0 and slenderness(patch) > 1):
+        return False
+    if curves is not None:
+        appraise_curve(
+            scene, work, patch, Rights(owner, 1 / TINY if same else discount_of(state.mass / 2, patch.kind.axes))
+        )
+    if surfaces is not None:
+        if is_pattern(scene, work, patch, work.members[:count]):
+            return False
+        appraise_surface(scene, work, patch, count)
+    state.evidence = min(state.evidence, gain * state.mass)
+    return True
 
 
 @lean

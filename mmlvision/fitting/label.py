@@ -20,6 +20,7 @@ from mmlvision.threads import share
 REMOTE = -2  # the patch of a point that is no patch's candidate
 NEGLIGIBLE = 1e-9  # a smaller membership is not kept
 NONE = np.empty(0, np.int32)
+Shares = list[tuple[Indices, Indices, Floats]]  # under AO, in blocks: a point, a patch and the membership
 
 
 @stored
@@ -33,7 +34,7 @@ class Chart(NamedTuple):
 
 class Labels(NamedTuple):
     patches: Indices  # per point: its cheapest patch, FREE or REMOTE
-    shares: list[tuple[Indices, Indices, Floats]]  # under AO, in blocks: a point, a patch and the membership
+    shares: Shares
 
 
 @stored
@@ -63,7 +64,7 @@ class Atlas:
             self.label_blocks(cloud, blocks, labels, options)
 
     def label_blocks(self, cloud: Cloud, blocks: list[tuple[Chart, Any]], labels: Labels, options: Options) -> None:
-        kinds = kinds_of(self.families, len(self.frame.columns))
+        kinds = kinds_of(self.families, len(self.frame.columns), cloud.normals is not None)
 
         def label_block(block: tuple[Chart, Any]) -> Any:
             (nodes, patches, first), rows = block

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.fitting.cloud import POOL, Cloud, Frame
-from mmlvision.fitting.label import Labels, PatchLabeller
+from mmlvision.fitting.label import PatchLabeller, Shares
 from mmlvision.fitting.patches import FREE
 from mmlvision.learning.engine import MAX_STEPS
 from mmlvision.options import Options
@@ -28,6 +28,7 @@ class Chosen(NamedTuple):
     shapes: Floats  # in the search's coordinates
     bits: Floats
     whites: Floats  # the white share of each one's variance
+    independent: Floats  # the number of independent points that each is worth, at most
     labeller: PatchLabeller
 
 
@@ -62,15 +63,16 @@ def unbiased(family: Geometry, shapes: Floats, support: Support, whites: Floats)
     """Noise along a curved shape carries points outward. The white share of the variance says by how much."""
     (points, pairs, weights, _), layout = support, family.layout(support.points.shape[1])
     if layout.bends and len(shapes):
-        variances = (
-            whites * pairs.sums(weights * family.distances(points, shapes, pairs)) / (pairs.sums(weights) + TINY)
-        )
+        step = min(len(weights) // POOL + 1, 4)  # a sample will do, and spares memory
+        pairs, weights = Pairs(-(-pairs.starts // step), pairs.points[::step].copy()), weights[::step].copy()
+        squares = pairs.sums(weights * family.distances(points, shapes, pairs))
+        variances = whites * squares / (pairs.sums(weights) + TINY)
         radii, variances = shapes[:, layout.radii], variances / layout.codimension
         shapes[:, layout.radii] = radii - np.minimum(layout.bends * variances[:, None] / (2 * radii), radii / 2)
     return shapes
 
 
-def membership_matrix(points: Floats, labeller: PatchLabeller, found: Labels, count: int, threads: int) -> Any:
+def membership_matrix(points: Floats, labeller: PatchLabeller, found: Shares, count: int, threads: int) -> Any:
     """Each point's share in each shape: an entry for each of the shape's patches, which add up."""
     from scipy.sparse import csc_array  # slow to import, and only AO needs it
 
@@ -80,7 +82,7 @@ def membership_matrix(points: Floats, labeller: PatchLabeller, found: Labels, co
         starts, order = Pairs.from_labels(names, count)
         return starts, rows.take(order), shares.take(order)
 
-    blocks = share(in_columns, found.shares, threads)
+    blocks = share(in_columns, found, threads)
     sizes = np.array([np.diff(starts) for starts, _, _ in blocks]).reshape(len(blocks), count)
     starts = np.append(0, sizes.sum(0).cumsum()).astype(np.int32 if sizes.sum() < 2**31 else np.int64)
     rows, shares = np.empty(starts[-1], starts.dtype), np.empty(starts[-1])
@@ -107,23 +109,25 @@ def result_of(kind: Kind, shapes: Floats, bits: Floats, support: Support, option
     return result if shown.all() else result[shown]
 
 
-def measure(cloud: Cloud, kind: Kind, chosen: Chosen, found: Labels, options: Options) -> Any:
-    """Shapes among clutter, from each point's patch."""
+def measure(cloud: Cloud, kind: Kind, chosen: Chosen, labels: Indices, found: Shares, options: Options) -> Any:
+    """Shapes among clutter, from each point's label and, under AO, its shares in the patches."""
     family, count = family_named(kind.family_in(cloud.points.shape[1])), len(chosen.bits)
-    points = cloud.points
-    labels, shares = chosen.labeller.named(points, found.patches), None
+    points, shares = cloud.points, None
     if options.method == "ao":
         shares = membership_matrix(points, chosen.labeller, found, count, options.threads)
         support = support_of(
             cloud,
             points,
             Pairs(shares.indptr.astype(np.int64), shares.indices.astype(np.int32, copy=False)),
-            shares.data,
+            shares.data.copy(),
         )
     else:
         support = support_of(cloud, points, Pairs.from_labels(labels, count))
     shapes = refitted(family, outward(chosen.shapes, chosen.labeller.atlas.frame, family), support, options.threads)
     shapes = unbiased(family, shapes, support, chosen.whites)
+    for span, independent in zip(support.pairs.spans(), chosen.independent, strict=True):
+        if independent < span.stop - span.start:  # the standard errors count the points by their weights
+            support.weights[span] *= independent / (span.stop - span.start)
     return result_of(
         kind, shapes, chosen.bits, support, options, labels=labels, memberships=shares, labeller=chosen.labeller
     )

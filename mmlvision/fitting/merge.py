@@ -11,15 +11,19 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records
 from mmlvision.compiling import kernel, part
+from mmlvision.fitting.decide import usual_noise
 from mmlvision.fitting.extent import frame
 from mmlvision.fitting.grow import FITTED, MINIMAL_SAMPLES
 from mmlvision.fitting.patches import BAND, Patch, Patches, core_width, is_segment, patch_at, white_noise
-from mmlvision.fitting.prices import INDEPENDENT, ROUGH_SPREAD, price_of, rough_noise
+from mmlvision.fitting.prices import INDEPENDENT, price_of
 from mmlvision.fitting.scene import BINS, Scene, Work, apply, mean_square, new_work, thin_out
 from mmlvision.fitting.tree import squared_distance
 from mmlvision.sets.descent import copy_row
 from mmlvision.sets.pairs import Pairs
 
+# The meaning of a kind: each piece of a shape lies, as an rms, within this many times the cloud's noise of its ideal,
+TOLERANCE = 2.8
+WARP = 0.005  # and this share of the shape's rms radius. Planes that meet at a degree come to 0.0039
 SWEEPS = 4  # the first allows a quarter of the roughness, so that the best matches are joined first
 
 
@@ -52,30 +56,25 @@ def unite(scene: Scene, work: Work, great: Piece, small: Piece, union: Patch) ->
 
 @part
 def loss(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, allowed: float) -> float:
-    """The nats that the members of two pieces lose under their union, whose noise this sets.
+    """The nats that two pieces lose under their union, whose noise this sets. Only independent stretches count.
 
-    It is infinite if the union is rougher than a shape may be, as a whole or in either piece. Up to the share of
-    that which is `allowed`, the loss is next to none.
+    It is next to none if both lie within the share of a shape's tolerance that is `allowed`. It is infinite if one
+    lies outside all of it, and outside what the greater's own noise would allow.
     """
-    total = whites = squares = worst = 0.0
-    great, small, warp = pieces[0].patch, pieces[1].patch, ROUGH_SPREAD * union.state.spread
-    if union.kind.bends > 1 and small.state.sigma > 3 * great.state.sigma:  # echoes, which would widen the ball
-        return np.inf
-    for piece in pieces:
-        state, white = piece.patch.state, white_noise(piece.patch) ** 2
-        own = max(mean_square(scene, work, union.kind, piece.patch.shape, piece.members), state.sigma**2)
-        square = mean_square(scene, work, union.kind, union.shape, piece.members)
-        sigma = max(state.sigma, great.state.sigma)  # a thin piece within a thick one may be its middle
-        total += min(state.mass, 2 * INDEPENDENT) * math.log1p(max(square - own, 0.0) / sigma**2)
-        whites += state.mass * math.log(white)  # so a thick piece counts as roughness, and no slab joins the ground
-        squares, worst = squares + state.mass * square, max(worst, square - white)
-    white, noise = math.exp(whites / union.state.mass), max(white_noise(great), white_noise(small))
-    square = max(squares / union.state.mass, white)
-    union.state.sigma, union.state.white, total = math.sqrt(square), white / square, total * union.kind.codimension / 2
-    rough = (square - white) / max(rough_noise(union) ** 2 * white, warp**2)
-    rough /= 1.5 if 8 * small.state.mass < great.state.mass else 1.0  # a shape at its bound still takes small pieces
-    rough = max(rough, worst / max(rough_noise(union) * noise, warp) ** 2 / 4)
-    return np.inf if not rough < 1 else min(total, rough) if rough < allowed else total
+    total = whites = squares = rough = worst = 0.0
+    great, state = pieces[0].patch, union.state
+    for patch, members in pieces:
+        own = max(mean_square(scene, work, patch.kind, patch.shape, members), patch.state.sigma**2)
+        square = mean_square(scene, work, union.kind, union.shape, members)
+        sigma = max(patch.state.sigma, great.state.sigma)  # a thin piece within a thick one may be its middle
+        total += min(patch.state.mass, 2 * INDEPENDENT) * math.log1p(max(square - own, 0.0) / sigma**2)
+        whites, squares = whites + patch.state.mass * math.log(white_noise(patch)), squares + patch.state.mass * square
+        share = square / ((TOLERANCE * min(sigma, scene.scan_noise)) ** 2 + (WARP * state.size) ** 2)
+        rough, worst = max(rough, share), max(worst, min(share, square / (TOLERANCE * white_noise(great)) ** 2))
+    white, total = math.exp(2 * whites / state.mass), total * union.kind.codimension / 2
+    square = max(squares / state.mass, white)
+    state.sigma, state.white = math.sqrt(square), white / square
+    return np.inf if not (worst < 1 and squares < np.inf) else min(total, rough) if rough < allowed else total
 
 
 @part
@@ -83,7 +82,7 @@ def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, 
     """The nats that joining two pieces saves: half the small one's price, which is that of its shape, less the loss.
 
     A segment bridges a gap half as long as its shorter piece, and other shapes one as long as their greater. Roughness
-    is allowed only where the pieces meet without a step, and curves end to end. With over 1 allowed, any gap and any
+    is allowed only where the pieces touch without a step, and curves end to end. With over 1 allowed, any gap and any
     finite loss will do.
     """
     (great, small), square, step = pieces, 0.0, np.inf
@@ -103,6 +102,8 @@ def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, 
     smooth = step < 3 * max(one.sigma, other.sigma) and not scene.noise
     if smooth and union.kind.axes == 1:
         smooth = 2 * apart > one.reach and BAND * gap_between(scene, great, small) < other.reach
+    elif smooth:
+        smooth = 3 * gap_between(scene, great, small) < other.reach + one.size / 2
     saved = price_of(small.patch, min(other.mass, 2 * INDEPENDENT)) / 2
     saved -= loss(scene, work, pieces, union, smooth * allowed)
     return saved if (saved > 0 or allowed > 1) and gap_between(scene, great, small) < widest else -np.inf
@@ -112,7 +113,8 @@ def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, 
 def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pairs, wanted: tuple[int, int]) -> Indices:
     """Each patch's group, named by its first. The patches come greatest first, and a group's first becomes its union.
 
-    The last patch is scratch. `wanted` is a kind and the user's count of it, or 0: a surplus may bridge any gap.
+    A surface may be a piece of a greater one of any kind. The last patch is scratch. `wanted` is a kind and the user's
+    count of it, or 0: a surplus may bridge any gap.
     """
     states: Any = patches.states
     count, most, surplus = len(states) - 1, max(FITTED, MINIMAL_SAMPLES * scene.points.shape[1]), -wanted[1]
@@ -122,18 +124,22 @@ def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pair
         sizes[index] = thin_out(held.points[held.starts[index] : held.starts[index + 1]], most, samples[index])
     for turn in range((SWEEPS + (wanted[1] > 0)) * count):  # a union may reach what its pieces did not
         index, best = turn % count, -1
-        kind = states[count].kind = states[index].kind
+        kind = states[index].kind
         bridging = turn >= SWEEPS * count and surplus > 0 and kind == wanted[0]
         allowed = min(2.0 ** (turn // count - 2), 1.0 + bridging)
         small = Piece(patch_at(kinds, patches, index), samples[index, : sizes[index]])
-        union, most_saved = patch_at(kinds, patches, count), -np.inf
+        most_saved = -np.inf
         for other in range(index if groups[index] == index and sizes[index] else 0):
-            if groups[other] == other and sizes[other] and states[other].kind == kind:
+            if groups[other] == other and sizes[other] and (states[other].kind == kind or kinds[0]["axes"] == 2):
+                states[count].kind = states[other].kind
+                union = patch_at(kinds, patches, count)
                 great = Piece(patch_at(kinds, patches, other), samples[other, : sizes[other]])
                 saved = saving(scene, work, (great, small), union, allowed)
                 if saved > most_saved:
                     best, most_saved = other, saved
         if best >= 0:
+            states[count].kind = states[best].kind
+            union = patch_at(kinds, patches, count)
             great = Piece(patch_at(kinds, patches, best), samples[best, : sizes[best]])
             size = unite(scene, work, great, small, union)
             loss(scene, work, (great, small), union, 0.0)
@@ -151,6 +157,7 @@ def join_pieces(scene: Scene, kinds: Records, patches: Patches, wanted: tuple[in
     count, held = len(patches.states), Pairs.from_labels(scene.owners, len(patches.states))
     if count < 2:
         return np.arange(count), patches
+    scene = scene._replace(scan_noise=usual_noise(patches.states))  # also where the cloud is no scan
     order, groups = np.argsort(-held.sizes, kind="stable"), np.empty(count, np.int32)
     unions = patches.take(np.append(order, 0))
     groups[order] = merge(scene, new_work(scene), kinds, unions, held.of_shapes(order)[0], wanted)

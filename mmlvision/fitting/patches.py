@@ -39,6 +39,7 @@ STATE = np.dtype(
         ("generation", int),  # the number of proposals that led to it
         ("sigma", float),  # its points' usual distance, per direction off the shape
         ("white", float),  # the share of that variance that neighbours do not have in common
+        ("rim", float),  # how far off those may lie
         ("tail", float),  # the share of its points that lie beyond a Gaussian's, as on a rounded rim
         ("mass", float),  # the number of members: the points in its core
         ("strays", float),  # how many of those are clutter
@@ -101,12 +102,13 @@ class Patch(NamedTuple):
 
 
 @functools.cache
-def kinds_of(families: tuple[str, ...], dimensions: int) -> Records:
+def kinds_of(families: tuple[str, ...], dimensions: int, with_normals: bool) -> Records:
     """What the search needs to know of some families. This compiles their formulas."""
     rows = []
     for family in map(family_named, families):
         kernels, layout = family.kernels, family.layout(dimensions)
-        formulas = kernels.start, kernels.fill_offsets, kernels.fill_misalignments, kernels.fill_places
+        misalignments = kernels.fill_misalignments if with_normals else kernels.fill_offsets  # or it is never called
+        formulas = kernels.start, kernels.fill_offsets, misalignments, kernels.fill_places
         counts = layout.freedoms, layout.codimension, layout.sample, layout.fewest or layout.sample
         radii = (layout.radii[0], layout.radii[-1] + 1) if layout.radii else (0, 0)
         axes = min(dimensions - layout.codimension, 2)

@@ -9,12 +9,10 @@ from mmlvision.fitting.scene import SIMILAR, Scene
 from mmlvision.fitting.tree import node_above
 
 THINNESS = 4.5  # the meaning of a shape: its points spread this many times as far along it as off it
-# The meaning of a kind: a real shape departs smoothly from its ideal by up to this many times its white noise,
-ROUGH_NOISE = 2.0
-ROUGH_SPREAD = 0.006  # or by this share of its spread, as an rms
+# The meaning of a kind: a real patch departs smoothly from its ideal by up to this many times its white noise
+ROUGH_NOISE = 2.4
 STRETCH = 12  # points over which that departure is taken as constant;
 INDEPENDENT = 32  # a great shape has no more independent stretches than this
-LEAST_TAIL = 0.008  # of any real surface's points lie on its rims, and are its own where there is no clutter
 RIMMED = 0.05  # a heavier tail is a rounded rim, which goes on beyond the band
 CLUMP_NATS = 0.8  # per point: what a density read from one leaf gains by fitting its points
 LENIENT = 0.7  # the share of its price that a proposal must save while others still crowd its flanks
@@ -42,18 +40,6 @@ def roughness_price(patch: Patch) -> float:
 
 
 @inlined
-def rough_noise(patch: Patch) -> float:
-    """An instrument's bias changes with the angle at which it meets a surface: where it shows, more is allowed."""
-    return ROUGH_NOISE * (1.5 if patch.kind.bends and patch.kind.axes == 2 and patch.state.white < SIMILAR else 1)
-
-
-@inlined
-def warp(spread: float, white: float) -> float:
-    """The most by which a surface may stand off its ideal on account of its spread, its points' scatter aside."""
-    return max((1 + CORE) * (ROUGH_SPREAD * spread - white), 0.0)
-
-
-@inlined
 def slenderness(patch: Patch) -> float:
     """Over 1 for what counts as a shape."""
     return patch.state.spread / (THINNESS * math.sqrt(patch.kind.codimension) * patch.state.sigma)
@@ -66,7 +52,7 @@ def gain_over_clumps(scene: Scene, patch: Patch, members: Indices, floor: float)
     A slab through bushes and cars stands out from its empty flanks, but the clumps themselves describe it better.
     Rounding and scan lines make clumps thinner than they are, so `floor` or the scan's noise is added to them.
     """
-    d, probes, surface, total = scene.points.shape[1], min(len(members), 2 * STRETCH), patch.kind.axes == 2, 0.0
+    d, probes, surface, total = scene.points.shape[1], min(len(members), STRETCH), patch.kind.axes == 2, 0.0
     for index in range(probes):
         node = node_above(scene.tree, members[(2 * index + 1) * len(members) // (2 * probes)], 2 * surface)
         side = 3 * node["size"] / math.sqrt(d)
@@ -96,4 +82,3 @@ def weigh_flanks(patch: Patch, near: float, far: tuple[float, float], width: flo
     state.tail = min(max(near - 2 * expected - 2 * math.sqrt(expected + 1), 0.0) / state.mass, 0.5)
     clutter = far[1] if state.tail > RIMMED else far[0]
     state.limit = ball + math.log((1 - hollow) * (state.mass - state.strays) / (clutter + 0.5))
-    state.tail += LEAST_TAIL * (patch.kind.axes == 2)

@@ -1,24 +1,24 @@
 """Proposes patches, generously: from the neighbourhoods of every scale, and from earlier proposals.
 
-A proposal marks its points, which steers the later seeds. It takes none for good: proposals overlap when they compete.
+A proposal marks the points for which it bids least, which steers the later seeds. It takes none for good:
+proposals overlap when they compete.
 """
 
 import math
 from typing import Any, NamedTuple
 
 from mmlvision.arrays import Indices, Records
-from mmlvision.casts import int64, uint32, uint64
-from mmlvision.compiling import inlined, lean, part
-from mmlvision.fitting.grow import PART, RIVAL, SAME, SETTLED, Seed, fitted_count, grow
+from mmlvision.casts import flag, int64, uint32, uint64
+from mmlvision.compiling import lean, part
+from mmlvision.fitting.grow import HEIR, PART, RIVAL, SAME, SETTLED, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, within
-from mmlvision.fitting.patches import FREE, Patch, mean_radius, patch_at
-from mmlvision.fitting.prices import LENIENT
-from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, mean_square, thin_out
+from mmlvision.fitting.patches import FREE, Patch, core_width, mean_radius, patch_at
+from mmlvision.fitting.prices import LENIENT, STRETCH
+from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
 from mmlvision.fitting.tree import list_around
 from mmlvision.fitting.trials import PROMISING, best_trial, is_quick
 from mmlvision.options import Interval
 
-OVERLAP = 16.0  # times the points: when surfaces of so many members are proposed, they give no more seeds
 GENERATIONS = 6  # of proposals from proposals, at most
 CHALLENGES = 3  # searches of a proposal's own points for a thinner shape, each among a third as many as the last
 
@@ -36,17 +36,7 @@ class Pass(NamedTuple):
     search: Search
     kinds: Records
     plan: Plan
-
-
-@inlined
-def has_right(scene: Scene, work: Work, patch: Patch, point: int) -> bool:
-    """Whether a proposal may mark a member as its own: it must be thinner than the rival that holds it, or greater."""
-    if scene.owners[point] == FREE:
-        return True
-    rival: Any = scene.holders[scene.owners[point]]
-    sigma, theirs = work.noises[point], scene.noises[point]
-    better = sigma < SIMILAR * theirs or patch.state.sigma < SIMILAR * rival.sigma
-    return theirs >= SIMILAR**2 * sigma and (better or rival.mass < SIMILAR * patch.state.mass)
+    marks: tuple[Mark, Mark]  # as `grow` takes them
 
 
 @part
@@ -60,20 +50,36 @@ def list_held(scene: Scene, patch: Patch, index: int, rows: Indices) -> int:
 
 
 @part
-def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) -> int:
-    """Makes the band the members of another kind: a simpler if it does about as well, a richer if clearly better."""
-    members = work.members[
-        : thin_out(work.band[:size], max(NEIGHBOURS // 2 * patch.kind.axes**2, 4 * patch.kind.sample), work.members)
-    ]
+def clipped_square(scene: Scene, work: Work, patch: Patch, members: Indices, clip: float) -> float:
+    """The members' mean squared offset, where none counts for more than `clip`, nor for less than rounding leaves."""
+    apply(patch.kind.offsets, scene, members, patch.shape, work.offsets)
+    total = 0.0
+    for index in range(len(members)):
+        total += clip**2 if abs(work.offsets[0, index]) > clip else work.offsets[0, index] ** 2
+    return total / len(members) + scene.least_noise**2
+
+
+@part
+def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) -> tuple[int, bool]:
+    """Makes the band the members of another kind: a simpler if it does about as well, a richer if clearly better.
+
+    Returns their number, and whether the kind is simpler and hardly worse. The richer one's lead counts independent
+    stretches, which are the fewer the more roughness it leaves.
+    """
+    most = max(NEIGHBOURS // 2 * patch.kind.axes**2, 4 * patch.kind.sample)
+    members = work.members[: thin_out(work.band[:size], most, work.members)]
     apply(patch.kind.start, scene, members, patch.shape, work.scratch)
-    ratio = (
-        mean_square(scene, work, earlier.kind, earlier.shape, members) + scene.least_noise**2
-    )  # or rounding would decide
-    ratio /= mean_square(scene, work, patch.kind, patch.shape, members) + scene.least_noise**2
+    members = work.members[: thin_out(work.band[:size], 4 * most, work.members)]
+    clip = 2 * core_width(earlier)  # the members include strays that lie on the shape's continuation
+    old, new = clipped_square(scene, work, earlier, members, clip), clipped_square(scene, work, patch, members, clip)
     simpler = patch.state.kind < earlier.state.kind
-    if ratio > SIMILAR**2 if simpler else len(members) * math.log(ratio) > PROMISING:
-        return thin_out(work.band[:size], size, work.members)
-    return 0
+    tied = max((old if simpler else new) / (old * earlier.state.white) - 1, 0.0)
+    lead = min(len(members), most) / (1 + STRETCH * tied) * math.log(new / old if simpler else old / new)
+    if old > SIMILAR**2 * new if simpler else lead > PROMISING:
+        return thin_out(work.band[:size], size, work.members), simpler and (
+            lead < PROMISING or new < (1 + 4 * SETTLED) * old
+        )
+    return int64(0), flag(False)
 
 
 @part
@@ -83,11 +89,13 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     The first attempts try it as other kinds. If it is an arc that few points do not fix, the next seek where it
     goes on. The last seek a thinner shape among its points, since it may straddle several.
     """
-    (scene, work, search, kinds, plan), count = this, int64(0)
+    (scene, work, search, kinds, plan, _), count, as_good = this, int64(0), flag(False)
     earlier, challenge = patch_at(kinds, search.patches, source), attempt - len(kinds) - CHALLENGES
     state, kind = earlier.state, earlier.kind
     if attempt < len(kinds):
-        wanted = attempt < state.kind or (attempt > state.kind and (state.white < 1 - SETTLED or kind.bends > 1))
+        facet = state.kind == 0 and not is_quick(scene, patch.kind)  # wide cells may hide that it is bent
+        doubtful = facet or state.white < 1 - SETTLED or kind.bends > 1 or kind.axes == 1
+        wanted = attempt < state.kind or (attempt > state.kind and doubtful)
     elif challenge < 0:
         wanted = (
             kind.sample > kind.fewest and kind.axes == 1 and state.high[0] - state.low[0] < 6 * mean_radius(earlier)
@@ -98,25 +106,31 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     size = list_held(scene, earlier, source, work.band) if wanted and state.generation < GENERATIONS else 0
     patch.state.generation = state.generation + 1
     if size > 2 * patch.kind.sample and attempt < len(kinds):
-        count = recast(scene, work, earlier, patch, size)
+        count, as_good = recast(scene, work, earlier, patch, size)
     elif size > 2 * patch.kind.sample:
         if challenge >= 0:
             near = within(work, search, earlier, size, size // 3**challenge)
         else:
             near = beyond(scene, work, search, earlier, size, state.reach * (attempt - len(kinds) + 2))
         count = best_trial(scene, work, search, patch, near, plan.radii)
-    return Seed(count, float(count) if challenge >= 0 else state.mass, source, PART if challenge >= 0 else RIVAL)
+    return Seed(
+        count,
+        float(count) if challenge >= 0 else state.mass,
+        source,
+        PART if challenge >= 0 else HEIR if as_good else RIVAL,
+    )
 
 
 @part
 def is_bent(this: Pass, patch: Patch) -> bool:
     """Whether a patch bends enough to be of its kind, and not a warped flat."""
-    (scene, work, search, kinds, _), least = this, patch.kind.least_bend
+    (scene, work, search, kinds, _, _), least = this, patch.kind.least_bend
     if not least:
         return True
     members = work.band[: thin_out(work.members[: int(patch.state.mass)], fitted_count(patch) // 2, work.band)]
     apply(kinds[0]["start"], scene, members, search.trial, work.scratch)
-    span = patch.state.size if is_quick(scene, patch.kind) else patch.state.spread  # a pipe bends the narrow way
+    # A pipe bends the narrow way. A depth camera bows a wall the long way, so that arc must be twice as wide.
+    span = patch.state.size if is_quick(scene, patch.kind) else max(patch.state.spread, mean_radius(patch) / 6)
     flat = mean_square(scene, work, kinds[0], search.trial, members)
     return flat - mean_square(scene, work, patch.kind, patch.shape, members) > (least * span) ** 2
 
@@ -128,27 +142,32 @@ def offer(this: Pass, patch: Patch, seed: Seed, row: int) -> int:
     least_share = LENIENT / 2 if kind.sample > kind.fewest else LENIENT  # an arc may yet be prolonged
     state.first_cell = state.stop_cell = this.search.patches.states[row - 1]["stop_cell"] if row else 0
     state.eligible = False
-    if not (seed.members and state.first_cell < len(patch.cells) and grow(this.scene, this.work, patch, seed)):
+    if not (
+        seed.members and state.first_cell < len(patch.cells) and grow(this.scene, this.work, patch, seed, *this.marks)
+    ):
         return -1
     if state.evidence <= least_share * state.price:
         return -1
     state.eligible = is_bent(this, patch)
-    if seed.role == RIVAL and seed.source != FREE and state.eligible and kind.axes == 2:
+    if seed.role == HEIR and state.eligible and not is_quick(this.scene, kind):
         source: Any = this.scene.holders[seed.source]  # a richer kind that does no better could win only by chance
-        as_good = state.mass > (1 - 3 * SETTLED) * source.mass and state.sigma < (1 + 2 * SETTLED) * source.sigma
-        source.eligible *= not (as_good and source.kind > state.kind > 0 and not is_quick(this.scene, kind))
+        source.eligible *= state.mass < (1 - 3 * SETTLED) * source.mass
     if seed.role == SAME or not state.eligible:
         return 0
-    members = this.work.members[: int(state.mass)]
-    won = 0
-    for entry in range(len(members)):
-        won += has_right(this.scene, this.work, patch, uint32(members[entry]))
+    work, won = this.work, 0
+    discount = (
+        discount_of(state.mass, kind.axes) * max(2 * state.price / state.evidence, 1.0) ** 3
+    )  # a weak one may be chance
+    for entry in range(int(state.mass)):
+        point = uint32(work.members[entry])
+        won += discount * work.noises[point] < SIMILAR * work.bids[point]
     if kind.axes == 2 and seed.source == FREE and won < SETTLED * state.mass:  # every node would give another copy
         return -1
-    for entry in range(len(members)):
-        point = uint32(members[entry])
-        if has_right(this.scene, this.work, patch, point):
-            this.scene.owners[point], this.scene.noises[point] = row, this.work.noises[point]
+    for entry in range(int(state.mass)):
+        point = uint32(work.members[entry])
+        if discount * work.noises[point] < SIMILAR * work.bids[point]:
+            this.scene.owners[point], this.scene.noises[point] = row, work.noises[point]
+            work.bids[point] = discount * work.noises[point]
     return won
 
 
@@ -167,11 +186,10 @@ def propose(this: Pass, source: int, found: int) -> int:
     smallest first, for each kind of the plan. Before all that, a negative `source` has the settled patches regrown
     from the points that they hold: a step of HCI.
     """
-    (scene, work, search, kinds, plan), attempt, visits, kind, flat = this, int64(0), 0, 0, True
+    (scene, work, search, kinds, plan, _), attempt, visits, kind, flat = this, int64(0), 0, 0, True
     states: Any = search.patches.states
     node, parts = len(scene.tree.nodes) - 1 if plan.kinds else 0, 0
-    budget = OVERLAP * len(scene.points) if kinds[0]["axes"] == 2 else math.inf
-    while source < 0 or (found < len(states) and (source < found or node) and budget > -OVERLAP * len(scene.points)):
+    while source < 0 or (found < len(states) and (source < found or node)):
         row, seed = source + found if source < 0 else found, Seed(int64(0), 0.0, int64(FREE), int64(RIVAL))
         if source >= 0:
             states[row].kind = kind if source == found else attempt if attempt < len(kinds) else states[source].kind
@@ -181,7 +199,7 @@ def propose(this: Pass, source: int, found: int) -> int:
             count = list_held(scene, patch, row, work.members)
             seed = Seed(count, float(count), row, int64(SAME))
         elif source < found:
-            seed = seed_from(this, patch, source, attempt) if budget > 0 else seed
+            seed = seed_from(this, patch, source, attempt)
         elif plan.kinds >> kind & 1 and (quick or flat or node < WIDE_NODES):  # where no facet shows, no solid will
             seed = seed_at(this, patch, node)
             flat = flat if kind else seed.members > 0
@@ -199,5 +217,4 @@ def propose(this: Pass, source: int, found: int) -> int:
             last = attempt == len(kinds) + 2 * CHALLENGES - 1
             source, attempt, parts = source + last, int64(0) if last else attempt + 1, 0 if last else parts
         found += claimed >= 0 and seed.role != SAME
-        budget -= patch.state.mass if claimed >= 0 and source >= 0 else 0.0
     return found

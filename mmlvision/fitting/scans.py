@@ -6,25 +6,23 @@ from mmlvision.arrays import TINY, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import part
 from mmlvision.fitting.patches import Patch, core_width
-from mmlvision.fitting.prices import RIMMED, STRETCH
+from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import VOTES, Scene, Work, apply
-from mmlvision.fitting.tree import list_around, node_above, squared_distance
+from mmlvision.fitting.tree import STRAND, list_around, node_above, squared_distance
 from mmlvision.sets.moments import fill_centroid, fill_scatter
 
 LEVELS = 2  # above the leaves: a node of some 70 points reaches from one line of a scan to the next
 FLAT = 0.25  # of a neighbourhood's radius: points that keep this close to a surface follow it
-STRAND = 2.6  # points that spread this many times as far one way as the other form a strand
-FOLLOWING = 0.58  # share of the points round a surface that follow it. Round one sweep among others, under half do
-LONGEST = 400  # points of a scan line that lie on one plane, at most; nor are they an eighth of the cloud
-RAGGED = 6.0  # times the scan's usual noise: a thicker surface must not have a heavy tail as well
+FOLLOWING = 0.6  # share of the points round a surface that follow it. Round one sweep among others, under half do
+RIBBON = 1.5  # times the scan's noise: the beams of one line scatter this widely within their own plane
 QUIET = 0.2, 0.003  # of the scan's usual noise, and of the neighbourhood's size: a scan line is more exact than both
 
 
 def scan_noise(nodes: Records) -> float:
     """The usual thickness of a cloud's flat neighbourhoods; 0 if they are too few for it to show a scan's pattern."""
     level = nodes[max(len(nodes) >> LEVELS + 1, 1) : max(len(nodes) >> LEVELS, 1)]
-    thickness = np.sort(level["thickness"][2 * level["thickness"] < FLAT * level["size"]])
-    return float(thickness[len(thickness) // 2]) + TINY if 4 * len(thickness) > len(level) else 0.0
+    thickness = np.sort(level["thickness"][1.5 * level["thickness"] < FLAT * level["size"]])
+    return float(thickness[2 * len(thickness) // 5]) + TINY if 4 * len(thickness) > len(level) else 0.0
 
 
 @part
@@ -40,15 +38,16 @@ def is_strand(scene: Scene, work: Work, rows: Indices) -> bool:
 def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
     """Whether most points round a member follow its surface, as far out as its members are more than a strand."""
     state, center, core = patch.state, scene.points[member], core_width(patch)
+    lesser = 8 * state.mass < len(scene.points)  # no line holds more of a scan
     around = node_above(scene.tree, member, LEVELS)["size"]
     if (
-        2 * scene.least_noise < state.sigma < min(QUIET[0] * scene.scan_noise, QUIET[1] * around)
-        and state.mass < LONGEST
+        2 * scene.least_noise < state.sigma < min(QUIET[0] * scene.scan_noise, QUIET[1] * min(around, state.size))
+        and lesser
     ):
         return False
     radius = min(1.5 * around, STRAND * state.spread)  # from afar, a strip or a pipe is a strand too
     width = max(FLAT * radius, core)
-    while radius < 4 * state.size and 8 * state.mass < len(scene.points):
+    while radius < 4 * state.size and lesser:
         size, held, following = int64(0), int64(0), 0
         for index in range(list_around(scene.tree.nodes, center, radius, int64(1), work.band)):
             work.band[uint64(size)] = point = work.band[index]
@@ -65,9 +64,8 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
 
 @part
 def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices) -> bool:
-    """Whether a surface in a scan is a line or a sweep of it, or a ragged slab through the rims of other surfaces."""
-    ragged = patch.state.sigma > RAGGED * scene.scan_noise > 0 and patch.state.tail > 2 * RIMMED
-    if ragged and 8 * len(members) < len(scene.points):
+    """Whether a surface in a scan is a line or a sweep of it."""
+    if patch.state.spread < min(RIBBON * scene.scan_noise, patch.state.size / STRAND**2):
         return True
     votes = 0
     for vote in range(VOTES if scene.scan_noise else 0):

@@ -13,6 +13,7 @@ from mmlvision.fitting.tree import Tree
 from mmlvision.linking import call
 from mmlvision.sets.geometry import SCRATCH
 
+GREATNESS = 0.15, 0.1  # a curve's bid, and a surface's, falls with this power of its members
 VOTES = 9  # members that speak for all
 BINS = 64  # of a histogram, at most
 SIMILAR = 0.8  # patches whose sizes or noises agree to this share count as alike
@@ -21,9 +22,10 @@ MOST_MISALIGNMENT = 0.25  # the squared sine of 30 degrees, which is what `norma
 # What a growing surface knows of a node: sums over its members there.
 VISIT = np.dtype([("queued", int), ("count", float), ("offsets", float), ("variances", float)])
 # Its sums over all its cells: the numbers of points and cells, and over the members, logarithms and squares.
+# Its hosts are the points on it that far thinner patches hold.
 TALLY = np.dtype(
-    [(name, int) for name in ("members", "cells", "near", "far", "above")]
-    + [(name, float) for name in ("evidence", "roughness", "noise", "absence", "density")]
+    [(name, int) for name in ("members", "cells", "near", "far", "above", "hosts")]
+    + [(name, float) for name in ("evidence", "roughness", "noise", "absence", "density", "misfit", "weight")]
 )
 
 
@@ -49,6 +51,7 @@ class Work(NamedTuple):
     places: Floats  # (2, n): and where they lie along it
     members: Indices
     noises: Floats  # per point: a growing surface's noise at its members
+    bids: Floats  # per point: the lowest so far. It only falls, so proposals cannot take points back and forth
     queue: Indices
     tried: Indices  # per point: the signature of the last surface that grew over it
     visits: Records  # of VISIT, per node
@@ -59,11 +62,10 @@ class Work(NamedTuple):
 
 
 class Rights(NamedTuple):
-    """Which points a patch may use: the free ones, the owner's, and those of proposals that it could replace."""
+    """Which points a patch may use: the free ones, the owner's, and those for which it would bid less."""
 
     owner: int
-    kind: int
-    mass: float  # negative if it replaces none
+    discount: float
 
 
 def bare_scene(points: Floats, normals: Floats, tree: Tree) -> Scene:
@@ -75,22 +77,21 @@ def bare_scene(points: Floats, normals: Floats, tree: Tree) -> Scene:
 def new_work(scene: Scene) -> Work:
     (n, d), nodes = scene.points.shape, len(scene.tree.nodes)
     size, side = max(n, nodes, 8 * max(BINS, d)) + 1, max(d + 2, SCRATCH)
-    (band, members, queue, tried), values = np.zeros((4, size), np.int32), np.empty((4, size))
+    (band, members, queue, tried), values = np.zeros((4, size), np.int32), np.empty((5, size))
     rows, visits, tally = np.arange(size, dtype=np.int32), np.zeros(nodes, VISIT), np.zeros(1, TALLY)
     rooms = np.empty((3, BINS)), np.empty((side, side)), np.empty((d + 1, d))
-    return Work(rows, band, values[:1], values[1:3], members, values[3], queue, tried, visits, tally, *rooms)
+    return Work(rows, band, values[:1], values[1:3], members, values[3], values[4], queue, tried, visits, tally, *rooms)
 
 
 @inlined
-def is_open(scene: Scene, point: int, rights: Rights, sigma: float) -> bool:
-    """A patch could replace a smaller or weak one that is not far thinner, and any other that is clearly thicker."""
-    owner = scene.owners[uint32(point)]
-    if (owner == FREE) | (owner == rights.owner) | (rights.mass < 0):
-        return (owner == FREE) | (owner == rights.owner)
-    holder: Any = scene.holders[uint32(owner)]
-    if holder.mass < SIMILAR * rights.mass or holder.price > SIMILAR**2 * holder.evidence:
-        return sigma < 3 * scene.noises[uint32(point)]
-    return sigma < scene.noises[uint32(point)] * (SIMILAR if holder.kind <= rights.kind else 1 / SIMILAR)
+def discount_of(mass: Any, axes: int) -> Any:
+    """A proposal bids its noise at a point, times this. The lowest bid marks the point, which steers later seeds."""
+    return mass ** -GREATNESS[axes - 1]
+
+
+@inlined
+def is_open(scene: Scene, work: Work, point: int, rights: Rights, sigma: float) -> bool:
+    return (scene.owners[uint32(point)] == rights.owner) | (sigma * rights.discount < work.bids[uint32(point)])
 
 
 @inlined

@@ -18,7 +18,7 @@ from mmlvision.storing import stored
 
 SEAM_NATS = 16.0  # the price of a seam. A gap that lacks so many members saves as much
 SEAM_TRIALS = 6000  # lines through two points that are off the surface, at most
-DEPTH = 25.0  # sigmas: a farther point is not where the surface was looked for
+DEPTH = 25.0  # a point that is more sigmas off a face, or a fiftieth of its size, lies in no seam of it
 CROSSING = 0.9  # the cosine of 25 degrees
 Places = tuple[Floats, Floats]
 
@@ -52,27 +52,26 @@ def across(places: Places, point: int, cut: Cut) -> float:
 
 @part
 def is_clear(on: Places, cut: Cut, width: float) -> bool:
-    """Whether at most one member lies in a strip along a line."""
-    count = 0
+    """Whether at most one member lies in a strip along a line, and enough for a face on either side of it."""
+    inside = beyond = 0
     for first in range(0, len(on[0]), BINS):
         for point in range(uint64(first), uint64(min(first + BINS, len(on[0])))):
-            count += abs(across(on, point, cut)) < width / 2
-        if count > 1:
+            aside = across(on, point, cut)
+            inside, beyond = inside + (abs(aside) < width / 2), beyond + (aside > 0)
+        if inside > 1:
             return False
-    return True
+    return 4 * SEAM_NATS <= beyond <= len(on[0]) - 4 * SEAM_NATS
 
 
 @part
 def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: float) -> float:
     """The members that the gap along a line lacks, where it has some on both banks and other points in between."""
-    low, high, first, last, beyond = -np.inf, np.inf, np.inf, -np.inf, 0
+    low, high, first, last = -np.inf, np.inf, np.inf, -np.inf
     for point in range(len(on[0])):
         aside, along = across(on, point, cut), on[0][point] * cut.y - on[1][point] * cut.x
         low = max(low, aside if aside < -least_width / 2 else low)
         high = min(high, aside if aside > least_width / 2 else high)
-        first, last, beyond = min(first, along), max(last, along), beyond + (aside > 0)
-    if not 4 * SEAM_NATS <= beyond <= len(on[0]) - 4 * SEAM_NATS:
-        return 0.0
+        first, last = min(first, along), max(last, along)
     stretches = sums.shape[1]
     clear(sums)
     for places, members in ((on, True), (off, False)):
@@ -91,10 +90,10 @@ def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: 
 @lean
 def best_cut(sums: Floats, on: Places, off: Places, least_width: float) -> Cut:
     """The seam that saves most, or zeros."""
-    best, seam, count = SEAM_NATS, Cut(0.0, 0.0, 0.0), len(off[0])
+    best, seam, count, gaps = SEAM_NATS, Cut(0.0, 0.0, 0.0), len(off[0]), 0
     trials = min(SEAM_TRIALS, count + count * count // (4 * BINS)) if 2 * count > SEAM_NATS else 0
     for trial in range(trials):
-        first, x, y = trial * count // trials, np.inf, np.inf
+        first, x, y = int(count * (trial * math.e % 1)), np.inf, np.inf
         for pick in range(
             1 + trial % 2 * (trial % (BINS // 2))
         ):  # the nearest of a few is likelier to lie on the same seam
@@ -103,11 +102,13 @@ def best_cut(sums: Floats, on: Places, off: Places, least_width: float) -> Cut:
             x, y = (dx, dy) if 0 < dx * dx + dy * dy < x * x + y * y else (x, y)
         norm = math.sqrt(x * x + y * y)
         cut = Cut(x / norm, y / norm, (x * off[0][first] + y * off[1][first]) / norm)
-        evidence = (
-            seam_evidence(sums, on, off, cut, least_width) if norm < np.inf and is_clear(on, cut, least_width) else 0.0
-        )
+        clear = norm < np.inf and is_clear(on, cut, least_width)
+        evidence = seam_evidence(sums, on, off, cut, least_width) if clear else 0.0
+        gaps += clear
         if evidence > best:
             best, seam = evidence, cut
+        if gaps > SEAM_NATS:  # more lines through the same gaps would tell nothing new
+            break
     return seam
 
 
@@ -128,7 +129,7 @@ def find_seam(own: Floats, others: Floats) -> Floats | None:
 
 
 def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, float]], first: int) -> Cuts:
-    """Cuts planes along their seams, again and again. A face is a group's row and noise. New ones count from `first`.
+    """Cuts planes along their seams, again and again. A face is a group's row and depth. New ones count from `first`.
 
     A seam is narrow, so this looks at more points than the pool has.
     """
@@ -136,11 +137,11 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
     columns, groups, cuts, planes = rows_of(points, rows).T.astype(np.float64, order="C"), groups[rows], list[int](), []
     normals, sizes = np.zeros((first + 1, 3)), np.bincount(groups + 1, minlength=first + 1)
     normals[list(faces)] = np.reshape([shape[3:] for shape, _ in faces.values()], (-1, 3))
-    for face, (shape, sigma) in faces.items():
+    for face, (shape, depth) in faces.items():
         loose = (abs(normals @ shape[3:]) > CROSSING) | ~normals.any(1)  # a face that crosses this one is no seam in it
         if 2 * (sizes[0] + sizes[1:] @ loose[:-1] - sizes[face + 1]) <= SEAM_NATS:
             continue
-        near = np.flatnonzero(abs(shape[3:] @ columns - shape[3:] @ shape[:3]) < DEPTH * sigma)
+        near = np.flatnonzero(abs(shape[3:] @ columns - shape[3:] @ shape[:3]) < depth)
         near = near[:: len(near) // (4 * SEAM_TRIALS) + 1]
         places, owners, waiting = columns.take(near, 1).T, groups[near], [face]
         others = places[loose[owners]]

@@ -20,6 +20,7 @@ from mmlvision.fitting.cloud import (
     without_repeats,
 )
 from mmlvision.fitting.decide import Choice, Job, decide, fit_whole
+from mmlvision.fitting.joins import end_at_joins
 from mmlvision.fitting.label import NONE, REMOTE, Atlas, Chart, Labels
 from mmlvision.fitting.patches import FREE, joined, kinds_of
 from mmlvision.fitting.propose import Plan
@@ -67,7 +68,7 @@ def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) ->
     wanted = [kind.family_in(d) for kind in kinds]
     rivals = [name for family in map(family_named, wanted) for name in family.simpler + family.richer * (d <= 3)]
     names = tuple(sorted({*wanted, *rivals}, key=lambda name: (family_named(name).layout(d).freedoms, name)))
-    table, sought = kinds_of(names, d).copy(), np.array([name in wanted for name in names])
+    table, sought = kinds_of(names, d, cloud.normals is not None).copy(), np.array([name in wanted for name in names])
     least_bend = 0.0 if options.n or options.radius else LEAST_BEND
     table["least_bend"][1:] = np.where(
         sought[1:] | (np.arange(1, len(names)) < sought.argmax()), least_bend, RIVAL_BEND
@@ -128,6 +129,8 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     choice = fit_whole(scene, job) if plain else decide(scene, job)
     if not (plain or options.clutter or job.is_sought(choice.patches).any()):
         choice, plain = fit_whole(scene, job), True
+    if scene.points.shape[1] == 3 and job.kinds["axes"][0] == 2 and job.sought[1:].any():
+        end_at_joins(scene, job.kinds, families, choice.patches)
     if share_drawn < 1 and not plain:
         kept = choice.patches.states["mass"] >= SKETCHY
         np.append(np.where(kept, kept.cumsum() - 1, FREE), FREE).astype(np.int32).take(scene.owners, out=scene.owners)

@@ -15,14 +15,14 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.extent import frame, trim
 from mmlvision.fitting.patches import BAND, CORE, FREE, Patch
-from mmlvision.fitting.prices import STRETCH, price_of, rough_noise, warp, weigh_flanks
+from mmlvision.fitting.prices import ROUGH_NOISE, STRETCH, price_of, weigh_flanks
 from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scene import VOTES, Rights, Scene, Work, apply, fill_offsets, is_open
 from mmlvision.fitting.tree import node_above
 
 WIDTH = 1 + CORE  # sigmas: the core of a surface
 MEMBERS, MEMBERS_VARIANCE = 3.0, 0.97  # sigmas within which a point is a member, and the variance that this leaves
-SPAN = 7.0  # sigmas: a smaller cell does not show whether its points lie on a surface
+SPAN = 7.5  # sigmas: a smaller cell does not show whether its points lie on a surface
 TRUST = 64.0  # points of its own that a cell needs to move its noise halfway from its neighbours'
 THICKER = 1.3  # points that scatter about a surface by more than this times their own plane's rms cross it
 CELL_NATS = 2.0  # that state one more cell of an extent: there are some e^2k connected sets of k cells
@@ -35,14 +35,24 @@ class Terms(NamedTuple):
     rights: Rights
     floor: float  # the least noise
     usual: float  # the white noise so far
+    young: bool  # whether that is still a guess from few points, which is usually too low
 
 
 class Sifted(NamedTuple):
     kept: int  # the number of a cell's points that are near the surface,
     free: int  # and of all its free ones
-    nearest: float
     mean: float  # the near points' offset
     freedom: float  # the share of that which they decide, and not the neighbours
+
+
+class Counts(NamedTuple):
+    """Of a cell's points."""
+
+    members: int
+    free: int  # those of them that no other patch holds
+    taken: int  # on the surface, but held better by another
+    beside: int  # open to it, in flanks that are together as wide as its core
+    squares: float  # of the members' distances
 
 
 @part
@@ -79,39 +89,26 @@ def sift(scene: Scene, work: Work, node: Any, rights: Rights, prior: tuple[float
 
     A point that the surface may not use is listed as its complement.
     """
-    (mean, sigma), offsets, first, kept, free, nearest = (
-        prior,
-        work.offsets[0],
-        int64(node.first),
-        int64(0),
-        int64(0),
-        np.inf,
-    )
+    (mean, sigma), offsets, first = prior, work.offsets[0], int64(node.first)
+    kept = free = int64(0)
     for index in range(uint64(node.stop - first)):
         offset, owner = offsets[index], scene.owners[uint64(first) + index]
         work.band[uint64(kept)], offsets[uint64(kept)], distance = first + int64(index), offset, abs(offset - mean)
         kept, free = kept + (distance < 2 * BAND * WIDTH * sigma), free + ((owner == FREE) | (owner == rights.owner))
-        nearest = distance if distance < nearest else nearest
     shift, weight = 0.0, 2.0  # the neighbours count as two points
     for index in range(uint64(kept)):
         point, distance = work.band[index], offsets[index] - mean
-        usable = is_open(scene, point, rights, sigma)
+        usable = is_open(scene, work, point, rights, sigma)
         held, work.band[index] = usable & (abs(distance) < (MEMBERS + 1) * sigma), point if usable else ~point
         shift, weight = shift + (distance if held else 0.0), weight + held
-    return Sifted(kept, free, nearest, mean + shift / weight, 1 - 2 / weight)
+    return Sifted(kept, free, mean + shift / weight, 1 - 2 / weight)
 
 
 @inlined
-def list_members(
-    scene: Scene, work: Work, kept: int, owner: int, place: tuple[float, float]
-) -> tuple[int, int, int, float]:
-    """Adds a sifted cell's members to the list, and its flanks to the tally.
-
-    Returns the number of members, of those that are free, and of the points on the surface that another holds better;
-    and the members' summed squares.
-    """
+def list_members(scene: Scene, work: Work, kept: int, owner: int, place: tuple[float, float]) -> Counts:
+    """Adds a sifted cell's members to the list, and its flanks to the tally."""
     (mean, sigma), squares = place, 0.0
-    inside = free_inside = taken = near = far = above = int64(0)
+    inside = free_inside = taken = beside = hosts = near = far = int64(0)
     tally: Any = work.tally[0]
     for index in range(uint64(kept)):
         point, distance = work.band[index], abs(work.offsets[0, index] - mean) / sigma
@@ -119,11 +116,13 @@ def list_members(
         free, member = (scene.owners[row] == FREE) | (scene.owners[row] == owner), on & (point >= 0)
         work.members[uint64(tally.members + inside)], squares = point, squares + (distance**2 if member else 0.0)
         inside, free_inside, taken = inside + member, free_inside + (on & free), taken + (on & (point < 0))
+        beside += (point >= 0) & (not on) & (distance < 2 * MEMBERS)
+        hosts += (distance < CORE * MEMBERS) & (point < 0) & (MEMBERS * scene.noises[row] < sigma)
         loose = free | (scene.noises[row] > MEMBERS * sigma)  # a far thicker patch may hold the surface's rim
         near, far = near + (loose & in_band & (distance > CORE * WIDTH)), far + (free & (not in_band))
-        above += free & (not in_band) & (work.offsets[0, index] > mean)
-    tally.near, tally.far, tally.above = tally.near + near, tally.far + far, tally.above + above
-    return inside, free_inside, taken, squares * sigma**2
+        tally.above += free & (not in_band) & (work.offsets[0, index] > mean)
+    tally.near, tally.far, tally.hosts = tally.near + near, tally.far + far, tally.hosts + hosts
+    return Counts(inside, free_inside, taken, beside, squares * sigma**2)
 
 
 @inlined
@@ -131,34 +130,37 @@ def judge(scene: Scene, work: Work, patch: Patch, cell: Any, terms: Terms) -> No
     """Fits a cell to its points. If they support the surface, it lists its members and adds to the tally.
 
     They do if it saves a nat to say that half of them lie on it: of them all, or of the free ones. Among those, a
-    point that another patch holds better counts against the surface only where it lies on it.
+    point that another patch holds better counts against the surface only where it lies on it. As many members as there
+    are points beside them are put down to chance, or a plane that cuts a slope would thicken into a slab.
     """
     node: Any = scene.tree.nodes[cell.node]
     visit: Any = work.visits[cell.node]
     tally: Any = work.tally[0]
-    (prior, variance, known), size = expected(scene, work, cell.node), node.stop - node.first
     fill_offsets(scene, work, patch, work.rows[node.first : node.stop])
+    size, near, reach = node.stop - node.first, 0, max(BAND * WIDTH * patch.state.sigma, node.size)
+    for index in range(uint64(size)):
+        near += abs(work.offsets[0, index]) < reach
+    if not (near or visit.count):
+        cell.node = 0
+        return
+    prior, variance, known = expected(scene, work, cell.node)
     sigma = math.sqrt(variance)
     sifted = sift(scene, work, node, terms.rights, (prior, sigma))
-    most = (
-        0.0 if scene.noise else max(rough_noise(patch) * min(sigma, terms.usual), warp(patch.state.spread, terms.usual))
-    )
+    most = 0.0 if scene.noise else ROUGH_NOISE * min(sigma, terms.usual, 2 * scene.scan_noise or np.inf)
     mean = min(max(sifted.mean, -most), most)
-    inside, free_inside, taken, squares = list_members(scene, work, sifted.kept, terms.rights.owner, (mean, sigma))
-    chance, free = (
-        min(WIDTH * sigma / node.size + FINEST, 0.5),
-        sifted.free + taken,
-    )  # that any point of it lies in the core
-    each = math.log1p(1 / chance) if inside >= 3 else 0.0
+    inside, free_inside, taken, beside, squares = list_members(scene, work, sifted.kept, terms.rights[0], (mean, sigma))
+    beside *= terms.young or patch.state.mass > 2 * STRETCH  # in a patch that stays this small, they may be its tail
+    chance = min(WIDTH * sigma / node.size + FINEST, 0.5)  # that any point of the cell lies in the core
+    each, free = math.log1p(1 / chance) * (1 - beside / inside) if inside >= 3 else 0.0, sifted.free + taken
     saved, freely = inside * each - size * math.log(2), free_inside * each - free * math.log(2)
     supported = max(saved, freely) > 1
-    cell.node *= sifted.nearest < max(BAND * WIDTH * sigma, node.size)
-    cell.mean, cell.sigma, cell.absence = prior, sigma, math.log((size + 0.5) / (inside + 0.5)) if cell.node else 0.0
+    cell.mean, cell.sigma, cell.absence = prior, sigma, math.log((size + 0.5) / (inside + 0.5))
     visit.count = inside if supported else SLIVER * (inside > 0 and known >= 1)  # a sliver may lead on to more
     if supported:
-        widest = max(min(THICKER * node.thickness, 2 * terms.usual), terms.usual, most / SPAN)
-        squares = min(squares, inside * widest**2) / MEMBERS_VARIANCE
-        sigma = math.sqrt((TRUST * variance + squares) / (TRUST + inside - sifted.freedom))
+        own, widest = inside - beside, max(min(THICKER * node.thickness, 2 * terms.usual), terms.usual)
+        squares = max(squares - beside * variance * MEMBERS**2 / 3, own * variance / 2 * (beside > 0))
+        squares = min(squares, own * widest**2) / MEMBERS_VARIANCE
+        sigma = math.sqrt((TRUST * variance + squares) / (TRUST + own - sifted.freedom))
         cell.mean, cell.sigma = mean, scene.noise or max(sigma, terms.floor)
         for index in range(tally.members, tally.members + inside):
             work.noises[uint32(work.members[index])] = cell.sigma
@@ -166,14 +168,11 @@ def judge(scene: Scene, work: Work, patch: Patch, cell: Any, terms: Terms) -> No
         tally.evidence += on * math.log(on / (on + off) / chance) - CELL_NATS
         tally.evidence += off * math.log(off / (on + off) / (1 - chance)) if off else 0.0
         tally.members, tally.cells = tally.members + inside, tally.cells + 1
+        tally.misfit, tally.weight = tally.misfit + squares / cell.sigma**2, tally.weight + own - sifted.freedom
         tally.roughness += inside * (mean / cell.sigma) ** 2 - sifted.freedom
         tally.noise, tally.absence = tally.noise + inside * math.log(cell.sigma), tally.absence + inside * cell.absence
-        tally.density += inside * math.log(
-            inside / (5 * node.size**2)
-        )  # a square's area is five times its size squared
+        tally.density += inside * math.log(inside / (5 * node.size**2))  # that is a square's area
     visit.offsets, visit.variances = visit.count * cell.mean, visit.count * cell.sigma**2
-    if not supported:  # where a warp has carried the surface far off, its course is less sure
-        cell.sigma = max(sigma, (abs(prior) + MEMBERS * patch.state.sigma) / 2 - SPAN * sigma)
 
 
 @inlined
@@ -198,14 +197,11 @@ def flood(scene: Scene, work: Work, patch: Patch, count: int, terms: Terms) -> i
     for index in range(count):
         node = int64(scene.tree.leaves[uint32(members[index])] >> up)
         visit: Any = work.visits[uint32(node)]
-        queued, visit.count, visit.offsets = (
-            enqueue(work, node, queued),
-            visit.count + 1,
-            visit.offsets + work.offsets[0, index],
-        )
+        queued, visit.count = enqueue(work, node, queued), visit.count + 1
+        visit.offsets += work.offsets[0, index]
         visit.variances += work.noises[uint32(members[index])] ** 2
-    tally.members = tally.cells = tally.near = tally.far = tally.above = 0
-    tally.evidence = tally.roughness = tally.noise = tally.absence = tally.density = 0.0
+    tally.members = tally.cells = tally.near = tally.far = tally.above = tally.hosts = 0
+    tally.evidence = tally.roughness = tally.noise = tally.absence = tally.density = tally.misfit = tally.weight = 0.0
     head, budget, state.stop_cell, state.coarsest = 0, 4 * queued, state.first_cell, min(state.coarsest, up + 1)
     while head < queued:
         cell: Any = patch.cells[state.stop_cell]
@@ -218,14 +214,20 @@ def flood(scene: Scene, work: Work, patch: Patch, count: int, terms: Terms) -> i
     for index in range(queued):
         visit = work.visits[work.queue[index]]
         visit.queued, visit.count, visit.offsets, visit.variances = 0, 0.0, 0.0, 0.0
-    mass = int64(tally.members)
+    mass = int64(tally.members) * (2 * tally.hosts <= tally.members)  # or it is a slab through the rims of those
     if mass:
         state.mass, state.strays, state.evidence = mass, min(tally.far / BAND, mass / 4), tally.evidence
         state.white = 1 / (1 + max(tally.roughness, 0.0) / mass)
-        state.sigma = math.exp(tally.noise / mass) / math.sqrt(state.white)
+        scale = 1.0 if scene.noise or not terms.young else math.sqrt(max(tally.misfit / tally.weight, 1.0))
+        for index in range(mass):
+            work.noises[uint32(work.members[index])] *= scale
+        for index in range(state.first_cell, state.stop_cell):
+            patch.cells[index]["sigma"] *= scale
+        state.sigma = scale * math.exp(tally.noise / mass) / math.sqrt(state.white)
         state.usual, state.density = 0.5 + tally.absence / mass, tally.density / mass
         sparser = 2.0 * min(tally.above, tally.far - tally.above)
         weigh_flanks(patch, float(tally.near), (float(tally.far), sparser), 2 * BAND)
+        state.limit += tally.absence / mass / (1 + tally.far)  # without clutter, a sparse face keeps its last points
     return mass
 
 
@@ -235,6 +237,6 @@ def appraise_surface(scene: Scene, work: Work, patch: Patch, count: int) -> None
     frame(scene, work, patch, work.members[:count])
     for index in range(count):
         work.offsets[0, index] = 0.0
-    for axis in range(2 if patch.state.strays >= 1 else 0):
+    for axis in range(2 if patch.state.strays >= 1 or patch.kind.bends else 0):
         count = trim(work, patch, count, axis, 0.0)
     patch.state.price = price_of(patch, patch.state.mass)

@@ -10,6 +10,7 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part, template
 
 PROBES = 9  # points that guess at a median; twice as many pairs choose the axis of a cut and measure a node
+STRAND = 2.6  # points that spread this many times as far one way as the other form a strand
 LINKS = 48  # per node, on average, that there is room for. A box in space touches about 14 others
 
 # In space the cuts are oblique: one along a wall or a floor would slice its noise into thin layers.
@@ -22,7 +23,7 @@ NODE = np.dtype(
         ("axis", np.int32),  # its first child holds what lies below
         ("cut", float),  # this value of that coordinate
         ("size", float),  # the geometric mean of the distances between its points: about half its side
-        ("thickness", float),  # in space, their rms distance from their plane
+        ("thickness", float),  # in space, their rms distance from their plane, or from their line
     ],
     align=True,
 )
@@ -134,7 +135,8 @@ def measure_thickness(nodes: Records, points: Floats) -> None:
         xx, xy, xz, yy, yz, zz = m[0, 0], m[0, 1], m[0, 2], m[1, 1], m[1, 2], m[2, 2]
         determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
         minors = xx * yy + xx * zz + yy * zz - xy * xy - xz * xz - yz * yz
-        node.thickness = math.sqrt(abs(determinant / minors / m[3, 3]))
+        strand = STRAND**4 * minors < (xx + yy + zz) ** 2  # one line of a scan lies in any number of planes
+        node.thickness = math.sqrt(abs(minors / (xx + yy + zz) if strand else determinant / minors) / m[3, 3])
 
 
 @kernel

@@ -207,8 +207,7 @@ def test_a_known_radius_finds_faint_pins(rng):
     parts = [center + heading(rng.uniform(0, 7) + np.arange(16) * np.pi / 8) for center in centers]
     points = rng.normal(joined(parts, rng.uniform(-3, [21, 15], (400, 2)))[0], 0.02)
     found = mv.fit_circles(points, radius=(0.97, 1.03))
-    assert len(found) >= max(11, len(mv.fit_circles(points)))  # the faintest saves about as much as it costs
-    assert np.linalg.norm(found.centers[:, None] - centers, axis=2).min(1).max() < 0.07
+    assert_rounds(found, centers, 1, 0.07)
 
 
 def test_the_terraces_of_a_depth_camera(rng):
@@ -260,7 +259,15 @@ def test_roofs_and_undulating_ground_are_separate_thin_planes(rng):
 
 def test_two_sheets_closer_than_their_points_are_two_planes(rng):
     points, truth = joined(sampled(rng, box(np.zeros(3), [1, 1, 0.03])[4:], 2000))
-    assert_parts(mv.fit_planes(rng.normal(points, 0.002)), truth, 0.02)
+    assert_parts(mv.fit_planes(rng.normal(points, 0.002)), truth, 0.005)
+
+
+def test_the_rounded_rims_of_coplanar_panels_are_no_slab(rng):
+    places = rng.uniform(0, [1.2, 0.4], (30_000, 2))
+    inward = np.minimum(places % [0.6, 0.2], [0.6, 0.2] - places % [0.6, 0.2]).min(1)
+    found = mv.fit_planes(np.c_[places, rng.normal(-10 * np.maximum(0.03 - inward, 0) ** 2, 0.0003)])
+    assert np.mean(found.labels[inward > 0.03] >= 0) > 0.99
+    assert found.rms.max() < 3 * 0.0003
 
 
 # Jobs

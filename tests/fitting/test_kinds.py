@@ -22,7 +22,8 @@ def test_an_elbow_is_parted_from_its_pipes(seed):
     found = mv.fit(Rotation.from_quat(rng.normal(size=4)).apply(rng.normal(np.c_[x, y, up], 0.01)))
     assert [len(found.cylinders), len(found.tori), found.labels.max()] == [2, 1, 2]
     assert found.tori.major_radii == pytest.approx([3.5], rel=0.02)
-    assert clouds.wrong_labels(found.labels, truth) < 0.05
+    assert found.cylinders.lengths == pytest.approx([10, 10], rel=0.05)
+    assert clouds.wrong_labels(found.labels, truth) < 0.04
 
 
 def test_each_surface_is_its_simplest_kind():

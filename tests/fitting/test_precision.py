@@ -73,3 +73,15 @@ def test_without_clutter_each_point_joins_its_nearest_shape():
     lower, upper = found.labels[[0, 100]]
     assert found.labels.tolist() == [lower] * 100 + [upper] * 100 + [lower, upper, -1]
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(found)).predict(points), found.labels)
+
+
+def test_the_errors_of_a_rough_stem_count_its_stretches_and_not_its_points():
+    """Bark departs from the circle smoothly, and by more than the noise. Counted by points, a third would be held."""
+    rng, held = np.random.default_rng(0), []
+    for _ in range(100):
+        angle = rng.uniform(0, 2 * np.pi, 1000)
+        bark = sum(rng.normal(0, 0.0004) * np.cos(k * angle + rng.uniform(0, 7)) for k in range(1, 12))
+        radii = rng.normal(0.2 + rng.normal(0, 0.0002) + bark, 0.001)
+        found = mv.fit_circles(radii[:, None] * np.c_[np.cos(angle), np.sin(angle)])
+        held.append(abs(found.radii[0] - 0.2) < 2 * found.radius_errors[0])
+    assert 0.8 < np.mean(held) < 1

@@ -106,7 +106,7 @@ def test_a_seam_parts_two_faces_and_a_shadow_does_not(groove, faces):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(found)).predict(given), found.labels)
 
 
-@pytest.mark.parametrize(("degrees", "step", "planes"), [(0.5, 0, 1), (2, 0, 2), (6, 0, 2), (0, 0.02, 2)])
+@pytest.mark.parametrize(("degrees", "step", "planes"), [(1, 0, 1), (2, 0, 2), (6, 0, 2), (0, 0.02, 2)])
 def test_a_slight_bend_is_one_plane_but_a_ramp_or_a_step_is_two(degrees, step, planes):
     points = sheet(np.random.default_rng(0), [-2, 0, 0], [4, 0, 0], [0, 2, 0], 4000, 0.0005)
     points[:, 2] += (points[:, 0] > 0) * (step + points[:, 0] * np.tan(np.radians(degrees)))
