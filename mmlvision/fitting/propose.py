@@ -93,8 +93,8 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     earlier, challenge = patch_at(kinds, search.patches, source), attempt - len(kinds) - CHALLENGES
     state, kind = earlier.state, earlier.kind
     if attempt < len(kinds):
-        facet = state.kind == 0 and not is_quick(scene, patch.kind)  # wide cells may hide that it is bent
-        doubtful = facet or state.white < 1 - SETTLED or kind.bends > 1 or kind.axes == 1
+        facet = state.kind == 0 and (kind.axes == 1 or not is_quick(scene, patch.kind))  # its bend may not show
+        doubtful = facet or state.white < 1 - SETTLED or kind.bends > 1
         wanted = attempt < state.kind or (attempt > state.kind and doubtful)
     elif challenge < 0:
         wanted = (

@@ -292,6 +292,15 @@ def test_stems_are_circles_and_clumps_of_leaves_are_not(rng):
     assert_rounds(mv.fit_circles(joined(parts, rng.uniform(-1, 6, (200, 2)))[0]), centers, radii, radii / 5)
 
 
+def test_twigs_on_either_side_of_a_stem_are_seldom_a_flat_arc(rng):
+    """Any two such twigs lie on a circle within their noise."""
+    false = 0
+    for degrees in np.linspace(8, 30, 40):
+        twigs = rng.uniform(0.3, 0.9, (2, 25, 1)) * heading(rng.uniform(0, 7) + np.radians([0, 180 - degrees]))[:, None]
+        false += len(mv.fit_circles(joined(list(rng.normal(twigs, 0.012)), rng.uniform(-3, 3, (200, 2)))[0]))
+    assert false <= 6
+
+
 @pytest.mark.parametrize("count", [12, 16, 40])
 def test_a_square_plate_is_no_circle_but_its_hole_is(rng, count):
     corners = 0.6 * heading(rng.uniform(0, 2) + np.arange(5) * np.pi / 2)
