@@ -23,6 +23,7 @@ BULK_RANGE = 1.2  # times the range of the bulk, which is about that of nearly a
 MINORITY = 3.0  # things that cover little of the picture count for one part in so many of their range,
 GLINT = 10.0  # and for at most so many times the range of nearly all of it
 FEW_LEVELS = 16  # in a picture of fewer, such as zeros and ones, a step of one is more edge than rounding
+AMPLE = 400_000  # pixels of a layer that measures large shapes well enough, if the user wants no others
 LOUDEST = 1e12  # levels of noise: more would overflow, and this much hides everything
 
 
@@ -63,7 +64,7 @@ def build_pyramid(picture: Picture, noise: float | None, focus: Focus) -> Pyrami
     contrast = max(usual_contrast(levels, ranges[0]), max(ranges[1:], default=0) / MINORITY) or 1.0
     finest, smoothing = 0, MOST_SMOOTHING * (white / whole / NOISY) ** (2 / 3) if whole else 0.0
     while (smoothing > MOST_SMOOTHING and finest < min(2, layout.planes[-1].level)) or (
-        2 << finest <= focus.widest and picture.grey.size >> 2 * finest > LARGE and finest < layout.planes[-1].level
+        2 << finest <= focus.widest and picture.grey.size >> 2 * finest > AMPLE and finest < layout.planes[-1].level
     ):
         finest, smoothing = finest + 1, smoothing / 2
     layers = layout.layers.take(searched(layout, finest, focus.sparing and white < CLEAN * contrast, ranges))
