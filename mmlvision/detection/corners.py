@@ -2,13 +2,16 @@
 
 import math
 
+import numpy as np
+
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, part
-from mmlvision.sets.algebraic import Oval
+from mmlvision.detection.proposals import oval_of
 
 LEAST_TURN = 0.0027  # square radians by which the normals of a true outline stray
 UNEVEN_TURN = 0.22  # and more for each unit of relative variance in its strength: neighbours bend a weakened edge
+LUMP = 0.075  # share of a blurred polygon's squared turn: less, in a whole outline, is a lump and no corner
 
 
 @inlined
@@ -17,9 +20,10 @@ def power(wave: complex) -> float:
 
 
 @part
-def left_by_corners(points: Records, oval: Oval, members: Indices, hexagons: bool) -> float:
+def left_by_corners(points: Records, shape: np.record, members: Indices, hexagons: bool) -> float:
     """The share of the normals' turn from an outline that is left once three, four, five or six corners explain it."""
     by_three = by_four = by_five = by_six = 0j
+    oval, whole = oval_of(shape), min(shape.mass / shape.extent, 1.0) ** 4
     count, total, strength, square = len(members), 0.0, 0.0, 0.0
     for index in range(count):
         point, axis = points[uint32(members[index])], complex(oval.cos, -oval.sin)
@@ -35,6 +39,10 @@ def left_by_corners(points: Records, oval: Oval, members: Indices, hexagons: boo
         by_five, by_six = by_five + fourth * bearing, by_six + fourth * twice
         total += turn * turn
         strength, square = strength + point.strength, square + point.strength**2
-    explained = 2 * max(power(by_three), power(by_four), power(by_five), hexagons * power(by_six)) / count
+    explained, waves = 0.0, (by_three, by_four, by_five, by_six)
+    for corners in range(3, 6 + hexagons):
+        own, exact = 2 * power(waves[corners - 3]) / count, 2 * count / corners**2 * whole
+        if own > explained and own > LUMP * exact * math.exp(-((corners * shape.blur / oval.b) ** 2)):
+            explained = own
     total += count * (LEAST_TURN + UNEVEN_TURN * (square * count / strength**2 - 1))
     return max(total - explained, count * LEAST_TURN) / total

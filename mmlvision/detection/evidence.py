@@ -102,7 +102,7 @@ def survey_members(points: Records, weights: Floats, shape: np.record, members: 
 def try_corners(points: Records, shape: np.record, members: Members, hexagons: bool) -> None:
     """Notes the nats that corners save of an outline. If they save any, its errors become those of that polygon."""
     plain, mass = 2 * shape.variance < NO_CORNERS**2, shape.mass * min(SHARP_CORNERS / shape.blur, 1.0)
-    left = 1.0 if plain else left_by_corners(points, oval_of(shape), members.points, hexagons)
+    left = 1.0 if plain else left_by_corners(points, shape, members.points, hexagons)
     shape.corners = -mass / 2 * math.log(left) - CORNERS_PRICE - CORNERS_SHARE * mass
     if shape.corners > 0:
         shape.variance *= left

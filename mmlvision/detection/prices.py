@@ -29,7 +29,7 @@ RARITY = 5.61  # for each e-fold by which its layer's other edges outweigh the o
 COMMON = 3.66  # beyond so many times
 CROWD = 1.02  # less for each e-fold of outlines of its size, which have told its radius
 MISSING = 0.346  # for each tie of it that is missing,
-GAINSAID = 10.0  # and more if its edge goes on smoothly at every end: the rest is then not hidden, but not there
+GAINSAID = 5.0  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
 LOPSIDED = 4.66  # if all that shows lies to one side
 RESUME = 2.92  # less for each e-fold of its stretches: it foretells where each begins, as a free-form chain cannot
 
@@ -55,7 +55,7 @@ def oval_price(edges: Edges, shape: np.record, members: Indices, census: Census)
     alike = census.round[size_class(edges.layers, shape)]
     naming = OVAL_PRICE + OVAL_NAMING * math.log(1 + near / FEW) - CROWD * math.log(1 + alike / (shape.extent + 1))
     naming += RARITY * math.log(1 + census.others[shape.layer] / (alike + 1) / COMMON)
-    missing = (MISSING + GAINSAID * exits.smooth**2) * max(shape.extent - shape.mass, 0.0)
+    missing = (MISSING + GAINSAID * exits.smooth) * max(shape.extent - shape.mass, 0.0)
     missing += LOPSIDED * lopsidedness(edges.points, shape, members)
     missing -= RESUME * math.log(max(exits.stretches, 1)) * shape.b / shape.a  # two lines foretell a flat one's as well
     return parameter_price(shape) + max(naming, 0.0) + missing

@@ -1,6 +1,6 @@
 """Turns dots and dashes into pieces of a stroke, where the user says that lines have gaps.
 
-A dash is a solid blot with a like one near it, in line. The edges around it give way to a chain along its middle.
+A dash is a solid blot in a row of like ones. The edges around it give way to a chain along its middle.
 """
 
 from typing import NamedTuple
@@ -17,8 +17,10 @@ from mmlvision.edges.subpixel import POINT
 WIDEST = 13  # pixels: a wider blot is a thing of its own
 SOLID = 0.85  # share of the rectangle with its moments that a blot fills; letters fill less
 BLURRED = 3.0  # pixels that blur adds to a gap; a dash that is longer than wide by less has no direction of its own
-UNLIKE = 1.5  # times as wide: such a neighbour is not of the same rule
-NEIGHBOURS = 6  # ends of blots that are looked at from each
+UNLIKE = 1.0  # pixels, and half its width besides: a neighbour that is so much wider is not of the same rule
+NEIGHBOURS = 12  # that are looked at from each blot: in two rules side by side, half are its own
+STRAIGHT = 0.35  # pixels by which the middle of a blot may lie off its rule; those of a dashed circle lie farther
+ASKEW = 0.25  # radians between a dash and its rule
 
 
 class Blots(NamedTuple):
@@ -27,7 +29,7 @@ class Blots(NamedTuple):
     middles: Mixed
     ways: Mixed
     lengths: Floats
-    gaps: Floats  # the width, negative if it is dark
+    widths: Floats  # negative if it is dark
     depths: Floats
 
     def where(self, flags: Flags) -> "Blots":
@@ -38,10 +40,12 @@ class Blots(NamedTuple):
 
 
 def with_dashes(edges: Edges, max_gap: float) -> Edges:
-    gap, blots = max_gap / edges.layers["scale"].item(0), find_blots(edges)
-    if len(blots.gaps) < 2:
+    (ink, least), gap = ink_of(edges), max_gap / edges.layers["scale"].item(0)
+    blots = find_blots(ink, least)
+    if len(blots.widths) < 3:
         return edges
     dashes = lined_up(blots, gap + BLURRED)
+    dashes = Blots._make(map(np.concatenate, zip(dashes, attached(dashes, ink, gap), strict=True)))
     kept, (new, stops) = ~is_covered(edges, dashes, gap), points_along(edges.layers[0], dashes)
     numbers, parents = kept.cumsum(dtype=np.int32) - 1, edges.parents[kept]
     opens = np.r_[True, ~kept[:-1]]
@@ -61,7 +65,7 @@ def points_along(layer: np.record, dashes: Blots) -> tuple[Records, Indices]:
     points, ways, blur = np.zeros(len(owners), POINT), dashes.ways[owners], layer["smoothing"] + 0.5
     x, y = columns(dashes.middles[owners] + ways * (np.arange(len(owners)) - (stops - (counts + 1) / 2)[owners])).T
     points["x"], points["y"] = np.clip(x, 0, layer["width"] - 1), np.clip(y, 0, layer["height"] - 1)
-    points["nx"], points["ny"], points["gap"], points["length"] = ways.imag, -ways.real, dashes.gaps[owners], 1
+    points["nx"], points["ny"], points["gap"], points["length"] = ways.imag, -ways.real, dashes.widths[owners], 1
     points["strength"], points["sharpness"] = dashes.depths[owners] / (2 * blur), blur**-2
     row, column = points["y"] * layer["rows"] // layer["height"], points["x"] * layer["columns"] // layer["width"]
     points["tile"] = layer["first_tile"] + row * layer["columns"] + column
@@ -72,8 +76,9 @@ def columns(places: Mixed) -> Floats:
     return np.stack([places.real, places.imag], -1)
 
 
-def find_blots(edges: Edges) -> Blots:
-    """The solid pieces of the finest layer that stand out from their surroundings, cut at half their depth."""
+def ink_of(edges: Edges) -> tuple[Mixed, float]:
+    """The finest layer less its surroundings, where that is over half of the deepest near by, or else 0; and the least
+    depth that is no noise."""
     layer = edges.layers[0]
     smooth = edges.smooth[layer["first"] :][: layer["height"] * layer["pitch"]].reshape(-1, layer["pitch"])
     smooth = smooth[:, : layer["width"]]
@@ -81,8 +86,13 @@ def find_blots(edges: Edges) -> Blots:
     ink = smooth - cv2.resize(cv2.medianBlur(samples, 5), smooth.shape[::-1])
     least = HIGH * np.median(edges.regions["hiding"][layer["first_tile"] :][: layer["rows"] * layer["columns"]])
     inked = abs(ink) > np.maximum(cv2.dilate(abs(ink), np.ones((WIDEST, WIDEST))) / 2, least)
-    count, labels = cv2.connectedComponents(inked.view(np.uint8), connectivity=4)
-    y, x = inked.nonzero()
+    return ink * inked, float(least)
+
+
+def find_blots(ink: Mixed, least: float) -> Blots:
+    """The solid pieces of ink."""
+    count, labels = cv2.connectedComponents((ink != 0).view(np.uint8), connectivity=4)
+    y, x = ink.nonzero()
     owners, places, depths = labels[y, x], x + 1j * y, ink[y, x]
     masses = np.maximum(np.bincount(owners, abs(depths), count), least)
 
@@ -102,27 +112,51 @@ def find_blots(edges: Edges) -> Blots:
 
 
 def lined_up(blots: Blots, reach: float) -> Blots:
-    """Those with a like neighbour in line, from which a dot takes its direction."""
+    """Those in a straight row with two like ones, of which one is in reach. Each takes the way of its fullest row."""
     from scipy.spatial import KDTree  # it takes long to import
 
-    widths, rows = abs(blots.gaps), np.arange(len(blots.gaps))
-    dots = blots.lengths < widths + BLURRED
-    ends = columns(np.where(dots[:, None], blots.middles[:, None], blots.ends(0.0))).reshape(-1, 2)
-    apart, others = (it.reshape(len(rows), -1) for it in KDTree(ends).query(ends, min(NEIGHBOURS, len(ends))))
-    others //= 2
-    toward, ratios = blots.middles[others] - blots.middles[:, None], blots.gaps[others] / blots.gaps[:, None]
-    in_line = dots[:, None] | (abs((toward / blots.ways[:, None]).imag) < widths[:, None] / 2 + abs(toward) / WIDEST)
-    fits = (
-        in_line & (toward != 0) & (ratios > 1 / UNLIKE) & (ratios < UNLIKE) & (apart < (reach + dots * widths)[:, None])
-    )
-    nearest = toward[rows, np.where(fits, apart, np.inf).argmin(1)]
-    return blots._replace(ways=np.where(dots, np.exp(1j * np.angle(nearest)), blots.ways)).where(fits.any(1))
+    places, rows = columns(blots.middles), np.arange(len(blots.middles))
+    apart, others = KDTree(places).query(places, range(2, min(NEIGHBOURS, len(rows) - 1) + 2))
+    toward, own, widths = blots.middles[others] - blots.middles[:, None], blots.widths[:, None], blots.widths[others]
+    alike = (own * widths > 0) & (abs(own - widths) < UNLIKE + np.minimum(abs(own), abs(widths)) / 2)
+    ways, dots = np.exp(1j * np.angle(toward)), blots.lengths < abs(blots.widths) + BLURRED
+    possible = alike & (apart - (blots.lengths[:, None] + blots.lengths[others]) / 2 < reach)
+    possible &= dots[:, None] | (abs((ways / blots.ways[:, None]).imag) < ASKEW)
+    counts, sums = np.zeros(ways.shape), np.zeros(ways.shape, complex)
+    for column in range(ways.shape[1]):
+        along = toward / ways[:, column, None]
+        in_row = alike & (abs(along.imag) < STRAIGHT * (1 + abs(along.real) / apart[:, column, None].clip(1)))
+        counts[:, column], sums[:, column] = in_row.sum(1), (in_row * toward**2).sum(1)
+    best = (counts * possible).argmax(1)
+    return blots._replace(ways=np.exp(0.5j * np.angle(sums[rows, best]))).where((counts * possible)[rows, best] >= 2)
+
+
+def attached(dashes: Blots, ink: Mixed, gap: float) -> Blots:
+    """The dashes that follow these but are no blots, since they touch a frame or another rule."""
+    from scipy.spatial import KDTree
+
+    own = Blots._make(np.repeat(field, 2) for field in dashes)
+    own, ends = own._replace(ways=own.ways * np.tile([-1, 1], len(dashes.ways))), dashes.ends(0.0).ravel()
+    steps = np.arange(2, min(gap, 2 * WIDEST) + 2 * WIDEST)
+
+    def inked(places: Mixed) -> Flags:
+        x, y = np.rint(columns(places)).clip(0, np.array(ink.shape[::-1]) - 1).astype(int).T
+        return ink[y, x] * own.widths > 0
+
+    along = inked(ends[:, None] + np.outer(own.ways, steps))
+    first, index = along.argmax(0), np.arange(len(steps))[:, None]
+    lengths = np.minimum((along | (index < first)).cumprod(0).sum(0) - first, dashes.lengths.max(initial=0))
+    starts = ends + own.ways * (steps[first] - 0.5)
+    beside = (starts + own.ways)[:, None] + np.outer(1j * own.ways * (abs(own.widths) + BLURRED) / 2, [-1, 1])
+    new = KDTree(columns(ends)).query(columns(starts))[0] > np.minimum(BLURRED, steps[first] - 1)
+    found = new & (steps[first] < gap + BLURRED) & (lengths >= BLURRED) & ~inked(beside).any(0)
+    return own._replace(middles=starts + own.ways * lengths / 2, lengths=lengths).where(found)
 
 
 def is_covered(edges: Edges, dashes: Blots, gap: float) -> Flags:
     """Flags the points that show a dash or a gap between two. A coarse layer shows them farther out."""
     finest, points = edges.layers[0], edges.points
-    clear, widths = np.ones((finest["height"], finest["width"]), np.uint8), np.rint(abs(dashes.gaps))
+    clear, widths = np.ones((finest["height"], finest["width"]), np.uint8), np.rint(abs(dashes.widths))
     ends = np.rint(columns(dashes.ends(min(gap, WIDEST) / 2))).astype(np.int32)
     for width in np.unique(widths):
         cv2.polylines(clear, list(ends[widths == width]), False, (0,), int(width))

@@ -40,6 +40,11 @@ def test_a_cups_two_rims_among_its_highlights():
     assert_same(np.asarray(rims)[:, :4], [(290, 113, 118, 95), (291, 113, 98, 81)], 1.5)
 
 
+def test_no_ellipse_runs_across_the_saucer():
+    found = mv.detect_ellipses("images/coffee.png")
+    assert_same(found.axes[found.axes[:, 0] > 90], [(202, 170), (118, 95), (98, 81)], 2)
+
+
 def test_a_sheet_of_tiny_dots():
     dots = [(6 + 12 * column, 6.3 + 12 * row, 3.5) for row in range(10) for column in range(10)]
     sheet = np.tile(discs(dots, 120, 120, noise=0), (8, 8)) + np.random.default_rng(0).normal(0, 2, (960, 960))

@@ -78,6 +78,35 @@ def test_a_wide_dashed_rule_is_one_line(length, width, turn, paper):
     assert found.widths[0] == pytest.approx(width, rel=0.25)
 
 
+def ruled(ink, size=(300, 300)):
+    return exposed(np.random.default_rng(0), 230 - 190 * render(ink, *size, 0.7), 2)
+
+
+def test_a_huge_max_gap_is_the_whole_picture():
+    picture = ruled(lambda x, y: (abs(y - 50) < 1) & (abs(abs(x - 150) - 100) < 30))
+    assert_same(mv.detect_lines(picture, max_gap=1e12), [[20, 50, 280, 50]], 1.5)
+
+
+@pytest.mark.parametrize("apart", [5, 8])
+def test_dotted_rules_side_by_side_stay_two(apart):
+    picture = ruled(lambda x, y: (abs(abs(y - 50) - apart / 2) < 1) & (abs(x - 145) < 122) & (x % 12 < 2))
+    assert_same(mv.detect_lines(picture, max_gap=10), [[24, y, 266, y] for y in (50 - apart / 2, 50 + apart / 2)], 2)
+
+
+def test_max_gap_leaves_a_dashed_circle_round():
+    picture = ruled(
+        lambda x, y: (abs(np.hypot(x - 150, y - 150) - 100) < 1) & (np.sin(32 * np.arctan2(y - 150, x - 150)) > -0.4)
+    )
+    found = mv.detect(picture, max_gap=12)
+    assert_same(found.circles, [(150, 150, 100)], 0.5)
+    assert len(found.lines) == 0
+
+
+def test_a_dashed_rule_reaches_the_frame_that_it_touches():
+    picture = ruled(lambda x, y: (abs(x - 32) < 1) | (abs(y - 150) < 1) & (abs(x - 148) < 116) & (x % 16 < 8))
+    assert_same(mv.detect_lines(picture, max_gap=10, angle=(-0.1, 0.1)), [[32, 150, 264, 150]], 2)
+
+
 def test_n_takes_the_best():
     image = discs(THREE)
     assert_same(mv.detect_circles(image, n=2), THREE[:2], 0.1)

@@ -113,7 +113,7 @@ def sweep(pool: Pool, count: int, line: Segment, seed: np.record, low: float, hi
 @part
 def extend(edges: Edges, pool: Pool, seed: np.record, max_gap: float) -> tuple[Segment, int]:
     """The line that grows from a run, and the number of runs that it takes."""
-    line, taken, gap = of_run(seed), int64(1), max_gap / pool.layer.scale
+    line, taken, gap = of_run(seed), int64(1), min(max_gap / pool.layer.scale, pool.layer.width + pool.layer.height)
     for way in range(-1, 2, 2):
         walking, swept = False, seed.length / 2
         while True:

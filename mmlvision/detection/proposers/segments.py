@@ -88,12 +88,12 @@ def goes_on(edges: Edges, line: Segment, seed: np.record, way: float, gap: float
     reach = farthest = lead = 0.0
     while reach <= 2 * (line.high - line.low) + gap:
         reach += STEP
-        seen = min(slope(smooth, layer, track, way * reach), 1.0)
+        seen = slope(smooth, layer, track, way * reach)
         if seed.gap and seen < CROSSING:
             ink = (level(smooth, layer, x + way * reach * line.dx, y + way * reach * line.dy) - paper) / depth
             seen = CROSSING if ink > KEPT else seen
-        lead = 0.0 if seen > KEPT and (gap or lead + seen > KEPT) else lead + seen - KEPT
-        farthest = farthest if lead else reach
-        if not lead > -LAPSE and reach - farthest > gap + 2 * STEP * (gap > 0):  # blur widens a gap
+        lead = 0.0 if seen > KEPT and (gap or lead + min(seen, 1.0) > KEPT) else lead + min(seen, 1.0) - KEPT
+        farthest = reach if lead == 0 else farthest
+        if np.isnan(seen) or (lead < -LAPSE and reach - farthest > gap + 2 * STEP * (gap > 0)):  # blur widens a gap
             break
     return farthest
