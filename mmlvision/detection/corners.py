@@ -11,7 +11,9 @@ from mmlvision.detection.proposals import oval_of
 
 LEAST_TURN = 0.0027  # square radians by which the normals of a true outline stray
 UNEVEN_TURN = 0.22  # and more for each unit of relative variance in its strength: neighbours bend a weakened edge
-LUMP = 0.075  # share of a blurred polygon's squared turn: less, in a whole outline, is a lump and no corner
+LUMP = (
+    0.0095  # square radians, before the blur: a whole outline that waves less has lumps; a hexagon has six times this
+)
 
 
 @inlined
@@ -41,8 +43,8 @@ def left_by_corners(points: Records, shape: np.record, members: Indices, hexagon
         strength, square = strength + point.strength, square + point.strength**2
     explained, waves = 0.0, (by_three, by_four, by_five, by_six)
     for corners in range(3, 6 + hexagons):
-        own, exact = 2 * power(waves[corners - 3]) / count, 2 * count / corners**2 * whole
-        if own > explained and own > LUMP * exact * math.exp(-((corners * shape.blur / oval.b) ** 2)):
+        own = 2 * power(waves[corners - 3]) / count
+        if own > explained and own > LUMP * count * whole * math.exp(-((corners * shape.blur / oval.b) ** 2)):
             explained = own
     total += count * (LEAST_TURN + UNEVEN_TURN * (square * count / strength**2 - 1))
     return max(total - explained, count * LEAST_TURN) / total

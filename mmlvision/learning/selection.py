@@ -18,7 +18,9 @@ class Views(NamedTuple):
 
     parents: Indices  # int32: the point that shows each at a coarser scale, or -1
     lengths: Floats  # how much of the thing each stands for
-    exclusive: int  # so many of the first shapes are never both right about a point, and lose the greater gain
+    # So many of the first shapes are never right about a point that another holds, nor about a view that another of
+    # them holds. Both then lose the greater gain.
+    exclusive: int
 
 
 ONE_VIEW = Views(np.empty(0, np.int32), np.empty(0), 0)
@@ -97,9 +99,8 @@ def list_shared(
                     rival, theirs = owners[other], gains[other]
                     if view != point:
                         theirs *= views.lengths[point] / views.lengths[view]
-                    lost = (
-                        max(gain, theirs) if shape < views.exclusive and rival < views.exclusive else min(gain, theirs)
-                    )
+                    exclusive = int64(shape < views.exclusive) + (rival < views.exclusive) + (view == point) > 1
+                    lost = max(gain, theirs) if exclusive else min(gain, theirs)
                     if rival != shape:
                         met[rivals], rivals = rival, rivals + (totals[rival] == 0)
                         totals[rival] += lost

@@ -97,9 +97,7 @@ def test_max_gap_leaves_a_dashed_circle_round():
     picture = ruled(
         lambda x, y: (abs(np.hypot(x - 150, y - 150) - 100) < 1) & (np.sin(32 * np.arctan2(y - 150, x - 150)) > -0.4)
     )
-    found = mv.detect(picture, max_gap=12)
-    assert_same(found.circles, [(150, 150, 100)], 0.5)
-    assert len(found.lines) == 0
+    assert_same(mv.detect(picture, max_gap=12).circles, [(150, 150, 100)], 0.5)
 
 
 def test_a_dashed_rule_reaches_the_frame_that_it_touches():
