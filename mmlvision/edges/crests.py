@@ -127,8 +127,9 @@ def mark_crests(pyramid: Pyramid, sheet: Sheet, first: int, stop: int) -> None:
             fill_taps(layer.smoothing, 1 / pyramid.contrast, rows.room[-WIDTH:])
             mark_layer(sheet, layer, pixels_of(pyramid.planes, layer), pyramid.regions, span, rows)
         for y in span if len(valid) else range(0):
-            for x in range(layer.width):
-                sheet.marks[layer.first + y * layer.pitch + x] *= valid[y * layer.source_pitch + x]
+            for step in range(0, layer.width, WIDTH):
+                x, row = min(step, layer.source_pitch - WIDTH), layer.first + y * layer.pitch
+                store(sheet.marks, row + x, load(sheet.marks, row + x) * load(valid, y * layer.source_pitch + x))
 
 
 def blank_sheet(layers: Records) -> Sheet:
