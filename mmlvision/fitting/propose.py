@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import lean, part
-from mmlvision.fitting.grow import HEIR, PART, RIVAL, SAME, SETTLED, Mark, Seed, fitted_count, grow
+from mmlvision.fitting.grow import HEIR, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, within
 from mmlvision.fitting.patches import FREE, Patch, core_width, mean_radius, patch_at
 from mmlvision.fitting.prices import LENIENT, STRETCH
@@ -18,6 +18,7 @@ from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, me
 from mmlvision.fitting.tree import list_around
 from mmlvision.fitting.trials import PROMISING, best_trial, is_quick
 from mmlvision.options import Interval
+from mmlvision.sets.descent import copy_row
 
 GENERATIONS = 6  # of proposals from proposals, at most
 CHALLENGES = 3  # searches of a proposal's own points for a thinner shape, each among a third as many as the last
@@ -83,6 +84,23 @@ def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) ->
 
 
 @part
+def one_side(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) -> int:
+    """Makes members of the band's points on one side of a surface, if it runs between two, as a tube's walls are.
+
+    Returns their number. Half of a Gaussian is 0.6 times as thick as the whole, and one of two walls far thinner.
+    """
+    apply(earlier.kind.offsets, scene, work.band[:size], earlier.shape, work.offsets)
+    count, total, squares = int64(0), 0.0, 0.0
+    for index in range(size):
+        offset, work.members[uint64(count)] = max(work.offsets[0, index], 0.0), work.band[index]
+        count, total, squares = count + (offset > 0), total + offset, squares + offset * offset
+    if not (count > STRETCH * patch.kind.sample and total * total > (1 - THINNER[1] ** 2) * count * squares):
+        return 0
+    copy_row(earlier.shape, patch.shape)
+    return count
+
+
+@part
 def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     """One of the seeds that an earlier proposal gives.
 
@@ -112,7 +130,9 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
             near = within(work, search, earlier, size, size // 3**challenge)
         else:
             near = beyond(scene, work, search, earlier, size, state.reach * (attempt - len(kinds) + 2))
-        count = best_trial(scene, work, search, patch, near, plan.radii)
+        if challenge == 0 and kind.axes == 2:
+            count = one_side(scene, work, earlier, patch, size)
+        count = count or best_trial(scene, work, search, patch, near, plan.radii)
     return Seed(
         count,
         float(count) if challenge >= 0 else state.mass,

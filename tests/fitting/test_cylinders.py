@@ -88,3 +88,12 @@ def test_the_command_fits_them_and_planes_do_not_load_them(tmp_path):
     assert json.loads(subprocess.check_output(command))["length"] == pytest.approx(2, abs=0.05)
     code = "import sys, numpy, mmlvision; mmlvision.fit_planes(numpy.eye(3)); print('implicit' in str(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("inner", "noise"), [(0.17, 0.003), (0.18, 0.0005)])
+def test_a_tube_has_two_walls(inner, noise, seed):
+    rng, radii = np.random.default_rng(seed), np.repeat([0.2, inner], 2000)
+    walls = radii * np.exp(1j * rng.uniform(0, 2 * np.pi, len(radii)))
+    found = mv.fit(rng.normal(np.c_[walls.real, walls.imag, rng.uniform(0, 2, len(radii))], noise))
+    np.testing.assert_allclose(np.sort(found.cylinders.radii), [inner, 0.2], atol=noise / 5)
