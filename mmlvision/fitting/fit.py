@@ -18,7 +18,8 @@ def fit_kinds(cloud: Cloud, kinds: list[Kind], options: Options) -> list[Any]:
     chosen = count_shapes(setting, found)
     if options.n and not any(len(own.bits) for own in chosen.values()) and not options.radius:
         flat = "line" if job.kinds["axes"][0] == 1 else "hyperplane"
-        cause = "span too few directions" if job.sought[0] else f"lie on a {flat}, within their noise"
+        rival = " or a shape of another kind" * (len(job.kinds) > 2)
+        cause = "span too few directions" if job.sought[0] else f"lie on a {flat}{rival}, within their noise"
         cause = "coincide" if len(rows) == 1 else cause
         raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[0].result.kind}: they {cause}")
     own, shares = [chosen[kind.family_in(d)] for kind in kinds], found.labels.shares
