@@ -11,9 +11,7 @@ from mmlvision.detection.proposals import oval_of
 
 LEAST_TURN = 0.0027  # square radians by which the normals of a true outline stray
 UNEVEN_TURN = 0.22  # and more for each unit of relative variance in its strength: neighbours bend a weakened edge
-LUMP = (
-    0.0095  # square radians, before the blur: a whole outline that waves less has lumps; a hexagon has six times this
-)
+LUMP = 0.0095  # square radians before the blur, a sixth of a hexagon's: a whole outline that waves less has lumps
 
 
 @inlined

@@ -87,14 +87,13 @@ def list_echoes(layers: Records, shapes: Records, rows: Indices, room: int) -> t
         for later in range(index + 1, len(rows)):
             if places[later, 0] - places[index, 0] > reach:
                 break
-            if (abs(places[later, 1] - places[index, 1]) <= reach) != (one.kind == LINE):
-                other = shapes[rows[later]]
-                if one.kind != LINE:
-                    nats = echo_between(layers, one, other)
-                else:
-                    shorter = one.a * layers[one.layer].scale < other.a * layers[other.layer].scale
-                    nats = repeat_between(layers, one if shorter else other, other if shorter else one)
-                if nats > 0 and size < room:
-                    overlaps.first[size], overlaps.second[size], overlaps.nats[size] = rows[index], rows[later], nats
-                size += nats > 0
+            other, apart, nats = shapes[rows[later]], abs(places[later, 1] - places[index, 1]), 0.0
+            if one.kind == LINE and apart:  # in layers
+                shorter = one.a * layers[one.layer].scale < other.a * layers[other.layer].scale
+                nats = repeat_between(layers, one if shorter else other, other if shorter else one)
+            elif one.kind != LINE and apart <= reach:
+                nats = echo_between(layers, one, other)
+            if nats > 0 and size < room:
+                overlaps.first[size], overlaps.second[size], overlaps.nats[size] = rows[index], rows[later], nats
+            size += nats > 0
     return overlaps, size

@@ -10,10 +10,9 @@ from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.evidence import FLOOR, Evidence, Members, survey_members
 from mmlvision.detection.finest import finest_views
-from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, place, seen_by
+from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, oval_of, place, seen_by, seen_from
 from mmlvision.detection.select import Winners
 from mmlvision.edges.find import Edges
-from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.learning.assignment import cheapest, hard_weights, soft_weights
 from mmlvision.options import Options
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
@@ -57,15 +56,14 @@ class Start(NamedTuple):
 @inlined
 def move(layers: Records, shape: np.record, layer: int, places: Floats, members: Indices, scratch: Floats) -> None:
     """Puts a shape into a finer layer, and fits it to its points there unless they leave it open."""
-    x, y = in_layer(layers[layer], *in_picture(layers[shape.layer], shape.x, shape.y))
-    zoom = layers[shape.layer].scale / layers[layer].scale
+    chosen = seen_from(layers[shape.layer], oval_of(shape), layers[layer])
     if shape.kind == LINE:
         start_line(places, places, members, scratch[0], scratch)
         oval = Oval(scratch[0, 0], scratch[0, 1], scratch[0, 4] / 2, 0.0, scratch[0, 2], scratch[0, 3])
     else:
         oval = fit_ellipse(places, members, scratch) if shape.kind == ELLIPSE else fit_circle(places, members)
-    near = abs(oval.x - x) + abs(oval.y - y) < zoom * shape.a and oval.b >= 0
-    place(shape, oval if near else Oval(x, y, zoom * shape.a, zoom * shape.b, shape.cos, shape.sin))
+    near = abs(oval.x - chosen.x) + abs(oval.y - chosen.y) < chosen.a and oval.b >= 0
+    place(shape, oval if near else chosen)
 
 
 @part

@@ -1,13 +1,13 @@
 """What is known of a proposed shape. The proposers say where it lies, and `evidence` fills in the rest."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Records
 from mmlvision.compiling import inlined
 from mmlvision.edges.layout import in_layer, in_picture
-from mmlvision.lanes import WIDTH
+from mmlvision.lanes import WIDTH, where
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import NO_PAIRS, Pairs
 
@@ -65,12 +65,13 @@ def seen_from(own: np.record, oval: Oval, other: np.record) -> Oval:
 
 
 @inlined
-def shift_of(own_gap: float, gap: float) -> float:
+def shift_of(own_gap: Any, gap: float) -> Any:
     """How far along its normal an outline with that gap moves a point that has been centred for its own.
 
-    Which points are a stroke's sides is then the shape's to say, whatever their runs seemed to be.
+    Which points are a stroke's sides is then the shape's to say, whatever their runs seemed to be. It takes
+    numbers or lanes.
     """
-    return (own_gap * gap <= 0) * (gap - own_gap) / 2
+    return where(own_gap * gap > 0, 0, (gap - own_gap) / 2)
 
 
 @inlined

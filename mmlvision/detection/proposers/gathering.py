@@ -8,6 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Mixed, Singles
 from mmlvision.casts import float64, uint64
 from mmlvision.compiling import inlined, part
+from mmlvision.detection.proposals import shift_of
 from mmlvision.detection.proposers.grid import CELL, Grid, cell, nodes_at, stretch
 from mmlvision.lanes import WIDTH, filled, first_lanes, keep, load, total, where
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
@@ -96,7 +97,7 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
             skip, resume = stretch(grid, layer, row, left + 1, right - 1)
         while node < stop and count + WIDTH <= len(members):
             nodes = nodes_at(grid, node)
-            shift = where(nodes.gap * scene.gap > 0, 0, (scene.gap - nodes.gap) / 2)
+            shift = shift_of(nodes.gap, scene.gap)
             x, y = nodes.x + shift * nodes.nx, nodes.y + shift * nodes.ny
             off, turn = deviation(oval, x, y, nodes.nx, nodes.ny)
             opposed = ((x - oval.x) * nodes.nx + (y - oval.y) * nodes.ny) * (scene.facing * (not scene.gap)) > 0
