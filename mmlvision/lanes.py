@@ -132,6 +132,50 @@ def pick(context: Any, builder: Any, kinds: Any, array: Any, pitch: Any, rows: A
     return picked
 
 
+@operation(types.UniTuple(LANES, 2))
+def pick_pairs(context: Any, builder: Any, kinds: Any, picture: Any, origin: Any, rows: Any, columns: Any) -> Any:
+    """The pixels of any real type and layout, so many rows and columns from an origin; and those to their right.
+
+    The origin is a row, a column and a level, which is taken off before the pixels lose digits.
+    """
+    fields, kind = context.make_array(kinds[0])(context, builder, picture), kinds[0].dtype
+    *corner, level = cgutils.unpack_tuple(builder, origin)
+    wide, entry = ir.VectorType(ir.IntType(64), WIDTH), context.get_data_type(kind)
+    start, offsets = builder.bitcast(fields.data, cgutils.voidptr_t), wide(None)
+    for axis, (first, steps) in enumerate(zip(corner, (rows, columns), strict=True)):
+        stride, steps = builder.extract_value(fields.strides, axis), builder.sext(builder.fptosi(steps, WHOLES), wide)
+        start = builder.gep(start, [builder.mul(first, stride)])
+        offsets = builder.add(offsets, builder.mul(steps, repeated(builder, stride)))
+        for slot in map(WHOLES.element, range(WIDTH * bool(context.enable_boundscheck))):
+            index, size = (
+                builder.add(first, builder.extract_element(steps, slot)),
+                builder.extract_value(fields.shape, axis),
+            )
+            cgutils.do_boundscheck(context, builder, index, builder.sub(size, size.type(axis)))
+
+    def picked(first: Any, unit: Any) -> Any:
+        units = ir.VectorType(unit, WIDTH)(None)
+        for slot in map(WHOLES.element, range(WIDTH)):
+            place = builder.bitcast(builder.gep(first, [builder.extract_element(offsets, slot)]), unit.as_pointer())
+            units = builder.insert_element(units, builder.load(place, align=1), slot)
+        return units
+
+    def converted(pixels: Any) -> Any:
+        exact = types.float32 if kind.bitwidth <= 16 or kind == types.float32 else types.float64
+        if isinstance(kind, types.Integer):
+            convert = builder.sitofp if kind.signed else builder.uitofp
+            pixels = convert(pixels, ir.VectorType(context.get_data_type(exact), WIDTH))
+        pixels = builder.fsub(pixels, repeated(builder, context.cast(builder, level, types.float64, exact)))
+        return pixels if exact == types.float32 else builder.fptrunc(pixels, FLOATS)
+
+    if kinds[0].layout == "C" and kind.bitwidth <= 32:  # one load takes both
+        both = builder.bitcast(picked(start, ir.IntType(2 * kind.bitwidth)), ir.VectorType(entry, 2 * WIDTH))
+        sides = [builder.shuffle_vector(both, both, WHOLES([*range(side, 2 * WIDTH, 2)])) for side in (0, 1)]
+    else:
+        sides = [picked(start, entry), picked(builder.gep(start, [stride]), entry)]
+    return cgutils.pack_array(builder, [*map(converted, sides)])
+
+
 @operation(types.none)
 def store(context: Any, builder: Any, kinds: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Overwrites the entries from an index on. Whole numbers are rounded down, and must fit."""
@@ -214,6 +258,11 @@ def total(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
 @operation(types.float32)
 def least(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
     return built_in(builder, f"vector.reduce.fmin.v{WIDTH}f32", ir.FloatType(), lanes, fastmath=("nnan",))
+
+
+@operation(types.float32)
+def most(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
+    return built_in(builder, f"vector.reduce.fmax.v{WIDTH}f32", ir.FloatType(), lanes, fastmath=("nnan",))
 
 
 @operation(types.int64)

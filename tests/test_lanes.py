@@ -4,6 +4,7 @@ import math
 
 import numba
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -58,3 +59,22 @@ def test_whole_numbers_keep_their_range_and_their_neighbours():
         before = np.iinfo(dtype).max - np.arange(WIDTH + 2, dtype=dtype)
         halve(after := before.copy())
         np.testing.assert_array_equal(after, [before[0], *before[1:-1] // 2, before[-1]])
+
+
+@numba.njit
+def pick(picture, origin, places, out):
+    own, beside = lanes.pick_pairs(picture, origin, load(places, 0), load(places, WIDTH))
+    store(out, 0, own)
+    store(out, WIDTH, beside)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "ground", "step"),
+    [("u1", 150, 1), ("i2", -30_000, -1), ("u4", 4e9, 1), ("f4", 0, 2), ("f8", 1e15, 1)],
+)
+def test_pixels_are_picked_from_any_type_and_layout(dtype, ground, step):
+    rng, out = np.random.default_rng(0), np.empty(2 * WIDTH, np.float32)
+    levels, places = rng.integers(-99, 99, (9, 20)), rng.integers(-4, 5, 2 * WIDTH)
+    pick((levels + ground).astype(dtype)[:, ::step], (4, 4, float(ground)), np.float32(places), out)
+    true = [levels[:, ::step][4 + places[:WIDTH], first + places[WIDTH:]] for first in (4, 5)]
+    np.testing.assert_array_equal(out, np.ravel(true))

@@ -55,9 +55,7 @@ def load(image: Source, mask: ArrayLike | None = None, roi: Region | None = None
     unit = 1.0
     if pixels.dtype not in (np.uint8, np.uint16):
         pixels, valid, unit = stretched(pixels, valid)
-    pixels = np.ascontiguousarray(pixels)
-    if valid is not None:
-        pixels = filled_in(pixels, valid)
+    pixels = np.ascontiguousarray(pixels) if valid is None else filled_in(pixels, valid)
     if pixels.ndim == 2:
         return Picture(pixels, (), valid, unit, origin, shape)
     floating = pixels.dtype == np.float32  # then they are a copy of ours
@@ -167,7 +165,7 @@ def filled_in(pixels: Mixed, valid: Flags) -> Mixed:
     """`painted_over`, from the blocks of two by two pixels that are wholly valid, which takes a quarter of the work."""
     (height, width), known = valid.shape, valid.view(np.uint8)
     if min(height, width) < 2 or pixels.dtype == np.float32:  # there, NaN may be strewn pixel by pixel
-        return painted_over(pixels, valid)
+        return painted_over(np.ascontiguousarray(pixels), valid)
     coarse = painted_over(halved(pixels), halved(known * np.uint8(255)) == 255)
     return cv2.copyTo(pixels, known, cv2.resize(coarse, (width, height)))
 

@@ -8,18 +8,20 @@ import numpy as np
 from mmlvision.arrays import TINY, Floats, Indices, Singles
 from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel, part
+from mmlvision.lanes import WIDTH, bits, counting, filled, load, lowest_bit, most, store, where
 from mmlvision.measuring.paths import (
     GROUPS,
     PAD,
     Search,
-    bend_at,
+    bases_at,
     fill_slopes,
     fill_votes,
     find_path,
     noise_of,
+    shift_at,
     span_of,
 )
-from mmlvision.measuring.strips import MARGIN, Guesses, Strips
+from mmlvision.measuring.strips import MARGIN, Guesses, Strips, cells_of
 from mmlvision.measuring.testimony import PRESENT, SIDE, WITNESSES, blotchiness, testimony
 
 WINDOW = 2  # cells from the path in which a caliper seeks its crest
@@ -59,6 +61,8 @@ class Track(NamedTuple):
     """A strip's slopes, and the path through them."""
 
     slopes: Singles
+    stations: Floats
+    harmonics: int
     shifts: Indices  # the path's cell in each sector, from the guess
     signs: Singles  # the edge's
 
@@ -73,46 +77,40 @@ class Edge(NamedTuple):
 
 
 class Room(NamedTuple):
-    profiles: Singles  # of each of the WITNESSES
-    flat: Singles  # the same memory
+    profiles: Singles  # of each of the WITNESSES,
+    flat: Singles  # and the same memory with WIDTH spare entries
     whole: Singles  # their mean
 
 
-@part
+@inlined
 def pool(track: Track, first: int, stop: int, profile: Singles) -> float:
     """The mean slopes across the path over some sectors, with the edge's sign taken off. Returns the mean shift."""
-    start, shift = track.slopes.shape[1] // 2 - SIDE, 0.0
-    for cell in range(2 * SIDE + 1):
-        profile[cell] = 0.0
+    start, shift, sums = track.slopes.shape[1] // 2 - SIDE, 0, filled(0)
     for sector in range(uint64(first), uint64(stop)):
-        at, weight = uint64(start + track.shifts[sector]), track.signs[sector] / np.float32(stop - first)
-        for cell in range(uint64(2 * SIDE + 1)):
-            profile[cell] += weight * track.slopes[sector, at + cell]
+        sums += track.signs[sector] * load(track.slopes[sector], start + track.shifts[sector])
         shift += track.shifts[sector]
+    store(profile, 0, sums * (1 / (stop - first)))
     return shift / (stop - first)
 
 
 @part
-def pool_all(track: Track, profiles: Singles, whole: Singles) -> None:
+def pool_all(track: Track, room: Room) -> None:
     """The profile of each of some stretches, and the mean of what they know."""
-    for group in range(len(profiles)):
-        first, stop = span_of(group, len(profiles), len(track.shifts))
-        pool(track, first, stop, profiles[group])
-    for cell in range(2 * SIDE + 1):
-        total = count = 0.0
-        for group in range(len(profiles)):
-            if abs(profiles[group, cell]) < np.inf:
-                total, count = total + profiles[group, cell], count + 1
-        whole[cell] = total / count
+    (groups, cells), sums, counts = room.profiles.shape, filled(0), filled(0)
+    for group in range(groups):
+        first, stop = span_of(group, groups, len(track.shifts))
+        pool(track, first, stop, room.flat[group * cells :])
+        own = load(room.flat, group * cells)
+        sums, counts = sums + where(abs(own) < np.inf, own, 0), counts + where(abs(own) < np.inf, 1, 0)
+    store(room.whole, 0, sums / counts)
 
 
 @inlined
 def highest(profile: Singles, sign: float, first: int, last: int) -> int:
-    best, at = -np.inf, first
-    for cell in range(first, last + 1):
-        if sign * profile[cell] > best:
-            best, at = sign * profile[cell], cell
-    return at
+    heights = sign * load(profile, 0)
+    counted = (counting(0) >= first) & (counting(-1) < last) & (heights > -np.inf)
+    found = bits(counted & (heights >= most(where(counted, heights, -np.inf))))
+    return lowest_bit(found) if found else first
 
 
 @inlined
@@ -143,26 +141,24 @@ def sign_at(track: Track, sector: int, sign: int, noise: float) -> int:
 
 
 @part
-def follow(track: Track, search: Search, sign: int, noise: float, profiles: Singles, whole: Singles) -> None:
+def follow(track: Track, path: Floats, sign: int, noise: float, room: Room) -> None:
     """Lays the track on the crest nearest to the path that was found, and pools it. Given a `noise`, signs may turn."""
-    shift, farthest = 0, track.slopes.shape[1] // 2 - SIDE
+    shift, farthest = 0, track.slopes.shape[1] // 2 - PAD - WINDOW
     for _ in range(2):
         for sector in range(len(track.shifts)):
-            offset = math.floor(search.path[0] + bend_at(search, sector) + 0.5) + shift
+            offset = int(path[0]) + shift_at(path, bases_at(track.stations, sector, track.harmonics)) + shift
             track.shifts[sector] = min(max(offset, -farthest), farthest)
             track.signs[sector] = sign_at(track, sector, sign, noise) if noise else sign
-        pool_all(track, profiles, whole)
-        shift = highest(whole, 1.0, int64(SIDE - WINDOW), int64(SIDE + WINDOW)) - SIDE
+        pool_all(track, room)
+        shift = highest(room.whole, 1.0, int64(SIDE - WINDOW), int64(SIDE + WINDOW)) - SIDE
         if not shift:
             break
 
 
 @part
-def read_calipers(
-    track: Track, stations: Floats, edge: Edge, step: int, profile: Singles, points: Floats
-) -> tuple[int, int]:
+def read_calipers(track: Track, edge: Edge, step: int, profile: Singles, points: Floats) -> tuple[int, int]:
     """Fills the points. Returns their number, and that of the calipers."""
-    sectors, count = len(stations), 0
+    sectors, count = len(track.stations), 0
     size = int(min((CLEAR * edge.noise / (edge.height + TINY)) ** 2, sectors / FEWEST_CALIPERS - 1)) + 1
     size = max(size - (size + 1) % 2, 1)  # odd, so that one of its sectors is the middle
     calipers, least, other = sectors // size, VISIBLE * edge.noise / math.sqrt(size), math.floor(edge.gap + 0.5)
@@ -183,7 +179,7 @@ def read_calipers(
             beside = highest(profile, -1.0, max(cell + other - 1, 1), min(cell + other + 1, 2 * SIDE - 1))
             place = (place + crest(profile, -1.0, beside)[0]) / 2
         if profile[cell] > least and place == place:
-            x, y, nx, ny, bend = stations[first + size // 2, :5]
+            x, y, nx, ny, bend = track.stations[first + size // 2, :5]
             # Blur pulls a curved edge inward by half its variance times the curvature.
             offset = step * (shift + place - SIDE)
             offset -= max(edge.variance - 1, 0.0) * step**2 / 2 * bend / max(1 - offset * bend, 0.25)
@@ -216,25 +212,26 @@ def read_levels(track: Track, levels: Singles, edge: Edge, blur: float) -> tuple
 
 @part
 def steepest(slopes: Singles) -> float:
-    most = 0.0
+    sizes = filled(0)
     for sector in range(0, len(slopes), len(slopes) // WITNESSES + 1):
-        for cell in range(slopes.shape[1]):
-            size = abs(slopes[sector, cell])
-            most = size if most < size < np.inf else most
-    return most
+        for cell in range(PAD, slopes.shape[1] - WIDTH, WIDTH):
+            size = abs(load(slopes[sector], cell))
+            sizes = where((size > sizes) & (size < np.inf), size, sizes)
+    return most(sizes)
 
 
 @part
-def find_edge(track: Track, search: Search, stations: Floats, guesses: Guesses, wishes: Wishes, room: Room) -> Edge:
+def find_edge(track: Track, search: Search, guesses: Guesses, wishes: Wishes, room: Room) -> Edge:
     """Lays the track on the strip's best edge, and says what that is like. Its variance is NaN if it has no crest."""
-    profiles, whole, step = room.profiles[: len(stations)], room.whole, guesses.step
+    (profiles, flat, whole), stations, step = room, track.stations, guesses.step
+    flat, width = flat[: profiles.size], profiles.shape[1]
     floor, widest = max(wishes.least_noise, RANGE * steepest(track.slopes)), (wishes.stroke_width + 1) / step
     fill_votes(track.slopes, guesses.reach, wishes.polarity, floor, search)
     sign, pooled = find_path(search, stations, guesses.harmonics, guesses.reach), len(stations) / len(profiles)
     noise = gap = sigmas = strength = height = 0.0
     for _ in range(1 if wishes.polarity else 2):
-        follow(track, search, sign, noise * math.sqrt(pooled), profiles, whole)
-        noise = max(noise_of(room.flat[: profiles.size], int64(len(whole))), floor) + TINY
+        follow(track, search.path, sign, noise * math.sqrt(pooled), room)
+        noise = max(noise_of(flat, width), floor) + TINY
         gap = stroke_gap(whole, max(widest, NARROWEST)) if wishes.stroke_width else 0.0
         sigmas, strength, height = testimony(profiles, noise)
         if whole[SIDE] > (ALIKE if gap else EVEN) * height:
@@ -244,36 +241,41 @@ def find_edge(track: Track, search: Search, stations: Floats, guesses: Guesses, 
         variance = gap**2 / 4 - STROKE_SPREAD / step**2 if gap else max(variance - SMEAR, 1.0)
         length = pooled * math.hypot(stations[1, 0] - stations[0, 0], stations[1, 1] - stations[0, 1])
         softness = math.sqrt(max(variance * step**2 - 1, 0.0)) / length
-        strength /= blotchiness(room.flat[: profiles.size], int64(len(whole)), noise, softness)
+        strength /= blotchiness(flat, width, noise, softness)
     return Edge(gap, variance, height, noise * math.sqrt(pooled), sigmas, strength)
 
 
 @kernel
 def read_strips(strips: Strips, guesses: Guesses, wishes: Wishes) -> Readings:
-    count, cells, step, longest, total = len(guesses.rows), 2 * guesses.reach + 1, guesses.step, 0, int64(0)
+    count, cells, step, longest, total = len(guesses.rows), cells_of(guesses), guesses.step, 0, int64(0)
     for index in range(count):
         longest = max(longest, strips.starts[index + 1] - strips.starts[index])
-    table, counts, points = np.zeros((7, count)), np.zeros(count, np.int64), np.empty((len(strips.levels), 2))
+    table, counts, points = np.zeros((7, count)), np.zeros(count, np.int64), np.empty((len(strips.stations), 2))
     readings = Readings(points, counts, table[0], table[1], table[2], table[3], table[4], table[5], table[6])
-    slopes, signs = np.empty((longest, strips.levels.shape[1] + 2 * PAD), np.float32), np.empty(longest, np.float32)
-    votes, totals = np.empty((GROUPS, 2 * cells), np.float32), np.empty(GROUPS * cells, np.float32)
-    shifts, path, profiles = np.empty(longest, np.int64), np.empty(5), np.empty((WITNESSES, 2 * SIDE + 1), np.float32)
-    room = Room(profiles, profiles.ravel(), np.empty(2 * SIDE + 1, np.float32))
+    slopes, signs = np.empty((longest, cells + 2 * PAD), np.float32), np.empty(longest, np.float32)
+    votes, means = np.zeros(2 * GROUPS * cells, np.float32), np.empty(GROUPS * cells, np.float32)
+    shifts, path, bases = np.empty(longest, np.int64), np.empty(5), np.empty(4 * GROUPS, np.float32)
+    flat, whole = np.empty(WITNESSES * WIDTH, np.float32), np.empty(WIDTH, np.float32)
+    profiles = flat[: WITNESSES * (2 * SIDE + 1)].reshape(WITNESSES, -1)
     for index in range(count):
         first, stop = strips.starts[index], strips.starts[index + 1]
-        levels, stations, sectors = strips.levels[first:stop], strips.stations[first:stop], stop - first
+        levels, sectors = strips.levels[first * cells :], stop - first
         if sectors < 2:
             continue
-        track = Track(slopes[:sectors], shifts[:sectors], signs[:sectors])
-        search = Search(votes[:sectors], np.empty((4, sectors)), path, shifts, totals)
-        fill_slopes(levels, track.slopes)
-        edge = find_edge(track, search, stations, guesses, wishes, room)
+        track = Track(
+            slopes[:sectors], strips.stations[first:stop], guesses.harmonics, shifts[:sectors], signs[:sectors]
+        )
+        search = Search(votes, min(sectors, GROUPS), bases, path, means)
+        fill_slopes(levels, cells, track.slopes)
+        edge = find_edge(track, search, guesses, wishes, Room(profiles[:sectors], flat, whole))
         readings.sigmas[index], readings.strengths[index] = edge.sigmas, edge.strength
         if edge.variance > 0 and edge.sigmas > wishes.least_sigmas:
-            counts[index], calipers = read_calipers(track, stations, edge, step, room.whole, points[total:])
+            counts[index], calipers = read_calipers(track, edge, step, whole, points[total:])
             total, readings.calipers[index], blur = total + counts[index], calipers, math.sqrt(max(edge.variance, 1.0))
             noise = edge.noise * math.sqrt(calipers / sectors) * edge.variance / (edge.height + TINY)
-            readings.contrasts[index], width = read_levels(track, levels, edge, blur)
+            readings.contrasts[index], width = read_levels(
+                track, levels[: sectors * cells].reshape(-1, cells), edge, blur
+            )
             readings.noises[index], readings.blurs[index], readings.widths[index] = (
                 step * noise,
                 step * blur,

@@ -1,6 +1,5 @@
 """From guesses to shapes: calipers along each guess give points, and the engine fits those that belong."""
 
-import itertools
 import math
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from mmlvision.measuring.testimony import PRESENT
 from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.line import Line
 from mmlvision.sets.pairs import Pairs
-from mmlvision.threads import share
+from mmlvision.threads import cuts, share
 
 LEAST_SHARE = 1 / 8  # of the calipers that must meet the shape
 STRAYS = 0.3  # the clutter's points, in shares of the calipers: burrs, dirt and other edges
@@ -24,6 +23,7 @@ BENT = 2.0  # a round shape's points lie at least this many times as far from th
 CORNERED = 3.0  # times the squares that two lines leave: a round shape that leaves more only touches two sides
 SETTLED = 3e-3  # nats for each point: a step of the engine that gains less is the last
 TRUST = 0.05  # share of the error: a step of the descent that promises less is not checked
+LAST_STEP = 0.01  # the same, for the final fit
 SURE = 0.5  # share of the noise that its pixels promise, under which a shape's own is only luck
 WHOLE = 0.8  # share of its calipers: a shape that holds fewer is started again,
 STARTS = 8  # so many times,
@@ -38,7 +38,7 @@ MISLED = 7.0  # sigmas at which the noise, by misleading the calipers, doubles a
 STEP_BLURS = 1.5  # along a crest, in which that of a blotch wanders anew
 GAP = 3.5  # calipers
 TANGENT = 8.0  # times its rms: how far from an arc its straight continuation is still held, as the arc gives way
-BLOCK = 8192  # pixels of outline in a thread's job
+BLOCK = 16384  # pixels of outline in a thread's job
 
 
 class Look(NamedTuple):
@@ -143,8 +143,7 @@ def read_guesses(look: Look, harmonics: int, rows: Floats, lengths: Floats, thre
         guesses = Guesses(some, harmonics, look.step, math.ceil(look.reach / look.step))
         return read_strips(unroll(look.pixels, look.mix, guesses), guesses, look.wishes)
 
-    bounds = [0, *np.flatnonzero(np.diff(lengths.cumsum() // BLOCK)) + 1, len(rows)]
-    blocks = share(read, [rows[first:stop] for first, stop in itertools.pairwise(bounds)], threads)
+    blocks = share(read, [rows[first:stop] for first, stop in cuts(len(rows), lengths.sum() / BLOCK)], threads)
     return Readings(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
@@ -159,6 +158,8 @@ def inner_points(points: Floats, pairs: Pairs, spacings: Floats, tangents: Float
     steps = own.take(following, 0) - own
     squares = steps[:, 0] ** 2 + steps[:, 1] ** 2
     beside = squares > np.repeat((GAP * spacings) ** 2, pairs.sizes)
+    if not beside.any():
+        return pairs
     wide = np.flatnonzero(beside & (squares > np.repeat((2 * tangents) ** 2, pairs.sizes)))
     beside[following[beside]] = True
     if len(ends := np.append(wide, following[wide])):
@@ -189,8 +190,9 @@ def point_weights(
     as on a blotchy ground, count as fewer. So do those of a faint edge, whose calipers the noise also misleads.
     """
     squares, spare = pairs.sums(offsets**2) + TINY, np.maximum(pairs.sizes - freedoms, 1)
-    alike = pairs.sums(offsets * np.roll(offsets, 1) * (pairs.shapes == np.roll(pairs.shapes, 1))) / squares
-    alike = np.clip(UNFITTED * alike, 0, spare / (spare + 2))
+    products = np.append(0.0, offsets[1:] * offsets[:-1])
+    products[pairs.starts[:-1][pairs.sizes > 0]] = 0
+    alike = np.minimum(UNFITTED * np.maximum(pairs.sums(products), 0) / squares, spare / (spare + 2))
     variances = (squares + PRIOR * (KEPT * noises) ** 2) / (spare + PRIOR - 1)
     variances *= SHED * (1 + alike) / (1 - alike) * (1 + (MISLED / np.maximum(strengths, 1)) ** 3)
     variances *= np.sqrt(np.maximum(SECTOR / spacings, 1))  # calipers that stand closer share their pixels
@@ -224,7 +226,7 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     own = inner_points(points, own, spacings, tangents, freedoms + FEWEST_SPARE)
 
     ones = np.ones(len(own.points))
-    shapes = family.refit(points, shapes, own, ones)
+    shapes = family.trusting(LAST_STEP).refit(points, shapes, own, ones)
     offsets = family.offsets(points, shapes, own)
     squares = own.sums(offsets**2)
     strengths = np.fmax(readings.strengths, steadiness(readings, squares, own.sizes, freedoms, spacings))

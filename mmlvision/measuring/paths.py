@@ -1,18 +1,19 @@
 """Finds the path along a strip on which the slopes add up to most. Pooled so, an edge may be fainter than the noise."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Singles
-from mmlvision.casts import float32, int64, uint64
+from mmlvision.arrays import Floats, Singles
+from mmlvision.casts import float32, uint64
 from mmlvision.compiling import inlined, part
+from mmlvision.lanes import WIDTH, bits, filled, first_lanes, least, load, lowest_bit, most, store, where
 from mmlvision.measuring.strips import MARGIN
 
 TAPS = (0.24289, 0.10839, 0.01344)  # a Gaussian's derivative of one cell, scaled so that it reads a ramp's slope
-PAD = 4  # cells of NaN on either side of the slopes, so that any profile may be read
-GROUPS = 16  # of sectors, in the search: along one, a path seldom moves by more than a cell
+PAD = WIDTH - 3  # cells of NaN on either side of the slopes, so that any profile may be read
+GROUPS = WIDTH  # of sectors, in the search: along one, a path seldom moves by more than a cell
 CLIP = 2.0  # mean sizes: a larger difference is an edge's, and not the noise's
 CLIPPED_MEAN = 0.68  # sigmas: what that clipping leaves of a Gaussian's mean size
 THIRD = 0.43  # sigmas under which a third of its sizes lie
@@ -24,23 +25,23 @@ NEARNESS = 0.3  # share of its votes that an edge loses at the end of the reach:
 
 
 class Search(NamedTuple):
-    votes: Singles  # (GROUPS, 2 * cells): for a rising and a falling edge in turn
-    bases: Floats  # (4, sectors): the ways in which a path may leave the guess
+    votes: Singles  # GROUPS rows of 2 * cells, for a rising and a falling edge in turn; then WIDTH spare entries
+    groups: int  # that are in use
+    bases: Singles  # four rows of GROUPS: the ways in which a path may leave the guess
     path: Floats  # its offset, and its share of each of those
-    shifts: Indices  # per group
     room: Singles
 
 
 @part
-def fill_slopes(levels: Singles, slopes: Singles) -> None:
-    for sector in range(len(levels)):
-        row, out = levels[sector], slopes[sector]
-        for cell in range(PAD + 3):
-            out[cell] = out[len(out) - 1 - cell] = np.nan
-        for cell in range(uint64(len(row) - 6)):
-            near, far = row[cell + uint64(4)] - row[cell + uint64(2)], row[cell + uint64(5)] - row[cell + uint64(1)]
-            rim = row[cell + uint64(6)] - row[cell]
-            out[cell + uint64(PAD + 3)] = float32(TAPS[0]) * near + float32(TAPS[1]) * far + float32(TAPS[2]) * rim
+def fill_slopes(levels: Singles, cells: int, slopes: Singles) -> None:
+    for sector in range(len(slopes)):
+        store(slopes[sector], 0, np.nan)
+        for cell in range(3, cells - 3, WIDTH):
+            at, slope = sector * cells + cell, filled(0)
+            for tap in range(3):
+                slope += TAPS[tap] * (load(levels, at + tap + 1) - load(levels, at - tap - 1))
+            store(slopes[sector], PAD + cell, slope)
+        store(slopes[sector], PAD + cells - 3, np.nan)
 
 
 @part
@@ -74,58 +75,59 @@ def span_of(group: int, groups: int, sectors: int) -> tuple[int, int]:
 
 @part
 def fill_votes(slopes: Singles, reach: int, polarity: int, floor: float, search: Search) -> None:
-    cells, votes = 2 * reach + 1, search.votes
-    means, size = search.room[: len(votes) * cells], len(votes) * cells
-    for group in range(len(votes)):
-        first, stop = span_of(group, len(votes), len(slopes))
-        for cell in range(uint64(cells)):
-            total = float32(0)
-            for sector in range(uint64(first), uint64(stop)):
-                total += slopes[sector, uint64(PAD + MARGIN) + cell]
-            means[uint64(group * cells) + cell] = total / float32(stop - first)
-    scale = float32(1 / (max(noise_of(means, cells), floor) + LEAST))
+    cells, votes, groups = 2 * reach + 1, search.votes, search.groups
+    means, size = search.room, groups * cells
+    for group in range(groups):
+        first, stop = span_of(group, groups, len(slopes))
+        for cell in range(0, cells, WIDTH):
+            sums = filled(0)
+            for sector in range(first, stop):
+                sums += load(slopes[sector], PAD + MARGIN + cell)
+            store(means, group * cells + cell, sums / (stop - first))
+    scale = float32(1 / (max(noise_of(means[:size], cells), floor) + LEAST))
     for entry in range(uint64(size)):
         sigmas = means[entry] * scale if abs(means[entry]) < float32(np.inf) else float32(0)
         damping = math.sqrt(float32(1) + abs(sigmas) / float32(STRONG))
         means[entry] = sigmas / (damping * math.sqrt(damping))
     for cell in range(cells):
         weight = 1 - NEARNESS * ((cell - reach) / (reach + 0.5)) ** 2
-        for group in range(len(votes)):
-            vote = means[uint64(group * cells + cell)]
+        for entry in range(cell, size, cells):
+            vote = means[uint64(entry)]
             turned = -np.inf if polarity else TURNED_VOTE * (abs(vote) - TURNED_FROM)
-            votes[group, uint64(2 * cell)] = weight * max(vote, turned) if polarity >= 0 else -np.inf
-            votes[group, uint64(2 * cell + 1)] = weight * max(-vote, turned) if polarity <= 0 else -np.inf
+            votes[uint64(2 * entry)] = weight * max(vote, turned) if polarity >= 0 else -np.inf
+            votes[uint64(2 * entry + 1)] = weight * max(-vote, turned) if polarity <= 0 else -np.inf
 
 
 @inlined
-def bend_at(search: Search, sector: int) -> float:
-    path, bases = search.path, search.bases
-    return (
-        path[1] * bases[0, sector]
-        + path[2] * bases[1, sector]
-        + path[3] * bases[2, sector]
-        + path[4] * bases[3, sector]
-    )
+def bases_at(stations: Floats, sector: int, harmonics: int) -> tuple[float, float, float, float]:
+    nx, ny = stations[sector, 2], stations[sector, 3]
+    return nx if harmonics else (2 * sector + 1) / len(stations) - 1, ny, nx * nx - ny * ny, 2 * nx * ny
 
 
-@part
+@inlined
+def shift_at(path: Floats, bases: tuple[Any, Any, Any, Any]) -> Any:
+    """The whole cells by which a path leaves its offset. It takes numbers or lanes."""
+    return math.floor(path[1] * bases[0] + path[2] * bases[1] + path[3] * bases[2] + path[4] * bases[3] + 0.5)
+
+
+@inlined
 def best_offset(search: Search, reach: int) -> tuple[float, int, int]:
     """For the path's present bends: the most votes, and the offset and the sign that get them."""
-    votes, shifts, totals, low, high = search.votes, search.shifts, search.room, reach, -reach
-    for group in range(len(votes)):
-        middle = int((group + 0.5) * (search.bases.shape[1] / len(votes)))
-        shifts[group] = shift = math.floor(bend_at(search, middle) + 0.5)
-        low, high = min(low, shift), max(high, shift)
-    count, best, at = uint64(max(2 * (2 * reach + 1 - high + low), 0)), -np.inf, 0
-    for slot in range(count):
-        totals[slot] = 0
-    for group in range(len(votes) if count else 0):
-        first = uint64(2 * (shifts[group] - low))
-        for slot in range(count):
-            totals[slot] += votes[group, first + slot]
-    for slot in range(int64(count)):
-        if totals[slot] > best:
-            best, at = totals[slot], slot
+    bases, starts, pitch = search.bases, search.room, 2 * (2 * reach + 1)
+    shifts = shift_at(
+        search.path, (load(bases, 0), load(bases, GROUPS), load(bases, 2 * GROUPS), load(bases, 3 * GROUPS))
+    )
+    low, high = int(least(shifts)), int(most(shifts))
+    store(starts, 0, 2 * (shifts - low))
+    count, best, at = pitch - 2 * (high - low), -np.inf, 0
+    for first in range(0, count, WIDTH):
+        totals = filled(0)
+        for group in range(search.groups):
+            totals += load(search.votes, group * pitch + int(starts[group]) + first)
+        totals = where(first_lanes(count - first), totals, -np.inf)
+        top = most(totals)
+        if top > best:
+            best, at = top, first + lowest_bit(bits(totals >= top))
     return best, at // 2 - reach - low, 1 - 2 * (at % 2)
 
 
@@ -150,10 +152,11 @@ def bend_path(search: Search, reach: int, first: int, ways: int) -> int:
 @part
 def find_path(search: Search, stations: Floats, harmonics: int, reach: int) -> int:
     """Fills the path, and returns the sign of the edge along it."""
-    for sector in range(len(stations)):
-        nx, ny = stations[sector, 2], stations[sector, 3]
-        search.bases[0, sector] = nx if harmonics else (2 * sector + 1) / len(stations) - 1
-        search.bases[1, sector], search.bases[2, sector], search.bases[3, sector] = ny, nx * nx - ny * ny, 2 * nx * ny
+    for group in range(GROUPS):
+        middle = int((min(group, search.groups - 1) + 0.5) * (len(stations) / search.groups))
+        bases = bases_at(stations, middle, harmonics)
+        for row in range(len(bases)):
+            search.bases[row * GROUPS + group] = bases[row]
     for entry in range(len(search.path)):
         search.path[entry] = 0.0
     sign = 1

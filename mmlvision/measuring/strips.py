@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Mixed, Singles
-from mmlvision.casts import float64, uint64
+from mmlvision.casts import float64
 from mmlvision.compiling import inlined, kernel, part
+from mmlvision.lanes import WIDTH, Lanes, counting, filled, pair_sums, pick_pairs, store, where
 
 SECTOR = 4.0  # pixels along the outline, read at two stations: each takes in about two pixels
 FEWEST_SECTORS = 24  # a short outline has sectors of half that length
 MOST_SECTORS = 2048  # a longer outline has longer ones
 MOST_DEPTH = 4  # samples across one cell
-BITS = 30  # of a place's fraction: whole numbers are stepped and split faster than floats
-ONE = 1 << BITS
-RIM = 1e-4  # pixels inside the border, which their rounding cannot cross
+RIM = 1e-4  # pixels inside the border, so that a place has pixels on all sides
+ROUNDING = 2e-7  # and this share of the way there, which single precision may add
 BEYOND = 2  # large cells past the border that keep its level, so that a faint edge near it is not lost
 MARGIN = 6  # cells on either side of those that are searched: the filter's, and a stroke's other side
 
@@ -37,10 +37,20 @@ class Station(NamedTuple):
     bend: float  # the curvature
 
 
+class Colours(NamedTuple):
+    mix: tuple[float, float, float]  # makes one level of a colour's three
+    ground: float  # a level of the picture: counted from it, the others keep their digits
+
+
 class Strips(NamedTuple):
-    levels: Singles  # (sectors, 2 * (reach + MARGIN) + 1); NaN well outside the picture
+    levels: Singles  # a row of `cells_of` for each sector, and some spare entries; NaN well outside the picture
     stations: Floats  # (sectors, 5): at the middle of each
     starts: Indices  # each guess's first sector
+
+
+@inlined
+def cells_of(guesses: Guesses) -> int:
+    return 2 * (guesses.reach + MARGIN) + 1
 
 
 @inlined
@@ -71,80 +81,85 @@ def sectors_of(row: Floats, harmonics: int) -> int:
 
 
 @inlined
-def level_at(pixels: Mixed, mix: tuple[float, float, float], row: int, column: int) -> float:
-    if pixels.ndim == 2:
-        return float64(pixels[row, column])
-    return mix[0] * pixels[row, column, 0] + mix[1] * pixels[row, column, 1] + mix[2] * pixels[row, column, 2]
+def between_pixels(plane: Mixed, origin: tuple[int, int, float], x: Lanes, y: Lanes) -> Lanes:
+    (row, column, ground), left, top = origin, math.floor(x), math.floor(y)
+
+    def along(down: int) -> Lanes:
+        level, beside = pick_pairs(plane, (row + down, column, ground), top, left)
+        return level + (x - left) * (beside - level)
+
+    upper = along(0)
+    return upper + (y - top) * (along(1) - upper)
 
 
 @inlined
-def between_pixels(pixels: Mixed, mix: tuple[float, float, float], x: int, y: int) -> float:
-    left, top, one = uint64(x >> BITS), uint64(y >> BITS), uint64(1)
-    across, down = (x & (ONE - 1)) / ONE, (y & (ONE - 1)) / ONE
-    upper, lower = level_at(pixels, mix, top, left), level_at(pixels, mix, top + one, left)
-    upper += across * (level_at(pixels, mix, top, left + one) - upper)
-    lower += across * (level_at(pixels, mix, top + one, left + one) - lower)
-    return upper + down * (lower - upper)
+def clamped(places: Lanes, first: int, size: int) -> Lanes:
+    """Places that count from one of so many pixels, kept among them."""
+    last = (size - 1 - first) * (1 - ROUNDING) - RIM
+    return where(places > -first, where(places < last, places, last), -first)
 
 
 @inlined
-def is_inside(pixels: Mixed, x: float, y: float) -> bool:
-    return RIM < x < pixels.shape[1] - 1 - RIM and RIM < y < pixels.shape[0] - 1 - RIM
+def nearest(place: float, size: int) -> int:
+    return int(min(place, size - 1.0)) if place > 0 else 0
+
+
+@inlined
+def read_cells(pixels: Mixed, colours: Colours, stations: tuple[Station, Station], cell: float, step: int) -> Lanes:
+    """The levels of half a lane's worth of cells from one on, along the normals of two stations in turn."""
+    (one, other), height, width, halves = stations, pixels.shape[0], pixels.shape[1], counting(0) / 2
+    row, column, second = nearest(one.y, height), nearest(one.x, width), halves > math.floor(halves)
+    depth, sums = min(step, MOST_DEPTH), filled(0)
+    for sample in range(depth):
+        offsets = (math.floor(halves) + (cell + (sample + 0.5) / depth - 0.5)) * step
+        x = where(second, other.x - column, one.x - column) + offsets * where(second, other.nx, one.nx)
+        y = where(second, other.y - row, one.y - row) + offsets * where(second, other.ny, one.ny)
+        u, v, levels = clamped(x, column, width), clamped(y, row, height), filled(0)
+        if pixels.ndim == 2:
+            levels = between_pixels(pixels, (row, column, colours.ground), u, v)
+        else:
+            for channel in range(3):
+                origin = row, column, colours.ground
+                levels += colours.mix[channel] * between_pixels(pixels[:, :, channel], origin, u, v)
+        sums += where(abs(x - u) + abs(y - v) > BEYOND * step * (step > 1), np.nan, levels)
+    return sums / depth
 
 
 @part
-def add_station(pixels: Mixed, mix: tuple[float, float, float], at: Station, step: int, sums: Floats) -> None:
-    """Adds the levels along a station's normal to the cells."""
-    depth, dx, dy = min(step, MOST_DEPTH), step * at.nx, step * at.ny
-    for sample in range(depth):
-        first = (sample + 0.5) / depth - 0.5 - len(sums) // 2
-        x, y = at.x + first * dx, at.y + first * dy
-        low, high = 0, len(sums)
-        while low < high and not is_inside(pixels, x + low * dx, y + low * dy):
-            low += 1
-        while low < high and not is_inside(pixels, x + (high - 1) * dx, y + (high - 1) * dy):
-            high -= 1
-        u, v, du, dv = int((x + low * dx) * ONE), int((y + low * dy) * ONE), int(dx * ONE), int(dy * ONE)
-        for cell in range(uint64(low), uint64(high)):
-            sums[cell] += between_pixels(pixels, mix, u, v)
-            u, v = u + du, v + dv
-        if step > 1 and 0 < high - low < len(sums):
-            before = between_pixels(pixels, mix, u - (high - low) * du, v - (high - low) * dv)
-            after = between_pixels(pixels, mix, u - du, v - dv)
-        else:
-            before = after = np.nan
-        for cell in range(low):
-            sums[cell] += before if cell >= low - BEYOND else np.nan
-        for cell in range(high, len(sums)):
-            sums[cell] += after if cell < high + BEYOND else np.nan
+def level_near(pixels: Mixed, at: Station) -> float:
+    pixel = pixels[nearest(at.y, pixels.shape[0]), nearest(at.x, pixels.shape[1])]
+    if pixels.ndim == 2:
+        return float64(pixel)
+    return float64(pixel[0])
 
 
 @kernel
 def unroll(pixels: Mixed, mix: tuple[float, float, float], guesses: Guesses) -> Strips:
     """`mix` makes one level of a colour's three."""
-    starts, cells = np.empty(len(guesses.rows) + 1, np.int64), 2 * (guesses.reach + MARGIN) + 1
-    starts[0] = 0
+    starts, cells = np.empty(len(guesses.rows) + 1, np.int64), cells_of(guesses)
+    starts[0], readable = 0, min(pixels.shape[0], pixels.shape[1]) > 1
     for index in range(len(guesses.rows)):
-        starts[index + 1] = starts[index] + sectors_of(guesses.rows[index], guesses.harmonics)
-    strips = Strips(np.empty((starts[-1], cells), np.float32), np.empty((starts[-1], 5), np.float64), starts)
-    sums = np.empty(cells, np.float64)
+        starts[index + 1] = starts[index] + readable * sectors_of(guesses.rows[index], guesses.harmonics)
+    levels, stations = np.empty(starts[-1] * cells + 2 * WIDTH, np.float32), np.empty((starts[-1], 5), np.float64)
     for index in range(len(guesses.rows)):
-        row, count = guesses.rows[index], starts[index + 1] - starts[index]
-        turned, tick, phase = phase_of(row[4]), phase_of(math.pi / max(2 * count, 1)), complex(1.0)
-        ground, share = np.nan, 1 / (2 * min(guesses.step, MOST_DEPTH))
-        for sector in range(count):
-            for cell in range(cells):
-                sums[cell] = 0.0
-            for quarter in range(1, 4):  # two stations, and the middle that stands for both
-                phase, along = phase * tick, (sector + quarter / 4) / count
-                at = on_ellipse(row, turned, phase) if guesses.harmonics else on_segment(row, along)
-                if quarter % 2:
-                    add_station(pixels, mix, at, guesses.step, sums)
-                else:
-                    for column in range(5):
-                        strips.stations[starts[index] + sector, column] = at[column]
-            phase *= tick
-            for cell in range(cells):  # counted from one of them, levels keep their digits
-                ground = ground if abs(ground) < np.inf else sums[cell]
-                strips.levels[starts[index] + sector, cell] = (sums[cell] - ground) * share
-    return strips
+        row, count, ground = guesses.rows[index], starts[index + 1] - starts[index], np.nan
+        turned, tick = phase_of(row[4]), phase_of(math.pi / max(2 * count, 1))
+        phase = tick * tick
+        for sector in range(starts[index], starts[index + 1]):
+            along = (sector - starts[index] + 0.5) / count
+            if guesses.harmonics:
+                middle = on_ellipse(row, turned, phase)
+                both = on_ellipse(row, turned, phase * tick.conjugate()), on_ellipse(row, turned, phase * tick)
+            else:
+                middle = on_segment(row, along)
+                both = on_segment(row, along - 1 / 4 / count), on_segment(row, along + 1 / 4 / count)
+            phase, ground = (
+                phase * (tick * tick * (tick * tick)),
+                ground if abs(ground) < np.inf else level_near(pixels, middle),
+            )
+            for column in range(5):
+                stations[sector, column] = middle[column]
+            for cell in range(0, cells, WIDTH // 2):
+                seen = read_cells(pixels, Colours(mix, ground), both, cell - cells // 2, guesses.step)
+                store(levels, sector * cells + cell, pair_sums(seen, seen) / 2)
+    return Strips(levels, stations, starts)

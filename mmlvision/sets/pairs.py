@@ -59,8 +59,8 @@ class Pairs(NamedTuple):
 
     def where(self, kept: Flags) -> "Pairs":
         """The same shapes, with only the pairs that are flagged."""
-        places = np.flatnonzero(kept)
-        return Pairs(np.searchsorted(places, self.starts), self.points[places])
+        places = kept.nonzero()[0]
+        return Pairs(places.searchsorted(self.starts), self.points.take(places))
 
     def sums(self, values: Floats) -> Floats:
         """Adds up one value per pair to one per shape."""
