@@ -163,7 +163,7 @@ def pick_pairs(context: Any, builder: Any, kinds: Any, picture: Any, origin: Any
     def converted(pixels: Any) -> Any:
         exact = types.float32 if kind.bitwidth <= 16 or kind == types.float32 else types.float64
         if isinstance(kind, types.Integer):
-            convert = builder.sitofp if kind.signed else builder.uitofp
+            convert = builder.uitofp if kind in types.unsigned_domain else builder.sitofp
             pixels = convert(pixels, ir.VectorType(context.get_data_type(exact), WIDTH))
         pixels = builder.fsub(pixels, repeated(builder, context.cast(builder, level, types.float64, exact)))
         return pixels if exact == types.float32 else builder.fptrunc(pixels, FLOATS)

@@ -46,7 +46,7 @@ def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: 
     shape, (starts, points) = proposals.shapes[index], proposals.pairs
     members, polygon, price = points[starts[index] : starts[index + 1]], False, np.inf
     if shape.kind == LINE:
-        price = line_price(edges, shape, members)
+        price = line_price(edges, shape, members, census)
     elif shape.gain > 0:
         polygon = is_polygon(census, edges.layers, shape)  # where lines are wanted, its own sides speak for it
         price = np.inf if polygon and wishes.lines else oval_price(edges, shape, members, census)
@@ -64,7 +64,7 @@ def make_bids(edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wi
     sums, flags = np.empty((2, len(shapes)), np.float64), np.empty((3, len(shapes)), np.bool_)
     bids = Bids(sums[0], sums[1], flags[0], flags[1], flags[2], np.empty(size, np.float64))
     others, regions, taken = np.zeros(len(layers)), np.zeros(len(edges.regions)), np.zeros(size, np.bool_)
-    census = Census(others, regions, np.zeros(SIZES), np.zeros(SIZES), taken)
+    census = Census(np.zeros(len(layers)), others, regions, np.zeros(SIZES), np.zeros(SIZES), taken)
     take_census(edges, proposals, evidence.weights, census)
     for index in range(len(shapes)):
         bid(edges, proposals, index, census, wishes, bids)

@@ -11,7 +11,7 @@ from mmlvision.detection.proposals import oval_of
 
 LEAST_TURN = 0.0027  # square radians by which the normals of a true outline stray
 UNEVEN_TURN = 0.22  # and more for each unit of relative variance in its strength: neighbours bend a weakened edge
-LUMP = 0.0095  # square radians before the blur, a sixth of a hexagon's: a whole outline that waves less has lumps
+LUMP = 0.00879  # square radians before the blur, a sixth of a hexagon's: a whole outline that waves less has lumps
 
 
 @inlined
@@ -21,8 +21,8 @@ def power(wave: complex) -> float:
 
 @part
 def left_by_corners(points: Records, shape: np.record, members: Indices, hexagons: bool) -> float:
-    """The share of the normals' turn from an outline that is left once three, four, five or six corners explain it."""
-    by_three = by_four = by_five = by_six = 0j
+    """The share of the normals' turn from an outline that is left once three to eight corners explain it."""
+    by_three = by_four = by_five = by_six = by_seven = by_eight = 0j
     oval, whole = oval_of(shape), min(shape.mass / shape.extent, 1.0) ** 4
     count, total, strength, square = len(members), 0.0, 0.0, 0.0
     for index in range(count):
@@ -37,10 +37,12 @@ def left_by_corners(points: Records, shape: np.record, members: Indices, hexagon
         fourth = turn * twice * twice
         by_three, by_four = by_three + fourth * bearing.conjugate(), by_four + fourth
         by_five, by_six = by_five + fourth * bearing, by_six + fourth * twice
+        eighth = fourth * (twice * twice)
+        by_seven, by_eight = by_seven + eighth * bearing.conjugate(), by_eight + eighth
         total += turn * turn
         strength, square = strength + point.strength, square + point.strength**2
-    explained, waves = 0.0, (by_three, by_four, by_five, by_six)
-    for corners in range(3, 6 + hexagons):
+    explained, waves = 0.0, (by_three, by_four, by_five, by_six * hexagons, by_seven, by_eight)
+    for corners in range(3, 3 + len(waves)):
         own = 2 * power(waves[corners - 3]) / count
         if own > explained and own > LUMP * count * whole * math.exp(-((corners * shape.blur / oval.b) ** 2)):
             explained = own

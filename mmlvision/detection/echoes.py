@@ -16,6 +16,7 @@ from mmlvision.learning.subset import Overlaps
 ECHO = 5.34  # nats per tie between outlines that coincide: more than a rough one gains
 REACH = 0.317  # of the radius: the gap at which that has fallen to nothing
 PARALLEL = 0.03  # radians between two views of a straight stroke, about
+ASIDE = 3.0  # pixels from a stroke within which a faint one is its flank, which the noise has made a ridge
 TOUCHING = 5.17  # blurs: whole outlines that keep such a gap all round lose half as much
 
 
@@ -47,14 +48,15 @@ def key_of(layers: Records, shape: np.record) -> float:
 
 @inlined
 def repeat_between(layers: Records, one: np.record, other: np.record) -> float:
-    """The nats that a straight stroke loses by lying on a longer one of another layer, which may show other parts."""
+    """The nats that a straight stroke loses by lying on a longer one, which may show other parts."""
     own, theirs = layers[one.layer], layers[other.layer]
     x, y = in_layer(theirs, *in_picture(own, one.x, one.y))
     x, y, half = x - other.x, y - other.y, one.a * own.scale / theirs.scale
     along, off = x * other.cos + y * other.sin, abs(y * other.cos - x * other.sin)
     off += half * abs(one.sin * other.cos - one.cos * other.sin)
     shared = min(along + half, other.a) - max(along - half, -other.a)
-    return one.gain * one.say * shared / (2 * half) if off * theirs.scale < max(own.scale, theirs.scale) else 0.0
+    near = off * theirs.scale < (ASIDE if one.faint else 1.0) * max(own.scale, theirs.scale)
+    return one.gain * one.say * shared / (2 * half) if near and 2 * abs(other.lightness) > 1 else 0.0
 
 
 @kernel
@@ -67,7 +69,7 @@ def list_echoers(layers: Records, shapes: Records, entrants: Flags) -> tuple[int
         rows[count], places[count] = row, key_of(layers, shape)
         lines, count = (
             lines + (shape.kind == LINE),
-            count + (entrants[row] and (shape.kind != LINE or 2 * abs(shape.lightness) > 1)),
+            count + (entrants[row] and (shape.kind != LINE or 2 * abs(shape.lightness) > 1 or shape.faint)),
         )
     return lines, rows[:count], places[:count]
 
@@ -88,7 +90,7 @@ def list_echoes(layers: Records, shapes: Records, rows: Indices, room: int) -> t
             if places[later, 0] - places[index, 0] > reach:
                 break
             other, apart, nats = shapes[rows[later]], abs(places[later, 1] - places[index, 1]), 0.0
-            if one.kind == LINE and apart:  # in layers
+            if one.kind == LINE and (apart or one.faint):
                 shorter = one.a * layers[one.layer].scale < other.a * layers[other.layer].scale
                 nats = repeat_between(layers, one if shorter else other, other if shorter else one)
             elif one.kind != LINE and apart <= reach:

@@ -6,6 +6,7 @@ from mmlvision.arrays import Floats, Singles
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.profiles import Held
+from mmlvision.detection.proposals import oval_of, seen_from
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
 from mmlvision.edges.slopes import Track, slope
@@ -31,8 +32,9 @@ def fading(smooth: Singles, layer: np.record, track: Track, outermost: float, wa
 
 
 @inlined
-def fill_ends(edges: Edges, held: Held, doubt: float, ends: Floats) -> None:
-    """(x1, y1, x2, y2) in the picture. `doubt` is the line's blur, or the size of the pixels that it was chosen in."""
+def fill_ends(edges: Edges, held: Held, chosen: np.record, blur: float, ends: Floats) -> None:
+    """(x1, y1, x2, y2) in the picture."""
+    doubt = max(blur, edges.layers[chosen.layer].scale)
     x, y, dx, dy, layer = held.row[0], held.row[1], held.row[2], held.row[3], held.layer
     low = high = low_facing = high_facing = mass = inked = gap = step = ridge = 0.0
     for pair in range(len(held.points)):
@@ -46,6 +48,10 @@ def fill_ends(edges: Edges, held: Held, doubt: float, ends: Floats) -> None:
         step += (weight - ink) * point.strength
         ridge -= ink * np.copysign(point.strength, point.gap)
     stroke, reach = 2 * inked > mass, int(REACH * doubt / layer.scale)
+    if chosen.faint and stroke:  # its proposer has walked on from its last points
+        seen = seen_from(edges.layers[chosen.layer], oval_of(chosen), layer)
+        middle = (seen.x - x) * dx + (seen.y - y) * dy
+        low, high = min(low, middle - seen.a + reach), max(high, middle + seen.a - reach)
     half, strength = (gap / inked / 2, ridge / inked) if stroke else (0.0, step / (mass - inked))
     track = Track(x, y, dx, dy, half, strength * (1.0 if stroke else low_facing))
     first = fading(edges.smooth, layer, track, low, np.float64(-1), reach)

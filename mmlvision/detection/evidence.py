@@ -9,9 +9,10 @@ from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.corners import left_by_corners
+from mmlvision.detection.filling import share_filled
 from mmlvision.detection.proposals import COSINES, LINE, SINES, SPECK, Proposals, oval_of, seen_by
 from mmlvision.detection.proposers.gathering import deviation
-from mmlvision.edges.find import JOB_POINTS, Edges
+from mmlvision.edges.find import JOB_POINTS, Edges, is_faint
 from mmlvision.edges.subpixel import TIE
 from mmlvision.edges.thresholds import LEAST_NOISE
 from mmlvision.lanes import WIDTH, load, total, where
@@ -23,21 +24,21 @@ from mmlvision.threads import cuts, share
 LEVER = 1.65  # pixels per radian: noise turns a normal by a little over half as much as it moves the point
 CHAIN = 0.515  # pixels: how well a free-form chain predicts its next point
 FLOOR = 0.265  # pixels: the least by which a shape's own points stray
-PURITY = 1.04  # nats, once, for each e-fold by which an outline's variance is below that floor: specks are rougher;
+PURITY = 1.2  # nats, once, for each e-fold by which an outline's variance is below that floor: specks are rougher;
 PUREST = 0.04  # down to so many pixels
 CLARITY = 0.532  # nats per e-fold of strength: strong edges are less often clutter
 PLAIN_SLOPE = 0.012  # share of the contrast per pixel at which that is zero; for a line, at least
 CLEAR = 9.5  # times the white noise: for an outline, at most
 STEEPEST = 0.3  # share of the contrast per pixel: a glint or a star is no clearer than a full step
-BLOCK_TAIL = 14.0  # so many times the noise of JPEG's blocks, which are straight and far from Gaussian
-SIDE = 0.8  # what each side of a stroke is worth to it: the two together must outdo either as a step
+BLOCK_TAIL = 14.0  # so many times the noise of JPEG's blocks, which is far from Gaussian; half for an outline
+SIDE = 0.819  # what each side of a stroke is worth to it: the two together must outdo either as a step
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
 BLENDED_ERROR = 2.4  # square pixels more for each point of a line that has wholly blended
 SMALL_OUTLINE = 80.0  # ties: a longer polygon has sides that speak for it
 NO_CORNERS = 0.1  # pixels rms: an outline that strays less leaves corners nothing to explain
 SHARP_CORNERS = 1.2  # pixels of blur: a softer outline has fewer independent stretches than ties
-CORNERS_PRICE = 0.8  # nats for the corners' number, depth and place
-CORNERS_SHARE = 0.105  # and nats a tie: a lumpy outline's chance corners save about so much
+CORNERS_PRICE = 0.794  # nats for the corners' number, depth and place
+CORNERS_SHARE = 0.104  # and nats a tie: a lumpy outline's chance corners save about so much
 TINY_MASS = 1e-9  # ties, for a shape that no point gains by
 
 
@@ -168,12 +169,14 @@ def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.reco
     survey_members(edges.points, weights, shape, own)
     if not straight and shape.extent < SMALL_OUTLINE:
         try_corners(edges.points, shape, own, six)
-    region = edges.regions[edges.points[own.points[len(own.points) // 2]].tile]
-    clear = CLEAR * max(region.white, LEAST_NOISE)
+    middle = edges.points[own.points[len(own.points) // 2]]
+    region, shape.faint = edges.regions[middle.tile], is_faint(edges, middle)
+    clear, blocks = CLEAR * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
     if straight and shape.layer and not layer.hue:
         blend(edges.points, steepest, shape, own)
-    plain = max(PLAIN_SLOPE, BLOCK_TAIL * region.blocks) if straight else min(PLAIN_SLOPE, clear)
+    plain = max(PLAIN_SLOPE, blocks) if straight else max(min(PLAIN_SLOPE, clear), blocks / 2)
     fit_roughness(shape, own, plain)
+    shape.filled = 0.0 if straight or shape.gap else share_filled(edges, shape)
 
 
 @kernel

@@ -9,9 +9,9 @@ from mmlvision.arrays import Indices, Records
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import AHEAD, LINE
 
-STEP = 3.0  # pixels from one point of a chain to the next, at most
-SMOOTH = 0.82  # the cosine of the most that an edge turns at an exit with no corner,
-OUTWARD = 0.0893  # and the sine, away from the shape's middle: an outline that passes behind another turns so
+STEP = 3.13  # pixels from one point of a chain to the next, at most
+SMOOTH = 0.788  # the cosine of the most that an edge turns at an exit with no corner,
+OUTWARD = 0.0885  # and the sine, away from the shape's middle: an outline that passes behind another turns so
 
 
 class Exits(NamedTuple):

@@ -42,7 +42,8 @@ def inherit(edges: Edges, shapes: Records, rows: Indices, legacy: Legacy) -> Non
             x, y = in_layer(edges.layers[shape.layer], *in_picture(edges.layers[point.layer], point.x, point.y))
             if misses(shape, oval_of(shape), x, y, point)[1] < MOST_TURN**2 and (point.gap * gap > 0 or not gap):
                 legacy.heirs[index] = heir
-                legacy.lengths[heir, point.layer] += point.length * (1 - point.inked / 2)
+                steeper = 1.0 if shape.kind == LINE else max(point.strength / shape.strength, 1.0)  # as among beads
+                legacy.lengths[heir, point.layer] += point.length * (1 - point.inked / 2) * steeper
                 legacy.counts[heir, point.layer] += 1
 
 

@@ -48,6 +48,7 @@ class Start(NamedTuple):
 
     rows: Floats
     places: Floats  # per pair,
+    levelled: Floats  # the same for the fit of a line, whose errors must come from the places as they were,
     costs: Floats
     trust: Floats  # the share of its weight that it keeps,
     slots: Indices  # and its number
@@ -87,11 +88,33 @@ def price_points(edges: Edges, weights: Floats, shape: np.record, members: Membe
         members.weights[index] = min(edges.points[uint32(members.points[index])].strength / shape.strength, 1.0) ** 2
 
 
+@inlined
+def level_out(points: Records, line: np.record, members: Members, places: Floats, levelled: Floats) -> None:
+    """Noise that moves a point off a step takes it to another level. As far as the levels foretell the offsets, which
+    they do not where the light changes along the line, this moves the points back."""
+    mass = levels = squares = offsets = products = 0.0
+    for index in range(len(members.points)):
+        point, x, y = points[uint32(members.points[index])], places[index, 0] - line.x, places[index, 1] - line.y
+        weight, facing = (members.errors[index] < 0) & (point.gap == 0), point.ny * line.cos - point.nx * line.sin
+        offset = (y * line.cos - x * line.sin) * facing * weight
+        mass, levels, squares = mass + weight, levels + weight * point.level, squares + weight * point.level**2
+        offsets, products = offsets + offset, products + offset * point.level
+    usual = levels / mass
+    rate = min((products - offsets * usual) / (squares - levels * usual), 1 / line.strength)
+    for index in range(len(members.points)):
+        point = points[uint32(members.points[index])]
+        shift = rate * (usual - point.level) if rate > 0 and not point.gap else 0.0
+        levelled[index, 0], levelled[index, 1] = (
+            places[index, 0] + shift * point.nx,
+            places[index, 1] + shift * point.ny,
+        )
+
+
 @kernel
 def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, savings: Floats) -> Start:
     (starts, members), scratch = pairs, np.empty((6, 6), np.float64)
     rows, places, costs = np.empty((len(shapes), 5)), np.empty((len(members), 2)), np.empty(len(members))
-    slots, trust = np.empty(len(members), np.int32), np.empty(len(members))
+    slots, trust, levelled = np.empty(len(members), np.int32), np.empty(len(members)), np.empty((len(members), 2))
     for index in range(len(shapes)):
         shape, own, row = shapes[index], slice(starts[index], starts[index + 1]), rows[index]
         moved = edges.points[members[own.start]].layer != shape.layer
@@ -103,6 +126,8 @@ def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, sav
             move(edges.layers, shape, edges.points[members[own.start]].layer, places, slots[own], scratch)
         clutter = CLUTTER + INSISTENCE * (savings[index] < 0)
         price_points(edges, weights, shape, Members(members[own], costs[own], trust[own]), clutter)
+        if shape.kind == LINE:
+            level_out(edges.points, shape, Members(members[own], costs[own], trust[own]), places[own], levelled[own])
         for pair in range(own.start, own.stop if savings[index] <= 0 else 0):
             costs[pair] = max(costs[pair], -SLIGHT)
         row[0], row[1] = shape.x, shape.y
@@ -110,7 +135,7 @@ def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, sav
             row[2], row[3], row[4] = shape.cos, shape.sin, 2 * shape.a
         else:
             row[2], row[3], row[4] = shape.a, shape.b, math.atan2(shape.sin, shape.cos)
-    return Start(rows, places, costs, trust, slots)
+    return Start(rows, places, levelled, costs, trust, slots)
 
 
 def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Winners, options: Options) -> Measured:
@@ -127,7 +152,7 @@ def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Win
     lines, circles = kinds.searchsorted((CIRCLE, ELLIPSE), sorter=order).tolist()
     if options.kinds == ("ellipses",):
         shapes["kind"], circles = ELLIPSE, 0
-    rows, places, costs, trust, slots = start_from(edges, evidence.weights, shapes, pairs, savings)
+    rows, places, levelled, costs, trust, slots = start_from(edges, evidence.weights, shapes, pairs, savings)
 
     clutter = np.zeros(len(edges.points))
     labels, least = cheapest(*pairs, costs, clutter)
@@ -141,7 +166,8 @@ def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Win
     def refit(job: tuple[int, int, int]) -> None:
         kind, first, stop = job
         own = rows[first:stop, : 3 if kind == CIRCLE else None]
-        own[:] = FAMILIES[kind].refit(places, own.copy(), Pairs(pairs.starts[first : stop + 1], slots), trust)
+        seen = levelled if kind == LINE else places
+        own[:] = FAMILIES[kind].refit(seen, own.copy(), Pairs(pairs.starts[first : stop + 1], slots), trust)
 
     for kind, (first, stop) in enumerate(((0, lines), (lines, circles), (circles, len(rows)))):
         if first < stop:

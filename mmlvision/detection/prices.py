@@ -11,6 +11,7 @@ import numpy as np
 from mmlvision.arrays import Indices
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.census import Census, edges_near, size_class
+from mmlvision.detection.evidence import FLOOR
 from mmlvision.detection.exits import count_exits, lopsidedness
 from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.edges.find import Edges
@@ -18,20 +19,23 @@ from mmlvision.edges.find import Edges
 SPAN = 0.4  # pixels: a parameter's range, given the chain
 
 LINE_PRICE = 4.7  # for beginning a line
+LINE_COMMON = 15.0  # times its layer's clear lines: a nat for each e-fold by which all its edges outweigh that
 RUNS_ON = 0.9  # for each end at which its edge goes on smoothly: it may be a curve's chord
 CORNER = 1.75  # less for each end at a corner, which the next line states as well
 SHARP = 1.2  # smoothings: a softer edge has fewer independent stretches than ties
 
-OVAL_PRICE = 10.2  # for closing an outline
-FEW = 80.0  # ties of other edges around it, from which chance offers look-alikes
-OVAL_NAMING = 2.6  # for each e-fold of those: blur makes every speck of texture round
-RARITY = 5.61  # for each e-fold by which its layer's other edges outweigh the outlines of its size,
-COMMON = 3.66  # beyond so many times
-CROWD = 1.02  # less for each e-fold of outlines of its size, which have told its radius
-MISSING = 0.346  # for each tie of it that is missing,
-GAINSAID = 5.0  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
-LOPSIDED = 4.66  # if all that shows lies to one side
-RESUME = 2.92  # less for each e-fold of its stretches: it foretells where each begins, as a free-form chain cannot
+OVAL_PRICE = 10.0  # for closing an outline
+FEW = 75.6  # ties of other edges around it, from which chance offers look-alikes
+OVAL_NAMING = 2.49  # for each e-fold of those: blur makes every speck of texture round
+RARITY = 6.27  # for each e-fold by which its layer's other edges outweigh the outlines of its size,
+COMMON = 3.4  # beyond so many times
+CROWD = 1.16  # less for each e-fold of outlines of its size, which have told its radius
+MISSING = 0.422  # for each tie of it that is missing,
+GAINSAID = 4.67  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
+LOPSIDED = 4.92  # if all that shows lies to one side
+SOLID = 1.39  # less for each missing tie that a solid inside shows all the same,
+ONE_SIDED = 0.716  # but not for this share of them if all its edges lie to one side: a lobe is solid too
+RESUME = 3.5  # less for each e-fold of its stretches: it foretells where each begins, as a free-form chain cannot
 
 
 @inlined
@@ -41,9 +45,10 @@ def parameter_price(shape: np.record) -> float:
 
 
 @part
-def line_price(edges: Edges, shape: np.record, members: Indices) -> float:
+def line_price(edges: Edges, shape: np.record, members: Indices, census: Census) -> float:
     exits = count_exits(edges.points, shape, members)
-    price = parameter_price(shape) + LINE_PRICE
+    rarity = census.others[shape.layer] / (census.straight[shape.layer] + shape.mass)
+    price = parameter_price(shape) + LINE_PRICE + math.log(1 + rarity / LINE_COMMON)
     price += 2 * (RUNS_ON * exits.smooth - CORNER * exits.corners)
     return price * min(max(shape.blur / (SHARP * edges.layers[shape.layer].smoothing), 1.0), 3.0)
 
@@ -55,7 +60,8 @@ def oval_price(edges: Edges, shape: np.record, members: Indices, census: Census)
     alike = census.round[size_class(edges.layers, shape)]
     naming = OVAL_PRICE + OVAL_NAMING * math.log(1 + near / FEW) - CROWD * math.log(1 + alike / (shape.extent + 1))
     naming += RARITY * math.log(1 + census.others[shape.layer] / (alike + 1) / COMMON)
-    missing = (MISSING + GAINSAID * exits.smooth) * max(shape.extent - shape.mass, 0.0)
-    missing += LOPSIDED * lopsidedness(edges.points, shape, members)
+    lopsided, untraced = lopsidedness(edges.points, shape, members), max(shape.extent - shape.mass, 0.0)
+    solid = max(shape.filled - ONE_SIDED * lopsided, 0.0) * FLOOR / math.sqrt(shape.variance)
+    missing = ((MISSING + GAINSAID * exits.smooth) * (1 - solid) - SOLID * solid) * untraced + LOPSIDED * lopsided
     missing -= RESUME * math.log(max(exits.stretches, 1)) * shape.b / shape.a  # two lines foretell a flat one's as well
     return parameter_price(shape) + max(naming, 0.0) + missing

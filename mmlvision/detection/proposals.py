@@ -30,6 +30,8 @@ PROPOSAL = np.dtype(
         ("strength", float),  # its points' mean
         ("in_view", float),  # the share of it that lies in the picture
         ("lightness", float),  # positive if its inside, or its ink, is lighter than its ground; 0 for a straight step
+        ("filled", float),  # the share of it that a solid inside shows
+        ("faint", int),  # see `find.is_faint`
         ("gain", float),
         ("corners", float),  # by how much it is shorter as a polygon
         ("say", float),  # see `bids`

@@ -111,7 +111,7 @@ def describe(grey: Mixed, edges: Edges, shape: np.record, held: Held, parameters
         return False
     profile[0], profile[1], profile[2], profile[3] = seen = read_profile(grey, edges, held)
     if seen.blur > 0 and held.kind == LINE:
-        fill_ends(edges, held, max(seen.blur, edges.layers[shape.layer].scale), parameters)
+        fill_ends(edges, held, shape, seen.blur, parameters)
     elif seen.blur > 0:
         fill_outline(held, seen.blur, parameters)
     return seen.blur > 0

@@ -10,17 +10,17 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Mixed, Records, joined_records
 from mmlvision.edges.crests import HIGH
-from mmlvision.edges.find import Edges
-from mmlvision.edges.lineage import NO_PARENT
+from mmlvision.edges.find import Edges, find_parents
 from mmlvision.edges.subpixel import POINT
 
 WIDEST = 13  # pixels: a wider blot is a thing of its own
+NARROW = 5  # pixels: a blot's depth is read within so many, since a dot is paler than the dash beside it
 SOLID = 0.85  # share of the rectangle with its moments that a blot fills; letters fill less
 BLURRED = 3.0  # pixels that blur adds to a gap; a dash that is longer than wide by less has no direction of its own
 UNLIKE = 1.0  # pixels, and half its width besides: a neighbour that is so much wider is not of the same rule
 NEIGHBOURS = 12  # that are looked at from each blot: in two rules side by side, half are its own
 STRAIGHT = 0.35  # pixels by which the middle of a blot may lie off its rule; those of a dashed circle lie farther
-ASKEW = 0.25  # radians between a dash and its rule
+ASKEW = 1.0  # pixels by which a dash may leave its rule over its length
 
 
 class Blots(NamedTuple):
@@ -47,15 +47,11 @@ def with_dashes(edges: Edges, max_gap: float) -> Edges:
     dashes = lined_up(blots, gap + BLURRED)
     dashes = Blots._make(map(np.concatenate, zip(dashes, attached(dashes, ink, gap), strict=True)))
     kept, (new, stops) = ~is_covered(edges, dashes, gap), points_along(edges.layers[0], dashes)
-    numbers, parents = kept.cumsum(dtype=np.int32) - 1, edges.parents[kept]
     opens = np.r_[True, ~kept[:-1]]
     opens[edges.starts[:-1]] = True
-    parents = np.where((parents >= 0) & kept[parents], numbers[parents], NO_PARENT)
-    return edges._replace(
-        points=joined_records([edges.points[kept], new]),
-        starts=np.r_[opens[kept].nonzero()[0], len(parents) + np.r_[0, stops]],
-        parents=np.pad(parents, (0, len(new)), constant_values=NO_PARENT),
-    )
+    points = joined_records([edges.points[kept], new])
+    starts = np.r_[opens[kept].nonzero()[0], kept.sum() + np.r_[0, stops]]
+    return edges._replace(points=points, starts=starts, parents=find_parents(edges.layers, points, starts, 1))
 
 
 def points_along(layer: np.record, dashes: Blots) -> tuple[Records, Indices]:
@@ -85,7 +81,8 @@ def ink_of(edges: Edges) -> tuple[Mixed, float]:
     samples = cv2.resize(smooth, [side // (WIDEST // 2) + 1 for side in smooth.shape[::-1]])
     ink = smooth - cv2.resize(cv2.medianBlur(samples, 5), smooth.shape[::-1])
     least = HIGH * np.median(edges.regions["hiding"][layer["first_tile"] :][: layer["rows"] * layer["columns"]])
-    inked = abs(ink) > np.maximum(cv2.dilate(abs(ink), np.ones((WIDEST, WIDEST))) / 2, least)
+    own, deepest = (cv2.dilate(abs(ink), np.ones((side, side))) for side in (NARROW, WIDEST))
+    inked = abs(ink) > np.maximum(np.maximum(own, deepest / 2) / 2, least)
     return ink * inked, float(least)
 
 
@@ -120,15 +117,19 @@ def lined_up(blots: Blots, reach: float) -> Blots:
     toward, own, widths = blots.middles[others] - blots.middles[:, None], blots.widths[:, None], blots.widths[others]
     alike = (own * widths > 0) & (abs(own - widths) < UNLIKE + np.minimum(abs(own), abs(widths)) / 2)
     ways, dots = np.exp(1j * np.angle(toward)), blots.lengths < abs(blots.widths) + BLURRED
-    possible = alike & (apart - (blots.lengths[:, None] + blots.lengths[others]) / 2 < reach)
-    possible &= dots[:, None] | (abs((ways / blots.ways[:, None]).imag) < ASKEW)
+    gaps = apart - (blots.lengths[:, None] + blots.lengths[others]) / 2
+    possible = alike & (gaps < 2 * reach)
+    possible &= dots[:, None] | (abs((ways / blots.ways[:, None]).imag) * blots.lengths[:, None] < ASKEW)
     counts, sums = np.zeros(ways.shape), np.zeros(ways.shape, complex)
     for column in range(ways.shape[1]):
         along = toward / ways[:, column, None]
         in_row = alike & (abs(along.imag) < STRAIGHT * (1 + abs(along.real) / apart[:, column, None].clip(1)))
-        counts[:, column], sums[:, column] = in_row.sum(1), (in_row * toward**2).sum(1)
-    best = (counts * possible).argmax(1)
-    return blots._replace(ways=np.exp(0.5j * np.angle(sums[rows, best]))).where((counts * possible)[rows, best] >= 2)
+        bending = alike & ~in_row & (abs(along.imag) < BLURRED)  # too near to be of another rule
+        counts[:, column], sums[:, column] = in_row.sum(1) - bending.sum(1), (in_row * toward**2).sum(1)
+    near = (counts * possible * (gaps < reach) >= 2).any(1)
+    counts *= possible & ((gaps < reach) | ~near[:, None] & near[others])  # a crossing may have spoilt the one between
+    best = counts.argmax(1)
+    return blots._replace(ways=np.exp(0.5j * np.angle(sums[rows, best]))).where(counts[rows, best] >= 2)
 
 
 def attached(dashes: Blots, ink: Mixed, gap: float) -> Blots:
@@ -141,14 +142,16 @@ def attached(dashes: Blots, ink: Mixed, gap: float) -> Blots:
 
     def inked(places: Mixed) -> Flags:
         x, y = np.rint(columns(places)).clip(0, np.array(ink.shape[::-1]) - 1).astype(int).T
-        return ink[y, x] * own.widths > 0
+        return ink[y, x] * np.sign(own.widths) > own.depths / 2
 
     along = inked(ends[:, None] + np.outer(own.ways, steps))
     first, index = along.argmax(0), np.arange(len(steps))[:, None]
     lengths = np.minimum((along | (index < first)).cumprod(0).sum(0) - first, dashes.lengths.max(initial=0))
     starts = ends + own.ways * (steps[first] - 0.5)
     beside = (starts + own.ways)[:, None] + np.outer(1j * own.ways * (abs(own.widths) + BLURRED) / 2, [-1, 1])
-    new = KDTree(columns(ends)).query(columns(starts))[0] > np.minimum(BLURRED, steps[first] - 1)
+    turns = columns(BLURRED * own.ways**2)  # a dash of a crossing rule is far from any
+    apart = KDTree(np.c_[columns(ends), turns]).query(np.c_[columns(starts), turns])[0]
+    new = apart > np.minimum(BLURRED, steps[first] - 1)
     found = new & (steps[first] < gap + BLURRED) & (lengths >= BLURRED) & ~inked(beside).any(0)
     return own._replace(middles=starts + own.ways * lengths / 2, lengths=lengths).where(found)
 

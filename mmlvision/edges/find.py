@@ -7,12 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Indices, Records, Singles, joined_records, joined_starts
+from mmlvision.compiling import inlined
 from mmlvision.edges.crests import BLOCK, Sheet, blank_sheet, mark_crests
 from mmlvision.edges.lineage import fill_cells, link_chains
 from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.tracing import trace_chains
 from mmlvision.threads import cuts, share
 
+FAINT = (
+    8.0  # sigmas of the white noise: an edge that is weaker on average dips below the crests' threshold here and there
+)
 JOB_PIXELS = 600_000  # whose smoothing outweighs a thread's hand-off
 JOB_POINTS = 8_000  # edge points, likewise
 
@@ -32,6 +36,12 @@ class Edges(NamedTuple):
     parents: Indices  # see `lineage`
 
 
+@inlined
+def is_faint(edges: Edges, point: np.record) -> bool:
+    """Whether the noise leaves stretches of an edge like a point's untraced."""
+    return point.strength < FAINT * edges.regions[point.tile].white
+
+
 def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel."""
     sheet = blank_sheet(pyramid.layers)
@@ -39,9 +49,15 @@ def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     jobs = cuts(blocks - first, (blocks - first) * BLOCK / JOB_PIXELS)
     share(lambda job: mark_crests(pyramid, sheet, (first + job[0]) * BLOCK, (first + job[1]) * BLOCK), jobs, threads)
     points, starts = trace(sheet, stride, threads)
-    cells, parents = fill_cells(sheet.layers, points, starts), np.empty(len(points), np.int32)
-    share(lambda some: link_chains(sheet.layers, points, some, cells, parents), batches_of(starts, 1 / 2), threads)
-    return Edges(sheet.layers, sheet.smooth, pyramid.regions, points, starts, parents)
+    return Edges(
+        sheet.layers, sheet.smooth, pyramid.regions, points, starts, find_parents(sheet.layers, points, starts, threads)
+    )
+
+
+def find_parents(layers: Records, points: Records, starts: Indices, threads: int) -> Indices:
+    cells, parents = fill_cells(layers, points, starts), np.empty(len(points), np.int32)
+    share(lambda some: link_chains(layers, points, some, cells, parents), batches_of(starts, 1 / 2), threads)
+    return parents
 
 
 def batches_of(starts: Indices, effort: float = 1.0) -> list[Indices]:

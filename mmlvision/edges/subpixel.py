@@ -23,6 +23,7 @@ POINT = np.dtype(
         ("ny", np.float32),
         ("strength", np.float32),  # the gradient, in shares of the picture's contrast per pixel
         ("sharpness", np.float32),  # one over the variance of the gradient's profile across the edge
+        ("level", np.float32),  # of the smoothed layer there
         ("length", np.float32),  # of the edge that it stands for
         ("gap", np.float32),  # once it is moved to the middle of a stroke, the way from its side to the other
         ("tile", np.uint16),  # its region
@@ -51,7 +52,7 @@ def fetch(smooth: Singles, pixel: int, pitch: int, batch: Singles, slot: int) ->
     along = 1 + pitch - across
     before = (at(0) - at(-2 * across)) ** 2 + (at(along - across) - at(-along - across)) ** 2
     after = (at(0) - at(2 * across)) ** 2 + (at(along + across) - at(across - along)) ** 2
-    values = gx, gy, at(pitch + 1) - at(-pitch - 1), at(1 - pitch) - at(pitch - 1), before, after
+    values = gx, gy, at(pitch + 1) - at(-pitch - 1), at(1 - pitch) - at(pitch - 1), before, after, at(0)
     for row in range(len(values)):
         batch[uint64(row * BATCH + slot)] = values[row]
 
@@ -73,7 +74,8 @@ def refine(batch: Singles, slot: int) -> None:
     shift, slant = (rise - fall) / (2 * bend), peak / abs(where(steep, gy, gx))
     nx, ny = 10 * gx + 3 * (falling + rising), 10 * gy + 3 * (falling - rising)  # Scharr's, which are even all round
     norm, strength = 1 / math.sqrt(nx * nx + ny * ny + TINY * peak * peak), peak / 2 * (1 + bend * shift * shift / 2)
-    values = where(steep, 0, shift), where(steep, shift, 0), nx * norm, ny * norm, strength, bend * slant * slant, slant
+    x, y = where(steep, 0, shift), where(steep, shift, 0)
+    values = x, y, nx * norm, ny * norm, strength, bend * slant * slant, fetched(4 + 2) + (x * gx + y * gy) / 2, slant
     for row in range(len(values)):
         store(batch, row * BATCH + slot, values[row])
 
@@ -95,10 +97,7 @@ def locate(sheet: Sheet, index: int, pixels: Indices, stride: int, points: Recor
             y = int((pixel + 0.5) / pitch)
             x = pixel - y * pitch
             point.x, point.y, point.nx, point.ny = x + values[0], y + values[1], values[2], values[3]
-            point.strength, point.sharpness, point.length = (
-                values[4],
-                values[5],
-                values[6] * (stride if own[slot] < 0 else 1),
-            )
+            point.strength, point.sharpness, point.level = values[4], values[5], values[6]
+            point.length = values[7] * (stride if own[slot] < 0 else 1)
             point.tile = first_tile + int(y * down) * columns + int(x * across)
             point.layer, point.gap, point.inked = index, 0, False

@@ -18,8 +18,8 @@ class Views(NamedTuple):
 
     parents: Indices  # int32: the point that shows each at a coarser scale, or -1
     lengths: Floats  # how much of the thing each stands for
-    # So many of the first shapes are never right about a point that another holds, nor about a view that another of
-    # them holds. Both then lose the greater gain.
+    # So many of the first shapes are wrong if they lie along another, or along a view that another of them holds.
+    # Both then lose the greater gain. One that only touches another loses the lesser, as any shape does.
     exclusive: int
 
 
@@ -62,13 +62,26 @@ def shared_points(pairs: Pairs, gains: Floats, entrants: Flags, views: Views = O
     return listed(lambda room: list_shared(pairs, gains, entrants, views, points, room), len(entrants))
 
 
+class Tally(NamedTuple):
+    """What one shape has in common with each of the others."""
+
+    met: Indices
+    lesser: Floats  # the sum of the lesser gains,
+    greater: Floats  # and of the greater, where they exclude each other
+    wholes: Floats  # the gain of each exclusive shape, or infinity
+
+
 @part
-def flush(overlaps: Overlaps, size: int, shape: int, met: Indices, totals: Floats) -> int:
-    """Appends a shape's overlaps with those that it has met, as far as there is room, and clears their totals."""
-    for index in range(len(met)):
+def flush(overlaps: Overlaps, size: int, shape: int, tally: Tally, rivals: int) -> int:
+    """Appends a shape's overlaps with those that it has met, as far as there is room, and clears their tally."""
+    for index in range(rivals):
+        rival = tally.met[index]
+        lesser, greater = tally.lesser[rival], tally.greater[rival]
+        along = min(greater / min(tally.wholes[shape], tally.wholes[rival]), 1.0)
         if size < len(overlaps.nats):
-            overlaps.first[size], overlaps.second[size], overlaps.nats[size] = shape, met[index], totals[met[index]]
-        totals[met[index]], size = 0.0, size + 1
+            overlaps.first[size], overlaps.second[size] = shape, rival
+            overlaps.nats[size] = lesser + along * along * max(greater - lesser, 0.0)
+        tally.lesser[rival], tally.greater[rival], size = 0.0, 0.0, size + 1
     return size
 
 
@@ -80,15 +93,18 @@ def list_shared(
     overlaps = Overlaps(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float64))
     # Each point has a linked list of its pairs.
     latest, earlier, owners = np.empty(points, np.int32), np.empty(len(gains), np.int32), np.empty(len(gains), np.int32)
-    totals, met, size = np.empty(len(entrants), np.float64), np.empty(len(entrants), np.int32), int64(0)
+    sums, size = np.zeros((3, len(entrants))), int64(0)
+    tally = Tally(np.empty(len(entrants), np.int32), sums[0], sums[1], sums[2])
     for index in range(points):
         latest[index] = -1
     for shape in range(len(entrants)):
-        totals[shape] = 0.0
+        whole = 0.0
         for pair in range(uint64(pairs.starts[shape]), uint64(pairs.starts[shape + 1] if entrants[shape] else 0)):
             point = uint32(pairs.points[pair])
             if gains[pair] > 0:
                 earlier[pair], owners[pair], latest[point] = latest[point], shape, pair
+                whole += gains[pair]
+        tally.wholes[shape] = whole if shape < views.exclusive else np.inf
     for shape in range(len(entrants)):
         rivals = int64(0)
         for pair in range(uint64(pairs.starts[shape]), uint64(pairs.starts[shape + 1] if entrants[shape] else 0)):
@@ -100,12 +116,12 @@ def list_shared(
                     if view != point:
                         theirs *= views.lengths[point] / views.lengths[view]
                     exclusive = int64(shape < views.exclusive) + (rival < views.exclusive) + (view == point) > 1
-                    lost = max(gain, theirs) if exclusive else min(gain, theirs)
                     if rival != shape:
-                        met[rivals], rivals = rival, rivals + (totals[rival] == 0)
-                        totals[rival] += lost
+                        tally.met[rivals], rivals = rival, rivals + (tally.lesser[rival] == 0)
+                        tally.lesser[rival] += min(gain, theirs)
+                        tally.greater[rival] += max(gain, theirs) if exclusive else min(gain, theirs)
                     other = earlier[other]
                 view = views.parents[view] if len(views.parents) else -1
                 other = latest[view]
-        size = flush(overlaps, size, shape, met[:rivals], totals)
+        size = flush(overlaps, size, shape, tally, rivals)
     return overlaps, size

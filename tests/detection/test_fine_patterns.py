@@ -54,8 +54,9 @@ def test_jpeg_blocks_are_not_lines(rng):
     assert_same(found.circles, true, 0.5)
 
 
-def test_a_fine_checkerboard_keeps_its_lines(rng):
-    side, angle = rng.uniform(8, 9), rng.uniform(0, np.pi / 2)
+@pytest.mark.parametrize("degrees", [0, 15, 30, 45])
+def test_a_fine_checkerboard_keeps_its_lines(rng, degrees):
+    side, angle = rng.uniform(8, 9), np.radians(degrees + rng.uniform(-3, 3))
 
     def board(x, y):
         u, v = np.floor(np.divide(turned(x, y, (110, 110), angle), side))
@@ -75,9 +76,10 @@ def test_thin_outlines_on_a_grainy_ground(rng):
     assert_same(mv.detect_circles(exposed(rng, ground - 45 * rims)), true, 1)
 
 
-def test_beads_that_nearly_touch(rng):
-    radius, turn = rng.uniform(12, 16), np.exp(1j * rng.uniform(0, 1))
-    places = (2 * radius + rng.uniform(0.6, 1)) * np.add.outer(np.arange(-5, 6), np.arange(-5, 6) * (-1) ** (1 / 3))
+@pytest.mark.parametrize("least", [10, 13])
+def test_beads_that_nearly_touch(rng, least):
+    radius, turn = rng.uniform(least, least + 3), np.exp(1j * rng.uniform(0, 1))
+    places = (2 * radius + rng.uniform(0.5, 1)) * np.add.outer(np.arange(-5, 6), np.arange(-5, 6) * (-1) ** (1 / 3))
     places = places[abs(places) < 130] * turn + 160 + 160j
     true = np.c_[places.real, places.imag, np.full(len(places), radius)]
     assert_same(mv.detect_circles(exposed(rng, 50 + 150 * cover(true, 320, 320, 0.9))), true, 0.7)

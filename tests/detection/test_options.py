@@ -93,11 +93,46 @@ def test_dotted_rules_side_by_side_stay_two(apart):
     assert_same(mv.detect_lines(picture, max_gap=10), [[24, y, 266, y] for y in (50 - apart / 2, 50 + apart / 2)], 2)
 
 
-def test_max_gap_leaves_a_dashed_circle_round():
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rule_of_dashes_and_dots_is_one_line(seed):
+    rng = np.random.default_rng(seed)
+    width, dash, gap, turn = rng.uniform([1, 10, 4, -0.2], [3, 20, 12, 0.2])
+    period = dash + 2 * gap + 3
+    whole = 220 // period * period + dash
+
+    def ink(x, y):
+        along, across = turned(x, y, (30, 150), turn)
+        inked = (along % period < dash) | (abs(along % period - dash - gap - 1.5) < 1.5)
+        return inked & (abs(across) < width / 2) & (abs(along - whole / 2) < whole / 2)
+
+    found = mv.detect_lines(ruled(ink), max_gap=gap)
+    assert_same(found, [[30, 150, 30 + whole * np.cos(turn), 150 + whole * np.sin(turn)]], 1.5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_rules_of_a_dotted_table_run_through_their_crossings(seed):
+    gap, turn = np.random.default_rng(seed).uniform([4, -0.05], [8, 0.05])
+
+    def rules(across, along):
+        return (abs(across % 70 - 35) < 1) & (np.maximum(abs(across), abs(along)) < 125) & (along % (3 + gap) < 3)
+
+    def table(x, y):
+        u, v = turned(x, y, (150, 150), turn)
+        return rules(u, v) | rules(v, u)
+
+    found = mv.detect_lines(ruled(table), max_gap=gap + 2)
+    assert len(found) == 8
+    assert found.lengths.min() > 250 - 2 * (3 + gap)
+
+
+@pytest.mark.parametrize("max_gap", [None, 12])
+def test_a_dashed_circle_is_one_circle_and_no_lines(max_gap):
     picture = ruled(
         lambda x, y: (abs(np.hypot(x - 150, y - 150) - 100) < 1) & (np.sin(32 * np.arctan2(y - 150, x - 150)) > -0.4)
     )
-    assert_same(mv.detect(picture, max_gap=12).circles, [(150, 150, 100)], 0.5)
+    found = mv.detect(picture, max_gap=max_gap)
+    assert_same(found.circles, [(150, 150, 100)], 0.5)
+    assert len(found.lines) == 0
 
 
 def test_a_dashed_rule_reaches_the_frame_that_it_touches():

@@ -6,7 +6,8 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import mmlvision as mv
-from tests.detection.drawing import assert_same, mixed
+from benchmarks.scenes import Canvas
+from tests.detection.drawing import assert_same, mixed, photograph, regular
 from tests.detection.fields import cover, exposed, lumpy, one_per_cell, render, smeared_noise, tally, turned
 
 
@@ -140,6 +141,14 @@ def test_small_squares_are_not_circles(rng):
     assert tally(mv.detect_circles(exposed(rng, 50 + 160 * covered)), pads[:10], 0.3) in ((0, 0), (0, 1))
 
 
+@pytest.mark.parametrize("corners", [7, 8])
+def test_small_heptagons_and_octagons_are_not_circles(rng, corners):
+    canvas = Canvas(200, 300, 200)
+    for x, y, radius in one_per_cell(rng, 3, 2, 100, (24, 34)):
+        canvas.polygon(regular(x, y, radius, corners), 70)
+    assert len(mv.detect_circles(photograph(canvas))) == 0
+
+
 def test_graph_paper_has_no_circles(rng):
     origin, angle = rng.uniform(0, 10, 2), rng.uniform(-0.05, 0.05)
     ink = render(lambda x, y: np.minimum(*np.mod(turned(x, y, origin, angle), 10)) < 1.5, 300, 300, 0.7)
@@ -202,6 +211,14 @@ def test_faint_trails_across_a_star_field(rng):
     found = mv.detect_lines(np.uint16(rng.normal(sky, 20)), min_length=100)
     assert len(found) == 2
     np.testing.assert_allclose(np.sort(found.angles % np.pi), np.sort(angles % np.pi), atol=0.005)
+
+
+def test_a_faint_trail_along_the_diagonal_is_one_whole_line(rng):
+    y, x = np.mgrid[:400, :400]
+    trail = 50 * np.exp(-((x - y) ** 2) / (4 * 1.1**2))
+    found = mv.detect_lines(np.uint16(rng.normal(1000 + trail, 20)))
+    assert len(found) == 1
+    assert found.lengths[0] > 0.8 * 400 * np.sqrt(2)
 
 
 def test_a_balls_shadow_in_a_square_beam(rng):

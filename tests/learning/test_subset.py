@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mmlvision.learning.selection import choose
+from mmlvision.learning.selection import Views, choose, shared_points
 from mmlvision.sets.pairs import Pairs
 
 
@@ -26,6 +26,13 @@ def test_close_pieces_replace_a_loose_whole_and_its_twin():
     pairs, gains = stretches((0, 90, 2), (0, 90, 1.9), *((first, first + 30, 2.3) for first in (0, 30, 60)))
     assert choose(pairs, gains, np.array([30.0, 30, 10, 10, 10])).kept.tolist() == [0, 0, 1, 1, 1]
     assert choose(pairs, gains, np.array([30.0, 30, 20, 20, 20])).kept.tolist() == [1, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("first", "lost"), [(0, 10 * 3), (5, 5 * 1 + 5 * 2 / 4), (9, 1 + 2 / 100)])
+def test_an_exclusive_shape_costs_another_more_the_more_of_it_lies_along_that(first, lost):
+    pairs, gains = stretches((first, first + 10, 3), (0, 10, 1))
+    overlaps = shared_points(pairs, gains, np.ones(2, bool), Views(np.empty(0, np.int32), np.empty(0), exclusive=1))
+    assert overlaps.nats.sum() == pytest.approx(lost)
 
 
 def test_random_contests_end_near_the_best_subset():

@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Indices, Records
 from mmlvision.casts import float64, int64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
-from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, PROPOSAL, SPECK, Proposals, place, seen_from
+from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, PROPOSAL, Proposals, place, seen_from
 from mmlvision.detection.proposers.demands import Demands
 from mmlvision.detection.proposers.gathering import (
     SLACK,
@@ -26,13 +26,15 @@ from mmlvision.detection.proposers.grid import Grid
 from mmlvision.detection.proposers.ovals import SAMPLES, grow_seed, is_plain, nested, twin, with_partner
 from mmlvision.detection.proposers.seeds import ARC
 from mmlvision.edges.find import Edges
+from mmlvision.edges.lineage import FARTHEST
 from mmlvision.lanes import WIDTH
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
 
-CLAIMING = 0.47  # coverage of a good outline: its arcs need not propose again, and others may be like it
-CLAIM_REACH = 0.44  # pixels from the outline within which it claims points: a loose fit may span two true ones
-CLAIMED = 0.65  # share of an arc that must be claimed for that
+CLAIMING = 0.483  # coverage of a good outline: its arcs need not propose again, and others may be like it
+CLAIM_REACH = 0.386  # pixels from the outline within which it claims points: a loose fit may span two true ones
+CLAIMED = 0.673  # share of an arc that must be claimed for that
+FOLLOWED = 0.314  # coverage of an outline in a finer layer, where lashes or neighbours break it up
 DENSEST = 4  # points along a pixel of one outline
 THIN = 3.1  # smoothings: about the gap between a thin stroke's sides
 NO_OVAL = Oval(0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
@@ -113,19 +115,23 @@ def reap(scene: Scene, harvest: Harvest, count: int, grown: Grown) -> int:
 
 @inlined
 def reap_finer(coarse: Scene, layers: Records, harvest: Harvest, count: int, oval: Oval) -> int:
-    """An outline hardly larger than its blur tells where to look in the finer layers, but not its size."""
-    for index in range(len(layers)):
-        scene, zoom = Scene(coarse.grid, layers[index], *coarse[2:]), coarse.layer.scale / layers[index].scale
-        if 1 < zoom <= 4 and not scene.layer.hue:
-            start, claimed = seen_from(coarse.layer, oval, scene.layer), 0
-            found = gather(scene, start, zoom / band(start)).points
-            for member in range(found):
-                claimed += harvest.claimed[scene.members[member]]
-            if claimed > CLAIMED * found:
-                break
-            grown = grow(scene, fitted(scene, found, oval.a == oval.b), oval.a == oval.b)[0]
-            if grown.coverage > CLAIMING:
-                return reap(scene, harvest, count, grown)
+    """Follows an outline down the finer layers, where it may show only in pieces, until one has proposed it."""
+    known, circular = coarse.layer, oval.a == oval.b
+    for index in range(len(layers) - 1, -1, -1):
+        layer, claimed = layers[index], 0
+        if layer.hue or layer.scale == known.scale or known.scale > FARTHEST * layer.scale:
+            continue
+        scene = Scene(coarse.grid, layer, np.sign(coarse.gap) * THIN * layer.smoothing, *coarse[3:])
+        start = seen_from(known, oval, layer)
+        found = gather(scene, start, max(known.scale / layer.scale / band(start), 1.0)).points
+        for member in range(found):
+            claimed += harvest.claimed[scene.members[member]]
+        if claimed > CLAIMED * found:
+            break
+        grown = grow(scene, fitted(scene, found, circular), circular)[0]
+        if grown.coverage > FOLLOWED:
+            count = reap(scene, harvest, count, grown)
+            known, oval = layer, grown.oval
     return count
 
 
@@ -183,7 +189,7 @@ def reap_all(whole: Scene, layers: Records, seeds: Records, order: Indices, dema
                 grown = other if rank else better
                 if grown.coverage > max(demands.least_coverage, rank * better.coverage):
                     count = reap(scene, harvest, count, grown)
-            if better.coverage > WHOLE**2 and better.oval.b < SPECK and not gap:
+            if better.coverage > CLAIMING:
                 count = reap_finer(scene, layers[: seed.layer], harvest, count, better.oval)
             models = learned(models, better, scene, demands) if better.coverage > CLAIMING else models
             gap = other_gap(scene, seed, better)

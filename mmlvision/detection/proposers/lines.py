@@ -10,9 +10,9 @@ from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, place
 from mmlvision.detection.proposers.grid import Grid, cell, nodes_at, stretch
 from mmlvision.detection.proposers.runs import RUN
-from mmlvision.detection.proposers.seeds import FAR, LEAST_TURN
+from mmlvision.detection.proposers.seeds import LEAST_TURN
 from mmlvision.detection.proposers.segments import MAX_OFFSET, Segment, goes_on, joined, of_run
-from mmlvision.edges.find import Edges
+from mmlvision.edges.find import Edges, is_faint
 from mmlvision.edges.subpixel import POINT
 from mmlvision.lanes import WIDTH, bits, first_lanes, lowest_bit
 from mmlvision.sets.algebraic import Oval
@@ -48,7 +48,7 @@ def least_side(edges: Edges, sides: Floats, run: np.record) -> float:
 @kernel
 def run_ends(edges: Edges, runs: Records, sides: Floats) -> tuple[Records, Records, Floats]:
     """The straight runs that are as long as `sides` somewhere, or all if that is empty; their ends; and their ranks
-    as seeds: the level ones below zero, the steep ones above, and the longest first, where a stroke has two sides."""
+    as seeds: the longest first, where a stroke has two sides."""
     straight, ends, ranks, count = np.empty(len(runs), RUN), np.empty(2 * len(runs), POINT), np.empty(len(runs)), 0
     for row in range(len(runs)):
         run = runs[row]
@@ -57,11 +57,7 @@ def run_ends(edges: Edges, runs: Records, sides: Floats) -> tuple[Records, Recor
                 end, along = ends[2 * count + side], run.length * (side - 0.5)
                 end.x, end.y, end.nx, end.ny = run.x + along * run.dx, run.y + along * run.dy, run.dx, run.dy
                 end.layer, end.length = edges.points[run.first].layer, 0
-            straight[count], ranks[count], count = (
-                run,
-                (abs(run.dy) > abs(run.dx)) * FAR - run.length * (1 + (run.gap != 0)),
-                count + 1,
-            )
+            straight[count], ranks[count], count = run, -run.length * (1 + (run.gap != 0)), count + 1
     return straight[:count], ends[: 2 * count], ranks[:count]
 
 
@@ -114,8 +110,9 @@ def sweep(pool: Pool, count: int, line: Segment, seed: np.record, low: float, hi
 def extend(edges: Edges, pool: Pool, seed: np.record, max_gap: float) -> tuple[Segment, int]:
     """The line that grows from a run, and the number of runs that it takes."""
     line, taken, gap = of_run(seed), int64(1), min(max_gap / pool.layer.scale, pool.layer.width + pool.layer.height)
+    faint = is_faint(edges, edges.points[(seed.first + seed.stop) // 2])
     for way in range(-1, 2, 2):
-        walking, swept = False, seed.length / 2
+        walking, swept, onward = False, seed.length / 2, 0.0
         while True:
             end, length, before = line.high if way > 0 else line.low, line.high - line.low, taken
             # A stroke's other side lies alongside, so all that it has gained is swept again.
@@ -127,6 +124,9 @@ def extend(edges: Edges, pool: Pool, seed: np.record, max_gap: float) -> tuple[S
                 back, reach = -reach, reach + onward
             low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
             line, taken = sweep(pool, taken, line, seed, low, high)
+            if walking and taken == before and seed.gap and faint:  # it goes on to there, untraced
+                low, high = min(line.low, end + way * onward), max(line.high, end + way * onward)
+                line = Segment(line.scatter, line.dx, line.dy, low, high)
             if taken == before and (walking or not (seed.gap or length > MIN_WALKER)):
                 break
             walking, swept = taken == before, length

@@ -71,8 +71,10 @@ def line_jobs(edges: Edges, runs: Records, demands: Demands, sides: Floats) -> l
     if not len(straight):
         return []
     grid, order = index_points(edges.layers, ends), ranks.argsort()
-    level = np.count_nonzero(ranks <= 0) if len(straight) > 4 * JOB_SEEDS else 0
-    parts = [part for part in (order[:level], order[level:]) if len(part)]
+    parts = [order]
+    if len(straight) > 4 * JOB_SEEDS:
+        steep = (abs(straight["dy"]) > abs(straight["dx"])).take(order)
+        parts = [order[~steep], order[steep]]
     return [functools.partial(join_runs, edges, grid, straight, part, demands.max_gap) for part in parts]
 
 

@@ -10,7 +10,7 @@ from mmlvision.casts import float64, int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.edges.find import Edges
 from mmlvision.sets.algebraic import Moments, no_moments, scatter, taubin_circle, with_point
-from mmlvision.sets.line import across_error, main_direction
+from mmlvision.sets.line import Scatter, across_error, main_direction
 
 BEND = 0.85  # pixels off the chord at which a chain is cut; pieces that belong together are joined again
 LEAST_STRAY = 0.16  # pixels rms: the grid and the lens leave this much in a clear edge
@@ -18,6 +18,9 @@ TIED = 3.0  # pixels of a chain that blur ties together
 LINE_PRICE = 4.0  # nats to state a run that begins where the last one ended
 DIGITS = 1 << np.finfo(float).nmant
 HOOK = 0.5  # the sine by which the normal at the end of a straight run has turned into a corner
+NORMAL_LEVER = (
+    5.0  # pixels of a run whose places tell its direction as well as its middle normal: corners bend the ends
+)
 MIN_RUN = 2  # points
 MIN_ARC = 5  # points: a circle fits any fewer
 
@@ -95,13 +98,10 @@ def describe(m: Moments, terms: Terms) -> Piece:
 @part
 def set_line(run: np.record, points: Records, m: Moments) -> None:
     """Records the best line of a run, from its moments about its first point. The brighter side is on its left."""
-    s, first, middle, last = (
-        scatter(m),
-        points[run.first],
-        points[(run.first + run.stop - 1) // 2],
-        points[run.stop - 1],
-    )
-    dx, dy = main_direction(s)
+    s, first, last = scatter(m), points[run.first], points[run.stop - 1]
+    middle, other = points[(run.first + run.stop - 1) // 2], points[(run.first + run.stop) // 2]
+    nx, ny = NORMAL_LEVER * (middle.nx + other.nx) / 2, NORMAL_LEVER * (middle.ny + other.ny) / 2
+    dx, dy = main_direction(Scatter(s.mass, s.x, s.y, s.xx + ny * ny, s.xy - nx * ny, s.yy + nx * nx))
     way = math.copysign(1.0, middle.nx * dy - middle.ny * dx)
     run.x, run.y, run.xx, run.xy, run.yy = first.x + s.x, first.y + s.y, s.xx, s.xy, s.yy
     run.dx, run.dy, run.length = way * dx, way * dy, abs((last.x - first.x) * dx + (last.y - first.y) * dy)

@@ -85,7 +85,7 @@ def goes_on(edges: Edges, line: Segment, seed: np.record, way: float, gap: float
     for side in range(-1, 2 if seed.gap else -1):
         seen = level_across(smooth, layer, point, float64(side * seed.gap))
         paper, depth = paper + seen * abs(side) / 2, depth + seen * (-0.5 if side else 1.0)
-    reach = farthest = lead = 0.0
+    reach = farthest = inked = lead = 0.0
     while reach <= 2 * (line.high - line.low) + gap:
         reach += STEP
         seen = slope(smooth, layer, track, way * reach)
@@ -93,7 +93,7 @@ def goes_on(edges: Edges, line: Segment, seed: np.record, way: float, gap: float
             ink = (level(smooth, layer, x + way * reach * line.dx, y + way * reach * line.dy) - paper) / depth
             seen = CROSSING if ink > KEPT else seen
         lead = 0.0 if seen > KEPT and (gap or lead + min(seen, 1.0) > KEPT) else lead + min(seen, 1.0) - KEPT
-        farthest = reach if lead == 0 else farthest
-        if np.isnan(seen) or (lead < -LAPSE and reach - farthest > gap + 2 * STEP * (gap > 0)):  # blur widens a gap
+        farthest, inked = reach if lead == 0 else farthest, reach if seen >= CROSSING and gap else inked
+        if np.isnan(seen) or (lead < -LAPSE and reach - inked > gap + 2 * STEP * (gap > 0)):  # blur widens a gap
             break
     return farthest
