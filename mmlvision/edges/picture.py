@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmlvision.arrays import Flags, Mixed
+from mmlvision.edges.painting import painted_over
 from mmlvision.io.pixels import check_size, flatten_alpha
 from mmlvision.options import is_number
 
@@ -55,14 +56,19 @@ def load(image: Source, mask: ArrayLike | None = None, roi: Region | None = None
     unit = 1.0
     if pixels.dtype not in (np.uint8, np.uint16):
         pixels, valid, unit = stretched(pixels, valid)
-    pixels = np.ascontiguousarray(pixels) if valid is None else filled_in(pixels, valid)
-    if pixels.ndim == 2:
-        return Picture(pixels, (), valid, unit, origin, shape)
-    floating = pixels.dtype == np.float32  # then they are a copy of ours
+    grey, hues = (pixels, ()) if pixels.ndim == 2 else opponents_of(pixels)
+    if valid is not None:
+        grey = painted_over(grey, valid)
+        hues = [painted_over(hue, halved(valid.view(np.uint8) * np.uint8(255)) == 255) for hue in hues]
+    return Picture(np.ascontiguousarray(grey), hues, valid, unit, origin, shape)
+
+
+def opponents_of(pixels: Mixed) -> tuple[Mixed, Sequence[Mixed]]:
+    """Brightness, and the two hues at half the size."""
+    floating, pixels = pixels.dtype == np.float32, np.ascontiguousarray(pixels)  # floats are a copy of ours
     white = FLOAT_RANGE if floating else np.iinfo(pixels.dtype).max
     opponents = cv2.transform(pixels, OPPONENTS * [1, 1, 1, white], pixels if floating else None)
-    hues = cv2.split(halved(opponents))[1:] if min(pixels.shape[:2]) > 1 else ()
-    return Picture(cv2.extractChannel(opponents, 0), hues, valid, unit, origin, shape)
+    return cv2.extractChannel(opponents, 0), cv2.split(halved(opponents))[1:] if min(pixels.shape[:2]) > 1 else ()
 
 
 def as_pixels(image: Source) -> Any:
@@ -125,13 +131,13 @@ def as_mask(mask: ArrayLike | None, shape: tuple[int, ...], box: tuple[slice, sl
 
 
 def box_around(valid: Flags) -> tuple[slice, slice]:
-    def span(used: Flags) -> slice:
+    def span(used: Mixed) -> slice:
         first, last = np.flatnonzero(used)[[0, -1]].tolist() if used.any() else (0, -1)
         size = -((first - last - 1 - 2 * BOX_MARGIN) // BOX_MARGIN) * BOX_MARGIN  # even sides are halved faster
         return slice(start := max(first - BOX_MARGIN, 0), start + size)
 
     rows = span(np.asarray(valid.any(1)))
-    return rows, span(np.asarray(valid[rows].any(0)))
+    return rows, span(valid[rows].view(np.uint8).max(0, initial=0))
 
 
 def stretched(pixels: Any, valid: Flags | None) -> tuple[Mixed, Flags | None, float]:
@@ -159,28 +165,6 @@ def stretched(pixels: Any, valid: Flags | None) -> tuple[Mixed, Flags | None, fl
                     np.multiply(pixels[first : first + rows], 0.5, dtype=float) - low / 2
                 ) * (2 / unit)
     return np.clip(result, -FARTHEST, FARTHEST, out=result) if marked else result, valid, unit
-
-
-def filled_in(pixels: Mixed, valid: Flags) -> Mixed:
-    """`painted_over`, from the blocks of two by two pixels that are wholly valid, which takes a quarter of the work."""
-    (height, width), known = valid.shape, valid.view(np.uint8)
-    if min(height, width) < 2 or pixels.dtype == np.float32:  # there, NaN may be strewn pixel by pixel
-        return painted_over(np.ascontiguousarray(pixels), valid)
-    coarse = painted_over(halved(pixels), halved(known * np.uint8(255)) == 255)
-    return cv2.copyTo(pixels, known, cv2.resize(coarse, (width, height)))
-
-
-def painted_over(pixels: Mixed, valid: Flags) -> Mixed:
-    """A copy whose invalid pixels continue the valid ones smoothly, from ever coarser averages of them."""
-    known = valid.view(np.uint8)
-    kept = cv2.copyTo(pixels, known, np.zeros_like(pixels))
-    if valid.all() or not valid.any():
-        return kept
-    height, width = valid.shape
-    sums, shares = cv2.pyrDown(kept.astype(np.float32, copy=False)), cv2.pyrDown(known.astype(np.float32))
-    np.divide(sums, np.maximum(shares if sums.ndim == 2 else shares[:, :, None], np.finfo(np.float32).tiny), out=sums)
-    coarse = painted_over(sums, shares > 0).astype(pixels.dtype, copy=False)
-    return cv2.copyTo(kept, known, cv2.pyrUp(coarse, dstsize=(width, height)))
 
 
 def halved(plane: Mixed) -> Mixed:
