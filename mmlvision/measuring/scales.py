@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Mixed
+from mmlvision.arrays import Flags, Floats, Indices, Mixed
 from mmlvision.measuring.calipers import Wishes
 from mmlvision.measuring.outlines import Look, Measured, as_family_rows, measure_outlines
 from mmlvision.sets.geometry import Geometry
@@ -57,19 +57,17 @@ class Progress:
         self.best = self.best._replace(points=points, owners=np.append(self.best.owners[kept], owners[taken]))
         return rows
 
-    def as_told(self, guesses: Floats, reach: float, polarity: int) -> Measured:
-        """Without the shapes that run farther than that from their guesses, where they are seen.
-
-        A stroke has a side of either sign, so only now is its polarity known.
-        """
-        best, points = self.best, self.best.points
-        pairs = Pairs.from_labels(best.owners, len(guesses))
-        given, found = (as_family_rows(rows, self.harmonics) for rows in (guesses, best.rows))
+    def are_beyond(self, guesses: Floats, reach: float) -> Flags:
+        """Which shapes run farther than that from their guesses, where they are seen."""
+        points, pairs = self.best.points, Pairs.from_labels(self.best.owners, len(guesses))
+        given, found = (as_family_rows(rows, self.harmonics) for rows in (guesses, self.best.rows))
         misses = abs(self.family.offsets(points, given, pairs) - self.family.offsets(points, found, pairs))
-        far = pairs.where(misses > reach + SLACK).sizes > BEYOND * pairs.sizes
-        far |= (polarity * best.contrasts < 0) | best.cornered
-        best.rows[far], kept = np.nan, ~far[best.owners]
-        return best._replace(points=points.compress(kept, 0), owners=best.owners[kept])
+        return pairs.where(misses > reach + SLACK).sizes > BEYOND * pairs.sizes
+
+    def without(self, wrong: Flags) -> Measured:
+        best, kept = self.best, ~wrong[self.best.owners]
+        best.rows[wrong] = np.nan
+        return best._replace(points=best.points.compress(kept, 0), owners=best.owners[kept])
 
     def better_steps(self, rows: Indices) -> Indices:
         steps, strengths = self.steps[rows], self.best.strengths[rows]
@@ -83,8 +81,21 @@ class Progress:
 
 
 def measure_guesses(pixels: Mixed, guesses: Floats, reach: float, wishes: Wishes, progress: Progress) -> Measured:
-    """Hues are looked at only where brightness shows nothing."""
-    first, left = 2 ** max(math.ceil(math.log2(reach / MOST_CELLS)), 0), np.flatnonzero(~np.isnan(guesses).any(1))
+    """A clearer edge that runs out of reach may hide the one that is meant, so such a guess gets a narrower look."""
+    look = Look(pixels, BRIGHTNESS, 1, reach, wishes)
+    seek(look, guesses, np.flatnonzero(~np.isnan(guesses).any(1)), progress)
+    if (beyond := progress.are_beyond(guesses, reach)).any():
+        progress.steps[beyond] = 0
+        seek(look._replace(reach=reach / 2), guesses, np.flatnonzero(beyond), progress)
+        beyond = progress.are_beyond(guesses, reach)
+    # A stroke has a side of either sign, so only now is its polarity known.
+    return progress.without(beyond | (wishes.polarity * progress.best.contrasts < 0) | progress.best.cornered)
+
+
+def seek(look: Look, guesses: Floats, left: Indices, progress: Progress) -> None:
+    """Some of the guesses, in ever larger cells. Hues are looked at only where brightness shows nothing."""
+    pixels, reach, wishes = look.pixels, look.reach, look.wishes
+    first = 2 ** max(math.ceil(math.log2(reach / MOST_CELLS)), 0)
     for mix in (BRIGHTNESS, *HUES) if pixels.ndim == 3 and not wishes.polarity else (BRIGHTNESS,):
         found = left[:0]
         for step in first, *(first * factor for factor in COARSER):
@@ -97,7 +108,6 @@ def measure_guesses(pixels: Mixed, guesses: Floats, reach: float, wishes: Wishes
             look = Look(pixels, mix, int(step), float(MOST_CELLS * step), wishes)
             found, left = np.append(found, progress.look(look, guesses, rows)), left[progress.steps[left] == 0]
         refine(Look(pixels, mix, 1, reach, wishes._replace(least_sigmas=KNOWN)), found, progress)
-    return progress.as_told(guesses, reach, wishes.polarity)
 
 
 def refine(look: Look, rows: Indices, progress: Progress) -> None:

@@ -59,15 +59,22 @@ def noise_at(profiles: Singles, group: int, noise: float) -> float:
 
 
 @part
+def flank_of(profiles: Singles, group: int) -> float:
+    """The mean slope around a witness's crest. A neighbouring edge counts for at most twice the crest."""
+    total, known, top = 0.0, 0.0, profiles[group, SIDE]
+    for cell in range(2 * SIDE + 1):
+        if abs(cell - SIDE) >= FLANK and abs(profiles[group, cell]) < np.inf:
+            total, known = total + min(profiles[group, cell], 2 * abs(top)), known + 1
+    return total / known
+
+
+@part
 def testimony(profiles: Singles, noise: float) -> tuple[float, float, float]:
     """The sigmas by which the crest stands out, bounded and not, and its height where it shows."""
     bounded = total = heights = squares = count = 0.0
     for group in range(len(profiles)):
-        top, flanks, known = profiles[group, SIDE], 0.0, 0.0
-        for cell in range(2 * SIDE + 1):
-            if abs(cell - SIDE) >= FLANK and abs(profiles[group, cell]) < np.inf:
-                flanks, known = flanks + profiles[group, cell], known + 1
-        sigmas = (top - flanks / known) / (FLANK_NOISE * noise_at(profiles, group, noise))
+        top, flanks = profiles[group, SIDE], flank_of(profiles, group)
+        sigmas = (top - flanks) / (FLANK_NOISE * noise_at(profiles, group, noise))
         if abs(sigmas) < np.inf:
             bounded, total = bounded + min(max(sigmas, -LOUDEST / 4), LOUDEST), total + sigmas
             heights, squares, count = heights + max(top, 0.0), squares + max(top, 0.0) ** 2, count + 1

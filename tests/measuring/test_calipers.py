@@ -149,6 +149,16 @@ def test_real_edges_are_no_blotches_though_they_change_along_their_way(name, kin
     assert getattr(mv, f"measure_{kind}")(image, guesses).absent.mean() < 0.1
 
 
+@pytest.mark.parametrize("stronger", [-100, 100])
+@pytest.mark.parametrize("apart", [(4, 9), (4.5, 8), (6, 6)])
+def test_a_stronger_edge_that_runs_out_of_reach_hides_nothing(apart, stronger):
+    def scene(x, y):
+        return 90 - stronger / 4 + 25 * (y > 40) + stronger * (y > 40 + np.interp(x, [20, 180], apart))
+
+    found = mv.measure_lines(exposed(np.random.default_rng(0), render(scene, 200, 90, 0.7)), [[20, 40, 180, 40]])
+    np.testing.assert_allclose(found, [[20, 40, 180, 40]], atol=0.7)
+
+
 @pytest.mark.parametrize(("radius", "reach"), [(4, 40), (10, 40), (30, 100)])
 def test_a_long_reach_loses_no_small_shape(radius, reach):
     found = mv.measure_circles(discs([(80.3, 60.4, radius)]), [[81, 60, radius]], reach=reach)
