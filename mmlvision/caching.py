@@ -116,6 +116,8 @@ class Cache:
     That includes a change in the private parts of Numba that it calls, or that call it.
     """
 
+    misses = 0  # how many kernels this process has had to compile
+
     def __init__(self, function: Callable[..., Any], replaced: Any) -> None:
         self.function, self.replaced = function, replaced
 
@@ -128,6 +130,7 @@ class Cache:
         return None
 
     def save_overload(self, *args: Any, **kwargs: Any) -> None:
+        Cache.misses += 1
         with contextlib.suppress(Exception):
             self.save(*args, **kwargs)
 

@@ -40,7 +40,7 @@ class Part:
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         functools.update_wrapper(self, named_apart(function))
         self.function = function
-        options |= {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": PartPipeline}
+        options = {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": PartPipeline, **options}
         self.compiled = numba.njit(**options, **OPTIONS)(function)  # Numba's type for it keeps only a weak reference
         if not CONFIG.DISABLE_JIT:
             self._numba_type_ = numba.typeof(self.compiled)
@@ -60,6 +60,11 @@ def part(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A `part` that is pasted into its callers: for the body of a hot loop."""
     return cast(Function, Part(function, forceinline=True))
+
+
+def step(function: Function) -> Function:
+    """A `part` that may make and return arrays. A call from Python takes microseconds, so one kernel runs several."""
+    return cast(Function, Part(function, _nrt=True))
 
 
 def template(function: Function) -> Function:

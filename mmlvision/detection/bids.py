@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Records
 from mmlvision.casts import uint64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
 from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.prices import line_price, oval_price
@@ -57,7 +57,7 @@ def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: 
     bids.entrants[index], bids.wanted[index], bids.reserves[index] = entrant, entrant & wanted, entrant & passable
 
 
-@kernel
+@step
 def make_bids(edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes) -> Bids:
     """The pairs' gains are multiplied by the says too."""
     (shapes, (starts, _)), layers, size = proposals, edges.layers, len(edges.points)

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records
-from mmlvision.compiling import inlined, kernel
+from mmlvision.compiling import inlined, kernel, step
 from mmlvision.detection.census import radius_of
 from mmlvision.detection.proposals import COSINES, LINE, SINES
 from mmlvision.detection.proposers.seeds import FAR
 from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.lanes import WIDTH, Lanes, least, load, total, where
-from mmlvision.learning.subset import Overlaps
+from mmlvision.learning.subset import Overlaps, enlarged
 
 ECHO = 5.34  # nats per tie between outlines that coincide: more than a rough one gains
 REACH = 0.317  # of the radius: the gap at which that has fallen to nothing
@@ -60,33 +60,31 @@ def repeat_between(layers: Records, one: np.record, other: np.record) -> float:
 
 
 @kernel
-def list_echoers(layers: Records, shapes: Records, entrants: Flags) -> tuple[int, Indices, Floats]:
-    """The number of lines, and the entrants that can echo, with a key that is near for those that may: an outline's x
-    in the picture, and a straight stroke's slope, far below that."""
-    rows, places, lines, count = np.empty(len(shapes), np.int64), np.empty(len(shapes), np.float64), 0, 0
+def echo_keys(layers: Records, shapes: Records) -> Floats:
+    """Near for shapes that may echo: an outline's x in the picture, and a line's slope, far below that."""
+    keys = np.empty(len(shapes), np.float64)
     for row in range(len(shapes)):
-        shape = shapes[row]
-        rows[count], places[count] = row, key_of(layers, shape)
-        lines, count = (
-            lines + (shape.kind == LINE),
-            count + (entrants[row] and (shape.kind != LINE or 2 * abs(shape.lightness) > 1 or shape.faint)),
-        )
-    return lines, rows[:count], places[:count]
+        keys[row] = key_of(layers, shapes[row])
+    return keys
 
 
-@kernel
-def list_echoes(layers: Records, shapes: Records, rows: Indices, room: int) -> tuple[Overlaps, int]:
-    """As many overlaps as there is room for, and the number of all. `rows` are in the order of their keys."""
-    overlaps = Overlaps(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float64))
-    places, size = np.empty((len(rows), 2), np.float64), 0
-    for index in range(len(rows)):
-        shape = shapes[rows[index]]
+@step
+def add_echoes(
+    layers: Records, shapes: Records, order: Indices, entrants: Flags, overlaps: Overlaps, size: int
+) -> tuple[Overlaps, int]:
+    """Appends to the `size` overlaps that there are. `order` is that of the keys."""
+    rows, places, count = np.empty(len(shapes), np.int64), np.empty((len(shapes), 2), np.float64), 0
+    for turn in range(len(order)):
+        shape, rows[count] = shapes[order[turn]], order[turn]
         y = in_picture(layers[shape.layer], shape.x, shape.y)[1]
-        places[index, 0], places[index, 1] = key_of(layers, shape), shape.layer if shape.kind == LINE else y
-    for index in range(len(rows)):
+        places[count, 0], places[count, 1] = key_of(layers, shape), shape.layer if shape.kind == LINE else y
+        count += entrants[order[turn]] and (shape.kind != LINE or 2 * abs(shape.lightness) > 1 or shape.faint != 0)
+    for index in range(count):
+        if size + count > len(overlaps.nats):
+            overlaps = enlarged(overlaps, size, size + count)
         one = shapes[rows[index]]
         reach = PARALLEL if one.kind == LINE else radius_of(layers, one) / 2
-        for later in range(index + 1, len(rows)):
+        for later in range(index + 1, count):
             if places[later, 0] - places[index, 0] > reach:
                 break
             other, apart, nats = shapes[rows[later]], abs(places[later, 1] - places[index, 1]), 0.0
@@ -95,7 +93,7 @@ def list_echoes(layers: Records, shapes: Records, rows: Indices, room: int) -> t
                 nats = repeat_between(layers, one if shorter else other, other if shorter else one)
             elif one.kind != LINE and apart <= reach:
                 nats = echo_between(layers, one, other)
-            if nats > 0 and size < room:
+            if nats > 0:
                 overlaps.first[size], overlaps.second[size], overlaps.nats[size] = rows[index], rows[later], nats
             size += nats > 0
     return overlaps, size

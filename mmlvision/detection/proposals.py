@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Records
-from mmlvision.compiling import inlined
+from mmlvision.casts import uint64
+from mmlvision.compiling import inlined, kernel, step
 from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.lanes import WIDTH, where
 from mmlvision.sets.algebraic import Oval
@@ -47,6 +48,26 @@ class Proposals(NamedTuple):
 
 
 NO_PROPOSALS = Proposals(np.empty(0, PROPOSAL), NO_PAIRS)
+
+
+@step
+def put_together(first: Proposals, second: Proposals) -> Proposals:
+    """A copy of both, with no room to spare."""
+    count, size = len(first.shapes) + len(second.shapes), len(first.pairs.points) + len(second.pairs.points)
+    shapes, starts, points = np.empty(count, PROPOSAL), np.zeros(count + 1, np.int64), np.empty(size, np.int32)
+    row = 0
+    for some in (first, second):
+        offset = starts[row]
+        for index in range(len(some.shapes)):
+            shapes[row], starts[row + 1], row = some.shapes[index], offset + some.pairs.starts[index + 1], row + 1
+        for pair in range(len(some.pairs.points)):
+            points[uint64(offset + pair)] = some.pairs.points[pair]
+    return Proposals(shapes, Pairs(starts, points))
+
+
+@kernel
+def both(first: Proposals, second: Proposals) -> Proposals:
+    return put_together(first, second)
 
 
 @inlined

@@ -3,17 +3,17 @@
 from contextlib import nullcontext
 from typing import Any
 
+from mmlvision.caching import Cache
 from mmlvision.detection.evidence import weigh_evidence
 from mmlvision.detection.measure import measure
 from mmlvision.detection.proposals import Proposals
 from mmlvision.detection.proposers.propose import propose_shapes
 from mmlvision.detection.report import nothing, report
 from mmlvision.detection.select import select_shapes
-from mmlvision.detection.understudy import compilations, understudy
+from mmlvision.detection.understudy import understudy
 from mmlvision.edges.dashes import with_dashes
 from mmlvision.edges.find import Edges, find_edges
 from mmlvision.edges.picture import Picture
-from mmlvision.edges.planes import halve_planes
 from mmlvision.edges.pyramid import SMOOTHING, Focus, build_pyramid
 from mmlvision.options import Kind, Options
 
@@ -26,9 +26,9 @@ STRIDE = 2  # every second pixel of a chain is enough: smoothing ties neighbours
 
 def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     """Every octave proposes, one selection decides, and the winners are measured on the finest edges that show them."""
-    compiled = compilations(halve_planes)
+    misses = Cache.misses
     pyramid = build_pyramid(picture, options.noise, focus_of(options))
-    cold = options.threads > 1 and compilations(halve_planes) > compiled
+    cold = options.threads > 1 and Cache.misses > misses
     with understudy(f"{__package__}.rehearsal", picture.grey.dtype.name, *options.kinds) if cold else nullcontext():
         edges = find_edges(pyramid, STRIDE, options.threads)
         if options.max_gap:

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
-from mmlvision.detection.bids import Bids, make_bids
-from mmlvision.detection.echoes import list_echoers, list_echoes
+from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.compiling import kernel
+from mmlvision.detection.bids import make_bids
+from mmlvision.detection.echoes import add_echoes, echo_keys
 from mmlvision.detection.evidence import Evidence
-from mmlvision.detection.proposals import Proposals
-from mmlvision.detection.wishes import wishes_of
+from mmlvision.detection.proposals import LINE, Proposals
+from mmlvision.detection.wishes import Wishes, wishes_of
 from mmlvision.edges.find import Edges
-from mmlvision.learning.selection import Views, shared_points
-from mmlvision.learning.subset import Overlaps, Quota, best_subset, listed
+from mmlvision.learning.selection import Views, list_shared
+from mmlvision.learning.subset import Overlaps, Quota, best_subset, trimmed
 from mmlvision.options import Options
 
 
@@ -23,24 +24,25 @@ class Winners(NamedTuple):
 
 def select_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, options: Options) -> Winners:
     """The proposals that shorten the description most, less those of kinds that the user has not asked for."""
-    bids = make_bids(edges, proposals, evidence, wishes_of(options))
-    quota = None if options.n is None else Quota(int(options.n), bids.wanted, bids.reserves)
-    overlaps = find_overlaps(edges, proposals, evidence, bids)
-    kept, savings = best_subset(bids.gains, bids.prices, overlaps, quota, in_turn=True)
-    wanted = bids.wanted
+    order = echo_keys(edges.layers, proposals.shapes).argsort()
+    gains, prices, wanted, reserves, overlaps = tender(edges, proposals, evidence, wishes_of(options), order)
+    quota = None if options.n is None else Quota(int(options.n), wanted, reserves)
+    kept, savings = best_subset(gains, prices, overlaps, quota, in_turn=True)
     if quota is not None:
-        wanted, savings = wanted | bids.reserves, np.where(bids.reserves, np.minimum(savings, 0), savings)
+        wanted, savings = wanted | reserves, np.where(reserves, np.minimum(savings, 0), savings)
     rows = (kept & wanted).nonzero()[0]
     return Winners(rows, savings.take(rows))
 
 
-def find_overlaps(edges: Edges, proposals: Proposals, evidence: Evidence, bids: Bids) -> Overlaps:
-    """A stretch of edge pays once, whichever layers show it, and an outline's echo pays less."""
-    lines, echoers, keys = list_echoers(edges.layers, proposals.shapes, bids.entrants)
-    views = Views(edges.parents, bids.lengths, exclusive=lines)
-    overlaps = shared_points(proposals.pairs, evidence.gains, bids.entrants, views)
-    if len(echoers) < 2:
-        return overlaps
-    echoers = echoers.take(keys.argsort())
-    echoes = listed(lambda room: list_echoes(edges.layers, proposals.shapes, echoers, room), len(echoers))
-    return Overlaps._make(map(np.concatenate, zip(overlaps, echoes, strict=True))) if len(echoes.nats) else overlaps
+@kernel
+def tender(
+    edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes, order: Indices
+) -> tuple[Floats, Floats, Flags, Flags, Overlaps]:
+    """The bids and their overlaps: a stretch of edge pays once, whichever layers show it, and an echo pays less."""
+    bids, lines = make_bids(edges, proposals, evidence, wishes), 0
+    for index in range(len(proposals.shapes)):
+        lines += proposals.shapes[index].kind == LINE
+    views = Views(edges.parents, bids.lengths, lines)
+    overlaps, size = list_shared(proposals.pairs, evidence.gains, bids.entrants, views, len(edges.points))
+    overlaps, size = add_echoes(edges.layers, proposals.shapes, order, bids.entrants, overlaps, size)
+    return bids.gains, bids.prices, bids.wanted, bids.reserves, trimmed(overlaps, size)

@@ -6,14 +6,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from mmlvision.caching import PACKAGE
-
-
-def compilations(kernel: Any) -> int:
-    """How often this process has had to compile a kernel."""
-    return sum(kernel.stats.cache_misses.values()) if hasattr(kernel, "stats") else 0
 
 
 @contextlib.contextmanager

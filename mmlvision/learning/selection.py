@@ -6,10 +6,10 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import int64, uint32, uint64
-from mmlvision.compiling import kernel, part
+from mmlvision.compiling import kernel, part, step
 from mmlvision.learning.cost import pair_costs, parameter_costs, tariff
 from mmlvision.learning.model import Model, Rule, Sample
-from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, listed
+from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, enlarged, room_for, trimmed
 from mmlvision.sets.pairs import Pairs
 
 
@@ -58,8 +58,12 @@ def shared_points(pairs: Pairs, gains: Floats, entrants: Flags, views: Views = O
 
     A point of three kept shapes is taken off once too often, which only makes the third harder to keep.
     """
-    points = len(views.parents) or int(pairs.points.max(initial=-1)) + 1
-    return listed(lambda room: list_shared(pairs, gains, entrants, views, points, room), len(entrants))
+    return all_shared(pairs, gains, entrants, views, int(pairs.points.max(initial=-1)) + 1)
+
+
+@kernel
+def all_shared(pairs: Pairs, gains: Floats, entrants: Flags, views: Views, points: int) -> Overlaps:
+    return trimmed(*list_shared(pairs, gains, entrants, views, points))
 
 
 class Tally(NamedTuple):
@@ -73,24 +77,21 @@ class Tally(NamedTuple):
 
 @part
 def flush(overlaps: Overlaps, size: int, shape: int, tally: Tally, rivals: int) -> int:
-    """Appends a shape's overlaps with those that it has met, as far as there is room, and clears their tally."""
+    """Appends a shape's overlaps with those that it has met, and clears their tally."""
     for index in range(rivals):
         rival = tally.met[index]
         lesser, greater = tally.lesser[rival], tally.greater[rival]
         along = min(greater / min(tally.wholes[shape], tally.wholes[rival]), 1.0)
-        if size < len(overlaps.nats):
-            overlaps.first[size], overlaps.second[size] = shape, rival
-            overlaps.nats[size] = lesser + along * along * max(greater - lesser, 0.0)
+        overlaps.first[size], overlaps.second[size] = shape, rival
+        overlaps.nats[size] = lesser + along * along * max(greater - lesser, 0.0)
         tally.lesser[rival], tally.greater[rival], size = 0.0, 0.0, size + 1
     return size
 
 
-@kernel
-def list_shared(
-    pairs: Pairs, gains: Floats, entrants: Flags, views: Views, points: int, room: int
-) -> tuple[Overlaps, int]:
-    """As many overlaps as there is room for, and the number of all."""
-    overlaps = Overlaps(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float64))
+@step
+def list_shared(pairs: Pairs, gains: Floats, entrants: Flags, views: Views, points: int) -> tuple[Overlaps, int]:
+    """The overlaps, with room to spare, and their number."""
+    overlaps = room_for(4 * len(entrants))
     # Each point has a linked list of its pairs.
     latest, earlier, owners = np.empty(points, np.int32), np.empty(len(gains), np.int32), np.empty(len(gains), np.int32)
     sums, size = np.zeros((3, len(entrants))), int64(0)
@@ -123,5 +124,7 @@ def list_shared(
                     other = earlier[other]
                 view = views.parents[view] if len(views.parents) else -1
                 other = latest[view]
+        if size + rivals > len(overlaps.nats):
+            overlaps = enlarged(overlaps, size, size + rivals)
         size = flush(overlaps, size, shape, tally, rivals)
     return overlaps, size

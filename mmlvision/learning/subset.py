@@ -1,17 +1,15 @@
 """The subset of rival shapes that saves most, where two shapes cannot both be paid for the same data."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import kernel, part
+from mmlvision.compiling import kernel, part, step
 
 MAX_SWEEPS = 20  # every change shortens the description, and three sweeps nearly always settle it
 PIECE = 0.7  # share of a shape's gain: a rival that overlaps it by less leaves room for another
-USUAL_RIVALS = 16  # overlaps for each shape, which there is room for at first
 LEAST_GAIN = 1e-9  # share of a shape's gain: an exchange that saves less is rounding
 
 
@@ -23,11 +21,24 @@ class Overlaps(NamedTuple):
     nats: Floats
 
 
-def listed(lister: Callable[[int], tuple[Overlaps, int]], shapes: int) -> Overlaps:
-    """Calls a kernel that lists as many overlaps as it is given room for, and counts them all."""
-    overlaps, size = lister(room := USUAL_RIVALS * shapes)
-    first, second, nats = overlaps if size <= room else lister(size)[0]
-    return Overlaps(first[:size], second[:size], nats[:size])
+@step
+def room_for(count: int) -> Overlaps:
+    return Overlaps(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.float64))
+
+
+@step
+def enlarged(overlaps: Overlaps, size: int, needed: int) -> Overlaps:
+    """The first `size` overlaps, with room for twice as many as are needed."""
+    larger = room_for(2 * needed)
+    for entry in range(size):
+        larger.first[entry], larger.second[entry] = overlaps.first[entry], overlaps.second[entry]
+        larger.nats[entry] = overlaps.nats[entry]
+    return larger
+
+
+@step
+def trimmed(overlaps: Overlaps, size: int) -> Overlaps:
+    return Overlaps(overlaps.first[:size], overlaps.second[:size], overlaps.nats[:size])
 
 
 class Selection(NamedTuple):
@@ -64,11 +75,8 @@ def best_subset(
     With `in_turn`, two kept shapes' overlap comes off the savings of the weaker alone, so that a shape does not rank
     lower for having lesser neighbours.
     """
-    alone = gains - prices
-    contest = open_contest(overlaps, alone)
-    order = (-alone).argsort(kind="stable")
-    settle(contest, gains, order)
-    settled = savings_in_turn(contest, alone) if in_turn else contest.savings
+    order = (prices - gains).argsort(kind="stable")
+    contest, settled = hold_contest(overlaps, gains, prices, order, in_turn)
     if quota is not None:
         before = contest.kept.copy()
         meet_quota(contest, gains, order, quota, settled)
@@ -77,6 +85,18 @@ def best_subset(
 
 
 @kernel
+def hold_contest(
+    overlaps: Overlaps, gains: Floats, prices: Floats, order: Indices, in_turn: bool
+) -> tuple[Contest, Floats]:
+    alone = np.empty(len(gains), np.float64)
+    for shape in range(len(gains)):
+        alone[shape] = gains[shape] - prices[shape]
+    contest = open_contest(overlaps, alone)
+    settle(contest, gains, order)
+    return contest, savings_in_turn(contest, alone) if in_turn else contest.savings
+
+
+@step
 def savings_in_turn(contest: Contest, alone: Floats) -> Floats:
     savings = np.empty(len(alone), np.float64)
     for shape in range(len(alone)):
@@ -87,7 +107,7 @@ def savings_in_turn(contest: Contest, alone: Floats) -> Floats:
     return savings
 
 
-@kernel
+@step
 def open_contest(overlaps: Overlaps, alone: Floats) -> Contest:
     """Lists each overlap under both its shapes. Nothing is kept yet."""
     starts, size = np.empty(len(alone) + 1, np.int64), 2 * len(overlaps.nats)
@@ -175,7 +195,7 @@ def could_be_replaced(contest: Contest, shape: int) -> bool:
     return promise > contest.savings[shape]
 
 
-@kernel
+@step
 def settle(contest: Contest, gains: Floats, order: Indices) -> None:
     added = np.empty(len(order) + 1, np.int64)
     for sweep in range(MAX_SWEEPS):

@@ -10,7 +10,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records, joined_records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel
-from mmlvision.detection.proposals import NO_PROPOSALS, Proposals
+from mmlvision.detection.proposals import NO_PROPOSALS, Proposals, both
 from mmlvision.detection.proposers.demands import Demands, demands_of
 from mmlvision.detection.proposers.grid import index_points
 from mmlvision.detection.proposers.harvest import grow_seeds
@@ -20,7 +20,6 @@ from mmlvision.detection.proposers.seeds import list_seeds
 from mmlvision.detection.proposers.strokes import centre_strokes
 from mmlvision.edges.find import JOB_POINTS, Edges, batches_of
 from mmlvision.options import Options
-from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import cuts, share
 
 FACET = 0.45  # radians of an outline: a shorter run is a step or a facet of it, not the side of a polygon
@@ -44,22 +43,21 @@ def propose_shapes(edges: Edges, options: Options) -> Proposals:
 
 
 def joined(parts: list[Proposals]) -> Proposals:
-    parts = [part for part in parts if len(part.shapes)] or parts[:1]
-    if len(parts) == 1:
-        return parts[0]
-    shapes, pairs = zip(*parts, strict=True)
-    return Proposals(joined_records(shapes), Pairs.joined(pairs))
+    while len(parts) > 1:  # two by two, so that nothing is copied often
+        parts = [*map(both, parts[::2], parts[1::2]), *parts[len(parts) // 2 * 2 :]]
+    return parts[0]
 
 
 def find_runs(edges: Edges, demands: Demands, threads: int) -> Records:
-    """Cuts the chains into runs, and moves the points of strokes to their middle."""
+    return joined_records(share(lambda starts: runs_of(edges, starts, demands), batches_of(edges.starts), threads))
 
-    def of_chains(starts: Indices) -> Records:
-        runs = cut_chains(edges, starts, demands.arc_price)
-        centre_strokes(edges, runs, demands)
-        return runs
 
-    return joined_records(share(of_chains, batches_of(edges.starts), threads))
+@kernel
+def runs_of(edges: Edges, starts: Indices, demands: Demands) -> Records:
+    """Cuts some chains into runs, and moves the points of strokes to their middle."""
+    runs = cut_chains(edges, starts, demands.arc_price)
+    centre_strokes(edges, runs, demands)
+    return runs
 
 
 def line_jobs(edges: Edges, runs: Records, demands: Demands, sides: Floats) -> list[Callable[[], Proposals]]:
@@ -88,12 +86,7 @@ def propose_ovals(edges: Edges, runs: Records, demands: Demands, threads: int) -
         seeds, ranks = seeds.take(order), ranks.take(order)
 
     def grow(band: tuple[int, int]) -> Proposals:
-        shapes, (starts, members) = grow_seeds(
-            edges, grid, seeds, ranks[band[0] : band[1]].argsort() + band[0], demands
-        )
-        return Proposals(
-            shapes.view(np.uint8).copy().view(shapes.dtype), Pairs(starts, members.copy())
-        )  # which frees the room
+        return grow_seeds(edges, grid, seeds, ranks[band[0] : band[1]].argsort() + band[0], demands)
 
     # Bands keep the work in cache. An outline on the border of two bands is proposed twice; the selection keeps one.
     return joined(share(grow, cuts(len(seeds), math.sqrt(len(seeds) / JOB_SEEDS)), threads))

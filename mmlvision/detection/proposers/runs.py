@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import float64, int64, uint64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, part, step
 from mmlvision.edges.find import Edges
 from mmlvision.sets.algebraic import Moments, no_moments, scatter, taubin_circle, with_point
 from mmlvision.sets.line import Scatter, across_error, main_direction
@@ -170,7 +170,7 @@ def cut_chain(points: Records, start: int, end: int, terms: Terms, corners: Indi
         first, begin = begin, stop
 
 
-@kernel
+@step
 def cut_chains(edges: Edges, starts: Indices, arc_price: float) -> Records:
     """The runs of some chains, in order."""
     size = starts[-1] - starts[0]

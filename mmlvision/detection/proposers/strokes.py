@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Records
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposers.demands import Demands
 from mmlvision.detection.proposers.runs import moments, set_line, stride_of
 from mmlvision.edges.find import Edges
@@ -68,7 +68,7 @@ def centre(edges: Edges, run: np.record) -> None:
     set_line(run, edges.points, moments(edges.points, run.first, run.stop, run.first))
 
 
-@kernel
+@part
 def centre_strokes(edges: Edges, runs: Records, demands: Demands) -> None:
     """Centres the sides of thin strokes, and notes each moved point's signed gap."""
     for index in range(len(runs) if demands.stroke_width else 0):
