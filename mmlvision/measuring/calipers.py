@@ -35,6 +35,7 @@ EVEN = 0.9  # of its height where it shows: an edge that pools to less may chang
 NARROWEST = 2.6  # cells: the filter alone sets a stroke's two crests nearly so far apart
 STROKE_SPREAD = 0.7  # square pixels by which the usual stroke's own width sets its crests apart, and offsets the pull
 SMEAR = 1 / 6  # square cells by which pooling along a path of whole cells widens a crest
+GRAINY = 2.0  # times what neighbouring sectors differ by: the most noise that a texture is allowed, for calipers
 RANGE = 1e-3  # of its steepest slope: the least noise of a picture without any
 
 
@@ -242,7 +243,10 @@ def find_edge(track: Track, search: Search, guesses: Guesses, wishes: Wishes, ro
         length = pooled * math.hypot(stations[1, 0] - stations[0, 0], stations[1, 1] - stations[0, 1])
         softness = math.sqrt(max(variance * step**2 - 1, 0.0)) / length
         strength /= blotchiness(flat, width, noise, softness)
-    return Edge(gap, variance, height, noise * math.sqrt(pooled), sigmas, strength)
+    noise *= math.sqrt(pooled)
+    if CLEAR * noise > height:  # a crest that leaves the path looks like noise, but not from one sector to the next
+        noise = min(noise, GRAINY * max(noise_of(track.slopes.reshape(-1), track.slopes.shape[1]), floor))
+    return Edge(gap, variance, height, noise, sigmas, strength)
 
 
 @kernel

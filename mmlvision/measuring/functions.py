@@ -13,6 +13,7 @@ from mmlvision.measuring.calipers import Wishes
 from mmlvision.measuring.scales import Progress, measure_guesses
 from mmlvision.options import STROKE_WIDTH, Options, Polarity, is_number
 from mmlvision.results.circles import Circles
+from mmlvision.results.detection import Detection
 from mmlvision.results.ellipses import Ellipses
 from mmlvision.results.kinds import KINDS
 from mmlvision.results.lines import Lines
@@ -40,6 +41,8 @@ def checked_guesses(guesses: Any, kind: str) -> Floats:
     """Rows of five, as calipers take them."""
     names = COLUMNS[kind]
     expected = f"guesses must be {kind} that were found before, or rows of ({', '.join(names)})"
+    if isinstance(guesses, Detection):
+        raise ValueError(f"{expected}; got shapes of all kinds, so pass their .{kind}")
     if isinstance(guesses, Shape):
         guesses = guesses._shapes[[guesses._row]]
     if isinstance(guesses, Shapes):
@@ -91,7 +94,8 @@ def measure_kind(kind: str, image: Source, guesses: Any, reach: float, threads: 
     parameters, absent = found.rows[:, : len(COLUMNS[kind])], np.isnan(found.rows[:, 0])
     contrasts, widths, blurs = (np.where(absent, np.nan, it) for it in (found.contrasts, found.widths, found.blurs))
     pairs = Pairs.from_labels(found.owners, len(rows))
-    doubts = STROKE_BIAS * (found.widths > 0) + PULL_BIAS * found.blurs**4 / (progress.sizes**2 + found.blurs**2)
+    tightest = progress.sizes if kind != "ellipses" else progress.sizes**2 / rows[:, 2:4].max(1)  # the bend's radius
+    doubts = STROKE_BIAS * (found.widths > 0) + PULL_BIAS * found.blurs**4 / (tightest**2 + found.blurs**2)
     return KINDS[kind].result(
         canonical(parameters) if kind == "ellipses" else parameters,
         found.strengths**2 / 2 / math.log(2),

@@ -9,6 +9,7 @@ from mmlvision.arrays import TINY, Flags, Floats, Indices, Mixed
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.measuring.calipers import WINDOW, Readings, Wishes, read_strips
+from mmlvision.measuring.rivals import are_curves, are_polygons
 from mmlvision.measuring.strips import SECTOR, Guesses, unroll
 from mmlvision.measuring.testimony import PRESENT
 from mmlvision.sets.geometry import Geometry
@@ -20,7 +21,7 @@ LEAST_SHARE = 1 / 8  # of the calipers that must meet the shape
 STRAYS = 0.3  # the clutter's points, in shares of the calipers: burrs, dirt and other edges
 FINEST = 0.01  # cells: the least noise of a point, which is about what interpolation leaves
 BENT = 2.0  # a round shape's points lie at least this many times as far from their best line
-CORNERED = 3.0  # times the squares that two lines leave: a round shape that leaves more only touches two sides
+ROUGH = 0.15  # cells rms: a whole outline that strays more may have corners
 SETTLED = 3e-3  # nats for each point: a step of the engine that gains less is the last
 TRUST = 0.05  # share of the error: a step of the descent that promises less is not checked
 LAST_STEP = 0.01  # the same, for the final fit
@@ -62,7 +63,7 @@ class Measured(NamedTuple):
     weights: Floats  # the independent evidence in each of its points
     points: Floats
     owners: Indices  # per point
-    cornered: Flags  # whether the edge is clear, but two straight sides
+    unlike: Flags  # whether the edge is clear, but of another kind
 
     @classmethod
     def none(cls, count: int) -> "Measured":
@@ -171,16 +172,6 @@ def inner_points(points: Floats, pairs: Pairs, spacings: Floats, tangents: Float
     return pairs.where(~beside)
 
 
-def squares_as_corner(points: Floats, pairs: Pairs, rows: Floats) -> Floats:
-    """What two lines leave of each shape's points, one for each half of their chord; infinite if a half has too few."""
-    chords = Line().refit(points, rows, pairs, np.ones(len(pairs.points)))[pairs.shapes]
-    later, squares = ((points[pairs.points] - chords[:, :2]) * chords[:, 2:4]).sum(1) > 0, np.zeros(len(rows))
-    for half in pairs.where(later), pairs.where(~later):
-        sides = Line().refit(points, rows, half, np.ones(len(half.points)))
-        squares += np.where(half.sizes > 2, half.sums(Line().distances(points, sides, half)), np.inf)
-    return squares
-
-
 def point_weights(
     offsets: Floats, pairs: Pairs, freedoms: int, noises: Floats, strengths: Floats, spacings: Floats
 ) -> Floats:
@@ -216,12 +207,14 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     shapes, held = fit_points(family, given, readings, pairs, look.step)
     own = pairs.where(held)
     present = (own.sizes > 0) & (own.sizes >= LEAST_SHARE * readings.calipers)
-    cornered, tangents = np.zeros(len(rows), bool), np.zeros(len(rows))
+    unlike, tangents = np.zeros(len(rows), bool), np.zeros(len(rows))
     partial = present & (own.sizes < WHOLE * readings.calipers) & bool(harmonics)  # a whole outline is not straight
-    if partial.any():
-        squares, arcs = own.sums(family.distances(points, shapes, own)), 2 * own.sizes < readings.calipers
-        cornered = partial & (CORNERED * squares_as_corner(points, own, rows) < squares)
-        tangents = np.sqrt(lengths / np.pi * TANGENT * np.sqrt(squares / np.maximum(own.sizes, 1))) * arcs
+    if harmonics:
+        variances = own.sums(family.distances(points, shapes, own)) / np.maximum(own.sizes, 1)
+        unlike = are_polygons(points, own, variances, partial | present & (variances > (ROUGH * look.step) ** 2))
+        tangents = np.sqrt(lengths / np.pi * TANGENT * np.sqrt(variances)) * (
+            partial & (2 * own.sizes < readings.calipers)
+        )
     spacings = lengths / np.maximum(readings.calipers, 1)
     own = inner_points(points, own, spacings, tangents, freedoms + FEWEST_SPARE)
 
@@ -230,13 +223,16 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     offsets = family.offsets(points, shapes, own)
     squares = own.sums(offsets**2)
     strengths = np.fmax(readings.strengths, steadiness(readings, squares, own.sizes, freedoms, spacings))
-    present &= (own.sizes > freedoms) & ~cornered & (strengths > look.wishes.least_sigmas)
+    present &= (own.sizes > freedoms) & (strengths > look.wishes.least_sigmas)
+    if not harmonics:
+        unlike = present & are_curves(points, own, shapes, offsets)
     if partial.any():
         chords = Line().refit(points, rows, own, ones)
         present &= ~partial | (own.sums(Line().distances(points, chords, own)) > BENT**2 * squares)
 
+    present &= ~unlike
     weights = point_weights(offsets, own, freedoms, readings.noises.clip(max=look.step), strengths, spacings)
     outlines, kept = as_outlines(shapes, rows, harmonics), np.repeat(present, own.sizes)
     outlines[~present] = np.nan
     profile = strengths, readings.blurs, readings.contrasts, readings.widths, weights
-    return Measured(outlines, *profile, points.take(own.points[kept], 0), own.shapes[kept], cornered)
+    return Measured(outlines, *profile, points.take(own.points[kept], 0), own.shapes[kept], unlike)

@@ -41,10 +41,11 @@ class Progress:
         if not len(rows):
             return rows
         new = measure_outlines(look, self.family, self.harmonics, guesses[rows], self.threads)
-        if not (len(new.points) or new.cornered.any()):
+        if not (len(new.points) or new.unlike.any()):
             return rows[:0]
         better = (new.strengths > self.best.strengths[rows]) | (look.step < self.steps[rows])
-        self.best.cornered[rows] |= new.cornered & better & (self.steps[rows] > 0)  # blur had rounded a corner
+        # Larger cells round a corner off, so what is plainly of another kind stays so.
+        self.best.unlike[rows] |= new.unlike & better & ((self.steps[rows] > 0) | (new.strengths > PLAIN))
         moves = abs(new.rows - guesses[rows])[:, :4].max(1)
         found = moves <= UNSEEN * (look.reach + look.step / 2)
         rows, owners, taken = rows[found], rows[new.owners], found[new.owners]
@@ -89,7 +90,7 @@ def measure_guesses(pixels: Mixed, guesses: Floats, reach: float, wishes: Wishes
         seek(look._replace(reach=reach / 2), guesses, np.flatnonzero(beyond), progress)
         beyond = progress.are_beyond(guesses, reach)
     # A stroke has a side of either sign, so only now is its polarity known.
-    return progress.without(beyond | (wishes.polarity * progress.best.contrasts < 0) | progress.best.cornered)
+    return progress.without(beyond | (wishes.polarity * progress.best.contrasts < 0) | progress.best.unlike)
 
 
 def seek(look: Look, guesses: Floats, left: Indices, progress: Progress) -> None:

@@ -22,6 +22,8 @@ SMALL = 9  # shapes: a lattice of fewer could be chance, unless it is half of al
 LARGE = 40  # and so could one of fewer than this, unless it is twice as regular
 FULL = 0.8  # share of the box of its rows and columns that a board's outline fills
 KNIT = 3.0  # of its eight neighbours that a shape has on average, at least: chance makes only straggling lattices
+EXACT = 0.02  # steps: a lattice whose usual miss is less is no chance, and needs half as many
+MOST = 0.8  # share of the shapes: a lattice of fewer may be every second row of a board with gaps
 CORNER = 3  # of those neighbours that a corner has
 SHEARS = np.array([[[1, a], [b, 1]] for a, b in [(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)]])
 BIASES = np.array([0.999, 1, 1, 1, 1])  # of steps that are equally short, the present ones stay
@@ -47,6 +49,10 @@ class Lattice(NamedTuple):
         """The shape in each of some cells, or -1."""
         slots = np.minimum(self.cells.searchsorted(cells), len(self.cells) - 1)
         return np.where(self.cells[slots] == cells, self.rows[slots], -1)
+
+    def neighbours(self) -> Indices:
+        """How many of the eight cells round each shape hold one."""
+        return (self.holding(self.cells[:, None] + AROUND) >= 0).sum(1)
 
 
 def foretold(dots: Dots, lattice: Lattice, cells: Indices) -> tuple[Floats, Floats]:
@@ -105,7 +111,7 @@ def pruned(dots: Dots, lattice: Lattice) -> Lattice:
     """Without the strays that lay near a free place by chance. What is no lattice at all comes back empty."""
     places, steps = foretold(dots, lattice, lattice.cells)
     misses = in_steps((dots.places[lattice.rows] - places)[:, None, :2], steps)[:, 0]
-    neighbours = (lattice.holding(lattice.cells[:, None] + AROUND) >= 0).sum(1)
+    neighbours = lattice.neighbours()
     usual, joined = np.median(misses), neighbours > 0
     kept = joined & (misses < max(SURE, OUTLYING * usual))
     if usual < REGULAR and not kept.all() and kept.sum() >= 4:  # a stray's neighbours seemed to miss too
@@ -119,7 +125,7 @@ def pruned(dots: Dots, lattice: Lattice) -> Lattice:
     small = kept.sum() < min(LARGE, len(dots.places) / 2)
     kept &= (
         (usual < REGULAR / (1 + small))
-        & (neighbours[kept].sum() >= KNIT * kept.sum())
+        & (neighbours[kept].sum() >= KNIT / (1 + (usual < EXACT)) * kept.sum())
         & (kept.sum() >= max(min(SMALL, len(dots.places) / 2), 4))
     )
     return Lattice(lattice.cells[kept], lattice.rows[kept])
@@ -178,8 +184,8 @@ def lattice_of(centers: Floats, sizes: Floats) -> Indices:
     for seed in itertools.islice((seed for seed in seeds_of(dots) if not tried[seed].all()), SEEDS):
         lattice = pruned(dots, grown(dots, Lattice(np.array([0, 1, ROW, ROW + 1]), seed)))
         tried[lattice.rows] = tried[seed] = True
-        best = max(best, lattice, key=lambda it: len(it.rows))
-        if 2 * len(best.rows) > len(centers):
+        best = max(best, lattice, key=lambda it: it.neighbours().sum())  # a finer one holds more strays by chance
+        if len(best.rows) > MOST * len(centers):
             break
     if len(best.rows):
         places[best.rows] = upright(best.cells, centers[best.rows])

@@ -145,8 +145,31 @@ def test_a_patch_of_texture_on_plain_ground_is_no_arc():
 @pytest.mark.parametrize(("name", "kind"), [("coins.png", "circles"), ("rocket.jpg", "lines"), ("coffee.png", "lines")])
 def test_real_edges_are_no_blotches_though_they_change_along_their_way(name, kind):
     image = mv.read_image(Path(__file__).parents[2] / "images" / name)
-    guesses = getattr(mv, f"detect_{kind}")(image, **({"min_length": 30} if kind == "lines" else {}))
+    guesses = getattr(mv.detect(image, min_length=30), kind)  # `detect_lines` gives chords of curves, which are absent
     assert getattr(mv, f"measure_{kind}")(image, guesses).absent.mean() < 0.1
+
+
+@pytest.mark.parametrize("size", [10, 16, 24, 32])
+@pytest.mark.parametrize("part", ["square hole", "hexagonal hole", "chamfer"])
+def test_straight_sides_are_no_circle(part, size):
+    rng = np.random.default_rng(size)
+    turns = {"square hole": np.arange(4) / 2, "hexagonal hole": np.arange(6) / 3, "chamfer": np.arange(3) / 4}[part]
+    turns, size = np.pi * turns + rng.uniform(0, 7), size + 10 * (part != "square hole")
+    inside = render(lambda x, y: np.max([turned(x, y, (60, 60), turn)[0] for turn in turns], 0) < size, 120, 120)
+    assert mv.measure_circles(exposed(rng, 60 + 130 * inside, 3), [[60, 60, size]]).absent.all()
+
+
+@pytest.mark.parametrize(("radius", "absent"), [(15, True), (30, True), (60, True), (400, False), (2000, False)])
+def test_a_rim_is_no_line_but_a_slight_bow_is(radius, absent):
+    inside = render(lambda x, y: np.hypot(x - 60, y - 30 - radius) < radius, 120, 90)
+    found = mv.measure_lines(exposed(np.random.default_rng(0), 60 + 130 * inside, 3), [[30, 32, 90, 32]])
+    assert found.absent[0] == absent
+
+
+def test_guesses_of_all_kinds_are_refused_with_advice():
+    image = discs([(80, 60, 20)])
+    with pytest.raises(ValueError, match=r"guesses must .* pass their \.circles"):
+        mv.measure_circles(image, mv.detect(image))
 
 
 @pytest.mark.parametrize("stronger", [-100, 100])

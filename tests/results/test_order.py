@@ -30,6 +30,16 @@ def test_a_board_with_gaps_is_numbered_through_perspective_and_a_lens(tilt, lens
     np.testing.assert_array_equal(grid, [*cells, *[[-1, -1]] * 3])
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_board_that_lacks_a_third_is_not_numbered_by_every_second_column(seed):
+    rng = np.random.default_rng(seed)
+    cells = rng.permutation(np.indices((6, 8)).reshape(2, -1).T)[:32]
+    grid = dots(50 * cells[:, ::-1] + rng.normal(0, 0.1, cells.shape), 8).grid()
+    numbered = grid[:, 0] >= 0
+    assert numbered.mean() > 0.9
+    assert len(np.unique((cells - grid)[numbered], axis=0)) == 1
+
+
 @pytest.mark.parametrize("turn", np.linspace(-0.3, 0.3, 5))
 def test_a_wide_lens_costs_a_board_no_corner(turn):
     cells = np.indices((7, 9)).reshape(2, -1).T
