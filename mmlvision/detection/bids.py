@@ -41,7 +41,7 @@ def say_of(layers: Records, shape: np.record) -> float:
     return scale ** (1 / 3) * math.sqrt(size / PLAIN_SIZE) * layer.smoothing / layers[0].smoothing
 
 
-@part
+@inlined
 def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: Wishes, bids: Bids) -> None:
     shape, (starts, points) = proposals.shapes[index], proposals.pairs
     members, polygon, price = points[starts[index] : starts[index + 1]], False, np.inf
@@ -57,21 +57,31 @@ def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: 
     bids.entrants[index], bids.wanted[index], bids.reserves[index] = entrant, entrant & wanted, entrant & passable
 
 
-@step
-def make_bids(edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes) -> Bids:
-    """The pairs' gains are multiplied by the says too."""
-    (shapes, (starts, _)), layers, size = proposals, edges.layers, len(edges.points)
-    sums, flags = np.empty((2, len(shapes)), np.float64), np.empty((3, len(shapes)), np.bool_)
-    bids = Bids(sums[0], sums[1], flags[0], flags[1], flags[2], np.empty(size, np.float64))
-    others, regions, taken = np.zeros(len(layers)), np.zeros(len(edges.regions)), np.zeros(size, np.bool_)
-    census = Census(np.zeros(len(layers)), others, regions, np.zeros(SIZES), np.zeros(SIZES), taken)
-    take_census(edges, proposals, evidence.weights, census)
+@part
+def fill_bids(
+    edges: Edges, proposals: Proposals, evidence: Evidence, census: Census, wishes: Wishes, bids: Bids
+) -> None:
+    shapes, (starts, _) = proposals
     for index in range(len(shapes)):
         bid(edges, proposals, index, census, wishes, bids)
         say = shapes[index].say
         for pair in range(uint64(starts[index]), uint64(starts[index + 1])):
             evidence.gains[pair] *= say
-    for point in range(size):
-        layer = layers[edges.points[point].layer]
-        bids.lengths[point] = evidence.weights[point] * layer.smoothing * layer.scale
+    for chain in range(len(edges.starts) - 1):
+        layer = edges.layers[edges.points[edges.starts[chain]].layer]
+        tie = layer.smoothing * layer.scale
+        for point in range(uint64(edges.starts[chain]), uint64(edges.starts[chain + 1])):
+            bids.lengths[point] = evidence.weights[point] * tie
+
+
+@step
+def make_bids(edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes) -> Bids:
+    """The pairs' gains are multiplied by the says too."""
+    count, layers, size = len(proposals.shapes), len(edges.layers), len(edges.points)
+    sums, flags = np.empty((2, count), np.float64), np.empty((3, count), np.bool_)
+    bids = Bids(sums[0], sums[1], flags[0], flags[1], flags[2], np.empty(size, np.float64))
+    regions, taken = np.zeros(len(edges.regions)), np.zeros(size, np.bool_)
+    census = Census(np.zeros(layers), np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken)
+    take_census(edges, proposals, evidence.weights, census)
+    fill_bids(edges, proposals, evidence, census, wishes, bids)
     return bids

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import uint32
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, kernel, lean, part
 from mmlvision.detection.corners import left_by_corners
 from mmlvision.detection.filling import share_filled
 from mmlvision.detection.proposals import COSINES, LINE, SINES, SPECK, Proposals, oval_of, seen_by
@@ -179,12 +179,11 @@ def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.reco
     shape.filled = 0.0 if straight or shape.gap else share_filled(edges, shape)
 
 
-@kernel
-def weigh_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, steepest: Singles, hexagons: bool) -> None:
-    (shapes, (starts, points)), most = proposals, 0
-    for index in range(len(shapes)):
-        most = max(most, starts[index + 1] - starts[index])
-    scratch = np.empty(most, np.float64)
+@lean
+def weigh_shapes(
+    edges: Edges, proposals: Proposals, evidence: Evidence, steepest: Singles, scratch: Floats, hexagons: bool
+) -> None:
+    shapes, (starts, points) = proposals
     for index in range(len(shapes)):
         own = slice(starts[index], starts[index + 1])
         members = Members(points[own], evidence.gains[own], scratch)
@@ -198,7 +197,7 @@ def weigh_evidence(edges: Edges, proposals: Proposals, hexagons: bool, threads: 
 
     def weigh(job: tuple[int, int]) -> None:
         some = Proposals(shapes[job[0] : job[1]], Pairs(starts[job[0] : job[1] + 1], points))
-        weigh_shapes(edges, some, evidence, steepest, hexagons)
+        weigh_shapes(edges, some, evidence, steepest, np.empty(len(weights)), hexagons)
 
     share(weigh, cuts(len(shapes), math.sqrt(len(points) / JOB_POINTS)), threads)
     return evidence

@@ -112,9 +112,18 @@ def level_out(points: Records, line: np.record, members: Members, places: Floats
 
 @kernel
 def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, savings: Floats) -> Start:
-    (starts, members), scratch = pairs, np.empty((6, 6), np.float64)
-    rows, places, costs = np.empty((len(shapes), 5)), np.empty((len(members), 2)), np.empty(len(members))
-    slots, trust, levelled = np.empty(len(members), np.int32), np.empty(len(members)), np.empty((len(members), 2))
+    size = len(pairs.points)
+    places, levelled, slots = np.empty((size, 2)), np.empty((size, 2)), np.empty(size, np.int32)
+    start = Start(np.empty((len(shapes), 5)), places, levelled, np.empty(size), np.empty(size), slots)
+    fill_start(edges, weights, Proposals(shapes, pairs), savings, start, np.empty((6, 6)))
+    return start
+
+
+@part
+def fill_start(
+    edges: Edges, weights: Floats, chosen: Proposals, savings: Floats, start: Start, scratch: Floats
+) -> None:
+    (shapes, (starts, members)), (rows, places, levelled, costs, trust, slots) = chosen, start
     for index in range(len(shapes)):
         shape, own, row = shapes[index], slice(starts[index], starts[index + 1]), rows[index]
         moved = edges.points[members[own.start]].layer != shape.layer
@@ -135,7 +144,6 @@ def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, sav
             row[2], row[3], row[4] = shape.cos, shape.sin, 2 * shape.a
         else:
             row[2], row[3], row[4] = shape.a, shape.b, math.atan2(shape.sin, shape.cos)
-    return Start(rows, places, levelled, costs, trust, slots)
 
 
 def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Winners, options: Options) -> Measured:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Mixed, read_only
+from mmlvision.arrays import Flags, Floats, Indices, Mixed, read_only
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel, part, template
 from mmlvision.detection.ends import fill_ends
@@ -129,29 +129,44 @@ def append_points(held: Held, form: Form, table: Table, size: int) -> int:
     return size
 
 
-@kernel
-def tabulate(grey: Mixed, edges: Edges, measured: Measured, order: Indices, form: Form) -> Table:
-    """The shapes are described as they come, which keeps the picture in cache, and then put in `order`."""
-    size, columns, most, count = len(order), form.columns, 0, 0
-    described, wanted = np.empty((size, columns + 4)), np.empty(size, np.bool_)
-    for index in range(size):
+@part
+def describe_all(grey: Mixed, edges: Edges, measured: Measured, form: Form, described: Floats, wanted: Flags) -> int:
+    """A row of parameters and profile for each shape. Returns the most points that those which are wanted hold."""
+    columns, most = form.columns, 0
+    for index in range(len(wanted)):
         shape, held, row = measured.shapes[index], held_by(edges, measured, index), described[index]
         wanted[index] = not form.shared or columns_of(shape.kind, held.row) == columns
         wanted[index] = wanted[index] and describe(grey, edges, shape, held, row[:columns], row[columns:])
         most += wanted[index] * len(held.points)
-    starts, measures = np.zeros(size + 1, np.int64), np.empty((size, 5))
-    pairs = Pairs(starts, np.empty(most, np.int32))
-    table = Table(np.empty((size, columns)), measures, np.empty((most, 2)), pairs, np.empty(most))
-    for turn in range(size):
-        index = order[turn]
-        if wanted[index]:
-            held, measures[count, 0] = held_by(edges, measured, index), measured.savings[index] / math.log(2)
-            for column in range(columns):
-                shift = form.origin[column % 2] * (column < 2 or held.kind == LINE)
-                table.parameters[count, column] = described[index, column] + shift
-            for column in range(4):
-                measures[count, 1 + column] = described[index, columns + column]
-            starts[count + 1], count = append_points(held, form, table, starts[count]), count + 1
-    most = starts[count]
-    pairs = Pairs(starts[: count + 1], pairs.points[:most])
-    return Table(table.parameters[:count], measures[:count].T, table.points[:most], pairs, table.weights[:most])
+    return most
+
+
+@part
+def append_all(edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form, table: Table) -> None:
+    for count in range(len(order)):
+        index, starts, measures = order[count], table.pairs.starts, table.measures[count]
+        held, row, measures[0] = (
+            held_by(edges, measured, index),
+            described[index],
+            measured.savings[index] / math.log(2),
+        )
+        for column in range(form.columns):
+            table.parameters[count, column] = row[column] + form.origin[column % 2] * (column < 2 or held.kind == LINE)
+        for column in range(4):
+            measures[1 + column] = row[form.columns + column]
+        starts[count + 1] = append_points(held, form, table, starts[count])
+
+
+@kernel
+def tabulate(grey: Mixed, edges: Edges, measured: Measured, order: Indices, form: Form) -> Table:
+    """The shapes are described as they come, which keeps the picture in cache, and then put in `order`."""
+    described, wanted = np.empty((len(order), form.columns + 4)), np.empty(len(order), np.bool_)
+    most, kept, count = describe_all(grey, edges, measured, form, described, wanted), np.empty(len(order), np.int64), 0
+    for turn in range(len(order)):
+        kept[count], count = order[turn], count + wanted[order[turn]]
+    pairs = Pairs(np.zeros(count + 1, np.int64), np.empty(most, np.int32))
+    table = Table(np.empty((count, form.columns)), np.empty((count, 5)), np.empty((most, 2)), pairs, np.empty(most))
+    append_all(edges, measured, kept[:count], described, form, table)
+    most = pairs.starts[count]
+    pairs = Pairs(pairs.starts, pairs.points[:most])
+    return Table(table.parameters, table.measures.T, table.points[:most], pairs, table.weights[:most])

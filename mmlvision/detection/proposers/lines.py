@@ -147,12 +147,10 @@ def spill(points: Records, line: Segment, end: int, way: int) -> int:
     return end
 
 
-@kernel
-def join_runs(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: float) -> Proposals:
-    """Grows a line from each free run in `order`, over a grid of their ends."""
-    points, free, taken, count = edges.points, np.ones(len(runs), np.bool_), np.empty(len(runs), np.int32), 0
-    shapes, starts = np.empty(len(runs), PROPOSAL), np.zeros(len(runs) + 1, np.int64)
-    members, offered = np.empty(len(points) + 2 * SPILL * len(runs) + 1, np.int32), np.zeros(len(points), np.int32)
+@part
+def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines: Proposals, offered: Indices) -> int:
+    """Fills in the lines, and returns their number. `offered` tells for each point the last line that has it."""
+    (runs, grid, _, free, taken), (shapes, (starts, members)), points, count = pool, lines, edges.points, 0
     for turn in range(len(order)):
         seed, shape, size = runs[order[turn]], shapes[count], starts[count]
         if not free[order[turn]] or (seed.pixels < MIN_SEED and not max_gap):
@@ -170,9 +168,17 @@ def join_runs(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: 
                 members[uint64(size)] = point
                 size, offered[point] = size + (offered[point] != count), count
         place(shape, Oval(line.scatter.x, line.scatter.y, (line.high - line.low) / 2 + 1, 0.0, line.dx, line.dy))
-        starts[count], shape.gap, shape.in_view = (
-            size,
-            0.0,
-            min(inked / (2 * shape.a), 1.0) if bridged or seed.gap else 1.0,
-        )
+        starts[count], shape.gap = size, 0.0
+        shape.in_view = min(inked / (2 * shape.a), 1.0) if bridged or seed.gap else 1.0
+    return count
+
+
+@kernel
+def join_runs(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: float) -> Proposals:
+    """Grows a line from each free run in `order`, over a grid of their ends."""
+    pool = Pool(runs, grid, edges.layers[0], np.ones(len(runs), np.bool_), np.empty(len(runs), np.int32))
+    shapes, starts = np.empty(len(runs), PROPOSAL), np.zeros(len(runs) + 1, np.int64)
+    members = np.empty(len(edges.points) + 2 * SPILL * len(runs) + 1, np.int32)
+    lines, offered = Proposals(shapes, Pairs(starts, members)), np.zeros(len(edges.points), np.int32)
+    count = join_in_turn(edges, pool, order, max_gap, lines, offered)
     return Proposals(shapes[:count], Pairs(starts[: count + 1], members[: starts[count]]))

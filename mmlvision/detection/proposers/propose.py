@@ -15,7 +15,7 @@ from mmlvision.detection.proposers.demands import Demands, demands_of
 from mmlvision.detection.proposers.grid import index_points
 from mmlvision.detection.proposers.harvest import grow_seeds
 from mmlvision.detection.proposers.lines import join_runs, run_ends
-from mmlvision.detection.proposers.runs import cut_chains
+from mmlvision.detection.proposers.runs import MIN_RUN, RUN, cut_chains
 from mmlvision.detection.proposers.seeds import list_seeds
 from mmlvision.detection.proposers.strokes import centre_strokes
 from mmlvision.edges.find import JOB_POINTS, Edges, batches_of
@@ -55,7 +55,9 @@ def find_runs(edges: Edges, demands: Demands, threads: int) -> Records:
 @kernel
 def runs_of(edges: Edges, starts: Indices, demands: Demands) -> Records:
     """Cuts some chains into runs, and moves the points of strokes to their middle."""
-    runs = cut_chains(edges, starts, demands.arc_price)
+    size = starts[-1] - starts[0]
+    room = np.empty(size // MIN_RUN + 1, RUN)
+    runs = room[: cut_chains(edges, starts, demands.arc_price, np.empty(size + 1, np.int64), room)]
     centre_strokes(edges, runs, demands)
     return runs
 

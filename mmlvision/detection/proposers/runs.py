@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import float64, int64, uint64
-from mmlvision.compiling import inlined, part, step
+from mmlvision.compiling import inlined, part
 from mmlvision.edges.find import Edges
 from mmlvision.sets.algebraic import Moments, no_moments, scatter, taubin_circle, with_point
 from mmlvision.sets.line import Scatter, across_error, main_direction
@@ -170,17 +170,13 @@ def cut_chain(points: Records, start: int, end: int, terms: Terms, corners: Indi
         first, begin = begin, stop
 
 
-@step
-def cut_chains(edges: Edges, starts: Indices, arc_price: float) -> Records:
-    """The runs of some chains, in order."""
-    size = starts[-1] - starts[0]
-    runs, corners, count = np.empty(size // MIN_RUN + 1, RUN), np.empty(size + 1, np.int64), 0
+@part
+def cut_chains(edges: Edges, starts: Indices, arc_price: float, corners: Indices, runs: Records) -> int:
+    """Fills in the runs of some chains, in order, and returns their number."""
+    count = 0
     for chain in range(len(starts) - 1):
         point = edges.points[starts[chain]]
-        terms = Terms(
-            float(edges.layers[point.layer].width + edges.layers[point.layer].height),
-            arc_price,
-            stride_of(point.length),
-        )
+        layer = edges.layers[point.layer]
+        terms = Terms(float(layer.width + layer.height), arc_price, stride_of(point.length))
         count += cut_chain(edges.points, starts[chain], starts[chain + 1], terms, corners, runs[count:])
-    return runs[:count]
+    return count
