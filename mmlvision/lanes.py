@@ -227,6 +227,13 @@ def rises(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
     return builder.fsub(*(builder.shuffle_vector(lanes, lanes, WHOLES(order)) for order in (after, before)))
 
 
+@operation(types.UniTuple(LANES, WIDTH + 1))
+def windows(context: Any, builder: Any, kinds: Any, left: Any, right: Any) -> Any:
+    """Those that begin at each lane of a row of twice the width. A load across two lines of the cache costs more."""
+    orders = (WHOLES([*range(first, first + WIDTH)]) for first in range(WIDTH + 1))
+    return cgutils.pack_array(builder, [builder.shuffle_vector(left, right, order) for order in orders])
+
+
 @operation(MASK)
 def first_lanes(context: Any, builder: Any, kinds: Any, count: Any) -> Any:
     return builder.fcmp_ordered("<", FLOATS([*range(WIDTH)]), spread_over_lanes(context, builder, kinds[0], count))

@@ -1,16 +1,17 @@
 """Turns the measured shapes into results, in the picture's pixels."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Mixed, read_only
+from mmlvision.arrays import Floats, Indices, Mixed, read_only
 from mmlvision.casts import uint64
-from mmlvision.compiling import inlined, kernel, part, template
+from mmlvision.compiling import inlined, kernel, lean, part, template
 from mmlvision.detection.ends import fill_ends
 from mmlvision.detection.measure import Measured
-from mmlvision.detection.profiles import Held, read_profile
+from mmlvision.detection.profiles import Held, Profile, read_profile
 from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.detection.pull import fill_outline
 from mmlvision.detection.roughness import tiedness
@@ -24,10 +25,12 @@ from mmlvision.results.ellipses import Ellipses
 from mmlvision.results.lines import Lines
 from mmlvision.results.support import Support
 from mmlvision.sets.pairs import NO_PAIRS, Pairs
+from mmlvision.threads import cuts, share
 
 # An edge point's weight in the standard errors, over its weight in the selection. Shapes shed their worst points, and
 # short ones the most, so residuals understate the noise. These make the errors true on generated scenes.
 LINE_EVIDENCE, ROUND_EVIDENCE = 0.7, 0.87
+JOB_SHAPES = 300  # whose description outweighs a thread's hand-off
 RESULTS: dict[Kind, tuple[Any, int]] = {"lines": (Lines, 4), "circles": (Circles, 3), "ellipses": (Ellipses, 5)}
 
 
@@ -55,9 +58,12 @@ def report(picture: Picture, edges: Edges, measured: Measured, options: Options)
     order, grey, results = (-measured.savings).argsort(kind="stable"), read_only(picture.grey), {}
     for kind in options.kinds:
         result, columns = RESULTS[kind]
-        table = tabulate(
-            grey, edges, measured, order, Form(columns, len(options.kinds) > 1, options.pieces, picture.origin)
-        )
+        form = Form(columns, len(options.kinds) > 1, options.pieces, picture.origin)
+        described = np.empty((len(order), columns + len(Profile._fields)))
+        # They are described as they come, which keeps the picture in cache, and then put in order.
+        work = functools.partial(describe_all, grey, edges, measured, form, described)
+        share(work, cuts(len(order), math.sqrt(len(order) / JOB_SHAPES)), options.threads)
+        table = tabulate(edges, measured, order, described, form)
         bits, contrasts, widths, blurs, biases = table.measures
         results[kind] = result(
             table.parameters,
@@ -129,16 +135,14 @@ def append_points(held: Held, form: Form, table: Table, size: int) -> int:
     return size
 
 
-@part
-def describe_all(grey: Mixed, edges: Edges, measured: Measured, form: Form, described: Floats, wanted: Flags) -> int:
-    """A row of parameters and profile for each shape. Returns the most points that those which are wanted hold."""
-    columns, most = form.columns, 0
-    for index in range(len(wanted)):
-        shape, held, row = measured.shapes[index], held_by(edges, measured, index), described[index]
-        wanted[index] = not form.shared or columns_of(shape.kind, held.row) == columns
-        wanted[index] = wanted[index] and describe(grey, edges, shape, held, row[:columns], row[columns:])
-        most += wanted[index] * len(held.points)
-    return most
+@lean
+def describe_all(grey: Mixed, edges: Edges, measured: Measured, form: Form, rows: Floats, job: tuple[int, int]) -> None:
+    """The parameters and the profile of each of some shapes. The last entry is NaN if the result has no such shape."""
+    for index in range(job[0], job[1]):
+        shape, held, row = measured.shapes[index], held_by(edges, measured, index), rows[index]
+        wanted = not form.shared or columns_of(shape.kind, held.row) == form.columns
+        if not (wanted and describe(grey, edges, shape, held, row[: form.columns], row[form.columns :])):
+            row[-1] = np.nan
 
 
 @part
@@ -158,12 +162,12 @@ def append_all(edges: Edges, measured: Measured, order: Indices, described: Floa
 
 
 @kernel
-def tabulate(grey: Mixed, edges: Edges, measured: Measured, order: Indices, form: Form) -> Table:
-    """The shapes are described as they come, which keeps the picture in cache, and then put in `order`."""
-    described, wanted = np.empty((len(order), form.columns + 4)), np.empty(len(order), np.bool_)
-    most, kept, count = describe_all(grey, edges, measured, form, described, wanted), np.empty(len(order), np.int64), 0
+def tabulate(edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form) -> Table:
+    kept, count, most = np.empty(len(order), np.int64), 0, 0
     for turn in range(len(order)):
-        kept[count], count = order[turn], count + wanted[order[turn]]
+        index, starts = order[turn], measured.pairs.starts
+        if not np.isnan(described[index, -1]):
+            kept[count], count, most = index, count + 1, most + starts[index + 1] - starts[index]
     pairs = Pairs(np.zeros(count + 1, np.int64), np.empty(most, np.int32))
     table = Table(np.empty((count, form.columns)), np.empty((count, 5)), np.empty((most, 2)), pairs, np.empty(most))
     append_all(edges, measured, kept[:count], described, form, table)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Mixed, Singles
 from mmlvision.compiling import inlined, part
-from mmlvision.lanes import WIDTH, load, store
+from mmlvision.lanes import WIDTH, load, store, windows
 
 KERNEL_REACH = 2.5  # sigmas at which the Gaussian is cut off,
 MOST_REACH = 4  # and pixels
@@ -48,9 +48,14 @@ def smooth_row(pixels: Mixed, layer: np.record, y: int, taps: Singles, line: Sin
         store(line, WIDTH + x, sums)
     store(line, 0, line[WIDTH])
     store(line, WIDTH + width, line[WIDTH + width - 1])
-    for x in range(WIDTH, WIDTH + width, WIDTH):
-        sums = weights[0] * load(line, x)
-        for offset in range(1, MOST_REACH + 1):
-            if offset <= 2 or offset <= reach:
-                sums += weights[offset] * (load(line, x - offset) + load(line, x + offset))
-        store(row, x - WIDTH, sums)
+    before, own = load(line, 0), load(line, WIDTH)
+    for x in range(0, width, WIDTH):
+        after = load(line, x + 2 * WIDTH)
+        left, right = windows(before, own), windows(own, after)
+        sums = weights[0] * own + weights[1] * (left[-2] + right[1]) + weights[2] * (left[-3] + right[2])
+        if reach > 2:
+            sums += weights[3] * (left[-4] + right[3])
+        if reach > 3:
+            sums += weights[4] * (left[-5] + right[4])
+        store(row, x, sums)
+        before, own = own, after

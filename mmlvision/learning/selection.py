@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import int64, uint32, uint64
-from mmlvision.compiling import kernel, part, step
+from mmlvision.compiling import inlined, kernel, step
 from mmlvision.learning.cost import pair_costs, parameter_costs, tariff
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, enlarged, room_for, trimmed
@@ -75,7 +75,7 @@ class Tally(NamedTuple):
     wholes: Floats  # the gain of each exclusive shape, or infinity
 
 
-@part
+@inlined
 def flush(overlaps: Overlaps, size: int, shape: int, tally: Tally, rivals: int) -> int:
     """Appends a shape's overlaps with those that it has met, and clears their tally."""
     for index in range(rivals):
