@@ -26,6 +26,7 @@ import platformdirs
 CONFIG: Any = numba.config
 PACKAGE = Path(__file__).parent
 PACKAGE_IMPORT = re.compile(rb"^from mmlvision\.([\w.]+) import", re.MULTILINE)
+SHIPPED = PACKAGE / "compiled"  # what the build has compiled; see hatch_build.py
 TOOLS = (sys.implementation.cache_tag, numba.__version__, np.__version__)
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -140,7 +141,12 @@ class Cache:
 
         files: dict[str, None] = {}
         key = short_digest(
-            (described((self.function, normalize_signature(signature)), files), codegen.magic_tuple(), TOOLS)
+            (
+                described((self.function, normalize_signature(signature)), files),
+                codegen.magic_tuple(),
+                TOOLS,
+                CONFIG.BOUNDSCHECK,
+            )
         )
         name = f"{self.function.__module__}.{self.function.__name__.strip('<>')}-{key}.nbc"
         return cache_folder() / name, key.encode() + b"".join(map(source_stamp, files))
@@ -149,12 +155,13 @@ class Cache:
         from numba.core.compiler import CompileResult
 
         file, stamp = self.place(signature, context.codegen())
-        content = file.read_bytes()
-        checksum, code = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
-        if checksum != hashlib.sha256(stamp + code).digest():
-            return None
-        context.refresh()
-        return CompileResult._rebuild(context, *pickle.loads(code))  # type: ignore[attr-defined]
+        for source in filter(os.path.exists, (file, SHIPPED / file.name)):
+            content = source.read_bytes()
+            checksum, code = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
+            if checksum == hashlib.sha256(stamp + code).digest():
+                context.refresh()
+                return CompileResult._rebuild(context, *pickle.loads(code))  # type: ignore[attr-defined]
+        return None
 
     def save(self, signature: Any, compiled: Any) -> None:
         from numba.core.serialize import dumps

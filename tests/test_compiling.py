@@ -99,6 +99,14 @@ def test_a_second_process_compiles_nothing(warm):
     assert call(warm) == "11 loaded"
 
 
+def test_what_the_build_compiled_serves_only_its_own_sources_and_settings(warm, tmp_path):
+    (warm / "mmlvision/__pycache__/kernels").rename(warm / "mmlvision/compiled")
+    assert call(warm, NUMBA_CACHE_DIR=str(tmp_path / "elsewhere")) == "11 loaded"
+    assert call(warm, 5, NUMBA_BOUNDSCHECK="1") == "IndexError compiled"
+    (warm / "mmlvision/callee.py").write_text(MODULES["callee"].replace("+ 1", "+ 100"))
+    assert call(warm) == "110 compiled"
+
+
 def test_an_edit_to_a_callees_module_compiles_the_caller_again(warm):
     (warm / "mmlvision/callee.py").write_text(MODULES["callee"].replace("+ 1", "+ 100"))
     assert call(warm) == "110 compiled"

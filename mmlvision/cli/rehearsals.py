@@ -28,6 +28,19 @@ def scene() -> Any:
     return np.clip(picture + np.random.default_rng(0).normal(0, 3, picture.shape), 0, 255).astype(np.uint8)
 
 
+def first_picture() -> None:
+    """What a newcomer calls first, which the build compiles."""
+    for detect in mv.detect, mv.detect_circles:
+        detect(scene(), threads=1).to_dict()
+
+
+def first_scan() -> None:
+    random = np.random.default_rng(0)
+    corner = random.uniform(-1, 1, (20_000, 3))
+    corner[::2, 2], corner[1::2, 0] = 0, 0
+    mv.fit_planes(corner + random.normal(0, 0.003, corner.shape)).to_dict()
+
+
 def pictures() -> None:
     colour = scene()
     mask = np.tri(colour.shape[0], colour.shape[1], 400, bool)
@@ -70,9 +83,7 @@ def points() -> None:
                 shapes.predict(cloud)
             fit(cloud, n=8, weights=np.ones(len(cloud)), normals=cloud)
             fit(cloud, n=1, clutter=False)
-    corner = random.uniform(-1, 1, (20_000, 3))
-    corner[::2, 2], corner[1::2, 0] = 0, 0
-    mv.fit_hyperplanes(corner + random.normal(0, 0.003, corner.shape))
+    first_scan()
 
 
 def estimators() -> None:
