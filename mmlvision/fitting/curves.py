@@ -14,8 +14,9 @@ from mmlvision.compiling import inlined, part
 from mmlvision.fitting.bands import rung, rung_top, volume
 from mmlvision.fitting.extent import ALMOST, move_entry, overshoot, period_of, to_box, trim
 from mmlvision.fitting.patches import BAND, CORE, Patch, core_width, is_segment, mean_radius, set_one_cell
-from mmlvision.fitting.prices import STRETCH, price_of, slenderness, weigh_flanks
+from mmlvision.fitting.prices import LENIENT, STRETCH, price_of, slenderness, weigh_flanks
 from mmlvision.fitting.scene import BINS, Rights, Scene, Work, apply, clear, fill_offsets, is_open
+from mmlvision.fitting.sheets import band_is_sheet, sheet_nats, stands_free
 from mmlvision.fitting.tree import list_around
 
 CONTRAST = 2.7  # a curve goes on where its core is this many times as dense as its flanks
@@ -51,7 +52,8 @@ def follow(scene: Scene, work: Work, patch: Patch, rights: Rights) -> int:
     """Finds a curve's ends among the points that it may use, and lists its members. Returns their number."""
     state, core, segment = patch.state, core_width(patch), is_segment(patch)
     listed = gather(scene, work, patch, BAND * core, 1 + FEW * (2 if segment else 1) / state.mass)
-    flanks, size, count = volume(BAND, patch.kind.codimension) - 1, int64(0), int64(0)
+    off, size, count = patch.kind.codimension, int64(0), int64(0)
+    flanks = volume(BAND, 1 if off > 1 and band_is_sheet(work.offsets[0, :listed], core, off) else off) - 1
     for index in range(listed):
         usable = is_open(scene, work, work.band[index], rights, state.sigma)
         work.offsets[0, index] += 0.0 if usable else np.inf
@@ -140,6 +142,7 @@ def appraise_curve(scene: Scene, work: Work, patch: Patch, rights: Rights) -> No
         inner += CORE * abs(work.offsets[0, index]) < core_width(patch)
     tally_flanks(scene, work, patch, rights, outer)
     price, best, above, below, density = state.price + price_of(patch, state.mass), -math.inf, 0.0, 0.0, 0.0
+    over_sheet, sheet_evidence, sheet_price = -math.inf, 0.0, 0.0
     for step in range(1, last + 1):
         above, below, room = above + sums[0, step], below + sums[1, step], volume(rung_top(step - 1), off) - 1
         flank = above + below + (max(abs(above - below) - math.sqrt(above + below), 0) if off == 1 else 0)
@@ -151,11 +154,18 @@ def appraise_curve(scene: Scene, work: Work, patch: Patch, rights: Rights) -> No
         dispersion = 1 + UNEVENNESS**2 * flank / room
         if evidence - price * dispersion > best:
             best, state.evidence, state.price = evidence - price * dispersion, evidence, price * dispersion
+        if off > 1:  # the curve may be the surface's rim, with one flank
+            flat = split_saving(state.mass, above, 2 / (rung_top(step - 1) + 1))
+            evidence = min(evidence, flat + max(-sheet_nats(sums[0], int64(step), off), 0.0))
+            if evidence - price * dispersion > over_sheet:
+                over_sheet, sheet_evidence, sheet_price = evidence - price * dispersion, evidence, price * dispersion
+    if off > 1 and best > (LENIENT - 1) * state.price and (over_sheet > price or not stands_free(scene, work, patch)):
+        state.evidence, state.price = sheet_evidence, sheet_price
     near, far, step = 0.0, 0.0, rung(BAND)
     for close in range(2, step + 1):
         near += sums[0, close] + sums[1, close]
     while step < outer and far < max(FLANK_POINTS, state.mass / 4):
         far, step = far + sums[0, step + 1] + sums[1, step + 1], step + 1
-    weigh_flanks(patch, near, (far, far), rung_top(step - 1))
+    weigh_flanks(patch, near, (far, far), rung_top(step - 1), 1 if sheet_nats(sums[0], step, off) > 1 else off)
     state.usual = off / 2
     set_one_cell(patch)

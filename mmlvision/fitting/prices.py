@@ -69,14 +69,15 @@ def gain_over_clumps(scene: Scene, patch: Patch, members: Indices, floor: float)
 
 
 @part
-def weigh_flanks(patch: Patch, near: float, far: tuple[float, float], width: float) -> None:
+def weigh_flanks(patch: Patch, near: float, far: tuple[float, float], width: float, off: int) -> None:
     """Sets the limit from the `far` free points between the band and `width` cores, and the tail from those `near`.
 
     The near ones lie in the band, from one and a half cores out. The far ones are counted on both sides, and as twice
-    the sparser side: what lies on one side only may be a rounded rim, and is no reason to doubt the tail.
+    the sparser side: what lies on one side only may be a rounded rim, and is no reason to doubt the tail. They
+    spread in `off` directions.
     """
-    state, off = patch.state, patch.kind.codimension
-    radius, hollow = width * (math.sqrt(off) + CORE) / math.sqrt(math.tau), (BAND / width) ** off
+    state, hollow = patch.state, (BAND / width) ** off
+    radius = width * (math.sqrt(patch.kind.codimension) + CORE) / math.sqrt(math.tau)
     ball = off / 2 * math.log(math.pi * radius * radius + TINY) - math.lgamma(off / 2 + 1)
     expected = (far[1] + math.sqrt(far[0])) * hollow / (1 - hollow)
     state.tail = min(max(near - 2 * expected - 2 * math.sqrt(expected + 1), 0.0) / state.mass, 0.5)

@@ -226,7 +226,7 @@ def flood(scene: Scene, work: Work, patch: Patch, count: int, terms: Terms) -> i
         state.sigma = scale * math.exp(tally.noise / mass) / math.sqrt(state.white)
         state.usual, state.density = 0.5 + tally.absence / mass, tally.density / mass
         sparser = 2.0 * min(tally.above, tally.far - tally.above)
-        weigh_flanks(patch, float(tally.near), (float(tally.far), sparser), 2 * BAND)
+        weigh_flanks(patch, float(tally.near), (float(tally.far), sparser), 2 * BAND, int64(1))
         state.limit += tally.absence / mass / (1 + tally.far)  # without clutter, a sparse face keeps its last points
     return mass
 
