@@ -66,7 +66,8 @@ def loss(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, al
     for patch, members in pieces:
         own = max(mean_square(scene, work, patch.kind, patch.shape, members), patch.state.sigma**2)
         square = mean_square(scene, work, union.kind, union.shape, members)
-        sigma = max(patch.state.sigma, great.state.sigma)  # a thin piece within a thick one may be its middle
+        alike = patch.state.kind == great.state.kind  # a thin piece within a thick one may be its middle
+        sigma = max(patch.state.sigma, great.state.sigma * alike)
         total += min(patch.state.mass, 2 * INDEPENDENT) * math.log1p(max(square - own, 0.0) / sigma**2)
         whites, squares = whites + patch.state.mass * math.log(white_noise(patch)), squares + patch.state.mass * square
         share = square / ((TOLERANCE * min(sigma, scene.scan_noise)) ** 2 + (WARP * state.size) ** 2)

@@ -29,7 +29,8 @@ KIND = np.dtype(
         ("first_radius", int),  # the columns of its radii
         ("stop_radius", int),
         ("radius_range", float),  # the share of a length's range that the user leaves to a radius
-        ("least_bend", float),  # its points leave their flat by this share of their spread, or it is taken for that
+        ("plainer", int),  # the row of the kind that it is taken for,
+        ("least_bend", float),  # unless its points leave that by this share of their spread
     ]
 )
 STATE = np.dtype(
@@ -37,6 +38,7 @@ STATE = np.dtype(
         ("kind", int),  # its row among the kinds
         ("eligible", int),  # whether it may be chosen, or serves only as a seed
         ("generation", int),  # the number of proposals that led to it
+        ("belt", int),  # whether it is only a narrow zone of a sphere
         ("sigma", float),  # its points' usual distance, per direction off the shape
         ("white", float),  # the share of that variance that neighbours do not have in common
         ("rim", float),  # how far off those may lie
@@ -112,7 +114,7 @@ def kinds_of(families: tuple[str, ...], dimensions: int, with_normals: bool) -> 
         counts = layout.freedoms, layout.codimension, layout.sample, layout.fewest or layout.sample
         radii = (layout.radii[0], layout.radii[-1] + 1) if layout.radii else (0, 0)
         axes = min(dimensions - layout.codimension, 2)
-        rows.append((*map(address_of, formulas), *counts, axes, layout.bends, *radii, 1.0, 0.0))
+        rows.append((*map(address_of, formulas), *counts, axes, layout.bends, *radii, 1.0, 0, 0.0))
     return np.array(rows, KIND)
 
 

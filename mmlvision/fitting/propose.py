@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
-from mmlvision.compiling import lean, part
+from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.grow import HEIR, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
-from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, within
+from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, draw, within
 from mmlvision.fitting.patches import FREE, Patch, core_width, mean_radius, patch_at
 from mmlvision.fitting.prices import LENIENT, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
@@ -19,8 +19,11 @@ from mmlvision.fitting.tree import list_around
 from mmlvision.fitting.trials import PROMISING, best_trial, is_quick
 from mmlvision.options import Interval
 from mmlvision.sets.descent import copy_row
+from mmlvision.sets.line import UNIFORM_SPREAD
 
 GENERATIONS = 6  # of proposals from proposals, at most
+BELT = 0.2  # a zone's rms distance from its plane, times its radius, over its squared size. A cap has 0.29 or more
+BELT_FREEDOMS = 3  # a zone of a sphere must also state the plane that it lies in, as a bore or a chamfer need not
 CHALLENGES = 3  # searches of a proposal's own points for a thinner shape, each among a third as many as the last
 
 
@@ -60,6 +63,11 @@ def clipped_square(scene: Scene, work: Work, patch: Patch, members: Indices, cli
     return total / len(members) + scene.least_noise**2
 
 
+@inlined
+def is_simpler(patch: Patch, earlier: Patch) -> bool:
+    return patch.kind.freedoms < earlier.kind.freedoms + BELT_FREEDOMS * earlier.state.belt
+
+
 @part
 def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) -> tuple[int, bool]:
     """Makes the band the members of another kind: a simpler if it does about as well, a richer if clearly better.
@@ -73,7 +81,7 @@ def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) ->
     members = work.members[: thin_out(work.band[:size], 4 * most, work.members)]
     clip = 2 * core_width(earlier)  # the members include strays that lie on the shape's continuation
     old, new = clipped_square(scene, work, earlier, members, clip), clipped_square(scene, work, patch, members, clip)
-    simpler = patch.state.kind < earlier.state.kind
+    simpler = is_simpler(patch, earlier)
     tied = max((old if simpler else new) / (old * earlier.state.white) - 1, 0.0)
     lead = min(len(members), most) / (1 + STRETCH * tied) * math.log(new / old if simpler else old / new)
     if old > SIMILAR**2 * new if simpler else lead > PROMISING:
@@ -81,6 +89,16 @@ def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) ->
             lead < PROMISING or new < (1 + 4 * SETTLED) * old
         )
     return int64(0), flag(False)
+
+
+@part
+def recast_part(this: Pass, earlier: Patch, patch: Patch, size: int) -> int:
+    """Recasts a compact third of the band: a rough patch may straddle several solids, as a slab does two pipes."""
+    work, third = this.work, size // 3
+    first = draw(this.search, size - third + 1)
+    for index in range(third):
+        work.band[index] = work.band[first + index]
+    return recast(this.scene, work, earlier, patch, third)[0] if third > 2 * patch.kind.sample else 0
 
 
 @part
@@ -112,7 +130,7 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     state, kind = earlier.state, earlier.kind
     if attempt < len(kinds):
         facet = state.kind == 0 and (kind.axes == 1 or not is_quick(scene, patch.kind))  # its bend may not show
-        doubtful = facet or state.white < 1 - SETTLED or kind.bends > 1
+        doubtful = facet or state.white < 1 - SETTLED or kind.bends > 1 or scene.noise > 0  # that hides roughness
         wanted = attempt < state.kind or (attempt > state.kind and doubtful)
     elif challenge < 0:
         wanted = (
@@ -122,9 +140,12 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
         wanted = not scene.noise and (source >= search.settled or state.sigma >= search.noisy)
     wanted &= plan.kinds > 0 or attempt < state.kind  # the last pass only simplifies
     size = list_held(scene, earlier, source, work.band) if wanted and state.generation < GENERATIONS else 0
-    patch.state.generation = state.generation + 1
+    patch.state.generation, mass = state.generation + 1, state.mass
     if size > 2 * patch.kind.sample and attempt < len(kinds):
         count, as_good = recast(scene, work, earlier, patch, size)
+        if not (count or is_quick(scene, patch.kind)) and attempt > state.kind and state.white < SIMILAR:
+            count = recast_part(this, earlier, patch, size)
+            mass = float(count)
     elif size > 2 * patch.kind.sample:
         if challenge >= 0:
             near = within(work, search, earlier, size, size // 3**challenge)
@@ -135,24 +156,42 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
         count = count or best_trial(scene, work, search, patch, near, plan.radii)
     return Seed(
         count,
-        float(count) if challenge >= 0 else state.mass,
+        float(count) if challenge >= 0 else mass,
         source,
         PART if challenge >= 0 else HEIR if as_good else RIVAL,
     )
 
 
 @part
+def squares_as(this: Pass, patch: Patch, row: int) -> tuple[float, float]:
+    """The mean square of a patch's members about their best shape of another kind, and about its own."""
+    scene, work, search, kinds, _, _ = this
+    members = work.band[: thin_out(work.members[: int(patch.state.mass)], fitted_count(patch) // 2, work.band)]
+    apply(kinds[row]["start"], scene, members, search.trial, work.scratch)
+    other = mean_square(scene, work, kinds[row], search.trial, members)
+    return other, mean_square(scene, work, patch.kind, patch.shape, members)
+
+
+@part
 def is_bent(this: Pass, patch: Patch) -> bool:
-    """Whether a patch bends enough to be of its kind, and not a warped flat."""
-    (scene, work, search, kinds, _, _), least = this, patch.kind.least_bend
+    """Whether a patch bends enough to be of its kind, and not a warped flat or a warped shape of the kind sought."""
+    scene, least = this.scene, patch.kind.least_bend
     if not least:
         return True
-    members = work.band[: thin_out(work.members[: int(patch.state.mass)], fitted_count(patch) // 2, work.band)]
-    apply(kinds[0]["start"], scene, members, search.trial, work.scratch)
+    plainer, own = squares_as(this, patch, patch.kind.plainer)
     # A pipe bends the narrow way. A depth camera bows a wall the long way, so that arc must be twice as wide.
     span = patch.state.size if is_quick(scene, patch.kind) else max(patch.state.spread, mean_radius(patch) / 6)
-    flat = mean_square(scene, work, kinds[0], search.trial, members)
-    return flat - mean_square(scene, work, patch.kind, patch.shape, members) > (least * span) ** 2
+    if patch.kind.plainer:  # a cone or a torus leaves a pipe along its length
+        span = min((patch.state.high[1] - patch.state.low[1]) / UNIFORM_SPREAD**0.5 / 2, math.pi * mean_radius(patch))
+    return not plainer - own <= (least * span) ** 2
+
+
+@part
+def is_belt(this: Pass, patch: Patch) -> bool:
+    """Whether a sphere's points form a narrow zone, which does not show how it bends across, as a short bore would."""
+    if not (patch.kind.bends == 2 and is_quick(this.scene, patch.kind)):
+        return False
+    return math.sqrt(squares_as(this, patch, int64(0))[0]) * mean_radius(patch) < BELT * patch.state.size**2
 
 
 @part
@@ -166,6 +205,8 @@ def offer(this: Pass, patch: Patch, seed: Seed, row: int) -> int:
         seed.members and state.first_cell < len(patch.cells) and grow(this.scene, this.work, patch, seed, *this.marks)
     ):
         return -1
+    state.belt = is_belt(this, patch)
+    state.price *= 1 + state.belt * BELT_FREEDOMS / kind.freedoms
     if state.evidence <= least_share * state.price:
         return -1
     state.eligible = is_bent(this, patch)

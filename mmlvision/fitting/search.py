@@ -30,7 +30,7 @@ from mmlvision.fitting.scene import Scene, bare_scene
 from mmlvision.fitting.tree import Tree, build_nodes, link_nodes, measure_thickness
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
-from mmlvision.sets.geometry import family_named
+from mmlvision.sets.geometry import Geometry, family_named
 from mmlvision.threads import share
 
 LEAF = 24  # points, at most about, in the smallest neighbourhoods
@@ -61,18 +61,26 @@ def pool_rows(cloud: Cloud, kinds: list[Kind]) -> tuple[Indices, float]:
     return distinct(cloud.points, rows if usable is None else usable[rows]), len(rows) / count
 
 
+def rivals_of(family: Geometry, d: int, options: Options) -> tuple[str, ...]:
+    """A user who counts the pipes, or gives them every point, takes a tapered or a bent one for a pipe too."""
+    insists = (options.n or not options.clutter) and family.layout(d).oriented
+    return family.simpler + (family.richer if d <= 3 and not insists else ())
+
+
 def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) -> Setting:
     """Finds the frame and the rivals, and plans a pass for each kind that seeds, and one for the user's radii."""
     gauged = gauge(rows_of(cloud.points, rows), [kind.name for kind in kinds] == ["lines"])
     d, anything = len(gauged.frame.columns), (0.0, math.inf)
     wanted = [kind.family_in(d) for kind in kinds]
-    rivals = [name for family in map(family_named, wanted) for name in family.simpler + family.richer * (d <= 3)]
+    rivals = [name for family in map(family_named, wanted) for name in rivals_of(family, d, options)]
     names = tuple(sorted({*wanted, *rivals}, key=lambda name: (family_named(name).layout(d).freedoms, name)))
     table, sought = kinds_of(names, d, cloud.normals is not None).copy(), np.array([name in wanted for name in names])
     least_bend = 0.0 if options.n or options.radius else LEAST_BEND
     table["least_bend"][1:] = np.where(
         sought[1:] | (np.arange(1, len(names)) < sought.argmax()), least_bend, RIVAL_BEND
     )
+    for row in np.flatnonzero(sought & (table["freedoms"] > d + 1) & (table["axes"] == 2)):
+        table["plainer"][row + 1 :] = np.where(sought[row + 1 :], 0, row)
     low, high = options.radius or anything
     radii, surfaces = (low / gauged.frame.size, high / gauged.frame.size), table["axes"][0] == 2
     table["radius_range"][sought] = min((radii[1] - radii[0]) / 2, 1.0)

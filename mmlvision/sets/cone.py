@@ -113,6 +113,7 @@ class Cone(Geometry):
         unpack, start, offset, misalignment, place, derivatives=derivatives, move=move, polished=LAYOUT.freedoms
     )
     simpler = ("plane:Hyperplane", "sphere:Sphere", "cylinder:Cylinder")
+    richer = ("torus:Torus",)
 
     def layout(self, dimensions: int) -> Layout:
         return LAYOUT

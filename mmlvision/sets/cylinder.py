@@ -85,6 +85,7 @@ class Cylinder(Geometry):
         unpack, start, offset, misalignment, place, derivatives=derivatives, move=move, polished=LAYOUT.freedoms
     )
     simpler = ("plane:Hyperplane", "sphere:Sphere")
+    richer = ("cone:Cone", "torus:Torus")
 
     def layout(self, dimensions: int) -> Layout:
         return LAYOUT
