@@ -69,6 +69,9 @@ def add_cell(scene: Scene, work: Work, patch: Patch, cell: Any, found: tuple[Ind
         if state.boundless and edge > GAP_NATS:  # far from its members, the shape itself is less sure
             widening = 1 + UNIFORM_SPREAD * (beyond + 0.5) ** 2 / state.mass
             edge = GAP_NATS + math.log(widening) / 2
+        for axis in range(2):
+            place = work.places[axis, index]
+            edge += state.low_toll[axis] * (place < low[axis]) + state.high_toll[axis] * (place > high[axis])
         most = tail if abs(offset - mean) < state.rim or not cell.node else np.inf
         slot = uint64(min(count, len(points) - 1))
         points[slot], term = work.band[index], terms[slot]

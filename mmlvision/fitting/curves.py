@@ -12,14 +12,13 @@ from mmlvision.arrays import TINY
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.bands import rung, rung_top, volume
-from mmlvision.fitting.extent import ALMOST, move_entry, overshoot, period_of, to_box, trim
+from mmlvision.fitting.extent import ALMOST, CONTRAST, move_entry, overshoot, period_of, to_box, trim
 from mmlvision.fitting.patches import BAND, CORE, Patch, core_width, is_segment, mean_radius, set_one_cell
 from mmlvision.fitting.prices import LENIENT, STRETCH, price_of, slenderness, weigh_flanks
 from mmlvision.fitting.scene import BINS, Rights, Scene, Work, apply, clear, fill_offsets, is_open
 from mmlvision.fitting.sheets import band_is_sheet, sheet_nats, stands_free
 from mmlvision.fitting.tree import list_around
 
-CONTRAST = 2.7  # a curve goes on where its core is this many times as dense as its flanks
 FEW = 8.0  # a curve of this many points looks twice as far past its ends, since their gaps are uneven
 FLANK_POINTS = 32  # the flanks are widened until they hold this many, which fixes their density within a fifth
 UNEVENNESS = 0.12  # the share by which real clutter's density differs from one strip to the next

@@ -60,7 +60,8 @@ class Seed(NamedTuple):
 
 
 # A seed is to be a better whole than its source, a thinner part of it, its next state, or as good and simpler.
-RIVAL, PART, SAME, HEIR = range(4)
+# A link is a richer solid in its source's place. It leaves greater ones their points, or an elbow would run up its pipes.
+RIVAL, PART, SAME, HEIR, LINK = range(5)
 
 
 @inlined
@@ -140,7 +141,8 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
         slender = slenderness(patch)
         if not floor or slender < least:  # it must be on its way to a shape
             return False
-        rights = Rights(owner, 1 / TINY if same else discount_of(HOPE * mass if hopeful else mass, patch.kind.axes))
+        bidder = seed.mass if seed.role == LINK else HOPE * mass if hopeful else mass
+        rights = Rights(owner, 1 / TINY if same else discount_of(bidder, patch.kind.axes))
         if not (step or takes_root(scene, work, patch, seed, rights)):
             return False
         if curves is not None:

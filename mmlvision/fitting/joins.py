@@ -1,28 +1,121 @@
-"""Where two surfaces join smoothly, each fits the other's points for some way, and the two would interleave."""
+"""Where two surfaces join smoothly, each fits the other's points for some way, and the two would interleave.
+
+The points there cannot tell where one ends. The shapes can: the gap between them grows with the square of the
+distance from the line along which they touch.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Records
+from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.fitting.candidates import candidates
+from mmlvision.fitting.grow import FITTED, MINIMAL_SAMPLES
 from mmlvision.fitting.patches import BAND, FREE, Patches
 from mmlvision.fitting.scene import Scene, new_work
-from mmlvision.sets.geometry import family_named
+from mmlvision.sets.geometry import Geometry, family_named
+from mmlvision.sets.pairs import Pairs
+
+TILTS = 0.05, 0.4  # radians between two surfaces: with less a fit's error sways the join, with more it is no parabola
+SHARP = 0.7  # the points agree on a smooth join to this share of their distance from it; on a crease, not at all
+FEWEST = 4  # points that show a join
+CLEAR = 2.0  # sigmas between two surfaces, from which on few points go to the wrong one
+NUDGE = 1e-7  # of the cloud's size: the step that measures a slope
+JOIN_NATS = 5.0  # that a point pays for lying beyond a join: enough to go to the other surface, but not to the clutter
+
+
+class Surface(NamedTuple):
+    family: Geometry
+    shape: Floats
+    points: Floats  # some that it holds
+
+    def evaluate(self, formula: str, points: Floats) -> Floats:
+        out, rows = np.zeros((2, len(points))), np.arange(len(points), dtype=np.int32)
+        getattr(self.family.kernels, f"fill_{formula}")(points, points[:0], rows, self.shape, out)
+        return out
+
+    def with_slopes(self, formula: str, points: Floats) -> tuple[Floats, Floats]:
+        """A formula's two values at each point, and their gradients."""
+        values = self.evaluate(formula, (points + NUDGE * np.eye(4, 3)[:, None]).reshape(-1, 3)).reshape(2, 4, -1)
+        return values[:, 3], (values[:, :3] - values[:, 3:]).swapaxes(1, 2) / NUDGE
+
+    def apart_from(self, others: list["Surface"], sigma: float) -> "Surface":
+        """Refitted without the points that may as well be the others', since those draw it toward them."""
+        own = self.evaluate("offsets", self.points)[0]
+        sure = 1.0 * (abs(own) < BAND * sigma)
+        for other in others:
+            theirs = other.evaluate("offsets", self.points)[0]
+            sure *= np.minimum(abs(theirs - own), abs(theirs + own)) > CLEAR * sigma
+        layout = self.family.layout(3)
+        if sure.sum() < MINIMAL_SAMPLES / 2 * layout.sample:
+            return self
+        shapes = self.shape[None, : layout.width].copy()
+        return self._replace(shape=self.family.refit(self.points, shapes, Pairs.every(len(sure), 1), sure)[0])
+
+
+class Gap(NamedTuple):
+    """Between two surfaces, at the points where they nearly touch."""
+
+    points: Floats
+    widths: Floats
+    slopes: Floats
+
+
+def gap_between(one: Surface, other: Surface) -> Gap:
+    points = np.concatenate([one.points, other.points])
+    (offsets, normals), (others, theirs) = (
+        (values[0] for values in surface.with_slopes("offsets", points)) for surface in (one, other)
+    )
+    signs = np.sign(np.einsum("ij,ij->i", normals, theirs))  # one's outside may be the other's inside
+    slopes = normals - signs[:, None] * theirs
+    near = np.einsum("ij,ij->i", slopes, slopes) < TILTS[1] ** 2
+    return Gap(points[near], (offsets - signs * others)[near], slopes[near])
+
+
+def end_at_join(state: np.void, surface: Surface, gap: Gap) -> None:
+    """Ends a patch's box at a join that runs along one of its sides: each point gives the vertex of its parabola."""
+    places, ways = surface.with_slopes("places", gap.points)
+    ways /= np.linalg.norm(ways, axis=2, keepdims=True) + TINY
+    tilts = np.einsum("ij,kij->ki", gap.slopes, ways)
+    axis = int(np.einsum("ki,ki->k", tilts, tilts).argmax())
+    across = abs(tilts[axis]) > np.maximum(TILTS[0], abs(tilts[1 - axis]))
+    if np.count_nonzero(across) < FEWEST:
+        return
+    feet = gap.points[across] - (2 * gap.widths[across] / tilts[axis, across])[:, None] * ways[axis, across]
+    join = np.median(vertices := surface.evaluate("places", feet)[axis])
+    smooth = np.median(abs(vertices - join)) < SHARP * np.median(abs(places[axis, across] - join))
+    own = surface.evaluate("places", surface.points)[axis] - join
+    side, sign = ("low", -1) if np.median(own) > 0 else ("high", 1)
+    # It may give up only points that lie on the other too. It does not end there if it goes on beyond them.
+    if smooth and np.count_nonzero(sign * own > 0) <= np.count_nonzero(sign * (places[axis] - join) > 0):
+        state[side][axis], state[f"{side}_toll"][axis] = join, JOIN_NATS
+
+
+def interleaved(scene: Scene, kinds: Records, patches: Patches) -> Indices:
+    """The pairs of patches of which one holds several points that lie on the other."""
+    found, count = candidates(scene, new_work(scene), kinds, patches), len(patches.states)
+    ones, others = found.pairs.shapes, scene.owners[found.pairs.points]
+    shared = (found.terms["misfit"] < BAND) & (others != FREE) & (others != ones)
+    ones, others = ones[shared].astype(np.int64), others[shared]
+    keys, sizes = np.unique(np.minimum(ones, others) * count + np.maximum(ones, others), return_counts=True)
+    return np.column_stack(np.divmod(keys[sizes >= FEWEST], count))
 
 
 def end_at_joins(scene: Scene, kinds: Records, families: tuple[str, ...], patches: Patches) -> None:
-    """Ends each curved patch's box where it stops holding most of the points that lie on it."""
-    found = candidates(scene, new_work(scene), kinds, patches)
-    for index, (state, span) in enumerate(zip(patches.states, found.pairs.spans(), strict=True)):
-        points = found.pairs.points[span][found.terms["misfit"][span] < BAND]
-        points = points[scene.owners[points] != FREE]
-        votes, places = np.where(scene.owners[points] == index, 1, -1), np.empty((2, len(points)))
-        if state["kind"] and votes.min(initial=1) < 0 < votes.sum():
-            kernels = family_named(families[state["kind"]]).kernels
-            kernels.fill_places(scene.points, scene.normals, points, patches.shapes[index], places)
-            for axis, along in enumerate(places):
-                order = along.argsort()
-                leads = np.append(0, votes[order].cumsum())
-                stop = (leads - np.minimum.accumulate(leads)).argmax()
-                first = leads[:stop].argmin()
-                state["low"][axis] = along[order[first]] if first else state["low"][axis]
-                state["high"][axis] = along[order[stop - 1]] if stop < len(order) else state["high"][axis]
+    """Ends each shape with an axis where it runs smoothly into another surface."""
+    states, turned = patches.states, kinds["bends"][patches.states["kind"]] == 1
+    if len(states) < 2 or not turned.any():
+        return
+    pairs, held = interleaved(scene, kinds, patches), Pairs.from_labels(scene.owners, len(states))
+    pairs, surfaces = pairs[turned[pairs].any(1)], list[Surface]()
+    for kind, shape, span in zip(states["kind"], patches.shapes, held.spans(), strict=True):
+        rows = held.points[span][:: (span.stop - span.start) // (4 * FITTED) + 1]
+        surfaces.append(Surface(family_named(families[kind]), shape, scene.points[rows]))
+    sure = {}
+    for index in np.unique(pairs):
+        others = [surfaces[other] for other in pairs[(pairs == index)[:, ::-1]]]
+        sure[index] = surfaces[index].apart_from(others, states["sigma"][index])
+    for pair in pairs:
+        gap = gap_between(sure[pair[0]], sure[pair[1]])
+        for index in pair[turned[pair]]:
+            end_at_join(states[index], surfaces[index], gap)

@@ -51,6 +51,7 @@ STATE = np.dtype(
         # The extent is a box among the places, after a shift and a turn; and in that box, some cells.
         *((name, float) for name in ("shift", "cos", "sin")),
         *((name, float, 2) for name in ("low", "high")),
+        *((name, float, 2) for name in ("low_toll", "high_toll")),  # nats for lying beyond a side that is a join
         *((name, int) for name in ("first_cell", "stop_cell")),
         ("coarsest", int),  # the most levels above the leaves that those may lie
         ("boundless", int),  # whether points may join it across any gap

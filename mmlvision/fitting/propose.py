@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import inlined, lean, part
-from mmlvision.fitting.grow import HEIR, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
+from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, draw, within
 from mmlvision.fitting.patches import FREE, Patch, core_width, mean_radius, patch_at
 from mmlvision.fitting.prices import LENIENT, STRETCH
@@ -129,8 +129,8 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     earlier, challenge = patch_at(kinds, search.patches, source), attempt - len(kinds) - CHALLENGES
     state, kind = earlier.state, earlier.kind
     if attempt < len(kinds):
-        facet = state.kind == 0 and (kind.axes == 1 or not is_quick(scene, patch.kind))  # its bend may not show
-        doubtful = facet or state.white < 1 - SETTLED or kind.bends > 1 or scene.noise > 0  # that hides roughness
+        hidden = state.kind == 0 if kind.axes == 1 else not is_quick(scene, patch.kind)  # its bend may not show
+        doubtful = hidden or state.white < 1 - SETTLED or scene.noise > 0  # a known noise allows no roughness
         wanted = attempt < state.kind or (attempt > state.kind and doubtful)
     elif challenge < 0:
         wanted = (
@@ -158,7 +158,7 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
         count,
         float(count) if challenge >= 0 else mass,
         source,
-        PART if challenge >= 0 else HEIR if as_good else RIVAL,
+        PART if challenge >= 0 else HEIR if as_good else LINK if state.kind < attempt < len(kinds) and not is_quick(scene, kind) else RIVAL,
     )
 
 
@@ -175,15 +175,17 @@ def squares_as(this: Pass, patch: Patch, row: int) -> tuple[float, float]:
 @part
 def is_bent(this: Pass, patch: Patch) -> bool:
     """Whether a patch bends enough to be of its kind, and not a warped flat or a warped shape of the kind sought."""
-    scene, least = this.scene, patch.kind.least_bend
+    state, least = patch.state, patch.kind.least_bend
     if not least:
         return True
-    plainer, own = squares_as(this, patch, patch.kind.plainer)
     # A pipe bends the narrow way. A depth camera bows a wall the long way, so that arc must be twice as wide.
-    span = patch.state.size if is_quick(scene, patch.kind) else max(patch.state.spread, mean_radius(patch) / 6)
-    if patch.kind.plainer:  # a cone or a torus leaves a pipe along its length
-        span = min((patch.state.high[1] - patch.state.low[1]) / UNIFORM_SPREAD**0.5 / 2, math.pi * mean_radius(patch))
-    return not plainer - own <= (least * span) ** 2
+    span = state.size if is_quick(this.scene, patch.kind) else max(state.spread, mean_radius(patch) / 6)
+    flat, own = squares_as(this, patch, int64(0))
+    if not (flat - own > (least * span) ** 2 and patch.kind.plainer):
+        return flat - own > (least * span) ** 2
+    length = (state.high[1] - state.low[1]) / UNIFORM_SPREAD**0.5  # a cone or a torus leaves a pipe along its length
+    span = min(length / 2, math.pi * mean_radius(patch))
+    return not squares_as(this, patch, patch.kind.plainer)[0] - own <= (least * span) ** 2
 
 
 @part

@@ -79,8 +79,8 @@ def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) ->
     table["least_bend"][1:] = np.where(
         sought[1:] | (np.arange(1, len(names)) < sought.argmax()), least_bend, RIVAL_BEND
     )
-    for row in np.flatnonzero(sought & (table["freedoms"] > d + 1) & (table["axes"] == 2)):
-        table["plainer"][row + 1 :] = np.where(sought[row + 1 :], 0, row)
+    for row in range(len(names) - 1, 0, -1):  # of the solids that a kind can imitate, the simplest
+        table["plainer"][np.isin(names, family_named(names[row]).richer)] = row
     low, high = options.radius or anything
     radii, surfaces = (low / gauged.frame.size, high / gauged.frame.size), table["axes"][0] == 2
     table["radius_range"][sought] = min((radii[1] - radii[0]) / 2, 1.0)
