@@ -143,7 +143,7 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     patch.state.generation, mass = state.generation + 1, state.mass
     if size > 2 * patch.kind.sample and attempt < len(kinds):
         count, as_good = recast(scene, work, earlier, patch, size)
-        if not (count or is_quick(scene, patch.kind)) and attempt > state.kind and state.white < SIMILAR:
+        if not (count or is_quick(scene, patch.kind)) and (state.white < SIMILAR or state.sigma > search.noisy):
             count = recast_part(this, earlier, patch, size)
             mass = float(count)
     elif size > 2 * patch.kind.sample:
