@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats, Indices
+from mmlvision.fitting.degenerate import why_unfixed
 from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.label import PatchLabeller
 from mmlvision.fitting.measure import Chosen, outward
 from mmlvision.fitting.merge import join_pieces
 from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.scene import Scene
 from mmlvision.fitting.seams import DEPTH, SEAM_NATS, Cuts, part_faces
 from mmlvision.fitting.search import Found, Setting
 from mmlvision.sets.geometry import Geometry, family_named
@@ -20,14 +22,16 @@ TIED = 3.0  # untied offsets make the means of blocks vary this many times too m
 ECHO = 0.125  # the echoes at a ball's rim are at most this share of its points
 
 
-def count_shapes(setting: Setting, found: Found) -> dict[str, Chosen]:
-    """The shapes of each family that is sought."""
+def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str]:
+    """The shapes of each family that is sought; and if one was forced on points that do not fix it, why they do not."""
     (scene, patches, savings), job, count = found.choice, setting.job, len(found.choice.savings)
     groups, unions = join_pieces(scene, job.kinds, patches, (int(job.sought.argmax()), job.n))
     bits, kinds = np.bincount(groups, savings, count) / math.log(2), unions.states["kind"]
     shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
     if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:
         shown &= ~are_echoes(unions, np.flatnonzero(shown & (kinds == setting.families.index("sphere:Sphere"))))
+    causes = unfixed(setting, scene, groups, unions, shown)
+    shown[list(causes)] = False
     groups, sources, cuts = (
         np.append(groups, [FREE, FREE]).astype(np.int32),
         np.arange(count),
@@ -48,7 +52,24 @@ def count_shapes(setting: Setting, found: Found) -> dict[str, Chosen]:
             family = family_named(setting.families[kind])
             independent[rough] = independent_points(family, scene.points, own.shapes[rough], held)
         chosen[setting.families[kind]] = Chosen(own.shapes, bits[rows], own.states["white"], independent, labeller)
-    return chosen
+    return chosen, next(iter(causes.values()), "")
+
+
+def unfixed(setting: Setting, scene: Scene, groups: Indices, unions: Patches, shown: Flags) -> dict[int, str]:
+    """The curved shapes in space that the user's options force on points which do not fix them, each with the cause."""
+    options, causes = setting.options, {}
+    if options.radius or (options.clutter and not options.n) or scene.points.shape[1] != 3:
+        return {}
+    held = Pairs.from_labels(np.append(groups, FREE).astype(np.int32)[scene.owners], len(groups))
+    unsought = [name for name, sought in zip(setting.families, setting.job.sought, strict=True) if not sought]
+    for row in np.flatnonzero(shown & (unions.states["kind"] > 0)).tolist():
+        family, points = (
+            family_named(setting.families[unions.states["kind"][row]]),
+            held.between(row, row + 1)[0].points,
+        )
+        rivals = [name for name in unsought if name in family.simpler]
+        causes[row] = why_unfixed(family, unions.shapes[row], scene.points[points], rivals, scene.least_noise)
+    return {row: cause for row, cause in causes.items() if cause}
 
 
 def independent_points(family: Geometry, points: Floats, shapes: Floats, held: Pairs) -> Floats:

@@ -4,7 +4,7 @@ from typing import Any
 
 from mmlvision.fitting.cloud import Cloud, float_copy
 from mmlvision.fitting.count import count_shapes
-from mmlvision.fitting.measure import measure, measure_plainly
+from mmlvision.fitting.measure import measure, measure_plainly, no_shapes
 from mmlvision.fitting.search import pool_rows, prepare, search
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
@@ -12,14 +12,16 @@ from mmlvision.results.kinds import Kind
 
 def fit_kinds(cloud: Cloud, kinds: list[Kind], options: Options) -> list[Any]:
     """Searches the points for patches, joins the pieces of each shape, and measures the shapes: one result per kind."""
-    rows, share_drawn = pool_rows(cloud, kinds)
+    rows, share_drawn = pool_rows(cloud, kinds, options)
+    if not len(rows):
+        return [no_shapes(cloud, kind, options) for kind in kinds]
     setting = prepare(cloud, rows, kinds, options)
     found, job, d = search(setting, rows, share_drawn), setting.job, len(setting.gauge.frame.columns)
-    chosen = count_shapes(setting, found)
+    chosen, cause = count_shapes(setting, found)
     if options.n and not any(len(own.bits) for own in chosen.values()) and not options.radius:
         flat = "line" if job.kinds["axes"][0] == 1 else "hyperplane"
         rival = " or a shape of another kind" * (len(job.kinds) > 2)
-        cause = "span too few directions" if job.sought[0] else f"lie on a {flat}{rival}, within their noise"
+        cause = cause or ("span too few directions" if job.sought[0] else f"lie on a {flat}{rival}, within their noise")
         cause = "coincide" if len(rows) == 1 else cause
         raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[0].result.kind}: they {cause}")
     own, shares = [chosen[kind.family_in(d)] for kind in kinds], found.labels.shares

@@ -158,8 +158,7 @@ def fit_lines(
     Raises
     ------
     ValueError
-        If an argument is malformed, if there are too few points for one shape, or if `n` is given and the points
-        fix no shape at all.
+        If an argument is malformed, or if `n` is given and the points are too few or fix no shape at all.
     """
     return fit_kind("lines", **locals())
 

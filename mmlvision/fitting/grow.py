@@ -60,7 +60,7 @@ class Seed(NamedTuple):
 
 
 # A seed is to be a better whole than its source, a thinner part of it, its next state, or as good and simpler.
-# A link is a richer solid in its source's place. It leaves greater ones their points, or an elbow would run up its pipes.
+# A link is a richer solid in its source's place. Greater ones keep their points, or an elbow would run up its pipes.
 RIVAL, PART, SAME, HEIR, LINK = range(5)
 
 

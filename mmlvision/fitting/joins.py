@@ -4,7 +4,7 @@ The points there cannot tell where one ends. The shapes can: the gap between the
 distance from the line along which they touch.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.fitting.candidates import candidates
 from mmlvision.fitting.grow import FITTED, MINIMAL_SAMPLES
 from mmlvision.fitting.patches import BAND, FREE, Patches
-from mmlvision.fitting.scene import Scene, new_work
+from mmlvision.fitting.scene import SIMILAR, Scene, new_work
 from mmlvision.sets.geometry import Geometry, family_named
 from mmlvision.sets.pairs import Pairs
 
@@ -69,10 +69,11 @@ def gap_between(one: Surface, other: Surface) -> Gap:
     signs = np.sign(np.einsum("ij,ij->i", normals, theirs))  # one's outside may be the other's inside
     slopes = normals - signs[:, None] * theirs
     near = np.einsum("ij,ij->i", slopes, slopes) < TILTS[1] ** 2
+    near &= near.mean() < SIMILAR  # or they are pieces of one shape, which touch everywhere
     return Gap(points[near], (offsets - signs * others)[near], slopes[near])
 
 
-def end_at_join(state: np.void, surface: Surface, gap: Gap) -> None:
+def end_at_join(state: Any, surface: Surface, gap: Gap) -> None:
     """Ends a patch's box at a join that runs along one of its sides: each point gives the vertex of its parabola."""
     places, ways = surface.with_slopes("places", gap.points)
     ways /= np.linalg.norm(ways, axis=2, keepdims=True) + TINY
@@ -86,8 +87,9 @@ def end_at_join(state: np.void, surface: Surface, gap: Gap) -> None:
     smooth = np.median(abs(vertices - join)) < SHARP * np.median(abs(places[axis, across] - join))
     own = surface.evaluate("places", surface.points)[axis] - join
     side, sign = ("low", -1) if np.median(own) > 0 else ("high", 1)
-    # It may give up only points that lie on the other too. It does not end there if it goes on beyond them.
-    if smooth and np.count_nonzero(sign * own > 0) <= np.count_nonzero(sign * (places[axis] - join) > 0):
+    # It gives up only a fringe, of points that lie on the other too.
+    fringe = min(int(np.count_nonzero(sign * (places[axis] - join) > 0)), len(own) // 4)
+    if smooth and np.count_nonzero(sign * own > 0) <= fringe:
         state[side][axis], state[f"{side}_toll"][axis] = join, JOIN_NATS
 
 

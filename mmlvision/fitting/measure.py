@@ -133,6 +133,15 @@ def measure(cloud: Cloud, kind: Kind, chosen: Chosen, labels: Indices, found: Sh
     )
 
 
+def no_shapes(cloud: Cloud, kind: Kind, options: Options) -> Any:
+    (n, d), shares = cloud.points.shape, None
+    if options.method == "ao" and options.clutter:
+        from scipy.sparse import csc_array
+
+        shares = csc_array((n, 0))
+    return kind.empty(d, labels=np.full(n, FREE, np.int32), memberships=shares)
+
+
 @stored
 @dataclass(frozen=True)
 class NearestShape:

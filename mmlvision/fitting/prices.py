@@ -50,16 +50,15 @@ def gain_over_clumps(scene: Scene, patch: Patch, members: Indices, floor: float)
     """The nats that a member saves against a density that is even in each small node of the tree.
 
     A slab through bushes and cars stands out from its empty flanks, but the clumps themselves describe it better.
-    Rounding and scan lines make clumps thinner than they are, so `floor` or the scan's noise is added to them.
+    Rounding and scan lines make clumps thinner than they are, so `floor`, or the scan's or the user's noise, is added.
     """
     d, probes, surface, total = scene.points.shape[1], min(len(members), STRETCH), patch.kind.axes == 2, 0.0
+    off, blur = patch.kind.codimension, GAUSSIAN_WIDTH * max(floor, scene.scan_noise, scene.noise)
     for index in range(probes):
         node = node_above(scene.tree, members[(2 * index + 1) * len(members) // (2 * probes)], 2 * surface)
         side = 3 * node["size"] / math.sqrt(d)
-        total += math.log(
-            side ** (d - 1) * (side + GAUSSIAN_WIDTH * max(floor, scene.scan_noise)) / (node["stop"] - node["first"])
-        )
-    noise = patch.kind.codimension * math.log(GAUSSIAN_WIDTH * (white_noise(patch) if surface else patch.state.sigma))
+        total += math.log(side ** (d - off) * (side + blur) ** off / (node["stop"] - node["first"]))
+    noise = off * math.log(GAUSSIAN_WIDTH * (white_noise(patch) if surface else patch.state.sigma))
     clean = patch.state.white > SIMILAR and patch.state.usual < SIMILAR  # smooth, and alone in its cells: no slab
     return (
         total / probes + patch.state.density - noise + CLUMP_NATS / (2 if surface and not clean else 1)

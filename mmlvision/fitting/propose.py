@@ -158,7 +158,13 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
         count,
         float(count) if challenge >= 0 else mass,
         source,
-        PART if challenge >= 0 else HEIR if as_good else LINK if state.kind < attempt < len(kinds) and not is_quick(scene, kind) else RIVAL,
+        PART
+        if challenge >= 0
+        else HEIR
+        if as_good
+        else LINK
+        if state.kind < attempt < len(kinds) and not is_quick(scene, kind)
+        else RIVAL,
     )
 
 

@@ -50,11 +50,13 @@ class Setting(NamedTuple):
     options: Options
 
 
-def pool_rows(cloud: Cloud, kinds: list[Kind]) -> tuple[Indices, float]:
-    """The distinct rows that are searched first, and the share of the usable rows that was drawn."""
+def pool_rows(cloud: Cloud, kinds: list[Kind], options: Options) -> tuple[Indices, float]:
+    """The distinct rows to search first, none if they are too few; and the share of the usable rows that was drawn."""
     usable, (n, d) = usable_rows(cloud), cloud.points.shape
     count = n if usable is None else len(usable)
     if count < (sample := min(family_named(kind.family_in(d)).layout(d).sample for kind in kinds)):
+        if not options.n:
+            return NONE, 1.0
         got = f"got {count}" + (" that have weight and no NaN" if count < n else "")
         raise ValueError(f"points must have at least {sample} rows of {d} to fix one shape; {got}")
     rows = draw_pool(count)

@@ -155,7 +155,7 @@ class Ellipsoid(Geometry):
     kernels = kernels_of(
         unpack, start, offset, misalignment, place, derivatives=derivatives, move=move, rough_offset=rough_offset
     )
-    simpler = ("plane:Hyperplane", "cylinder:Cylinder", "cone:Cone", "torus:Torus")
+    simpler = ("plane:Hyperplane", "cylinder:Cylinder")
 
     def layout(self, dimensions: int) -> Layout:
         return Layout(width=15, freedoms=FREEDOMS, radii=(3, 4, 5), bends=2, fewest=4)

@@ -35,6 +35,13 @@ def test_a_cylinder_of_any_proportions_in_clutter(length, turn, seed):
     assert found.coverage == pytest.approx([turn / (2 * np.pi)], abs=0.2)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_clutter_on_its_continuation_hardly_lengthens_a_pipe(seed):
+    rng = np.random.default_rng(seed)
+    points = np.r_[tube(rng, 7000, 1, 10, noise=0.01), rng.uniform([-2, -2, -7], [2, 2, 7], (2000, 3))]
+    assert mv.fit_cylinders(points).lengths == pytest.approx([10], rel=0.04)
+
+
 def test_a_wall_and_a_ball_are_no_cylinders():
     rng = np.random.default_rng(0)
     assert len(mv.fit_cylinders(sheet(rng, [0, 0, 0], [3, 0, 0], [0, 2, 1]))) == 0

@@ -9,21 +9,107 @@ from benchmarks import clouds
 from mmlvision.compiling import kernel
 from mmlvision.fitting.tree import build_nodes, link_nodes, list_around, sort_into
 from tests.fitting.outlines import arc, segment, sheet
+from tests.sets.solids import on_solid, scanned
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_an_elbow_is_parted_from_its_pipes(seed):
-    rng = np.random.default_rng(seed)
-    truth = np.repeat(range(3), [2500, 1500, 2500])
+def elbow(rng, count=1500, noise=0.01):
+    """Two pipes of radius 1 and length 10, a square elbow between them, and each point's part."""
+    truth = np.repeat(range(3), [count * 5 // 3, count, count * 5 // 3])
     around, along = rng.uniform(0, 2 * np.pi, len(truth)), rng.random(len(truth))
     out, up, turn = 3.5 + np.cos(around), np.sin(around), along * np.pi / 2
     x = np.choose(truth, [out, out * np.cos(turn), -10 * along])
     y = np.choose(truth, [-10 * along, out * np.sin(turn), out])
-    found = mv.fit(Rotation.from_quat(rng.normal(size=4)).apply(rng.normal(np.c_[x, y, up], 0.01)))
+    return Rotation.from_quat(rng.normal(size=4)).apply(rng.normal(np.c_[x, y, up], noise)), truth
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    ("count", "noise", "told"),
+    [(1500, 0.01, None), (1500, 0.03, None), (200, 0.01, None), (1500, 0.01, 0.01), (1500, 0.01, 0.02)],
+)
+def test_an_elbow_is_parted_from_its_pipes(count, noise, told, seed):
+    points, truth = elbow(np.random.default_rng(seed), count, noise)
+    found = mv.fit(points, noise=told)
     assert [len(found.cylinders), len(found.tori), found.labels.max()] == [2, 1, 2]
     assert found.tori.major_radii == pytest.approx([3.5], rel=0.02)
-    assert found.cylinders.lengths == pytest.approx([10, 10], rel=0.05)
-    assert clouds.wrong_labels(found.labels, truth) < 0.04
+    assert found.cylinders.lengths == pytest.approx([10, 10], rel=0.03)
+    assert found.tori.sweeps == pytest.approx([np.pi / 2], abs=0.1)
+    assert clouds.wrong_labels(found.labels, truth) < 0.02
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("told", [0.003, 0.009])
+@pytest.mark.parametrize("kind", ["circles", "tori"])
+def test_a_true_or_a_generous_noise_loses_no_ring(kind, told, seed):
+    rng = np.random.default_rng(seed)
+    found = getattr(mv, f"fit_{kind}")(scanned(rng, on_solid(kind, rng, 1500, 4)[0], clutter=150)[0], noise=told)
+    assert found.counts == pytest.approx([1500], abs=30)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cones_and_elbows_are_not_cut_into_pipes(seed):
+    rng = np.random.default_rng(seed)
+    assert len(mv.fit_cylinders(elbow(rng)[0])) == 2
+    for kind in ("cones", "tori"):
+        assert len(mv.fit_cylinders(scanned(rng, on_solid(kind, rng, 3000)[0], clutter=100)[0])) == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slightly_tapered_stem_is_still_a_cylinder(seed):
+    rng = np.random.default_rng(seed)
+    points = on_solid("cylinders", rng, 3000)[0]
+    points[:, :2] *= 1 + 0.02 * points[:, 2:]
+    assert mv.fit_cylinders(scanned(rng, points)[0]).radii == pytest.approx([0.5], abs=0.003)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(("length", "noise"), [(0.1, 0.003), (0.2, 0.01)])
+def test_a_short_bore_is_no_sphere(length, noise, seed):
+    rng = np.random.default_rng(seed)
+    found = mv.fit(scanned(rng, on_solid("cylinders", rng, 1000)[0] * [2, 2, length / 2], noise, 30)[0])
+    assert len(found) == 1
+    assert found.cylinders.radii == pytest.approx([1], abs=noise / 4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("fit", [mv.fit_lines, mv.fit_circles])
+def test_surfaces_hold_no_curves(fit, seed):
+    rng = np.random.default_rng(seed)
+    for surface in (rng.uniform(0, [3, 2, 0], (3000, 3)), clouds.directions(rng, 3000, 3)):
+        assert len(fit(scanned(rng, surface, clutter=60)[0])) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ring_on_a_wall_is_the_only_circle(seed):
+    rng = np.random.default_rng(seed)
+    points = np.r_[on_solid("circles", rng, 600)[0], rng.uniform([-1.5, -1, 0], [1.5, 1, 0], (5000, 3))]
+    assert mv.fit_circles(scanned(rng, points)[0]).radii == pytest.approx([0.5], abs=0.001)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("clutter", [True, False])
+@pytest.mark.parametrize(
+    ("truth", "kinds"),
+    [("washer", "cones tori"), ("pipe", "cones tori"), ("rim", "spheres cylinders cones tori"), ("rod", "cylinders")],
+)
+def test_a_count_forces_no_wild_shape(truth, kinds, clutter, seed):
+    rng = np.random.default_rng(seed)
+    pipe = on_solid("cylinders", rng, 300)[0]
+    scales = {"washer": rng.uniform(0.7, 1, (300, 1)) * [1, 1, 0], "pipe": 1, "rim": [1, 1, 0], "rod": [0, 0, 1]}
+    points = scanned(rng, pipe * scales[truth])[0]
+    for kind in kinds.split():
+        with pytest.raises(ValueError, match=r"the points fix no .*: they"):
+            getattr(mv, f"fit_{kind}")(points, n=1, clutter=clutter)
+
+
+@pytest.mark.parametrize("fit", [mv.fit, mv.fit_lines, mv.fit_planes, mv.fit_circles, mv.fit_cones, mv.fit_ellipsoids])
+@pytest.mark.parametrize("options", [{}, {"clutter": False}, {"method": "ao"}])
+@pytest.mark.parametrize("points", [np.empty((0, 3)), np.ones((1, 3)), np.full((20, 3), np.nan)])
+def test_too_few_points_give_an_empty_result(fit, options, points):
+    found = fit(points, **options)
+    assert len(found) == 0
+    assert found.labels.tolist() == [-1] * len(points)
+    assert found.predict(np.eye(3)).tolist() == [-1] * 3
 
 
 def test_each_surface_is_its_simplest_kind():

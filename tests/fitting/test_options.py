@@ -127,9 +127,9 @@ def test_other_seeds_find_the_same_shapes(rings, random_state):
 @pytest.mark.parametrize(
     ("points", "options", "message"),
     [
-        (np.zeros((2, 2)), {}, "at least 3 rows"),
-        (np.zeros((0, 2)), {}, "at least 3 rows"),
-        (np.full((9, 2), np.nan), {}, "no NaN"),
+        (np.zeros((2, 2)), {"n": 1}, "at least 3 rows"),
+        (np.zeros((0, 2)), {"n": 1}, "at least 3 rows"),
+        (np.full((9, 2), np.nan), {"n": 1}, "no NaN"),
         (np.zeros(9), {}, r"from 2 up; got \(9,\)"),
         (np.zeros((9, 4)), {}, r"shape \(n, 2\)"),
         (np.zeros((4, 4, 2)), {}, "reshape"),

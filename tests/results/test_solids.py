@@ -80,7 +80,8 @@ def test_points_that_fix_no_solid_give_none(kind):
         with pytest.raises(ValueError, match="fix no"):
             plain(kind, points)
     with pytest.raises(ValueError, match="at least"):
-        fitted(kind, rod[:2])
+        plain(kind, rod[:2])
+    assert len(fitted(kind, rod[:2])) == 0
 
 
 @pytest.mark.parametrize("kind", SIZES)

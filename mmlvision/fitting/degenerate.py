@@ -1,0 +1,50 @@
+"""A user's count may force a shape on points that fix none of its kind. It would be wild, as a cone on a pipe is."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import TINY, Floats
+from mmlvision.fitting.propose import BELT_FREEDOMS
+from mmlvision.sets.geometry import SCRATCH, Geometry, family_named
+from mmlvision.sets.pairs import Pairs
+
+MOST_POINTS = 2048  # that are looked at
+FREEDOM_NATS = 3.0  # that a kind must save for each freedom by which it is richer than its rival, and once more
+HOLLOW = 3.0  # times its points' rms: the least radius. A blurred line or point gives under 2.4
+NAMES = {"SpatialLine": "line", "Hyperplane": "plane"}
+
+
+def least_square(family: Geometry, points: Floats, start: Floats | None = None) -> float:
+    """The points' mean squared distance from their best shape of a kind."""
+    every, shapes = Pairs.every(len(points), 1), np.zeros((1, family.layout(3).width))
+    if start is None:
+        family.kernels.start(points, points[:0], every.points.copy(), shapes[0], np.empty((SCRATCH, SCRATCH)))
+    else:
+        shapes[0] = start[: shapes.shape[1]]
+    return float(family.distances(points, family.refit(points, shapes, every, np.ones(len(points))), every).mean())
+
+
+def why_unfixed(family: Geometry, shape: Floats, points: Floats, rivals: list[str], least_noise: float) -> str:
+    """Why a curved shape's points in space do not fix it, or nothing if they do."""
+    layout, points = family.layout(3), np.ascontiguousarray(points[:: len(points) // MOST_POINTS + 1])
+    if len(points) < layout.sample + bool(layout.oriented):  # several pipes pass through any five points
+        return "are too few"
+    own = least_square(family, points, shape) + least_noise**2
+    for rival in map(family_named, rivals):
+        lead = len(points) * layout.codimension / 2 * math.log((least_square(rival, points) + TINY) / own)
+        # Any two rings of a bore lie on a sphere, which must then state where they lie.
+        richer = layout.freedoms - rival.layout(3).freedoms - BELT_FREEDOMS * (rival.layout(3).bends == 2)
+        if lead < FREEDOM_NATS * (richer + math.copysign(1, richer)):
+            name = type(rival).__name__
+            return f"lie as close to a {NAMES.get(name, name.lower())}"
+    radius, variances = shape[list(layout.radii)].min(), np.linalg.eigvalsh(np.cov(points.T))
+    if (
+        layout.codimension == 1
+        and variances[0] < HOLLOW * own < variances[1] / HOLLOW**2
+        and HOLLOW * variances.sum() > radius**2
+    ):
+        return "lie on one curve, which any number of surfaces pass through"  # they bend far, but in a plane
+    if layout.freedoms > 4 and radius < HOLLOW * math.sqrt(own):  # a sphere is fitted however scattered they are
+        return "scatter about it almost as widely as its radius"
+    return ""
