@@ -15,6 +15,7 @@ from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import Scene
 from mmlvision.fitting.seams import DEPTH, SEAM_NATS, Cuts, part_faces
 from mmlvision.fitting.search import Found, Setting
+from mmlvision.fitting.terrain import Ground, find_ground
 from mmlvision.sets.geometry import Geometry, family_named
 from mmlvision.sets.pairs import Pairs
 
@@ -26,6 +27,8 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     """The shapes of each family that is sought; and if one was forced on points that do not fix it, why they do not."""
     (scene, patches, savings), job, count = found.choice, setting.job, len(found.choice.savings)
     groups, unions = join_pieces(scene, job.kinds, patches, (int(job.sought.argmax()), job.n))
+    planar = scene.points.shape[1] == job.kinds["freedoms"][0] == 3
+    grounds = find_ground(scene, patches, groups, unions) if planar and job.sought[0] and setting.options.clutter and not job.n else []
     bits, kinds = np.bincount(groups, savings, count) / math.log(2), unions.states["kind"]
     shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
     if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:
@@ -35,12 +38,14 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     groups, sources, cuts = (
         np.append(groups, [FREE, FREE]).astype(np.int32),
         np.arange(count),
-        Cuts(groups[:0], np.empty((0, 4))),
+        Cuts(groups[:0], np.empty((0, 5))),
     )
-    if scene.points.shape[1] == job.kinds["freedoms"][0] == 3 and shown.sum() < (job.n or math.inf):
+    if planar and shown.sum() < (job.n or math.inf):
+        shown[[ground.group for ground in grounds]] = False  # what no band takes is clutter
         faces = np.flatnonzero(shown & (kinds == 0) & (unions.states["mass"] >= 4 * SEAM_NATS))
-        cuts, parts, shares = cut_faces(setting, groups[found.labels.patches], unions, faces)
+        cuts, parts, shares = cut_faces(setting, groups[found.labels.patches], unions, faces, grounds)
         bits, shown, kinds, sources = bits[parts] * shares, shown[parts], kinds[parts], sources[parts]
+        shown[count:] = True
     order, chosen = np.flatnonzero(shown)[np.argsort(-bits[shown], kind="stable")][: job.n or None], {}
     for kind in np.flatnonzero(job.sought):
         rows, names = order[kinds[order] == kind], np.full(len(sources) + 1, FREE, np.int32)
@@ -105,7 +110,7 @@ def are_echoes(unions: Patches, balls: Indices) -> Flags:
     return echoes
 
 
-def cut_faces(setting: Setting, groups: Indices, unions: Patches, faces: Indices) -> tuple[Cuts, Indices, Floats]:
+def cut_faces(setting: Setting, groups: Indices, unions: Patches, faces: Indices, grounds: list[Ground]) -> tuple[Cuts, Indices, Floats]:
     """The cuts; and for every group after them, the union that it is a part of and its share of that one's points."""
     frame, points, sources = setting.gauge.frame, setting.cloud.points, np.arange(len(unions.states))
     shapes, depths = (
@@ -115,6 +120,9 @@ def cut_faces(setting: Setting, groups: Indices, unions: Patches, faces: Indices
     cuts = part_faces(
         points, groups, dict(zip(faces.tolist(), zip(shapes, depths, strict=True), strict=True)), len(sources)
     )
+    for group, bands in grounds:
+        bands[:, 3:] = bands[:, 3:] * frame.size + bands[:, :3] @ frame.origin[:, None]
+        cuts = Cuts(np.append(cuts.groups, np.full(len(bands), group, np.int32)), np.r_[cuts.planes, bands])
     if not len(cuts.groups):
         return cuts, sources, np.ones(len(sources))
     cuts.apply(points, groups, len(sources))

@@ -157,7 +157,7 @@ def join_pieces(scene: Scene, kinds: Records, patches: Patches, wanted: tuple[in
     """Each patch's group, and patches of which a group's own row is its union."""
     count, held = len(patches.states), Pairs.from_labels(scene.owners, len(patches.states))
     if count < 2:
-        return np.arange(count), patches
+        return np.arange(count, dtype=np.int32), patches.take(np.arange(count))
     scene = scene._replace(scan_noise=usual_noise(patches.states))  # also where the cloud is no scan
     order, groups = np.argsort(-held.sizes, kind="stable"), np.empty(count, np.int32)
     unions = patches.take(np.append(order, 0))

@@ -25,16 +25,17 @@ Places = tuple[Floats, Floats]
 
 @stored
 class Cuts(NamedTuple):
-    """Each in turn gives a new group the points of an old one that lie beyond a plane."""
+    """Each in turn gives a new group the points of an old one that lie between two parallel planes."""
 
     groups: Indices
-    planes: Floats  # the normal, then the level
+    planes: Floats  # the normal, then the lower level and the upper
 
     def apply(self, points: Floats, groups: Indices, first: int) -> None:
         """Changes each point's group. The new ones are numbered from `first`."""
         for new, (group, plane) in enumerate(zip(self.groups, self.planes, strict=True), first):
             rows = np.flatnonzero(groups == group)
-            groups[rows[points[rows] @ plane[:-1] > plane[-1]]] = new
+            levels = rows_of(points, rows) @ plane[:3]
+            groups[rows[(plane[3] < levels) & (levels <= plane[4])]] = new
 
 
 class Cut(NamedTuple):
@@ -125,7 +126,7 @@ def find_seam(own: Floats, others: Floats) -> Floats | None:
     on, off = on[1:].compress(abs(on[0]) < CORE * sigma, 1), off[1:].compress(inside, 1)
     cut = best_cut(np.empty((3, BINS // 8)), tuple(on), tuple(off), math.sqrt((high - low).prod() / (on.shape[1] + 1)))
     normal = axes[:, 1:] @ cut[:2]
-    return np.append(normal, cut.level + normal @ middle) if normal.any() else None
+    return np.append(normal, [cut.level + normal @ middle, np.inf]) if normal.any() else None
 
 
 def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, float]], first: int) -> Cuts:
@@ -157,4 +158,4 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
             planes.append(plane)
             waiting.append(first + len(cuts) - 1)
             owners[own & (places @ plane[:3] > plane[3])] = waiting[-1]
-    return Cuts(np.array(cuts, np.int32), np.reshape(planes, (-1, 4)))
+    return Cuts(np.array(cuts, np.int32), np.reshape(planes, (-1, 5)))
