@@ -15,6 +15,7 @@ LEVELS = 2  # above the leaves: a node of some 70 points reaches from one line o
 FLAT = 0.25  # of a neighbourhood's radius: points that keep this close to a surface follow it
 FOLLOWING = 0.6  # share of the points round a surface that follow it. Round one sweep among others, under half do
 RIBBON = 1.5  # times the scan's noise: the beams of one line scatter this widely within their own plane
+LINE_POINTS = 128  # a surface with more is not looked at for being one line: it may be a narrow frame
 QUIET = 0.2, 0.003  # of the scan's usual noise, and of the neighbourhood's size: a scan line is more exact than both
 
 
@@ -26,12 +27,19 @@ def scan_noise(nodes: Records) -> float:
 
 
 @part
-def is_strand(scene: Scene, work: Work, rows: Indices) -> bool:
+def width_squared(scene: Scene, work: Work, rows: Indices) -> float:
+    """About the variance of some points across their line. Their scatter is left in the scratch."""
     fill_centroid(scene.points, rows, work.scratch[-1])
     fill_scatter(scene.points, rows, work.scratch[-1], work.scratch)
     c = work.scratch
     minors = c[0, 0] * c[1, 1] + c[0, 0] * c[2, 2] + c[1, 1] * c[2, 2] - c[1, 0] ** 2 - c[2, 0] ** 2 - c[2, 1] ** 2
-    return not STRAND**2 * minors > (c[0, 0] + c[1, 1] + c[2, 2]) ** 2
+    return minors / (c[0, 0] + c[1, 1] + c[2, 2])
+
+
+@part
+def is_strand(scene: Scene, work: Work, rows: Indices) -> bool:
+    across, c = width_squared(scene, work, rows), work.scratch
+    return not STRAND**2 * across > c[0, 0] + c[1, 1] + c[2, 2]
 
 
 @part
@@ -63,9 +71,32 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
 
 
 @part
+def is_bent_line(scene: Scene, work: Work, patch: Patch, members: Indices) -> bool:
+    """Whether a few members form one winding line: round most of them, the nearest third are far narrower than all."""
+    votes, squares = 0, work.offsets[0]
+    for vote in range(VOTES):
+        center = scene.points[members[(2 * vote + 1) * len(members) // (2 * VOTES)]]
+        for index in range(len(members)):
+            squares[index] = squared_distance(scene.points, uint32(members[index]), center)
+        square, size = (2 * patch.state.size) ** 2, len(members)
+        while 3 * size > len(members) and square > 0:
+            square, size = square / 2, int64(0)
+            for index in range(len(members)):
+                work.band[uint64(size)] = members[index]
+                size += squares[index] < square
+        narrow = size > 3 and STRAND**2 * width_squared(scene, work, work.band[:size]) < min(patch.state.spread**2, square / 3) / 2
+        votes += 1 if narrow else -1
+        if abs(votes) >= VOTES - vote:
+            break
+    return votes > 0
+
+
+@part
 def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices) -> bool:
     """Whether a surface in a scan is a line or a sweep of it."""
     if patch.state.spread < min(RIBBON * scene.scan_noise, patch.state.size / STRAND**2):
+        return True
+    if scene.scan_noise and len(members) < LINE_POINTS and is_bent_line(scene, work, patch, members):
         return True
     votes = 0
     for vote in range(VOTES if scene.scan_noise else 0):

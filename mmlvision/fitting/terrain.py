@@ -18,7 +18,7 @@ from mmlvision.fitting.surfaces import MEMBERS
 SMOOTH = math.cos(math.radians(6))  # rough planes that meet at a smaller angle have no crease between them
 CONTACTS = 4  # neighbouring points, one of each plane and both on both, that show them to meet without a step
 # The meaning of a plane in rough ground: its points lie within this many times the noise of it,
-HALF_WIDTH = 5.2
+HALF_WIDTH = 5.0
 ROUGHEST = 0.4  # and they depart smoothly from it, as an rms, by at most this share of that
 LEAST_SHARE, LEAST_POINTS = 0.02, 64  # of the ground: a band that holds less is left to the clutter
 SAMPLE = 1024  # points among which a band is sought
