@@ -15,7 +15,7 @@ from mmlvision.fitting.patches import BAND, FREE, Patches
 from mmlvision.fitting.scene import SIMILAR, Scene
 from mmlvision.fitting.surfaces import MEMBERS
 
-SMOOTH = math.cos(math.radians(6))  # rough planes that meet at a smaller angle have no crease between them
+SMOOTH = math.cos(math.radians(10))  # rough planes that meet at a smaller angle have no crease between them
 CONTACTS = 4  # neighbouring points, one of each plane and both on both, that show them to meet without a step
 # The meaning of a plane in rough ground: its points lie within this many times the noise of it,
 HALF_WIDTH = 5.0
