@@ -96,7 +96,7 @@ def usable_rows(cloud: Cloud) -> Indices | None:
     """The rows that are not missing and have some weight. None means all."""
     usable = None if cloud.weights is None else cloud.weights > 0
     if np.isnan(cloud.points.min(initial=0)):
-        present = np.asarray(~np.isnan(cloud.points).any(1))
+        present = np.einsum("ij->i", np.isnan(cloud.points)) == 0  # far faster than `any` along short rows
         usable = present if usable is None else usable & present
     return None if usable is None else np.flatnonzero(usable)
 
@@ -167,7 +167,7 @@ def gauge(points: Floats, flat: bool) -> Gauge:
         columns = np.sort(np.argsort(constant, kind="stable")[: max(np.count_nonzero(~constant), 2)])
     least_noise = max(FINEST, float(epsilon * max(size, abs(origin).max()) / 2 / size))
     steps = rounding_steps((values - origin[:, None])[columns] / size)
-    exact = len(steps) and steps[len(columns) :].min() > 0 and lie_on_faces(points[:: len(points) // GAUGE + 1])
+    exact = len(steps) and steps[len(columns) :].min() > 0 and lie_on_faces(points[:: len(points) // GAUGE + 1], values)
     return Gauge(Frame(origin, size, columns), least_noise, steps[:0] if exact else steps)
 
 

@@ -28,7 +28,11 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     (scene, patches, savings), job, count = found.choice, setting.job, len(found.choice.savings)
     groups, unions = join_pieces(scene, job.kinds, patches, (int(job.sought.argmax()), job.n))
     planar = scene.points.shape[1] == job.kinds["freedoms"][0] == 3
-    grounds = find_ground(scene, patches, groups, unions) if planar and job.sought[0] and setting.options.clutter and not job.n else []
+    grounds = (
+        find_ground(scene, patches, groups, unions)
+        if planar and job.sought[0] and setting.options.clutter and not job.n
+        else []
+    )
     bits, kinds = np.bincount(groups, savings, count) / math.log(2), unions.states["kind"]
     shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
     if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:
@@ -110,7 +114,9 @@ def are_echoes(unions: Patches, balls: Indices) -> Flags:
     return echoes
 
 
-def cut_faces(setting: Setting, groups: Indices, unions: Patches, faces: Indices, grounds: list[Ground]) -> tuple[Cuts, Indices, Floats]:
+def cut_faces(
+    setting: Setting, groups: Indices, unions: Patches, faces: Indices, grounds: list[Ground]
+) -> tuple[Cuts, Indices, Floats]:
     """The cuts; and for every group after them, the union that it is a part of and its share of that one's points."""
     frame, points, sources = setting.gauge.frame, setting.cloud.points, np.arange(len(unions.states))
     shapes, depths = (

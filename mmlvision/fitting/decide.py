@@ -24,13 +24,16 @@ class Job(NamedTuple):
     """What is sought."""
 
     kinds: Records  # with their rivals, the simplest first
-    sought: Flags  # per kind
     width: int  # of the widest row
     radii: Interval
     n: int  # of shapes: 0 unless the user knows it
     plans: list[Plan]
     rounds: range  # the least number of them, and the most
     seed: int
+
+    @property
+    def sought(self) -> Flags:
+        return self.kinds["sought"] > 0
 
     def is_sought(self, patches: Patches) -> Flags:
         """Whether patches are of a kind, and of a radius, that the user asks for."""

@@ -29,6 +29,7 @@ KIND = np.dtype(
         ("first_radius", int),  # the columns of its radii
         ("stop_radius", int),
         ("radius_range", float),  # the share of a length's range that the user leaves to a radius
+        ("sought", int),  # or it is a mere rival
         ("plainer", int),  # the row of the kind that it is taken for,
         ("least_bend", float),  # unless its points leave that by this share of their spread
     ]
@@ -115,7 +116,7 @@ def kinds_of(families: tuple[str, ...], dimensions: int, with_normals: bool) -> 
         counts = layout.freedoms, layout.codimension, layout.sample, layout.fewest or layout.sample
         radii = (layout.radii[0], layout.radii[-1] + 1) if layout.radii else (0, 0)
         axes = min(dimensions - layout.codimension, 2)
-        rows.append((*map(address_of, formulas), *counts, axes, layout.bends, *radii, 1.0, 0, 0.0))
+        rows.append((*map(address_of, formulas), *counts, axes, layout.bends, *radii, 1.0, 1, 0, 0.0))
     return np.array(rows, KIND)
 
 

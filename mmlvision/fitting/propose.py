@@ -131,7 +131,9 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     if attempt < len(kinds):
         hidden = state.kind == 0 if kind.axes == 1 else not is_quick(scene, patch.kind)  # its bend may not show
         doubtful = hidden or state.white < 1 - SETTLED or scene.noise > 0  # a known noise allows no roughness
-        wanted = attempt < state.kind or (attempt > state.kind and doubtful)
+        # A cone or a torus that is a mere rival matters only where a pipe was found.
+        relevant = patch.kind.sought or state.kind >= patch.kind.plainer
+        wanted = attempt < state.kind or (attempt > state.kind and doubtful and relevant)
     elif challenge < 0:
         wanted = (
             kind.sample > kind.fewest and kind.axes == 1 and state.high[0] - state.low[0] < 6 * mean_radius(earlier)

@@ -77,7 +77,7 @@ def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) ->
     rivals = [name for family in map(family_named, wanted) for name in rivals_of(family, d, options)]
     names = tuple(sorted({*wanted, *rivals}, key=lambda name: (family_named(name).layout(d).freedoms, name)))
     table, sought = kinds_of(names, d, cloud.normals is not None).copy(), np.array([name in wanted for name in names])
-    least_bend = 0.0 if options.n or options.radius else LEAST_BEND
+    table["sought"], least_bend = sought, 0.0 if options.n or options.radius else LEAST_BEND
     table["least_bend"][1:] = np.where(
         sought[1:] | (np.arange(1, len(names)) < sought.argmax()), least_bend, RIVAL_BEND
     )
@@ -103,7 +103,7 @@ def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) ->
         cloud,
         gauged,
         names,
-        Job(table, sought, width, radii, int(options.n or 0), plans, rounds, options.seed),
+        Job(table, width, radii, int(options.n or 0), plans, rounds, options.seed),
         options,
     )
 

@@ -22,7 +22,7 @@ HALF_WIDTH = 5.0
 ROUGHEST = 0.4  # and they depart smoothly from it, as an rms, by at most this share of that
 LEAST_SHARE, LEAST_POINTS = 0.02, 64  # of the ground: a band that holds less is left to the clutter
 SAMPLE = 1024  # points among which a band is sought
-STEPS = 10  # in which a band moves to where it holds most
+STEPS = 16  # in which a band moves to where it holds most
 
 
 class Ground(NamedTuple):
@@ -53,8 +53,8 @@ def smooth_sheets(scene: Scene, patches: Patches, groups: Indices, unions: Patch
 
 def products_of(points: Floats) -> Floats:
     """(n, 16): their sums over some points are the moments that fix a plane."""
-    terms = np.column_stack([points, np.ones(len(points))])
-    return (terms[:, :, None] * terms[:, None]).reshape(-1, 16)
+    terms = np.vstack([points.T, np.ones(len(points))])
+    return (terms[:, None] * terms).reshape(16, -1).T
 
 
 def planes_of(moments: Floats) -> tuple[Floats, Floats]:
@@ -81,7 +81,7 @@ def bands_of(points: Floats, starts: Floats, width: float) -> Floats:
         if np.count_nonzero(inside) < least:
             break
         bands.append([*plane[:3], -plane[3] - width, -plane[3] + width])
-        points = points[~inside]
+        points = points.compress(~inside, 0)
     return np.reshape(bands, (-1, 5))
 
 
@@ -94,18 +94,19 @@ def find_ground(scene: Scene, patches: Patches, groups: Indices, unions: Patches
     groups[:], usual = smooth_sheets(scene, patches, groups, unions)[groups], usual_noise(states)
     owners = np.append(groups, FREE)[scene.owners]
     for group in np.unique(groups[rough]).tolist():
-        points, own = scene.points[owners == group], patches.take((groups == group) & (states["kind"] == 0))
+        points, own = scene.points.compress(owners == group, 0), patches.take((groups == group) & (states["kind"] == 0))
         if len(points) < LEAST_POINTS or not len(own.states):
             continue
-        whole, variance = planes_of(products_of(points[:: len(points) // SAMPLE + 1]).sum(0)[None])
+        sample = points[:: len(points) // SAMPLE + 1]
+        whole, variance = planes_of(products_of(sample).sum(0)[None])
         whites = np.log(own.states["sigma"] ** 2 * own.states["white"])
         white, union = math.exp(np.average(whites, weights=own.states["mass"])), unions.states[group]
         union["white"], union["mass"] = white / max(variance[0], white), states["mass"][groups == group].sum()
-        unions.shapes[group, :6] = *points.mean(0), *whole[0, :3]
+        unions.shapes[group, :6] = *sample.mean(0), *whole[0, :3]
         # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
         width = HALF_WIDTH * math.sqrt(usual * max(math.sqrt(white), usual))
         width = max(width, MEMBERS * math.sqrt(white))
-        typical = np.median(abs(points @ whole[0, :3] + whole[0, 3])) / 0.6745  # a rounded rim is no roughness
+        typical = np.median(abs(sample @ whole[0, :3] + whole[0, 3])) / 0.6745  # a rounded rim is no roughness
         if typical**2 - white > (ROUGHEST * width) ** 2:
             levels = np.einsum("ij,ij->i", own.shapes[:, :3], own.shapes[:, 3:6])
             grounds.append(Ground(group, bands_of(points, np.r_[whole, np.c_[own.shapes[:, 3:6], -levels]], width)))
