@@ -61,6 +61,7 @@ def add_cell(scene: Scene, work: Work, patch: Patch, cell: Any, found: tuple[Ind
     to_box(patch, work.places, size)
     tail, count = math.log(2 * volume(BAND, off) / (state.tail + TINY)), 0
     base, low, high = off / 2 * math.log(variance) - state.density * (patch.kind.axes == 1), state.low, state.high
+    joined = state.low_toll[0] + state.low_toll[1] + state.high_toll[0] + state.high_toll[1] > 0
     for index in range(size):
         beyond = max(
             overshoot(work.places[0, index], low[0], high[0]), overshoot(work.places[1, index], low[1], high[1])
@@ -69,7 +70,7 @@ def add_cell(scene: Scene, work: Work, patch: Patch, cell: Any, found: tuple[Ind
         if state.boundless and edge > GAP_NATS:  # far from its members, the shape itself is less sure
             widening = 1 + UNIFORM_SPREAD * (beyond + 0.5) ** 2 / state.mass
             edge = GAP_NATS + math.log(widening) / 2
-        for axis in range(2):
+        for axis in range(2 * joined):
             place = work.places[axis, index]
             edge += state.low_toll[axis] * (place < low[axis]) + state.high_toll[axis] * (place > high[axis])
         most = tail if abs(offset - mean) < state.rim or not cell.node else np.inf

@@ -1,4 +1,4 @@
-"""From patches to shapes: joins the pieces of each, parts the faces at their seams, and keeps those asked for."""
+"""From patches to shapes: joins the pieces of each, parts ground and faces, and keeps those asked for."""
 
 import math
 
@@ -28,22 +28,16 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     (scene, patches, savings), job, count = found.choice, setting.job, len(found.choice.savings)
     groups, unions = join_pieces(scene, job.kinds, patches, (int(job.sought.argmax()), job.n))
     planar = scene.points.shape[1] == job.kinds["freedoms"][0] == 3
-    grounds = (
-        find_ground(scene, patches, groups, unions)
-        if planar and job.sought[0] and setting.options.clutter and not job.n
-        else []
-    )
+    uncounted = planar and job.sought[0] and setting.options.clutter and not job.n
+    grounds = find_ground(scene, patches, groups, unions) if uncounted else []
     bits, kinds = np.bincount(groups, savings, count) / math.log(2), unions.states["kind"]
     shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
     if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:
         shown &= ~are_echoes(unions, np.flatnonzero(shown & (kinds == setting.families.index("sphere:Sphere"))))
     causes = unfixed(setting, scene, groups, unions, shown)
     shown[list(causes)] = False
-    groups, sources, cuts = (
-        np.append(groups, [FREE, FREE]).astype(np.int32),
-        np.arange(count),
-        Cuts(groups[:0], np.empty((0, 5))),
-    )
+    groups, sources = np.append(groups, [FREE, FREE]).astype(np.int32), np.arange(count)
+    cuts = Cuts(groups[:0], np.empty((0, 5)))
     if planar and shown.sum() < (job.n or math.inf):
         shown[[ground.group for ground in grounds]] = False  # what no band takes is clutter
         faces = np.flatnonzero(shown & (kinds == 0) & (unions.states["mass"] >= 4 * SEAM_NATS))

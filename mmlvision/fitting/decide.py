@@ -99,7 +99,7 @@ def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags,
     patches = new_patches(room, d, job.width, room + BINS * len(scene.tree.nodes))
     for rows, known in zip(patches[:-1], kept[:-1], strict=True) if settled else ():
         rows[:settled].view(np.uint8)[...] = known.view(np.uint8)  # as bytes, which is faster than field by field
-    # How rough ground is divided turns on trifles, so the draws for a scan are the same whatever the user's seed.
+    # Two bands of rough ground may hold equally many points, so a scan's draws are the same whatever the user's seed.
     seed = 0 if scene.scan_noise else job.seed
     marks = (None, True) if job.kinds["axes"][0] == 2 else (True, None)
     noisy, random = (

@@ -69,15 +69,14 @@ def rounding_steps(values: Floats) -> Floats:
 def lie_on_faces(points: Floats, values: Floats) -> bool:
     """Whether nearly every point has a value that is far commoner than those beside it, as on the mesh of a box.
 
-    Such points were not rounded to their lattice: they lie exactly on its layers. `values` are their sorted coordinates.
+    Such points were not rounded to their lattice: they lie exactly on its layers. `values` are each axis's, sorted.
     """
     faces, most, enough = [], 0, (1 - COARSEST / 2) * len(points)
     for column in values:
         starts = np.concatenate([[0, 0], np.flatnonzero(column[1:] != column[:-1]) + 1, [len(column)] * 2])
         counts = starts[1:] - starts[:-1]
-        peaks = np.flatnonzero(counts[1:-1] > 2 * np.maximum(counts[:-2], counts[2:]))[
-            : len(counts) * (len(counts) > 3)
-        ]
+        peaks = np.flatnonzero(counts[1:-1] > 2 * np.maximum(counts[:-2], counts[2:]))
+        peaks = peaks if len(counts) > 3 else peaks[:0]  # a constant column is no face
         faces.append(column[starts[peaks + 1]])
         most += counts[peaks + 1].sum()
     return bool(most > enough and np.any([*map(np.isin, points.T.astype(np.float64), faces)], 0).sum() > enough)

@@ -84,10 +84,8 @@ def is_bent_line(scene: Scene, work: Work, patch: Patch, members: Indices) -> bo
             for index in range(len(members)):
                 work.band[uint64(size)] = members[index]
                 size += squares[index] < square
-        narrow = (
-            size > 3
-            and STRAND**2 * width_squared(scene, work, work.band[:size]) < min(patch.state.spread**2, square / 3) / 2
-        )
+        widest = min(patch.state.spread**2, square / 3) / (2 * STRAND**2)
+        narrow = size > 3 and width_squared(scene, work, work.band[:size]) < widest
         votes += 1 if narrow else -1
         if abs(votes) >= VOTES - vote:
             break

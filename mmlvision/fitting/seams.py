@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.casts import uint64
+from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.cloud import POOL, draw_pool, rows_of
 from mmlvision.fitting.patches import CORE
 from mmlvision.fitting.scene import BINS, clear
+from mmlvision.sets.plane import offset
 from mmlvision.storing import stored
 
 SEAM_NATS = 16.0  # the price of a seam. A gap that lacks so many members saves as much
@@ -113,6 +114,15 @@ def best_cut(sums: Floats, on: Places, off: Places, least_width: float) -> Cut:
     return seam
 
 
+@lean
+def list_near(points: Floats, plane: Floats, depth: float, rows: Indices) -> int:
+    count = 0
+    for point in range(len(points)):
+        rows[uint64(count)] = point
+        count += abs(offset(points, uint32(point), plane)) < depth
+    return count
+
+
 def find_seam(own: Floats, others: Floats) -> Floats | None:
     """The plane in space that stands on the best seam of a face, from its points and others near its plane."""
     middle = own.mean(0)
@@ -135,16 +145,17 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
     A seam is narrow, so this looks at more points than the pool has.
     """
     rows = draw_pool(len(points), 4 * POOL)
-    columns, groups, cuts, planes = rows_of(points, rows).T.astype(np.float64, order="C"), groups[rows], list[int](), []
+    drawn, groups, cuts, planes = np.ascontiguousarray(rows_of(points, rows), np.float64), groups[rows], list[int](), []
+    listed = np.empty(len(rows) + 1, np.int64)
     normals, sizes = np.zeros((first + 1, 3)), np.bincount(groups + 1, minlength=first + 1)
     normals[list(faces)] = np.reshape([shape[3:] for shape, _ in faces.values()], (-1, 3))
     for face, (shape, depth) in faces.items():
         loose = (abs(normals @ shape[3:]) > CROSSING) | ~normals.any(1)  # a face that crosses this one is no seam in it
         if 2 * (sizes[0] + sizes[1:] @ loose[:-1] - sizes[face + 1]) <= SEAM_NATS:
             continue
-        near = np.flatnonzero(abs(shape[3:] @ columns - shape[3:] @ shape[:3]) < depth)
+        near = listed[: list_near(drawn, shape, depth, listed)]
         near = near[:: len(near) // (4 * SEAM_TRIALS) + 1]
-        places, owners, waiting = columns.take(near, 1).T, groups[near], [face]
+        places, owners, waiting = drawn.take(near, 0), groups[near], [face]
         others = places[loose[owners]]
         while waiting:
             own = owners == waiting[-1]

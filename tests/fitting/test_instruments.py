@@ -257,6 +257,34 @@ def test_roofs_and_undulating_ground_are_separate_thin_planes(rng):
     assert found.rms.max() < 4 * 0.04
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rolling_ground_is_thin_planes_and_the_same_level_field_however_it_is_turned(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform(0, 200, (2, 25_000))
+    hills = np.clip((x - 110) / 90, 0, 1) ** 2 * (2 + np.sin(y / 15 + seed))
+    points = np.c_[x, y, rng.normal(3 * hills + 0.04 * np.sin(x / 9) * np.cos(y / 7), 0.03)]
+    one, other = (mv.fit_planes(points @ np.linalg.qr(rng.normal(size=(3, 3)))[0]) for _ in range(2))
+    for found in one, other:
+        assert found.rms.max() < 6 * 0.03
+        assert np.mean(found.labels >= 0) > 0.9
+        assert np.mean(found.labels[x < 110] == 0) > 0.97
+    assert np.mean((one.labels == 0) == (other.labels == 0)) > 0.93
+
+
+@pytest.mark.parametrize("sag", [0.005, 0.02])
+def test_a_finely_measured_floor_that_sags_is_one_plane(rng, sag):
+    points, truth = joined(sampled(rng, box(np.zeros(3), [8, 6, 3])[::2], 9000))
+    points[truth == 2, 2] -= sag * np.sin(points[truth == 2, :2] * np.pi / [8, 6]).prod(1)
+    assert_parts(mv.fit_planes(rng.normal(points, 0.0005 * (1 + (truth == 2))[:, None])), truth, 0.01)
+
+
+def test_one_winding_line_beside_a_scan_is_no_plane(rng):
+    """One ring of a lidar may be all that it sees of a far thing."""
+    ring = rng.normal(np.c_[0.6 * heading(np.linspace(0, 5, 90)) + [5, 0], np.ones(90)], 0.003)
+    found = mv.fit_planes(np.r_[rng.normal(sampled(rng, box(np.zeros(3), [3, 3, 2])[4:5], 5000)[0], 0.003), ring])
+    assert len(found) == 1
+
+
 def test_two_sheets_closer_than_their_points_are_two_planes(rng):
     points, truth = joined(sampled(rng, box(np.zeros(3), [1, 1, 0.03])[4:], 2000))
     assert_parts(mv.fit_planes(rng.normal(points, 0.002)), truth, 0.005)
