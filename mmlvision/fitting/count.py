@@ -15,7 +15,7 @@ from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import Scene
 from mmlvision.fitting.seams import DEPTH, SEAM_NATS, Cuts, part_faces
 from mmlvision.fitting.search import Found, Setting
-from mmlvision.fitting.terrain import Ground, find_ground
+from mmlvision.fitting.terrain import Band, find_ground
 from mmlvision.sets.geometry import Geometry, family_named
 from mmlvision.sets.pairs import Pairs
 
@@ -29,7 +29,7 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     groups, unions = join_pieces(scene, job.kinds, patches, (int(job.sought.argmax()), job.n))
     planar = scene.points.shape[1] == job.kinds["freedoms"][0] == 3
     uncounted = planar and job.sought[0] and setting.options.clutter and not job.n
-    grounds = find_ground(scene, patches, groups, unions) if uncounted else []
+    bands, divided = find_ground(scene, patches, groups, unions) if uncounted else ([], np.zeros(count, bool))
     bits, kinds = np.bincount(groups, savings, count) / math.log(2), unions.states["kind"]
     shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
     if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:
@@ -37,13 +37,14 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     causes = unfixed(setting, scene, groups, unions, shown)
     shown[list(causes)] = False
     groups, sources = np.append(groups, [FREE, FREE]).astype(np.int32), np.arange(count)
-    cuts = Cuts(groups[:0], np.empty((0, 5)))
+    cuts = Cuts(groups[:0], groups[:0], np.empty((0, 5)))
     if planar and shown.sum() < (job.n or math.inf):
-        shown[[ground.group for ground in grounds]] = False  # what no band takes is clutter
+        shown &= ~divided  # what no band takes is clutter
         faces = np.flatnonzero(shown & (kinds == 0) & (unions.states["mass"] >= 4 * SEAM_NATS))
-        cuts, parts, shares = cut_faces(setting, groups[found.labels.patches], unions, faces, grounds)
-        bits, shown, kinds, sources = bits[parts] * shares, shown[parts], kinds[parts], sources[parts]
-        shown[count:] = True
+        cuts, sources = cut_faces(setting, labels := groups[found.labels.patches], unions, faces, bands)
+        if len(sources) > count:
+            bits, kinds = shared_bits(setting.cloud.points, labels, cuts, bits, len(sources)), kinds[sources]
+            shown = np.append(shown, np.ones(len(sources) - count, bool))
     order, chosen = np.flatnonzero(shown)[np.argsort(-bits[shown], kind="stable")][: job.n or None], {}
     for kind in np.flatnonzero(job.sought):
         rows, names = order[kinds[order] == kind], np.full(len(sources) + 1, FREE, np.int32)
@@ -109,24 +110,33 @@ def are_echoes(unions: Patches, balls: Indices) -> Flags:
 
 
 def cut_faces(
-    setting: Setting, groups: Indices, unions: Patches, faces: Indices, grounds: list[Ground]
-) -> tuple[Cuts, Indices, Floats]:
-    """The cuts; and for every group after them, the union that it is a part of and its share of that one's points."""
-    frame, points, sources = setting.gauge.frame, setting.cloud.points, np.arange(len(unions.states))
-    shapes, depths = (
-        outward(unions.shapes[faces], frame, family_named(setting.families[0])),
-        np.minimum(DEPTH * unions.states["sigma"], unions.states["size"] / (2 * DEPTH))[faces] * frame.size,
-    )
+    setting: Setting, groups: Indices, unions: Patches, faces: Indices, bands: list[Band]
+) -> tuple[Cuts, Indices]:
+    """The cuts of the faces' seams and of the bands; and for every group after them, the union that it is of."""
+    frame, sources = setting.gauge.frame, list(range(len(unions.states)))
+    shapes = outward(unions.shapes[faces], frame, family_named(setting.families[0]))
+    depths = np.minimum(DEPTH * unions.states["sigma"], unions.states["size"] / (2 * DEPTH))[faces] * frame.size
     cuts = part_faces(
-        points, groups, dict(zip(faces.tolist(), zip(shapes, depths, strict=True), strict=True)), len(sources)
+        setting.cloud.points,
+        groups,
+        dict(zip(faces.tolist(), zip(shapes, depths, strict=True), strict=True)),
+        len(sources),
     )
-    for group, bands in grounds:
-        bands[:, 3:] = bands[:, 3:] * frame.size + bands[:, :3] @ frame.origin[:, None]
-        cuts = Cuts(np.append(cuts.groups, np.full(len(bands), group, np.int32)), np.r_[cuts.planes, bands])
-    if not len(cuts.groups):
-        return cuts, sources, np.ones(len(sources))
-    cuts.apply(points, groups, len(sources))
-    for group in cuts.groups:
-        sources = np.append(sources, sources[group])
-    sizes = np.bincount(groups + 1, minlength=len(sources) + 1)[1:] + 1
-    return cuts, sources, sizes / np.bincount(sources, sizes)[sources]
+    for old, _, _ in cuts:
+        sources.append(sources[old])
+    for source, olds, plane in bands:
+        levels = plane[3:] * frame.size + plane[:3] @ frame.origin
+        cuts += [(old, len(sources), np.append(plane[:3], levels)) for old in olds]
+        sources.append(source)
+    olds, news, planes = zip(*cuts, strict=True) if cuts else ((), (), ())
+    return Cuts(np.array(olds, np.int32), np.array(news, np.int32), np.reshape(planes, (-1, 5))), np.array(sources, int)
+
+
+def shared_bits(points: Floats, groups: Indices, cuts: Cuts, bits: Floats, count: int) -> Floats:
+    """Those of each of `count` groups after the cuts: every point takes its share along."""
+    each, after = (
+        np.append(bits / np.maximum(np.bincount(groups + 1, minlength=len(bits) + 1)[1:], 1), 0),
+        groups.copy(),
+    )
+    cuts.apply(points, after)
+    return np.bincount(after + 1, each[groups], count + 1)[1:]

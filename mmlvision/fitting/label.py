@@ -103,5 +103,5 @@ class PatchLabeller:
         if not len(self.cuts.groups):
             return self.names[self.groups][patches]
         groups = self.groups[patches]
-        self.cuts.apply(points, groups, len(self.groups) - 2)
+        self.cuts.apply(points, groups)
         return self.names[groups]

@@ -21,6 +21,7 @@ SEAM_NATS = 16.0  # the price of a seam. A gap that lacks so many members saves 
 SEAM_TRIALS = 6000  # lines through two points that are off the surface, at most
 DEPTH = 25.0  # a point that is more sigmas off a face, or a fiftieth of its size, lies in no seam of it
 CROSSING = 0.9  # the cosine of 25 degrees
+Cutting = tuple[int, int, Floats]  # a row of `Cuts`
 Places = tuple[Floats, Floats]
 
 
@@ -29,11 +30,12 @@ class Cuts(NamedTuple):
     """Each in turn gives a new group the points of an old one that lie between two parallel planes."""
 
     groups: Indices
+    targets: Indices
     planes: Floats  # the normal, then the lower level and the upper
 
-    def apply(self, points: Floats, groups: Indices, first: int) -> None:
-        """Changes each point's group. The new ones are numbered from `first`."""
-        for new, (group, plane) in enumerate(zip(self.groups, self.planes, strict=True), first):
+    def apply(self, points: Floats, groups: Indices) -> None:
+        """Changes each point's group."""
+        for group, new, plane in zip(*self, strict=True):
             rows = np.flatnonzero(groups == group)
             levels = rows_of(points, rows) @ plane[:3]
             groups[rows[(plane[3] < levels) & (levels <= plane[4])]] = new
@@ -139,13 +141,13 @@ def find_seam(own: Floats, others: Floats) -> Floats | None:
     return np.append(normal, [cut.level + normal @ middle, np.inf]) if normal.any() else None
 
 
-def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, float]], first: int) -> Cuts:
+def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, float]], first: int) -> list[Cutting]:
     """Cuts planes along their seams, again and again. A face is a group's row and depth. New ones count from `first`.
 
     A seam is narrow, so this looks at more points than the pool has.
     """
     rows = draw_pool(len(points), 4 * POOL)
-    drawn, groups, cuts, planes = np.ascontiguousarray(rows_of(points, rows), np.float64), groups[rows], list[int](), []
+    drawn, groups, cuts = np.ascontiguousarray(rows_of(points, rows), np.float64), groups[rows], list[Cutting]()
     listed = np.empty(len(rows) + 1, np.int64)
     normals, sizes = np.zeros((first + 1, 3)), np.bincount(groups + 1, minlength=first + 1)
     normals[list(faces)] = np.reshape([shape[3:] for shape, _ in faces.values()], (-1, 3))
@@ -165,8 +167,7 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
             if plane is None:
                 waiting.pop()
                 continue
-            cuts.append(waiting[-1])
-            planes.append(plane)
+            cuts.append((waiting[-1], first + len(cuts), plane))
             waiting.append(first + len(cuts) - 1)
             owners[own & (places @ plane[:3] > plane[3])] = waiting[-1]
-    return Cuts(np.array(cuts, np.int32), np.reshape(planes, (-1, 5)))
+    return cuts

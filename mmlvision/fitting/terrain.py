@@ -1,7 +1,8 @@
 """Undulating ground is one smooth surface and no plane. Where its patches happen to end says nothing about it.
 
 So rough planes that run smoothly into each other are taken together, and then divided by a rule that does not depend on
-the search: the band that holds most points comes first, and so on with the rest.
+the search: the band that holds most points comes first, and so on with the rest. What the great bands leave stays in
+its own facets.
 """
 
 import math
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Floats, Indices
+from mmlvision.arrays import TINY, Flags, Floats, Indices, Records
 from mmlvision.fitting.decide import usual_noise
 from mmlvision.fitting.merge import WARP
 from mmlvision.fitting.patches import BAND, FREE, Patches
@@ -23,18 +24,20 @@ CONTACTS = 4  # neighbouring points, one of each plane and both on both, that sh
 HALF_WIDTH = 5.0
 ROUGHEST = 0.4  # and they depart smoothly from it, as an rms, by at most this share of that
 FLATTEST = 1.5 * WARP  # of its rms radius: the rms of a warped plane, with the last pieces that it takes in
-LEAST_SHARE, LEAST_POINTS = 0.02, 64  # of the ground: a band that holds less is left to the clutter
+GREAT = 0.08  # of a sheet: a band that holds less across all of it is a mere contour
+LEAST_POINTS = 64  # of a band; fewer are left to the clutter
 LEAST_SHEET = 4 * LEAST_POINTS  # fewer leave nothing to divide
 MEDIAN = 0.6745  # sigmas: that of the distances of a Gaussian
 SAMPLE = 1024  # points among which a band is sought
 STEPS = 16  # in which a band moves to where it holds most
 
 
-class Ground(NamedTuple):
-    """Rough planes that have become one group, and are too rough to be one plane."""
+class Band(NamedTuple):
+    """A new group, of the points of some old ones that lie between two planes."""
 
-    group: int
-    bands: Floats  # (k, 5): the normal and the levels on either side
+    source: int  # the greatest of those
+    groups: list[int]
+    plane: Floats  # the normal, and the levels on either side
 
 
 def smooth_sheets(scene: Scene, patches: Patches, groups: Indices, unions: Patches) -> Indices:
@@ -70,57 +73,69 @@ def planes_of(moments: Floats) -> tuple[Floats, Floats]:
     return np.column_stack([axes[:, :, 0], -np.einsum("ij,ij->i", axes[:, :, 0], means[:, :3, 3])]), variances[:, 0]
 
 
-def fullest_band(points: Floats, planes: Floats, width: float) -> Floats:
-    """The plane that most points lie near, by Tukey's weights, from several starts."""
+def fullest_band(points: Floats, starts: Floats, width: float) -> Floats:
+    """The plane that most points lie near, by Tukey's weights, from their own plane and from some others."""
     products = products_of(points[:: len(points) // SAMPLE + 1])
+    planes, variance = planes_of(products.sum(0)[None])
+    if variance[0] < (ROUGHEST * width) ** 2:
+        return planes[0]
+    planes = np.vstack([planes, starts])
     for _ in range(STEPS):
         nearness = np.maximum(1 - (planes @ products[:, 12:].T / width) ** 2, 0)
         planes = planes_of(nearness**2 @ products)[0]
     return planes[(nearness**3).sum(1).argmax()]
 
 
-def bands_of(points: Floats, starts: Floats, width: float) -> Floats:
-    bands, least = [], max(LEAST_SHARE * len(points), LEAST_POINTS)
-    while len(points) >= least:
+def bands_of(points: Floats, patches: Patches, width: float, least: float) -> tuple[list[Floats], Indices]:
+    """The fullest bands in turn, while they hold `least` points; and the rows that none holds."""
+    planes, bands, rows = patches.shapes[patches.states["kind"] == 0], [], np.arange(len(points))
+    starts = np.column_stack([planes[:, 3:6], -np.einsum("ij,ij->i", planes[:, :3], planes[:, 3:6])])
+    while len(rows) >= least:
         plane = fullest_band(points, starts, width)
-        inside = abs(points @ plane[:3] + plane[3]) < width
-        if np.count_nonzero(inside) < least:
+        outside = abs(points @ plane[:3] + plane[3]) > width
+        if len(rows) - np.count_nonzero(outside) < least:
             break
-        bands.append([*plane[:3], -plane[3] - width, -plane[3] + width])
-        points = points.compress(~inside, 0)
-    return np.reshape(bands, (-1, 5))
+        bands.append(np.append(plane[:3], [-plane[3] - width, -plane[3] + width]))
+        points, rows = points.compress(outside, 0), rows[outside]
+    return bands, rows
 
 
-def divide(points: Floats, own: Patches, usual: float, union: Any, shape: Floats) -> Floats | None:
-    """Makes a union the plane of a sheet's points. Returns their bands if they are too rough to be that plane."""
-    sample, states = points[:: len(points) // SAMPLE + 1], own.states
+def band_width(sample: Floats, states: Records, usual: float, union: Any, shape: Floats) -> float:
+    """That of a sheet's bands; or 0 if it is smooth enough to be one plane, which its greatest union then becomes."""
     (whole,), (variance,) = planes_of(products_of(sample).sum(0)[None])
     white = math.exp(np.average(np.log(states["sigma"] ** 2 * states["white"]), weights=states["mass"]))
     # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
     width = max(HALF_WIDTH * math.sqrt(usual * max(math.sqrt(white), usual)), MEMBERS * math.sqrt(white))
+    typical = np.median(abs(sample @ whole[:3] + whole[3])) / MEDIAN  # a rounded rim is no roughness
     # A floor may be measured far more finely than it is flat. Most of it is then one group already, by its tolerance.
     fine = 2 * width < WARP * union["size"] and union["mass"] > SIMILAR * states["mass"].sum()
-    warped = fine and variance < (FLATTEST * union["size"]) ** 2
+    if typical**2 - white > (ROUGHEST * width) ** 2 and not (fine and variance < (FLATTEST * union["size"]) ** 2):
+        return width
     union["white"], union["mass"] = white / max(variance, white), states["mass"].sum()
     shape[:6] = *sample.mean(0), *whole[:3]
-    typical = np.median(abs(sample @ whole[:3] + whole[3])) / MEDIAN  # a rounded rim is no roughness
-    if warped or typical**2 - white <= (ROUGHEST * width) ** 2:
-        return None
-    planes = own.shapes[states["kind"] == 0]
-    starts = np.column_stack([planes[:, 3:6], -np.einsum("ij,ij->i", planes[:, :3], planes[:, 3:6])])
-    return bands_of(points, np.vstack([whole, starts]), width)
+    return 0.0
 
 
-def find_ground(scene: Scene, patches: Patches, groups: Indices, unions: Patches) -> list[Ground]:
-    """Makes one group of each great sheet of rough planes, and divides those that are too rough to be one plane."""
-    rough, grounds = (patches.states["white"] < SIMILAR) & (unions.states["kind"][groups] == 0), list[Ground]()
+def find_ground(scene: Scene, patches: Patches, groups: Indices, unions: Patches) -> tuple[list[Band], Flags]:
+    """Makes one group of each sheet that is one plane. Returns the bands of the others, and which groups those are."""
+    rough = (patches.states["white"] < SIMILAR) & (unions.states["kind"][groups] == 0)
+    bands, divided = list[Band](), np.zeros(len(groups), bool)
     if patches.states["mass"][rough].sum() < LEAST_POINTS:
-        return grounds
+        return bands, divided
     sheets, usual = smooth_sheets(scene, patches, groups, unions)[groups], usual_noise(patches.states)
     held = Pairs.from_labels(np.append(sheets, FREE).astype(np.int32)[scene.owners], len(sheets))
     for sheet in np.unique(sheets[rough & (held.sizes[sheets] >= LEAST_SHEET)]).tolist():
-        groups[own := sheets == sheet] = sheet
-        points = scene.points.take(held.points[held.starts[sheet] : held.starts[sheet + 1]], 0)
-        bands = divide(points, patches.take(own), usual, unions.states[sheet], unions.shapes[sheet])
-        grounds += [] if bands is None else [Ground(sheet, bands)]
-    return grounds
+        rows, own = held.points[held.starts[sheet] : held.starts[sheet + 1]], sheets == sheet
+        points, parts = scene.points.take(rows, 0), np.unique(groups[own]).tolist()
+        sample = points[:: len(points) // SAMPLE + 1]
+        width = band_width(sample, patches.states[own], usual, unions.states[sheet], unions.shapes[sheet])
+        if not width:
+            groups[own] = sheet
+            continue
+        great, rest = bands_of(points, patches.take(own), width, max(GREAT * len(rows), LEAST_POINTS))
+        bands += [Band(sheet, parts, plane) for plane in great]
+        divided[parts], owners = True, groups[scene.owners[rows[rest]]]
+        for part in parts:
+            small = bands_of(points[rest[owners == part]], patches.take(groups == part), width, LEAST_POINTS)[0]
+            bands += [Band(part, [part], plane) for plane in small]
+    return bands, divided
