@@ -15,14 +15,15 @@ HOLLOW = 3.0  # times its points' rms: the least radius. A blurred line or point
 NAMES = {"SpatialLine": "line", "Hyperplane": "plane"}
 
 
-def least_square(family: Geometry, points: Floats, start: Floats | None = None) -> float:
-    """The points' mean squared distance from their best shape of a kind."""
+def best_fit(family: Geometry, points: Floats, start: Floats | None = None) -> tuple[Floats, float]:
+    """The points' best shape of a kind, and their mean squared distance from it."""
     every, shapes = Pairs.every(len(points), 1), np.zeros((1, family.layout(3).width))
     if start is None:
         family.kernels.start(points, points[:0], every.points.copy(), shapes[0], np.empty((SCRATCH, SCRATCH)))
     else:
         shapes[0] = start[: shapes.shape[1]]
-    return float(family.distances(points, family.refit(points, shapes, every, np.ones(len(points))), every).mean())
+    shapes = family.refit(points, shapes, every, np.ones(len(points)))
+    return shapes[0], float(family.distances(points, shapes, every).mean())
 
 
 def why_unfixed(family: Geometry, shape: Floats, points: Floats, rivals: list[str], least_noise: float) -> str:
@@ -30,9 +31,10 @@ def why_unfixed(family: Geometry, shape: Floats, points: Floats, rivals: list[st
     layout, points = family.layout(3), np.ascontiguousarray(points[:: len(points) // MOST_POINTS + 1])
     if len(points) < layout.sample + bool(layout.oriented):  # several pipes pass through any five points
         return "are too few"
-    own = least_square(family, points, shape) + least_noise**2
+    shape, own = best_fit(family, points, shape)
+    own += least_noise**2
     for rival in map(family_named, rivals):
-        lead = len(points) * layout.codimension / 2 * math.log((least_square(rival, points) + TINY) / own)
+        lead = len(points) * layout.codimension / 2 * math.log((best_fit(rival, points)[1] + TINY) / own)
         # Any two rings of a bore lie on a sphere, which must then state where they lie.
         richer = layout.freedoms - rival.layout(3).freedoms - BELT_FREEDOMS * (rival.layout(3).bends == 2)
         if lead < FREEDOM_NATS * (richer + math.copysign(1, richer)):

@@ -93,12 +93,14 @@ def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) ->
 
 @part
 def recast_part(this: Pass, earlier: Patch, patch: Patch, size: int) -> int:
-    """Recasts a compact third of the band: a rough patch may straddle several solids, as a slab does two pipes."""
-    work, third = this.work, size // 3
-    first = draw(this.search, size - third + 1)
-    for index in range(third):
-        work.band[index] = work.band[first + index]
-    return recast(this.scene, work, earlier, patch, third)[0] if third > 2 * patch.kind.sample else 0
+    """Recasts a compact third of the band, or a third of that: a slab may straddle two pipes."""
+    work, count = this.work, int64(0)
+    while not count and size > 6 * patch.kind.sample and 3 * size > earlier.state.mass / 2:
+        first, size = draw(this.search, size - size // 3 + 1), size // 3
+        for index in range(size):
+            work.band[index] = work.band[first + index]
+        count = recast(this.scene, work, earlier, patch, size)[0]
+    return count
 
 
 @part
@@ -192,7 +194,7 @@ def is_bent(this: Pass, patch: Patch) -> bool:
     if not (flat - own > (least * span) ** 2 and patch.kind.plainer):
         return flat - own > (least * span) ** 2
     length = (state.high[1] - state.low[1]) / UNIFORM_SPREAD**0.5  # a cone or a torus leaves a pipe along its length
-    span = min(length / 2, math.pi * mean_radius(patch))
+    span = min(length / 4, 2 * state.spread)  # a fillet is long, but shows little of its tube
     return not squares_as(this, patch, patch.kind.plainer)[0] - own <= (least * span) ** 2
 
 
@@ -219,7 +221,7 @@ def offer(this: Pass, patch: Patch, seed: Seed, row: int) -> int:
     state.price *= 1 + state.belt * BELT_FREEDOMS / kind.freedoms
     if state.evidence <= least_share * state.price:
         return -1
-    state.eligible = is_bent(this, patch)
+    state.eligible = seed.role == SAME or is_bent(this, patch)
     if seed.role == HEIR and state.eligible and not is_quick(this.scene, kind):
         source: Any = this.scene.holders[seed.source]  # a richer kind that does no better could win only by chance
         source.eligible *= state.mass < (1 - 3 * SETTLED) * source.mass
