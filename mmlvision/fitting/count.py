@@ -36,7 +36,8 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
         shown &= ~are_echoes(unions, np.flatnonzero(shown & (kinds == setting.families.index("sphere:Sphere"))))
     causes = unfixed(setting, scene, groups, unions, shown)
     shown[list(causes)] = False
-    groups, sources = np.append(groups, [FREE, FREE]).astype(np.int32), np.arange(count)
+    groups = np.append(groups, [FREE, FREE]).astype(np.int32)
+    sources: Indices = np.arange(count)
     cuts = Cuts(groups[:0], groups[:0], np.empty((0, 5)))
     if planar and shown.sum() < (job.n or math.inf):
         shown &= ~divided  # what no band takes is clutter
@@ -128,8 +129,8 @@ def cut_faces(
         levels = plane[3:] * frame.size + plane[:3] @ frame.origin
         cuts += [(old, len(sources), np.append(plane[:3], levels)) for old in olds]
         sources.append(source)
-    olds, news, planes = zip(*cuts, strict=True) if cuts else ((), (), ())
-    return Cuts(np.array(olds, np.int32), np.array(news, np.int32), np.reshape(planes, (-1, 5))), np.array(sources, int)
+    ends = np.array([cut[:2] for cut in cuts], np.int32).reshape(-1, 2)
+    return Cuts(ends[:, 0], ends[:, 1], np.reshape([cut[2] for cut in cuts], (-1, 5))), np.array(sources, int)
 
 
 def shared_bits(points: Floats, groups: Indices, cuts: Cuts, bits: Floats, count: int) -> Floats:
@@ -139,4 +140,4 @@ def shared_bits(points: Floats, groups: Indices, cuts: Cuts, bits: Floats, count
         groups.copy(),
     )
     cuts.apply(points, after)
-    return np.bincount(after + 1, each[groups], count + 1)[1:]
+    return np.bincount(after + 1, each[groups], count + 1)[1:].astype(np.float64)

@@ -5,7 +5,7 @@ import numpy as np
 from mmlvision.arrays import TINY, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import part
-from mmlvision.fitting.patches import Patch, core_width
+from mmlvision.fitting.patches import Patch, core_width, mean_radius
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import VOTES, Scene, Work, apply
 from mmlvision.fitting.tree import STRAND, list_around, node_above, squared_distance
@@ -55,6 +55,7 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
         return False
     radius = min(1.5 * around, STRAND * state.spread)  # from afar, a strip or a pipe is a strand too
     width = max(FLAT * radius, core)
+    tube = patch.kind.bends == 1 and STRAND * state.spread > mean_radius(patch)  # no line curls round its own way
     while radius < 4 * state.size and lesser:
         size, held, following = int64(0), int64(0), 0
         for index in range(list_around(scene.tree.nodes, center, radius, int64(1), work.band)):
@@ -64,7 +65,7 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
         for index in range(size):
             work.band[uint64(held)], distance = work.band[index], abs(work.offsets[0, index])
             held, following = held + (distance < core), following + (distance < width)
-        if held > STRETCH and not is_strand(scene, work, work.band[:held]):
+        if held > STRETCH and (tube or not is_strand(scene, work, work.band[:held])):
             return following > FOLLOWING * size
         radius, width = 2 * radius, core
     return radius < 4 * state.size

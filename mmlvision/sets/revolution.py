@@ -123,17 +123,19 @@ def axes_by_spread(points: Floats, members: Indices, guesses: Floats, scratch: F
 def list_normals(points: Floats, normals: Floats, members: Indices, terms: int, scratch: Floats) -> int:
     """Fills the first rows of the scratch with a point and its normal each, and returns their number.
 
-    Where no normals are given, they are those of a polynomial surface.
+    Unless most are given, they are those of a polynomial surface.
     """
-    count, most, middle, spread = 0, min(len(members), NORMALS), (0.0, 0.0, 0.0), 1.0
-    if not len(normals):
+    count, known, most, middle, spread = 0, 0, min(len(members), NORMALS), (0.0, 0.0, 0.0), 1.0
+    for index in range(most if len(normals) else 0):
+        known += not math.isnan(normals[members[index * len(members) // most], 0])
+    if 2 * known <= most:
         if len(members) < terms - 1:
             return 0
         middle, spread = fit_polynomial(points, members, terms, scratch)
     for index in range(most):
         point = uint32(members[index * len(members) // most])
         place = point_at(points, point)
-        if len(normals):
+        if 2 * known > most:
             normal = point_at(normals, point)
         else:
             normal = unit(gradient_at(times(1 / spread, plus(place, -1.0, middle)), terms, scratch))

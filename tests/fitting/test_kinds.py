@@ -9,6 +9,7 @@ from benchmarks import clouds
 from mmlvision.compiling import kernel
 from mmlvision.fitting.tree import build_nodes, link_nodes, list_around, sort_into
 from tests.fitting.outlines import arc, segment, sheet
+from tests.fitting.test_instruments import heading
 from tests.sets.solids import on_solid, scanned
 
 
@@ -52,6 +53,39 @@ def test_cones_and_elbows_are_not_cut_into_pipes(seed):
     assert len(mv.fit_cylinders(elbow(rng)[0])) == 2
     for kind in ("cones", "tori"):
         assert len(mv.fit_cylinders(scanned(rng, on_solid(kind, rng, 3000)[0], clutter=100)[0])) == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fillet_and_one_side_of_a_heap_are_not_cut_into_other_kinds(seed):
+    rng = np.random.default_rng(seed)
+    turn, along = rng.random((2, 3000))
+    bend = np.pi * (1 + along / 2)
+    fillet = np.c_[(1.25 + 0.25 * np.cos(bend))[:, None] * heading(2 * np.pi * turn), 0.25 * np.sin(bend)]
+    heap = np.sqrt(along)[:, None] * np.c_[0.4 * heading(2.2 * turn), np.ones(3000)]
+    fillet, heap = (scanned(rng, points, 0.002, 30)[0] for points in (fillet, heap))
+    assert [len(mv.fit_cylinders(fillet)), len(mv.fit_cones(fillet)), len(mv.fit_cylinders(heap))] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_pipe_with_few_points_in_a_dense_scan_is_no_scan_line(seed):
+    rng = np.random.default_rng(seed)
+    pipe = np.c_[rng.uniform(0, 4, 200), 0.1 * heading(rng.uniform(0, 2.5, 200)) + 2]
+    found = mv.fit(np.r_[sheet(rng, [0, 0, 0], [4, 0, 0], [0, 4, 0], 20_000), rng.normal(pipe, 0.002)])
+    assert found.cylinders.radii == pytest.approx([0.1], abs=0.003)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", ["cylinders", "cones", "tori"])
+def test_unknown_normals_are_estimated(kind, seed):
+    rng = np.random.default_rng(seed)
+    points = scanned(rng, on_solid(kind, rng, 1500, 4)[0], clutter=150)[0]
+    assert getattr(mv, f"fit_{kind}")(points, normals=np.nan * points).counts == pytest.approx([1500], abs=30)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_count_forces_no_ellipsoid_on_a_bell(seed):
+    with pytest.raises(ValueError, match="the points fix no ellipsoid"):
+        mv.fit_ellipsoids(np.random.default_rng(seed).normal(size=(500, 3)), n=1)
 
 
 @pytest.mark.parametrize("seed", range(4))
