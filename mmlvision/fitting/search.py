@@ -20,7 +20,6 @@ from mmlvision.fitting.cloud import (
     without_repeats,
 )
 from mmlvision.fitting.decide import Choice, Job, decide, fit_whole
-from mmlvision.fitting.joins import end_at_joins
 from mmlvision.fitting.label import NONE, REMOTE, Atlas, Chart, Labels
 from mmlvision.fitting.patches import FREE, joined, kinds_of
 from mmlvision.fitting.propose import Plan
@@ -140,6 +139,8 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     if not (plain or options.clutter or job.is_sought(choice.patches).any()):
         choice, plain = fit_whole(scene, job), True
     if scene.points.shape[1] == 3 and job.kinds["axes"][0] == 2 and job.sought[1:].any():
+        from mmlvision.fitting.joins import end_at_joins  # a program that fits only planes does without
+
         end_at_joins(scene, job.kinds, families, choice.patches)
     if share_drawn < 1 and not plain:
         kept = choice.patches.states["mass"] >= SKETCHY
