@@ -42,6 +42,13 @@ class Frame(NamedTuple):
         moved /= self.size
         return moved if len(self.columns) == len(self.origin) else moved.take(self.columns, 1)
 
+    def inward_rows(self, points: Floats, rows: Indices) -> Floats:
+        """A block at a time, so that many rows are held only once."""
+        moved = np.empty((len(rows), len(self.columns)))
+        for first in range(0, len(rows), POOL):
+            moved[first : first + POOL] = self.inward(rows_of(points, rows[first : first + POOL]))
+        return moved
+
 
 def numbers(values: Any, name: str) -> Floats:
     """An array of real numbers, in which what was masked is NaN."""
@@ -92,13 +99,12 @@ def checked_cloud(points: Any, normals: Any, weights: Any, dimensions: int | Non
     return Cloud(array, normals, weights, EDGE_NOISE if from_edges else 0.0)
 
 
-def usable_rows(cloud: Cloud) -> Indices | None:
-    """The rows that are not missing and have some weight. None means all."""
-    usable = None if cloud.weights is None else cloud.weights > 0
+def are_usable(cloud: Cloud) -> Any:
+    """Whether each row is not missing and has some weight, or simply True."""
+    usable = True if cloud.weights is None else cloud.weights > 0
     if np.isnan(cloud.points.min(initial=0)):
-        present = np.einsum("ij->i", np.isnan(cloud.points)) == 0  # far faster than `any` along short rows
-        usable = present if usable is None else usable & present
-    return None if usable is None else np.flatnonzero(usable)
+        usable &= np.einsum("ij->i", np.isnan(cloud.points)) == 0  # far faster than `any` along short rows
+    return usable
 
 
 def draw_pool(count: int, most: int = POOL) -> Indices:

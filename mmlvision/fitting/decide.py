@@ -99,13 +99,8 @@ def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags,
     patches = new_patches(room, d, job.width, room + BINS * len(scene.tree.nodes))
     for rows, known in zip(patches[:-1], kept[:-1], strict=True) if settled else ():
         rows[:settled].view(np.uint8)[...] = known.view(np.uint8)  # as bytes, which is faster than field by field
-    # Two bands of rough ground may hold equally many points, so a scan's draws are the same whatever the user's seed.
-    seed = 0 if scene.scan_noise else job.seed
     marks = (None, True) if job.kinds["axes"][0] == 2 else (True, None)
-    noisy, random = (
-        NOISY * usual_noise(kept.states) or np.inf,
-        np.array([seed + turn], np.uint64),
-    )
+    noisy, random = NOISY * usual_noise(kept.states) or np.inf, np.array([job.seed + turn], np.uint64)
     near = np.empty(max(NEIGHBOURS, 8 * (d + 1)), np.int32)
     search = Search(patches, settled, not turn, changed, noisy, near, np.zeros(job.width), random)
     work.tried[:], discounts = 0, np.append(discount_of(kept.states["mass"], job.kinds["axes"][0]), np.inf)
@@ -114,7 +109,11 @@ def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags,
     for plan in job.plans or [NO_SEEDS]:
         source = found = propose(Pass(scene, work, search, job.kinds, plan, marks), source, found)
     np.not_equal(scene.owners, owners, out=changed)
-    return patches.take(patches.states["eligible"][:found] > 0)
+    eligible = patches.states["eligible"][:found] > 0
+    if job.plans or eligible[:settled].all() or not marks[0]:
+        return patches.take(eligible)
+    # The points of its tail may spoil a curve's refit, and in the last pass nothing new would take its place.
+    return joined([patches.take(eligible), kept.take(~eligible[:settled])])
 
 
 def usual_noise(states: Records) -> float:

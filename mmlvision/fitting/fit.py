@@ -30,4 +30,4 @@ def fit_kinds(cloud: Cloud, kinds: list[Kind], options: Options) -> list[Any]:
     cloud = cloud._replace(points=float_copy(cloud.points, options.threads))
     if options.clutter:
         return [measure(cloud, *each, shares, options) for each in zip(kinds, own, labels, strict=True)]
-    return [measure_plainly(cloud, *each, options) for each in zip(kinds, own, strict=True)]
+    return measure_plainly(cloud, kinds, own, options)

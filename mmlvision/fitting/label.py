@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.fitting.candidates import assign, candidates
-from mmlvision.fitting.cloud import BLOCK, Cloud, Frame, rows_of, unit_vectors
+from mmlvision.fitting.cloud import BLOCK, Cloud, Frame, unit_vectors
 from mmlvision.fitting.patches import FREE, Patches, kinds_of
 from mmlvision.fitting.scene import bare_scene, new_work
 from mmlvision.fitting.seams import Cuts
@@ -57,10 +57,12 @@ class Atlas:
 
     def label_rest(self, cloud: Cloud, labels: Labels, options: Options) -> None:
         if self.parts is not None:
-            rows, nodes = np.flatnonzero(labels.patches == REMOTE), self.parts.copy()
-            rows = rows[sort_into(nodes, self.frame.inward(rows_of(cloud.points, rows)))[1]]
-            parts = zip(self.charts, nodes[len(nodes) // 2 :], strict=True)
-            blocks = [(chart, rows[leaf["first"] : leaf["stop"]]) for chart, leaf in parts if chart]
+            remote, nodes, parts = np.flatnonzero(labels.patches == REMOTE), self.parts.copy(), []
+            for first in range(0, len(remote) + 1, BLOCK):
+                rows = remote[first : first + BLOCK].astype(np.int32)
+                rows = rows[sort_into(nodes, self.frame.inward_rows(cloud.points, rows))[1]]
+                parts.append(np.split(rows, nodes["first"][len(nodes) // 2 + 1 :]))
+            blocks = [(chart, np.concatenate(own)) for chart, *own in zip(self.charts, *parts, strict=True) if chart]
             self.label_blocks(cloud, blocks, labels, options)
 
     def label_blocks(self, cloud: Cloud, blocks: list[tuple[Chart, Any]], labels: Labels, options: Options) -> None:

@@ -1,12 +1,14 @@
 """Refits each chosen shape to all its points, in the user's coordinates, and makes the result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from mmlvision.arrays import TINY, Floats, Indices
-from mmlvision.fitting.cloud import POOL, Cloud, Frame
+from mmlvision.fitting.cloud import BLOCK, POOL, Cloud, Frame
 from mmlvision.fitting.label import PatchLabeller, Shares
 from mmlvision.fitting.patches import FREE
 from mmlvision.learning.engine import MAX_STEPS
@@ -142,6 +144,27 @@ def no_shapes(cloud: Cloud, kind: Kind, options: Options) -> Any:
     return kind.empty(d, labels=np.full(n, FREE, np.int32), memberships=shares)
 
 
+def nearest(points: Floats, kinds: Sequence[tuple[str, Floats]]) -> Indices:
+    """Each point's nearest shape, counted through all the families' shapes."""
+    labels = np.full(len(points), FREE, np.int32)
+    shapes = [(family_named(name), own[row : row + 1]) for name, own in kinds for row in range(len(own))]
+    for first in range(0, len(points), BLOCK):
+        block, own = points[first : first + BLOCK], labels[first : first + BLOCK]
+        every, least = Pairs.every(len(block), 1), np.full(len(block), np.inf)
+        for row, (family, shape) in enumerate(shapes):
+            errors = family.distances(block, shape, every)
+            nearer = errors < least
+            own[nearer], least[nearer] = row, errors[nearer]
+    return labels
+
+
+def among(labels: Indices, first: int, count: int) -> Indices:
+    """The labels of so many shapes from the first on, counted from that one. Those of the others are FREE."""
+    own = labels - first
+    own[(own < 0) | (own >= count)] = FREE
+    return own
+
+
 @stored
 @dataclass(frozen=True)
 class NearestShape:
@@ -149,30 +172,29 @@ class NearestShape:
 
     family: str
     shapes: Floats
+    rivals: tuple[tuple[str, Floats], ...] = ()  # the other kinds of the same fit
 
     def __call__(self, points: Floats) -> Indices:
-        labels, least = np.full(len(points), FREE, np.int32), np.full(len(points), np.inf)
-        every = Pairs.every(len(points), 1)
-        for row in range(len(self.shapes)):
-            errors = family_named(self.family).distances(points, self.shapes[row : row + 1], every)
-            nearer = errors < least
-            labels[nearer], least[nearer] = row, errors[nearer]
-        return labels
+        return among(nearest(points, [(self.family, self.shapes), *self.rivals]), 0, len(self.shapes))
 
 
-def measure_plainly(cloud: Cloud, kind: Kind, chosen: Chosen, options: Options) -> Any:
+def measure_plainly(cloud: Cloud, kinds: list[Kind], chosen: list[Chosen], options: Options) -> list[Any]:
     """The paper's own HCI from the chosen shapes: every point goes to the nearest, which is its least-squares fit."""
-    name, points = kind.family_in(cloud.points.shape[1]), cloud.points
-    family, labels = family_named(name), cast(Indices, np.empty(0, np.int32))
-    shapes = outward(chosen.shapes, chosen.labeller.atlas.frame, family)
+    points, labels, supports = cloud.points, cast(Indices, np.empty(0, np.int32)), list[Support]()
+    names, counts = [kind.family_in(points.shape[1]) for kind in kinds], [len(own.bits) for own in chosen]
+    frame, spans = chosen[0].labeller.atlas.frame, list(zip(accumulate([0, *counts]), counts, strict=False))
+    shapes = {name: outward(own.shapes, frame, family_named(name)) for name, own in zip(names, chosen, strict=True)}
     for _ in range(MAX_STEPS):
-        before, labels = labels, NearestShape(name, shapes)(points)
-        if np.array_equal(labels, before):
+        if np.array_equal(labels, labels := nearest(points, [*shapes.items()])):
             break
-        support = support_of(cloud, points, Pairs.from_labels(labels, len(shapes)))
-        for _ in range(POLISHES):
-            shapes = refitted(family, shapes, support, options.threads)
-    labeller = NearestShape(name, shapes)
-    return result_of(
-        kind, shapes, chosen.bits, support, replace(options, method="hci"), labels=labels, labeller=labeller
-    )
+        supports.clear()
+        for name, (first, count) in zip(names, spans, strict=True):
+            supports.append(support_of(cloud, points, Pairs.from_labels(among(labels, first, count), count)))
+            for _ in range(POLISHES):
+                shapes[name] = refitted(family_named(name), shapes[name], supports[-1], options.threads)
+    results, options = [], replace(options, method="hci")
+    for kind, name, own, support, span in zip(kinds, names, chosen, supports, spans, strict=True):
+        labeller = NearestShape(name, shapes[name], tuple(other for other in shapes.items() if other[0] != name))
+        labelling = {"labels": among(labels, *span) if len(kinds) > 1 else labels, "labeller": labeller}
+        results.append(result_of(kind, shapes[name], own.bits, support, options, **labelling))
+    return results

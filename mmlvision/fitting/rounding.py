@@ -54,7 +54,7 @@ def rounding_steps(values: Floats) -> Floats:
         for index in range(size):
             level += values[column, index] - levels[level] > FINEST
             step = np.inf if tied else 0.0
-            for near in range(max(level - 3, 1), min(level + 5, count) if tied else 0):  # some levels have no point
+            for near in range(max(level - 1, 1), min(level + 3, count) if tied else 0):  # some levels have no point
                 step = min(step, levels[near] - levels[near - 1])
             table[column, index], table[d + column, index] = values[column, index], step
         rounded |= tied

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices
+from mmlvision.arrays import Indices, Records
 from mmlvision.fitting.cloud import (
     POOL,
     Cloud,
     Gauge,
+    are_usable,
     distinct,
     draw_pool,
     gauge,
     rows_of,
     unit_vectors,
-    usable_rows,
     without_repeats,
 )
 from mmlvision.fitting.decide import Choice, Job, decide, fit_whole
@@ -51,7 +51,8 @@ class Setting(NamedTuple):
 
 def pool_rows(cloud: Cloud, kinds: list[Kind], options: Options) -> tuple[Indices, float]:
     """The distinct rows to search first, none if they are too few; and the share of the usable rows that was drawn."""
-    usable, (n, d) = usable_rows(cloud), cloud.points.shape
+    flags, (n, d) = are_usable(cloud), cloud.points.shape
+    usable = None if flags is True else np.flatnonzero(flags)
     count = n if usable is None else len(usable)
     if count < (sample := min(family_named(kind.family_in(d)).layout(d).sample for kind in kinds)):
         if not options.n:
@@ -152,25 +153,27 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     return search_rest(setting, found) if (share_drawn < 1 or len(scene.points) < len(rows)) and not plain else found
 
 
+def parts_of_rest(setting: Setting, patches: Indices) -> tuple[Records, Indices]:
+    """A tree of the usable points that are remote from all patches, with up to a pool in a leaf; and their rows."""
+    cloud, remote = setting.cloud, patches == REMOTE
+    remote &= are_usable(cloud)
+    rows = np.flatnonzero(remote).astype(np.int32)
+    points = setting.gauge.frame.inward_rows(cloud.points, rows)
+    nodes, order, _ = build_nodes(points, (max(len(rows) - 1, 0) // POOL).bit_length())
+    return nodes, rows[order]
+
+
 def search_rest(setting: Setting, pooled: Found) -> Found:
     """Searches what the pool's patches leave, at its full density, in compact parts no larger than a pool."""
     cloud, job, labels = setting.cloud, setting.job._replace(n=0, rounds=range(1, 1)), pooled.labels
-    rows = np.flatnonzero(labels.patches == REMOTE)
-    points = setting.gauge.frame.inward(rows_of(cloud.points, rows))
-    usable = ~np.isnan(points).any(1) & (True if cloud.weights is None else cloud.weights[rows] > 0)
-    if not usable.any():
-        return pooled
-    nodes, order, _ = build_nodes(points[usable], ((int(usable.sum()) - 1) // POOL).bit_length())
-    rows = rows[usable][order]
+    nodes, rows = parts_of_rest(setting, labels.patches)
 
     def search_part(leaf: np.void) -> Choice | None:
         part = rows[leaf["first"] : leaf["stop"]]
-        choice = (
-            decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise), job)
-            if len(part)
-            else None
-        )
-        return choice._replace(patches=choice.patches.compact()) if choice and len(choice.savings) else None
+        if not len(part):
+            return None
+        choice = decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise), job)
+        return combined([choice]) if len(choice.savings) else None
 
     choices, charts = [pooled.choice], list[Chart | None]()
     for choice in share(search_part, list(nodes[len(nodes) // 2 :]), setting.options.threads):
@@ -186,10 +189,11 @@ def search_rest(setting: Setting, pooled: Found) -> Found:
 
 
 def combined(choices: list[Choice]) -> Choice:
-    """All the patches and the points that they hold. The scene's tree is of no use for these."""
+    """All the patches and the points that they hold, and no more memory. The first tree's nodes are not of these."""
     scenes, patches, savings = zip(*choices, strict=True)
     firsts, held = np.cumsum([0, *map(len, savings)], dtype=np.int32), [scene.owners != FREE for scene in scenes]
     points = np.concatenate([scene.points[rows] for scene, rows in zip(scenes, held, strict=True)])
     owners = [scene.owners[rows] + first for scene, rows, first in zip(scenes, held, firsts, strict=False)]
-    scene = scenes[0]._replace(points=points, owners=np.concatenate(owners))
+    tree = Tree(scenes[0].tree.nodes, NONE, NONE)
+    scene = scenes[0]._replace(points=points, tree=tree, owners=np.concatenate(owners), noises=np.empty(0))
     return Choice(scene, joined(list(patches)), np.concatenate(savings))

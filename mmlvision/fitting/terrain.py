@@ -14,22 +14,28 @@ from mmlvision.arrays import TINY, Flags, Floats, Indices, Records
 from mmlvision.fitting.decide import usual_noise
 from mmlvision.fitting.merge import WARP
 from mmlvision.fitting.patches import BAND, FREE, Patches
+from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.scans import FOLLOWING
 from mmlvision.fitting.scene import SIMILAR, Scene
-from mmlvision.fitting.surfaces import MEMBERS
+from mmlvision.fitting.surfaces import WIDTH
 from mmlvision.sets.pairs import Pairs
 
 SMOOTH = math.cos(math.radians(10))  # rough planes that meet at a smaller angle have no crease between them
 CONTACTS = 4  # neighbouring points, one of each plane and both on both, that show them to meet without a step
 # The meaning of a plane in rough ground: its points lie within this many times the noise of it,
-HALF_WIDTH = 5.0
-ROUGHEST = 0.4  # and they depart smoothly from it, as an rms, by at most this share of that
+HALF_WIDTH = 5.3
+ROUGHEST = 3**-0.5  # of that: the rms of points that fill such a band evenly. Smoother ground is one plane
 FLATTEST = 1.5 * WARP  # of its rms radius: the rms of a warped plane, with the last pieces that it takes in
+FINE = 0.003  # of that radius: narrower bands would cut even a floor that is within its tolerance into many
+MOST = 2 / 3  # of such a floor: what its greatest group must hold
 GREAT = 0.08  # of a sheet: a band that holds less across all of it is a mere contour
 LEAST_POINTS = 64  # of a band; fewer are left to the clutter
 LEAST_SHEET = 4 * LEAST_POINTS  # fewer leave nothing to divide
 MEDIAN = 0.6745  # sigmas: that of the distances of a Gaussian
-SAMPLE = 1024  # points among which a band is sought
-STEPS = 16  # in which a band moves to where it holds most
+SAMPLE = 4096  # points among which a band is sought
+STARTS = 64  # planes from which it is sought, at most
+STEPS = 3  # in which each moves toward where it holds most, before the worse half is given up
+CONTENDERS = 8  # planes that are tried on all the sample
 
 
 class Band(NamedTuple):
@@ -73,46 +79,65 @@ def planes_of(moments: Floats) -> tuple[Floats, Floats]:
     return np.column_stack([axes[:, :, 0], -np.einsum("ij,ij->i", axes[:, :, 0], means[:, :3, 3])]), variances[:, 0]
 
 
-def fullest_band(points: Floats, starts: Floats, width: float) -> Floats:
-    """The plane that most points lie near, by Tukey's weights, from their own plane and from some others."""
+def nearness(planes: Floats, products: Floats, width: float) -> Floats:
+    """(planes, points): 1 on a plane, and falling as a parabola to 0 at `width` from it."""
+    return np.maximum(1 - (planes @ products[:, 12:].T / width) ** 2, 0)
+
+
+def fullest_band(points: Floats, width: float) -> Floats:
+    """The plane that most points lie near, by Tukey's weights.
+
+    Each start passes through three stretches of the points. None comes from the search, so neither does the result.
+    """
     products = products_of(points[:: len(points) // SAMPLE + 1])
     planes, variance = planes_of(products.sum(0)[None])
     if variance[0] < (ROUGHEST * width) ** 2:
         return planes[0]
-    planes = np.vstack([planes, starts])
-    for _ in range(STEPS):
-        nearness = np.maximum(1 - (planes @ products[:, 12:].T / width) ** 2, 0)
-        planes = planes_of(nearness**2 @ products)[0]
-    return planes[(nearness**3).sum(1).argmax()]
+    stretches = np.add.reduceat(products, np.arange(0, len(products), STRETCH))
+    picks = np.random.default_rng(0).integers(len(stretches), size=(3, min(STARTS, 2 * len(stretches))))
+    planes = np.vstack([planes, planes_of(stretches[picks].sum(0))[0]])
+    while len(planes) > 1:  # the better half goes on, among twice as many points
+        some = products[:: len(planes) // CONTENDERS + 1]
+        for _ in range(STEPS):
+            planes = planes_of((near := nearness(planes, some, width)) ** 2 @ some)[0]
+        planes = planes[np.argsort(-(near**2 * near).sum(1))[: len(planes) // 2]]
+    return planes[0]
 
 
-def bands_of(points: Floats, patches: Patches, width: float, least: float) -> tuple[list[Floats], Indices]:
-    """The fullest bands in turn, while they hold `least` points; and the rows that none holds."""
-    planes, bands, rows = patches.shapes[patches.states["kind"] == 0], [], np.arange(len(points))
-    starts = np.column_stack([planes[:, 3:6], -np.einsum("ij,ij->i", planes[:, :3], planes[:, 3:6])])
+def bands_of(points: Floats, width: float, least: float) -> tuple[list[Floats], Indices]:
+    """The fullest bands in turn, while they hold `least` points; and the rows that none holds.
+
+    Most neighbours of a band's points must follow it. Otherwise it is a slice through bushes, such as a lidar's ring.
+    """
+    bands, rows = [], np.arange(len(points))
     while len(rows) >= least:
-        plane = fullest_band(points, starts, width)
-        outside = abs(points @ plane[:3] + plane[3]) > width
-        if len(rows) - np.count_nonzero(outside) < least:
+        plane = fullest_band(points.take(rows, 0), width)
+        distances = abs(points @ plane[:3] + plane[3])
+        inside = distances[rows] < width
+        if np.count_nonzero(inside) < least or np.mean(distances[rows[inside] - 1] < 2 * width) < FOLLOWING:
             break
         bands.append(np.append(plane[:3], [-plane[3] - width, -plane[3] + width]))
-        points, rows = points.compress(outside, 0), rows[outside]
+        rows = rows[~inside]
     return bands, rows
 
 
-def band_width(sample: Floats, states: Records, usual: float, union: Any, shape: Floats) -> float:
+def band_width(points: Floats, states: Records, usual: float, union: Any, shape: Floats) -> float:
     """That of a sheet's bands; or 0 if it is smooth enough to be one plane, which its greatest union then becomes."""
-    (whole,), (variance,) = planes_of(products_of(sample).sum(0)[None])
+    (whole,), (variance,) = planes_of(products_of(points[:: len(points) // SAMPLE + 1]).sum(0)[None])
     white = math.exp(np.average(np.log(states["sigma"] ** 2 * states["white"]), weights=states["mass"]))
+    offsets = points @ whole[:3] + whole[3]
+    # Points that follow each other are neighbours. Their differences do not depend on where the patches end.
+    noise = max(np.median(abs(np.diff(offsets))) / MEDIAN / math.sqrt(2), math.sqrt(white))
     # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
-    width = max(HALF_WIDTH * math.sqrt(usual * max(math.sqrt(white), usual)), MEMBERS * math.sqrt(white))
-    typical = np.median(abs(sample @ whole[:3] + whole[3])) / MEDIAN  # a rounded rim is no roughness
+    width = max(HALF_WIDTH * math.sqrt(usual * noise), WIDTH * math.sqrt(white))
+    typical = np.median(abs(offsets)) / MEDIAN  # a rounded rim is no roughness
+    size = math.sqrt(points.var(0).sum())
     # A floor may be measured far more finely than it is flat. Most of it is then one group already, by its tolerance.
-    fine = 2 * width < WARP * union["size"] and union["mass"] > SIMILAR * states["mass"].sum()
-    if typical**2 - white > (ROUGHEST * width) ** 2 and not (fine and variance < (FLATTEST * union["size"]) ** 2):
+    warped = width < FINE * size and variance < (FLATTEST * size) ** 2 and union["mass"] > MOST * states["mass"].sum()
+    if typical**2 - white > (ROUGHEST * width) ** 2 and not warped:
         return width
     union["white"], union["mass"] = white / max(variance, white), states["mass"].sum()
-    shape[:6] = *sample.mean(0), *whole[:3]
+    shape[:6] = *points.mean(0), *whole[:3]
     return 0.0
 
 
@@ -127,15 +152,14 @@ def find_ground(scene: Scene, patches: Patches, groups: Indices, unions: Patches
     for sheet in np.unique(sheets[rough & (held.sizes[sheets] >= LEAST_SHEET)]).tolist():
         rows, own = held.points[held.starts[sheet] : held.starts[sheet + 1]], sheets == sheet
         points, parts = scene.points.take(rows, 0), np.unique(groups[own]).tolist()
-        sample = points[:: len(points) // SAMPLE + 1]
-        width = band_width(sample, patches.states[own], usual, unions.states[sheet], unions.shapes[sheet])
+        width = band_width(points, patches.states[own], usual, unions.states[sheet], unions.shapes[sheet])
         if not width:
             groups[own] = sheet
             continue
-        great, rest = bands_of(points, patches.take(own), width, max(GREAT * len(rows), LEAST_POINTS))
+        great, rest = bands_of(points, width, max(GREAT * len(rows), LEAST_POINTS))
         bands += [Band(sheet, parts, plane) for plane in great]
         divided[parts], owners = True, groups[scene.owners[rows[rest]]]
         for part in parts:
-            small = bands_of(points[rest[owners == part]], patches.take(groups == part), width, LEAST_POINTS)[0]
+            small = bands_of(points[rest[owners == part]], width, LEAST_POINTS)[0]
             bands += [Band(part, [part], plane) for plane in small]
     return bands, divided

@@ -6,6 +6,7 @@ from scipy.optimize import least_squares
 
 import mmlvision as mv
 from benchmarks import clouds
+from benchmarks.measuring import peak_memory
 
 
 @pytest.fixture(params=range(2))
@@ -118,6 +119,15 @@ def test_small_ball_in_three_million_points(rng):
     points, _ = joined([center + 0.07 * cap], np.concatenate(sampled(rng, box(np.zeros(3), size), 500_000)))
     points += rng.normal(0, 0.001, points.shape)
     assert_rounds(mv.fit_spheres(points), [center], 0.07, 0.002)
+
+
+@pytest.mark.parametrize("options", [{}, {"n": 1, "clutter": False}])
+def test_a_million_points_take_under_twice_their_memory(options):
+    rng = np.random.default_rng(0)
+    points = clouds.room(rng, 750_000)[0]
+    points = np.r_[points, rng.uniform(points.min(0), points.max(0), (250_000, 3))]
+    mv.fit_planes(points[:1000], **options)
+    assert peak_memory(lambda: mv.fit_planes(points, threads=1, **options)) < 2 * points.nbytes
 
 
 # Measurement
@@ -263,7 +273,7 @@ def test_rolling_ground_is_thin_planes_and_the_same_level_field_however_it_is_tu
     x, y = rng.uniform(0, 200, (2, 25_000))
     hills = np.clip((x - 110) / 90, 0, 1) ** 2 * (2 + np.sin(y / 15 + seed))
     points = np.c_[x, y, rng.normal(3 * hills + 0.04 * np.sin(x / 9) * np.cos(y / 7), 0.03)]
-    one, other = (mv.fit_planes(points @ np.linalg.qr(rng.normal(size=(3, 3)))[0]) for _ in range(2))
+    one, other = (mv.fit_planes(points @ np.linalg.qr(rng.normal(size=(3, 3)))[0], random_state=k) for k in range(2))
     for found in one, other:
         assert found.rms.max() < 6 * 0.03
         assert np.mean(found.labels >= 0) > 0.9

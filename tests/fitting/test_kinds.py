@@ -146,13 +146,17 @@ def test_too_few_points_give_an_empty_result(fit, options, points):
     assert found.predict(np.eye(3)).tolist() == [-1] * 3
 
 
-def test_each_surface_is_its_simplest_kind():
+@pytest.mark.parametrize("clutter", [True, False])
+def test_each_surface_is_its_simplest_kind(clutter):
     rng = np.random.default_rng(0)
     ball = 0.3 * clouds.directions(rng, 1500, 3) + [1, 1, 0.5]
     pipe = np.c_[arc(rng, 2000, axes=0.2, noise=0) + 2, rng.uniform(0, 1.5, 2000)]
     points = np.r_[sheet(rng, [0, 0, 0], [3, 0, 0], [0, 3, 0], 6000), rng.normal(np.r_[ball, pipe], 0.002)]
-    found = mv.fit(points)
+    found = mv.fit(points, clutter=clutter)
     assert [len(found.planes), len(found.spheres), len(found.cylinders), found.labels.max()] == [1, 1, 1, 2]
+    assert [*found.spheres.radii, *found.cylinders.radii] == pytest.approx([0.3, 0.2], abs=0.001)
+    assert clutter or found.labels.min() == 0
+    np.testing.assert_array_equal(found.predict(points), found.labels)
     assert clouds.wrong_labels(found.labels, np.repeat(range(3), [6000, 1500, 2000])) < 0.01
 
 
