@@ -1,18 +1,21 @@
-"""From patches to shapes: joins the pieces of each, parts the faces at their seams, and keeps those asked for."""
+"""From patches to shapes: joins the pieces of each, parts ground and faces, and keeps those asked for."""
 
 import math
 
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats, Indices
+from mmlvision.fitting.degenerate import why_unfixed
 from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.label import PatchLabeller
 from mmlvision.fitting.measure import Chosen, outward
 from mmlvision.fitting.merge import join_pieces
 from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.scene import Scene
 from mmlvision.fitting.seams import DEPTH, SEAM_NATS, Cuts, part_faces
 from mmlvision.fitting.search import Found, Setting
+from mmlvision.fitting.terrain import Band, find_ground
 from mmlvision.sets.geometry import Geometry, family_named
 from mmlvision.sets.pairs import Pairs
 
@@ -20,23 +23,29 @@ TIED = 3.0  # untied offsets make the means of blocks vary this many times too m
 ECHO = 0.125  # the echoes at a ball's rim are at most this share of its points
 
 
-def count_shapes(setting: Setting, found: Found) -> dict[str, Chosen]:
-    """The shapes of each family that is sought."""
+def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str]:
+    """The shapes of each family that is sought; and if one was forced on points that do not fix it, why they do not."""
     (scene, patches, savings), job, count = found.choice, setting.job, len(found.choice.savings)
     groups, unions = join_pieces(scene, job.kinds, patches, (int(job.sought.argmax()), job.n))
+    planar = scene.points.shape[1] == job.kinds["freedoms"][0] == 3
+    uncounted = planar and job.sought[0] and setting.options.clutter and not job.n
+    bands, divided = find_ground(scene, patches, groups, unions) if uncounted else ([], np.zeros(count, bool))
     bits, kinds = np.bincount(groups, savings, count) / math.log(2), unions.states["kind"]
     shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
     if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:
         shown &= ~are_echoes(unions, np.flatnonzero(shown & (kinds == setting.families.index("sphere:Sphere"))))
-    groups, sources, cuts = (
-        np.append(groups, [FREE, FREE]).astype(np.int32),
-        np.arange(count),
-        Cuts(groups[:0], np.empty((0, 4))),
-    )
-    if scene.points.shape[1] == job.kinds["freedoms"][0] == 3 and shown.sum() < (job.n or math.inf):
+    causes = unfixed(setting, scene, groups, unions, shown)
+    shown[list(causes)] = False
+    groups = np.append(groups, [FREE, FREE]).astype(np.int32)
+    sources: Indices = np.arange(count)
+    cuts = Cuts(groups[:0], groups[:0], np.empty((0, 5)))
+    if planar and shown.sum() < (job.n or math.inf):
+        shown &= ~divided  # what no band takes is clutter
         faces = np.flatnonzero(shown & (kinds == 0) & (unions.states["mass"] >= 4 * SEAM_NATS))
-        cuts, parts, shares = cut_faces(setting, groups[found.labels.patches], unions, faces)
-        bits, shown, kinds, sources = bits[parts] * shares, shown[parts], kinds[parts], sources[parts]
+        cuts, sources = cut_faces(setting, labels := groups[found.labels.patches], unions, faces, bands)
+        if len(sources) > count:
+            bits, kinds = shared_bits(setting.cloud.points, labels, cuts, bits, len(sources)), kinds[sources]
+            shown = np.append(shown, np.ones(len(sources) - count, bool))
     order, chosen = np.flatnonzero(shown)[np.argsort(-bits[shown], kind="stable")][: job.n or None], {}
     for kind in np.flatnonzero(job.sought):
         rows, names = order[kinds[order] == kind], np.full(len(sources) + 1, FREE, np.int32)
@@ -48,7 +57,24 @@ def count_shapes(setting: Setting, found: Found) -> dict[str, Chosen]:
             family = family_named(setting.families[kind])
             independent[rough] = independent_points(family, scene.points, own.shapes[rough], held)
         chosen[setting.families[kind]] = Chosen(own.shapes, bits[rows], own.states["white"], independent, labeller)
-    return chosen
+    return chosen, next(iter(causes.values()), "")
+
+
+def unfixed(setting: Setting, scene: Scene, groups: Indices, unions: Patches, shown: Flags) -> dict[int, str]:
+    """The curved shapes in space that the user's options force on points which do not fix them, each with the cause."""
+    options, causes = setting.options, {}
+    if options.radius or (options.clutter and not options.n) or scene.points.shape[1] != 3:
+        return {}
+    held = Pairs.from_labels(np.append(groups, FREE).astype(np.int32)[scene.owners], len(groups))
+    unsought = [name for name, sought in zip(setting.families, setting.job.sought, strict=True) if not sought]
+    for row in np.flatnonzero(shown & (unions.states["kind"] > 0)).tolist():
+        family, points = (
+            family_named(setting.families[unions.states["kind"][row]]),
+            held.between(row, row + 1)[0].points,
+        )
+        rivals = [name for name in unsought if name in family.simpler]
+        causes[row] = why_unfixed(family, unions.shapes[row], scene.points[points], rivals, scene.least_noise)
+    return {row: cause for row, cause in causes.items() if cause}
 
 
 def independent_points(family: Geometry, points: Floats, shapes: Floats, held: Pairs) -> Floats:
@@ -84,20 +110,34 @@ def are_echoes(unions: Patches, balls: Indices) -> Flags:
     return echoes
 
 
-def cut_faces(setting: Setting, groups: Indices, unions: Patches, faces: Indices) -> tuple[Cuts, Indices, Floats]:
-    """The cuts; and for every group after them, the union that it is a part of and its share of that one's points."""
-    frame, points, sources = setting.gauge.frame, setting.cloud.points, np.arange(len(unions.states))
-    shapes, depths = (
-        outward(unions.shapes[faces], frame, family_named(setting.families[0])),
-        np.minimum(DEPTH * unions.states["sigma"], unions.states["size"] / (2 * DEPTH))[faces] * frame.size,
-    )
+def cut_faces(
+    setting: Setting, groups: Indices, unions: Patches, faces: Indices, bands: list[Band]
+) -> tuple[Cuts, Indices]:
+    """The cuts of the faces' seams and of the bands; and for every group after them, the union that it is of."""
+    frame, sources = setting.gauge.frame, list(range(len(unions.states)))
+    shapes = outward(unions.shapes[faces], frame, family_named(setting.families[0]))
+    depths = np.minimum(DEPTH * unions.states["sigma"], unions.states["size"] / (2 * DEPTH))[faces] * frame.size
     cuts = part_faces(
-        points, groups, dict(zip(faces.tolist(), zip(shapes, depths, strict=True), strict=True)), len(sources)
+        setting.cloud.points,
+        groups,
+        dict(zip(faces.tolist(), zip(shapes, depths, strict=True), strict=True)),
+        len(sources),
     )
-    if not len(cuts.groups):
-        return cuts, sources, np.ones(len(sources))
-    cuts.apply(points, groups, len(sources))
-    for group in cuts.groups:
-        sources = np.append(sources, sources[group])
-    sizes = np.bincount(groups + 1, minlength=len(sources) + 1)[1:] + 1
-    return cuts, sources, sizes / np.bincount(sources, sizes)[sources]
+    for old, _, _ in cuts:
+        sources.append(sources[old])
+    for source, olds, plane in bands:
+        levels = plane[3:] * frame.size + plane[:3] @ frame.origin
+        cuts += [(old, len(sources), np.append(plane[:3], levels)) for old in olds]
+        sources.append(source)
+    ends = np.array([cut[:2] for cut in cuts], np.int32).reshape(-1, 2)
+    return Cuts(ends[:, 0], ends[:, 1], np.reshape([cut[2] for cut in cuts], (-1, 5))), np.array(sources, int)
+
+
+def shared_bits(points: Floats, groups: Indices, cuts: Cuts, bits: Floats, count: int) -> Floats:
+    """Those of each of `count` groups after the cuts: every point takes its share along."""
+    each, after = (
+        np.append(bits / np.maximum(np.bincount(groups + 1, minlength=len(bits) + 1)[1:], 1), 0),
+        groups.copy(),
+    )
+    cuts.apply(points, after)
+    return np.bincount(after + 1, each[groups], count + 1)[1:].astype(np.float64)

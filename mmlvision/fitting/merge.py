@@ -66,7 +66,8 @@ def loss(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, al
     for patch, members in pieces:
         own = max(mean_square(scene, work, patch.kind, patch.shape, members), patch.state.sigma**2)
         square = mean_square(scene, work, union.kind, union.shape, members)
-        sigma = max(patch.state.sigma, great.state.sigma)  # a thin piece within a thick one may be its middle
+        alike = patch.state.kind == great.state.kind  # a thin piece within a thick one may be its middle
+        sigma = max(patch.state.sigma, great.state.sigma * alike)
         total += min(patch.state.mass, 2 * INDEPENDENT) * math.log1p(max(square - own, 0.0) / sigma**2)
         whites, squares = whites + patch.state.mass * math.log(white_noise(patch)), squares + patch.state.mass * square
         share = square / ((TOLERANCE * min(sigma, scene.scan_noise)) ** 2 + (WARP * state.size) ** 2)
@@ -156,7 +157,7 @@ def join_pieces(scene: Scene, kinds: Records, patches: Patches, wanted: tuple[in
     """Each patch's group, and patches of which a group's own row is its union."""
     count, held = len(patches.states), Pairs.from_labels(scene.owners, len(patches.states))
     if count < 2:
-        return np.arange(count), patches
+        return np.arange(count, dtype=np.int32), patches.take(np.arange(count))
     scene = scene._replace(scan_noise=usual_noise(patches.states))  # also where the cloud is no scan
     order, groups = np.argsort(-held.sizes, kind="stable"), np.empty(count, np.int32)
     unions = patches.take(np.append(order, 0))

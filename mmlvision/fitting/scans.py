@@ -5,7 +5,7 @@ import numpy as np
 from mmlvision.arrays import TINY, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import part
-from mmlvision.fitting.patches import Patch, core_width
+from mmlvision.fitting.patches import Patch, core_width, mean_radius
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import VOTES, Scene, Work, apply
 from mmlvision.fitting.tree import STRAND, list_around, node_above, squared_distance
@@ -15,6 +15,7 @@ LEVELS = 2  # above the leaves: a node of some 70 points reaches from one line o
 FLAT = 0.25  # of a neighbourhood's radius: points that keep this close to a surface follow it
 FOLLOWING = 0.6  # share of the points round a surface that follow it. Round one sweep among others, under half do
 RIBBON = 1.5  # times the scan's noise: the beams of one line scatter this widely within their own plane
+LINE_POINTS = 128  # a surface with more is not looked at for being one line: it may be a narrow frame
 QUIET = 0.2, 0.003  # of the scan's usual noise, and of the neighbourhood's size: a scan line is more exact than both
 
 
@@ -26,12 +27,19 @@ def scan_noise(nodes: Records) -> float:
 
 
 @part
-def is_strand(scene: Scene, work: Work, rows: Indices) -> bool:
+def width_squared(scene: Scene, work: Work, rows: Indices) -> float:
+    """About the variance of some points across their line. Their scatter is left in the scratch."""
     fill_centroid(scene.points, rows, work.scratch[-1])
     fill_scatter(scene.points, rows, work.scratch[-1], work.scratch)
     c = work.scratch
     minors = c[0, 0] * c[1, 1] + c[0, 0] * c[2, 2] + c[1, 1] * c[2, 2] - c[1, 0] ** 2 - c[2, 0] ** 2 - c[2, 1] ** 2
-    return not STRAND**2 * minors > (c[0, 0] + c[1, 1] + c[2, 2]) ** 2
+    return minors / (c[0, 0] + c[1, 1] + c[2, 2])
+
+
+@part
+def is_strand(scene: Scene, work: Work, rows: Indices) -> bool:
+    across, c = width_squared(scene, work, rows), work.scratch
+    return not STRAND**2 * across > c[0, 0] + c[1, 1] + c[2, 2]
 
 
 @part
@@ -47,6 +55,7 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
         return False
     radius = min(1.5 * around, STRAND * state.spread)  # from afar, a strip or a pipe is a strand too
     width = max(FLAT * radius, core)
+    tube = patch.kind.bends == 1 and STRAND * state.spread > mean_radius(patch)  # no line curls round its own way
     while radius < 4 * state.size and lesser:
         size, held, following = int64(0), int64(0), 0
         for index in range(list_around(scene.tree.nodes, center, radius, int64(1), work.band)):
@@ -56,16 +65,40 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
         for index in range(size):
             work.band[uint64(held)], distance = work.band[index], abs(work.offsets[0, index])
             held, following = held + (distance < core), following + (distance < width)
-        if held > STRETCH and not is_strand(scene, work, work.band[:held]):
+        if held > STRETCH and (tube or not is_strand(scene, work, work.band[:held])):
             return following > FOLLOWING * size
         radius, width = 2 * radius, core
     return radius < 4 * state.size
 
 
 @part
+def is_bent_line(scene: Scene, work: Work, patch: Patch, members: Indices) -> bool:
+    """Whether a few members form one winding line: round most of them, the nearest third are far narrower than all."""
+    votes, squares = 0, work.offsets[0]
+    for vote in range(VOTES):
+        center = scene.points[members[(2 * vote + 1) * len(members) // (2 * VOTES)]]
+        for index in range(len(members)):
+            squares[index] = squared_distance(scene.points, uint32(members[index]), center)
+        square, size = (2 * patch.state.size) ** 2, len(members)
+        while 3 * size > len(members) and square > 0:
+            square, size = square / 2, int64(0)
+            for index in range(len(members)):
+                work.band[uint64(size)] = members[index]
+                size += squares[index] < square
+        widest = min(patch.state.spread**2, square / 3) / (2 * STRAND**2)
+        narrow = size > 3 and width_squared(scene, work, work.band[:size]) < widest
+        votes += 1 if narrow else -1
+        if abs(votes) >= VOTES - vote:
+            break
+    return votes > 0
+
+
+@part
 def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices) -> bool:
     """Whether a surface in a scan is a line or a sweep of it."""
     if patch.state.spread < min(RIBBON * scene.scan_noise, patch.state.size / STRAND**2):
+        return True
+    if scene.scan_noise and len(members) < LINE_POINTS and is_bent_line(scene, work, patch, members):
         return True
     votes = 0
     for vote in range(VOTES if scene.scan_noise else 0):

@@ -9,32 +9,36 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.casts import uint64
+from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.cloud import POOL, draw_pool, rows_of
 from mmlvision.fitting.patches import CORE
 from mmlvision.fitting.scene import BINS, clear
+from mmlvision.sets.plane import offset
 from mmlvision.storing import stored
 
 SEAM_NATS = 16.0  # the price of a seam. A gap that lacks so many members saves as much
 SEAM_TRIALS = 6000  # lines through two points that are off the surface, at most
 DEPTH = 25.0  # a point that is more sigmas off a face, or a fiftieth of its size, lies in no seam of it
 CROSSING = 0.9  # the cosine of 25 degrees
+Cutting = tuple[int, int, Floats]  # a row of `Cuts`
 Places = tuple[Floats, Floats]
 
 
 @stored
 class Cuts(NamedTuple):
-    """Each in turn gives a new group the points of an old one that lie beyond a plane."""
+    """Each in turn gives a new group the points of an old one that lie between two parallel planes."""
 
     groups: Indices
-    planes: Floats  # the normal, then the level
+    targets: Indices
+    planes: Floats  # the normal, then the lower level and the upper
 
-    def apply(self, points: Floats, groups: Indices, first: int) -> None:
-        """Changes each point's group. The new ones are numbered from `first`."""
-        for new, (group, plane) in enumerate(zip(self.groups, self.planes, strict=True), first):
+    def apply(self, points: Floats, groups: Indices) -> None:
+        """Changes each point's group."""
+        for group, new, plane in zip(*self, strict=True):
             rows = np.flatnonzero(groups == group)
-            groups[rows[points[rows] @ plane[:-1] > plane[-1]]] = new
+            levels = rows_of(points, rows) @ plane[:3]
+            groups[rows[(plane[3] < levels) & (levels <= plane[4])]] = new
 
 
 class Cut(NamedTuple):
@@ -112,6 +116,15 @@ def best_cut(sums: Floats, on: Places, off: Places, least_width: float) -> Cut:
     return seam
 
 
+@lean
+def list_near(points: Floats, plane: Floats, depth: float, rows: Indices) -> int:
+    count = 0
+    for point in range(len(points)):
+        rows[uint64(count)] = point
+        count += abs(offset(points, uint32(point), plane)) < depth
+    return count
+
+
 def find_seam(own: Floats, others: Floats) -> Floats | None:
     """The plane in space that stands on the best seam of a face, from its points and others near its plane."""
     middle = own.mean(0)
@@ -125,25 +138,26 @@ def find_seam(own: Floats, others: Floats) -> Floats | None:
     on, off = on[1:].compress(abs(on[0]) < CORE * sigma, 1), off[1:].compress(inside, 1)
     cut = best_cut(np.empty((3, BINS // 8)), tuple(on), tuple(off), math.sqrt((high - low).prod() / (on.shape[1] + 1)))
     normal = axes[:, 1:] @ cut[:2]
-    return np.append(normal, cut.level + normal @ middle) if normal.any() else None
+    return np.append(normal, [cut.level + normal @ middle, np.inf]) if normal.any() else None
 
 
-def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, float]], first: int) -> Cuts:
+def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, float]], first: int) -> list[Cutting]:
     """Cuts planes along their seams, again and again. A face is a group's row and depth. New ones count from `first`.
 
     A seam is narrow, so this looks at more points than the pool has.
     """
     rows = draw_pool(len(points), 4 * POOL)
-    columns, groups, cuts, planes = rows_of(points, rows).T.astype(np.float64, order="C"), groups[rows], list[int](), []
+    drawn, groups, cuts = np.ascontiguousarray(rows_of(points, rows), np.float64), groups[rows], list[Cutting]()
+    listed = np.empty(len(rows) + 1, np.int64)
     normals, sizes = np.zeros((first + 1, 3)), np.bincount(groups + 1, minlength=first + 1)
     normals[list(faces)] = np.reshape([shape[3:] for shape, _ in faces.values()], (-1, 3))
     for face, (shape, depth) in faces.items():
         loose = (abs(normals @ shape[3:]) > CROSSING) | ~normals.any(1)  # a face that crosses this one is no seam in it
         if 2 * (sizes[0] + sizes[1:] @ loose[:-1] - sizes[face + 1]) <= SEAM_NATS:
             continue
-        near = np.flatnonzero(abs(shape[3:] @ columns - shape[3:] @ shape[:3]) < depth)
+        near = listed[: list_near(drawn, shape, depth, listed)]
         near = near[:: len(near) // (4 * SEAM_TRIALS) + 1]
-        places, owners, waiting = columns.take(near, 1).T, groups[near], [face]
+        places, owners, waiting = drawn.take(near, 0), groups[near], [face]
         others = places[loose[owners]]
         while waiting:
             own = owners == waiting[-1]
@@ -153,8 +167,7 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
             if plane is None:
                 waiting.pop()
                 continue
-            cuts.append(waiting[-1])
-            planes.append(plane)
+            cuts.append((waiting[-1], first + len(cuts), plane))
             waiting.append(first + len(cuts) - 1)
             owners[own & (places @ plane[:3] > plane[3])] = waiting[-1]
-    return Cuts(np.array(cuts, np.int32), np.reshape(planes, (-1, 4)))
+    return cuts

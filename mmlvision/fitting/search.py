@@ -6,21 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices
+from mmlvision.arrays import Indices, Records
 from mmlvision.fitting.cloud import (
     POOL,
     Cloud,
     Gauge,
+    are_usable,
     distinct,
     draw_pool,
     gauge,
     rows_of,
     unit_vectors,
-    usable_rows,
     without_repeats,
 )
 from mmlvision.fitting.decide import Choice, Job, decide, fit_whole
-from mmlvision.fitting.joins import end_at_joins
 from mmlvision.fitting.label import NONE, REMOTE, Atlas, Chart, Labels
 from mmlvision.fitting.patches import FREE, joined, kinds_of
 from mmlvision.fitting.propose import Plan
@@ -30,7 +29,7 @@ from mmlvision.fitting.scene import Scene, bare_scene
 from mmlvision.fitting.tree import Tree, build_nodes, link_nodes, measure_thickness
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
-from mmlvision.sets.geometry import family_named
+from mmlvision.sets.geometry import Geometry, family_named
 from mmlvision.threads import share
 
 LEAF = 24  # points, at most about, in the smallest neighbourhoods
@@ -50,15 +49,24 @@ class Setting(NamedTuple):
     options: Options
 
 
-def pool_rows(cloud: Cloud, kinds: list[Kind]) -> tuple[Indices, float]:
-    """The distinct rows that are searched first, and the share of the usable rows that was drawn."""
-    usable, (n, d) = usable_rows(cloud), cloud.points.shape
+def pool_rows(cloud: Cloud, kinds: list[Kind], options: Options) -> tuple[Indices, float]:
+    """The distinct rows to search first, none if they are too few; and the share of the usable rows that was drawn."""
+    flags, (n, d) = are_usable(cloud), cloud.points.shape
+    usable = None if flags is True else np.flatnonzero(flags)
     count = n if usable is None else len(usable)
     if count < (sample := min(family_named(kind.family_in(d)).layout(d).sample for kind in kinds)):
+        if not options.n:
+            return NONE, 1.0
         got = f"got {count}" + (" that have weight and no NaN" if count < n else "")
         raise ValueError(f"points must have at least {sample} rows of {d} to fix one shape; {got}")
     rows = draw_pool(count)
     return distinct(cloud.points, rows if usable is None else usable[rows]), len(rows) / count
+
+
+def rivals_of(family: Geometry, d: int, options: Options) -> tuple[str, ...]:
+    """A user who counts the pipes, or gives them every point, takes a tapered or a bent one for a pipe too."""
+    insists = (options.n or not options.clutter) and family.layout(d).oriented
+    return family.simpler + (family.richer if d <= 3 and not insists else ())
 
 
 def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) -> Setting:
@@ -66,13 +74,15 @@ def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) ->
     gauged = gauge(rows_of(cloud.points, rows), [kind.name for kind in kinds] == ["lines"])
     d, anything = len(gauged.frame.columns), (0.0, math.inf)
     wanted = [kind.family_in(d) for kind in kinds]
-    rivals = [name for family in map(family_named, wanted) for name in family.simpler + family.richer * (d <= 3)]
+    rivals = [name for family in map(family_named, wanted) for name in rivals_of(family, d, options)]
     names = tuple(sorted({*wanted, *rivals}, key=lambda name: (family_named(name).layout(d).freedoms, name)))
     table, sought = kinds_of(names, d, cloud.normals is not None).copy(), np.array([name in wanted for name in names])
-    least_bend = 0.0 if options.n or options.radius else LEAST_BEND
+    table["sought"], least_bend = sought, 0.0 if options.n or options.radius else LEAST_BEND
     table["least_bend"][1:] = np.where(
         sought[1:] | (np.arange(1, len(names)) < sought.argmax()), least_bend, RIVAL_BEND
     )
+    for row in range(len(names) - 1, 0, -1):  # of the solids that a kind can imitate, the simplest
+        table["plainer"][np.isin(names, family_named(names[row]).richer)] = row
     low, high = options.radius or anything
     radii, surfaces = (low / gauged.frame.size, high / gauged.frame.size), table["axes"][0] == 2
     table["radius_range"][sought] = min((radii[1] - radii[0]) / 2, 1.0)
@@ -93,7 +103,7 @@ def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) ->
         cloud,
         gauged,
         names,
-        Job(table, sought, width, radii, int(options.n or 0), plans, rounds, options.seed),
+        Job(table, width, radii, int(options.n or 0), plans, rounds, options.seed),
         options,
     )
 
@@ -130,6 +140,8 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     if not (plain or options.clutter or job.is_sought(choice.patches).any()):
         choice, plain = fit_whole(scene, job), True
     if scene.points.shape[1] == 3 and job.kinds["axes"][0] == 2 and job.sought[1:].any():
+        from mmlvision.fitting.joins import end_at_joins  # a program that fits only planes does without
+
         end_at_joins(scene, job.kinds, families, choice.patches)
     if share_drawn < 1 and not plain:
         kept = choice.patches.states["mass"] >= SKETCHY
@@ -141,25 +153,27 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     return search_rest(setting, found) if (share_drawn < 1 or len(scene.points) < len(rows)) and not plain else found
 
 
+def parts_of_rest(setting: Setting, patches: Indices) -> tuple[Records, Indices]:
+    """A tree of the usable points that are remote from all patches, with up to a pool in a leaf; and their rows."""
+    cloud, remote = setting.cloud, patches == REMOTE
+    remote &= are_usable(cloud)
+    rows = np.flatnonzero(remote).astype(np.int32)
+    points = setting.gauge.frame.inward_rows(cloud.points, rows)
+    nodes, order, _ = build_nodes(points, (max(len(rows) - 1, 0) // POOL).bit_length())
+    return nodes, rows[order]
+
+
 def search_rest(setting: Setting, pooled: Found) -> Found:
     """Searches what the pool's patches leave, at its full density, in compact parts no larger than a pool."""
     cloud, job, labels = setting.cloud, setting.job._replace(n=0, rounds=range(1, 1)), pooled.labels
-    rows = np.flatnonzero(labels.patches == REMOTE)
-    points = setting.gauge.frame.inward(rows_of(cloud.points, rows))
-    usable = ~np.isnan(points).any(1) & (True if cloud.weights is None else cloud.weights[rows] > 0)
-    if not usable.any():
-        return pooled
-    nodes, order, _ = build_nodes(points[usable], ((int(usable.sum()) - 1) // POOL).bit_length())
-    rows = rows[usable][order]
+    nodes, rows = parts_of_rest(setting, labels.patches)
 
     def search_part(leaf: np.void) -> Choice | None:
         part = rows[leaf["first"] : leaf["stop"]]
-        choice = (
-            decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise), job)
-            if len(part)
-            else None
-        )
-        return choice._replace(patches=choice.patches.compact()) if choice and len(choice.savings) else None
+        if not len(part):
+            return None
+        choice = decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise), job)
+        return combined([choice]) if len(choice.savings) else None
 
     choices, charts = [pooled.choice], list[Chart | None]()
     for choice in share(search_part, list(nodes[len(nodes) // 2 :]), setting.options.threads):
@@ -175,10 +189,11 @@ def search_rest(setting: Setting, pooled: Found) -> Found:
 
 
 def combined(choices: list[Choice]) -> Choice:
-    """All the patches and the points that they hold. The scene's tree is of no use for these."""
+    """All the patches and the points that they hold, and no more memory. The first tree's nodes are not of these."""
     scenes, patches, savings = zip(*choices, strict=True)
     firsts, held = np.cumsum([0, *map(len, savings)], dtype=np.int32), [scene.owners != FREE for scene in scenes]
     points = np.concatenate([scene.points[rows] for scene, rows in zip(scenes, held, strict=True)])
     owners = [scene.owners[rows] + first for scene, rows, first in zip(scenes, held, firsts, strict=False)]
-    scene = scenes[0]._replace(points=points, owners=np.concatenate(owners))
+    tree = Tree(scenes[0].tree.nodes, NONE, NONE)
+    scene = scenes[0]._replace(points=points, tree=tree, owners=np.concatenate(owners), noises=np.empty(0))
     return Choice(scene, joined(list(patches)), np.concatenate(savings))
