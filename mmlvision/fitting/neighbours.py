@@ -9,7 +9,7 @@ from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.patches import CORE, FREE, Patch, Patches, core_width
-from mmlvision.fitting.prices import ROUGH_NOISE
+from mmlvision.fitting.prices import ROUGH_NOISE, THINNESS
 from mmlvision.fitting.scene import BINS, Scene, Work, thin_out
 from mmlvision.fitting.tree import list_around, squared_distance
 
@@ -73,12 +73,18 @@ def list_ball(scene: Scene, work: Work, ball: tuple[Floats, float], stride: int,
     return size
 
 
+@inlined
+def thickest(scene: Scene, node: int) -> float:
+    """A surface with more noise than this may be a slab through pipes as small as a node."""
+    return scene.tree.nodes[max(node >> 1, 1)]["size"] / THINNESS
+
+
 @part
 def around_node(scene: Scene, work: Work, search: Search, node: int, kind: Any) -> Neighbourhood:
     """The unexplained points round one of a node's, if it has enough of them.
 
     Curves cross and run side by side, so a small proposal may be a mere piece, and a noisy one two curves. A
-    surface does not explain points that lie far closer to a plane of their own.
+    surface does not explain points that lie far closer to a plane of their own, or that may be a pipe's.
     """
     first, stop, count = scene.tree.nodes[node]["first"], scene.tree.nodes[node]["stop"], 0
     changed = node < WIDE_NODES
@@ -87,7 +93,8 @@ def around_node(scene: Scene, work: Work, search: Search, node: int, kind: Any) 
         float(stop - first) * (curve and search.first), search.noisy if curve and node < 4 * WIDE_NODES else np.inf
     )
     if not curve and not scene.noise:
-        doubt = Doubt(0.0, ROUGH_NOISE * scene.tree.nodes[max(node >> 1, 1)]["thickness"])
+        sigma = ROUGH_NOISE * scene.tree.nodes[max(node >> 1, 1)]["thickness"]
+        doubt = Doubt(0.0, min(sigma, thickest(scene, node)) if kind.bends == 1 else sigma)
     for point in range(first, stop):
         work.band[uint64(count)] = point
         count += is_unexplained(scene, point, doubt)

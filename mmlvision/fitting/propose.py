@@ -11,7 +11,7 @@ from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
-from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, draw, within
+from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, draw, thickest, within
 from mmlvision.fitting.patches import FREE, Patch, core_width, mean_radius, patch_at
 from mmlvision.fitting.prices import LENIENT, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
@@ -275,7 +275,9 @@ def propose(this: Pass, source: int, found: int) -> int:
             seed = seed_from(this, patch, source, attempt)
         elif plan.kinds >> kind & 1 and (quick or flat or node < WIDE_NODES):  # where no facet shows, no solid will
             seed = seed_at(this, patch, node)
-            flat = flat if kind else seed.members > 0
+            point = scene.tree.nodes[node]["first"]  # no facet is sought among the points of a slab
+            slab = scene.owners[point] != FREE and scene.noises[point] > thickest(scene, node)
+            flat = flat if kind else seed.members > 0 or slab
         claimed = offer(this, patch, seed, row) if seed.members or source < 0 else -1
         if source < 0:
             source += 1

@@ -104,3 +104,10 @@ def test_a_tube_has_two_walls(inner, noise, seed):
     walls = radii * np.exp(1j * rng.uniform(0, 2 * np.pi, len(radii)))
     found = mv.fit(rng.normal(np.c_[walls.real, walls.imag, rng.uniform(0, 2, len(radii))], noise))
     np.testing.assert_allclose(np.sort(found.cylinders.radii), [inner, 0.2], atol=noise / 5)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_rack_of_sparse_pipes_is_no_slab(seed):
+    rng = np.random.default_rng(seed)
+    rack = np.concatenate([np.add(tube(rng, 1500, 0.05, 3, np.pi, 0.002), [0.2 * k, 0, 0]) for k in range(6)])
+    assert mv.fit(rack[:, [0, 2, 1]]).cylinders.radii == pytest.approx([0.05] * 6, abs=0.001)
