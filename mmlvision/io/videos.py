@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 import av
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from mmlvision.io.containers import container_of, is_cut_short
@@ -17,6 +18,7 @@ from mmlvision.io.pixels import MAX_PIXELS, Pixels, check_size, upright
 
 # EXIF's orientation, by whether the axes are swapped and whether x and y then run backwards.
 ORIENTATIONS = dict(zip(itertools.product((False, True), repeat=3), (1, 4, 2, 3, 5, 8, 6, 7), strict=True))
+LENIENT_TAGS: Any = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}  # later ones always are
 
 
 def video_frames(file: BinaryIO, skipped: Container[int] = ()) -> Iterator[tuple[int, Pixels]]:
@@ -33,12 +35,12 @@ def frames_until_fault(file: BinaryIO, skipped: Container[int]) -> Generator[tup
     count, converter = 0, VideoReformatter()
     limit = {"max_pixels": str(MAX_PIXELS)}  # FFmpeg decodes a few frames as it opens a file
     try:
-        with av.open(file, "r", container_of(file), limit, metadata_errors="replace") as video:
+        with av.open(file, "r", container_of(file), limit, **LENIENT_TAGS) as video:
             stream: Any = video.streams.best("video")
             if stream is None or stream.codec_context is None:
                 raise ValueError("the file is cut short, or has no video in a codec that FFmpeg knows")
-            check_size(stream.height, stream.width)
-            stream.thread_count = 1  # with more, FFmpeg often fails to flag a damaged H.264 frame
+            check_size(stream.codec_context.height, stream.codec_context.width)
+            stream.codec_context.thread_count = 1  # with more, FFmpeg often fails to flag a damaged H.264 frame
             for frame in progressive(decoded(video, stream)):
                 if not count:
                     orientation = orientation_of(frame)
@@ -75,7 +77,7 @@ def progressive(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
         if not interlaced:
             yield from run
             continue
-        graph = av.filter.Graph()
+        graph = Graph()
         graph.threads = 1  # only the garbage collector frees it, and in a forked child that would wait for its threads
         source = graph.add("buffer", video_size=f"{width}x{height}", pix_fmt=layout, time_base="1")
         graph.link_nodes(source, graph.add("yadif"), graph.add("buffersink")).configure()
@@ -88,7 +90,7 @@ def progressive(frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
         yield from filtered(graph, None)
 
 
-def filtered(graph: av.filter.Graph, frame: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
+def filtered(graph: Graph, frame: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
     """What a filter has ready once it is given this frame. None ends its input."""
     graph.vpush(frame)
     with contextlib.suppress(av.BlockingIOError, av.EOFError):
@@ -107,5 +109,5 @@ def orientation_of(frame: av.VideoFrame) -> int:
     """The display matrix takes (x, y) to (ax + cy, bx + dy). It may mirror, which an angle alone would not tell."""
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
         return 1
-    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     return ORIENTATIONS[(True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)]

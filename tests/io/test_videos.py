@@ -181,6 +181,13 @@ def test_damage_costs_an_interlaced_video_no_sound_frame(tmp_path, monkeypatch):
     assert "4 frames were read" in str(last.content)
 
 
+def test_a_tag_need_not_be_unicode(tmp_path):
+    path = save(tmp_path / "a.avi", DISCS, "mpeg4")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert len(greys(path)) == len(DISCS)
+
+
 def test_sound_alone_is_no_video(tmp_path):
     with av.open(path := tmp_path / "a.mkv", "w") as container:
         frame = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), "s16", "mono")
