@@ -23,7 +23,9 @@ OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compiles a function that Python calls: on first use, cached on disk, and free of the GIL."""
-    compiled: Any = numba.njit(nogil=True, pipeline_class=KernelPipeline, **options, **OPTIONS)(named_apart(function))
+    compiled: Any = numba.njit(pipeline_class=KernelPipeline, **{"nogil": True, **options}, **OPTIONS)(
+        named_apart(function)
+    )
     if hasattr(compiled, "_cache"):  # not where compiling is turned off, nor in a Numba that caches otherwise
         compiled._cache = Cache(function, compiled._cache)
     return cast(Function, compiled)

@@ -112,8 +112,10 @@ def level_out(points: Records, line: np.record, members: Members, places: Floats
 
 @kernel
 def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, savings: Floats) -> Start:
-    size = len(pairs.points)
-    places, levelled, slots = np.empty((size, 2)), np.empty((size, 2)), np.empty(size, np.int32)
+    size, lines = len(pairs.points), 0
+    while lines < len(shapes) and shapes[lines].kind == LINE:
+        lines += 1
+    places, levelled, slots = np.empty((size, 2)), np.empty((pairs.starts[lines], 2)), np.empty(size, np.int32)
     start = Start(np.empty((len(shapes), 5)), places, levelled, np.empty(size), np.empty(size), slots)
     fill_start(edges, weights, Proposals(shapes, pairs), savings, start, np.empty((6, 6)))
     return start

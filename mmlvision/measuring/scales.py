@@ -43,9 +43,8 @@ class Progress:
         new = measure_outlines(look, self.family, self.harmonics, guesses[rows], self.threads)
         if not (len(new.points) or new.unlike.any()):
             return rows[:0]
-        better = (new.strengths > self.best.strengths[rows]) | (look.step < self.steps[rows])
-        # Larger cells round a corner off, so what is plainly of another kind stays so.
-        self.best.unlike[rows] |= new.unlike & better & ((self.steps[rows] > 0) | (new.strengths > PLAIN))
+        if new.unlike.any():
+            self.best.unlike[rows] |= new.unlike & self.overrules(look.step, rows, new.strengths)
         moves = abs(new.rows - guesses[rows])[:, :4].max(1)
         found = moves <= UNSEEN * (look.reach + look.step / 2)
         rows, owners, taken = rows[found], rows[new.owners], found[new.owners]
@@ -57,6 +56,14 @@ class Progress:
         points = np.concatenate([self.best.points.compress(kept, 0), new.points.compress(taken, 0)])
         self.best = self.best._replace(points=points, owners=np.append(self.best.owners[kept], owners[taken]))
         return rows
+
+    def overrules(self, step: int, rows: Indices, strengths: Floats) -> Flags:
+        """Whether a look that sees another kind settles it. Larger cells round a corner off, and a second look at a
+        short arc may take in the sides that continue it."""
+        best, steps = self.best, self.steps[rows]
+        counts, *sums = (np.bincount(best.owners, by, len(self.steps))[rows] for by in (None, *best.points.T))
+        all_round = np.hypot(*(sums - counts * best.rows[rows, :2].T)) < counts * self.sizes[rows] / 2
+        return np.where(steps == 0, strengths > PLAIN, (step < steps) | (step == steps) & all_round)
 
     def are_beyond(self, guesses: Floats, reach: float) -> Flags:
         """Which shapes run farther than that from their guesses, where they are seen."""

@@ -1,5 +1,6 @@
 """Gives each shape the number that it had in the frames before."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -127,9 +128,9 @@ def going_on(tracks: np.ndarray, seen: np.ndarray, patience: int, height: int, w
     return kept[:count]
 
 
-@kernel
+@functools.partial(kernel, nogil=False)
 def advance(known: Bytes, new: Bytes, count: int, limits: tuple[float, int, int, int]) -> tuple[Bytes, Indices, int]:
-    """One frame's work in one call, and on bytes: each call waits for the GIL, and records are slow to pass."""
+    """One frame's work in one call, on bytes: the GIL is slow to get back, and records are slow to pass."""
     tracks, seen, (reach, patience, height, width) = known.view(SEEN), new.view(SEEN), limits
     by_x = np.argsort(seen["x"].copy())
     pairs, costs, room = pairings(tracks, seen, by_x, reach, 8 * len(seen))
