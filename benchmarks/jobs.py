@@ -34,7 +34,7 @@ def plates(rng):
 
 def ratio(job, ours, against, theirs, target):
     """The two take turns, so that a slow spell of the machine meets both. The turn with the median ratio counts."""
-    laps = 1e3 * np.array([[fastest(run, 2)[1] for run in (ours, theirs)] for _ in range(7)])
+    laps = 1e3 * np.array([[fastest(run, 3)[1] for run in (ours, theirs)] for _ in range(7)])
     own, other = laps[np.argsort(laps[:, 0] / laps[:, 1])[len(laps) // 2]]
     return {"job": job, "ms": own, "against": against, "its ms": other, "ratio": own / other, "target": target}
 

@@ -14,6 +14,7 @@ from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, oval
 from mmlvision.detection.select import Winners
 from mmlvision.edges.find import Edges
 from mmlvision.learning.assignment import cheapest, hard_weights, soft_weights
+from mmlvision.learning.model import Method
 from mmlvision.options import Options
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.circle import Circle
@@ -148,6 +149,14 @@ def fill_start(
             row[2], row[3], row[4] = shape.a, shape.b, math.atan2(shape.sin, shape.cos)
 
 
+def assign(pairs: Pairs, costs: Floats, ties: Floats, method: Method) -> Floats:
+    """Each pair's share of its point's ties. The costs are less that of the clutter."""
+    if method == "hci":
+        return hard_weights(*pairs, cheapest(*pairs, costs, np.zeros(len(ties)))[0], ties)
+    clutter = np.zeros(len(ties))
+    return soft_weights(pairs.points, costs, clutter, cheapest(*pairs, costs, clutter)[1], ties, 1.0)[0]
+
+
 def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Winners, options: Options) -> Measured:
     """If only ellipses are wanted, those that won as circles are refitted as ellipses."""
     kinds = proposals.shapes["kind"].take(winners.rows)
@@ -164,13 +173,7 @@ def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Win
         shapes["kind"], circles = ELLIPSE, 0
     rows, places, levelled, costs, trust, slots = start_from(edges, evidence.weights, shapes, pairs, savings)
 
-    clutter = np.zeros(len(edges.points))
-    labels, least = cheapest(*pairs, costs, clutter)
-    if options.method == "hci":
-        weights = hard_weights(*pairs, labels, evidence.weights)
-    else:
-        weights = soft_weights(pairs.points, costs, clutter, least, evidence.weights, 1.0)[0]
-
+    weights = assign(pairs, costs, evidence.weights, options.method)
     trust *= weights
 
     def refit(job: tuple[int, int, int]) -> None:

@@ -63,10 +63,14 @@ class Progress:
         best, steps = self.best, self.steps[rows]
         counts, *sums = (np.bincount(best.owners, by, len(self.steps))[rows] for by in (None, *best.points.T))
         all_round = np.hypot(*(sums - counts * best.rows[rows, :2].T)) < counts * self.sizes[rows] / 2
-        return np.where(steps == 0, strengths > PLAIN, (step < steps) | (step == steps) & all_round)
+        return np.where(steps == 0, strengths > PLAIN, (step < steps) | all_round)
 
     def are_beyond(self, guesses: Floats, reach: float) -> Flags:
         """Which shapes run farther than that from their guesses, where they are seen."""
+        changes = abs(self.best.rows - guesses)
+        doubtful = changes[:, :4].sum(1) + changes[:, 4] * guesses[:, 2:4].max(1) > reach  # no point has moved farther
+        if not doubtful.any():
+            return doubtful
         points, pairs = self.best.points, Pairs.from_labels(self.best.owners, len(guesses))
         given, found = (as_family_rows(rows, self.harmonics) for rows in (guesses, self.best.rows))
         misses = abs(self.family.offsets(points, given, pairs) - self.family.offsets(points, found, pairs))
