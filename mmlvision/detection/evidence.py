@@ -10,12 +10,12 @@ from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel, lean, part
 from mmlvision.detection.corners import left_by_corners
 from mmlvision.detection.filling import share_filled
-from mmlvision.detection.proposals import COSINES, LINE, SINES, SPECK, Proposals, oval_of, seen_by
+from mmlvision.detection.proposals import LINE, SPECK, Proposals, all_round, oval_of, seen_by
 from mmlvision.detection.proposers.gathering import deviation
 from mmlvision.edges.find import JOB_POINTS, Edges, is_faint
 from mmlvision.edges.subpixel import TIE
 from mmlvision.edges.thresholds import LEAST_NOISE
-from mmlvision.lanes import WIDTH, load, total, where
+from mmlvision.lanes import WIDTH, total, where
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
 from mmlvision.sets.pairs import Pairs
@@ -154,8 +154,7 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
 @inlined
 def share_in_view(layer: np.record, shape: np.record) -> float:
     """From places all round an outline, each of which stands for a stretch that may cross the border."""
-    u, v = shape.a * load(COSINES, 0), shape.b * load(SINES, 0)
-    x, y = shape.x + u * shape.cos - v * shape.sin, shape.y + u * shape.sin + v * shape.cos
+    x, y = all_round(shape, 0.0)
     across, down = layer.width / 2 - abs(x - layer.width / 2), layer.height / 2 - abs(y - layer.height / 2)
     inside = 0.5 + where(across < down, across, down) * (WIDTH / (4 * shape.a))
     return max(total(where(inside > 1, 1, where(inside > 0, inside, 0))), 1.0) / WIDTH

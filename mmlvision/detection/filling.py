@@ -6,10 +6,10 @@ import numpy as np
 
 from mmlvision.arrays import TINY
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.proposals import COSINES, SINES
+from mmlvision.detection.proposals import all_round
 from mmlvision.edges.find import Edges
 from mmlvision.edges.slopes import level
-from mmlvision.lanes import WIDTH, Lanes, load, total, where
+from mmlvision.lanes import WIDTH, Lanes, total, where
 
 CLEAR = 3.04  # blurs from the outline at which its sides are read
 EVEN = 0.348  # of its contrast: a level that differs so much from the inside's is another thing's
@@ -24,8 +24,7 @@ def unit_range(values: Lanes) -> Lanes:
 @part
 def ring(edges: Edges, shape: np.record, outward: float) -> Lanes:
     """The levels all round an outline, so far outside it, in units of its contrast."""
-    u, v = (shape.a + outward) * load(COSINES, 0), (shape.b + outward) * load(SINES, 0)
-    x, y = shape.x + u * shape.cos - v * shape.sin, shape.y + u * shape.sin + v * shape.cos
+    x, y = all_round(shape, outward)
     contrast = math.copysign(shape.strength * shape.blur * math.sqrt(math.tau), shape.lightness)
     return level(edges.smooth, edges.layers[shape.layer], x, y) / contrast
 

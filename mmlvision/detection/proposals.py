@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Records
-from mmlvision.casts import uint64
-from mmlvision.compiling import inlined, kernel, step
+from mmlvision.compiling import inlined
 from mmlvision.edges.layout import in_layer, in_picture
-from mmlvision.lanes import WIDTH, where
+from mmlvision.lanes import WIDTH, Lanes, load, where
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import NO_PAIRS, Pairs
 
@@ -50,26 +49,6 @@ class Proposals(NamedTuple):
 NO_PROPOSALS = Proposals(np.empty(0, PROPOSAL), NO_PAIRS)
 
 
-@step
-def put_together(first: Proposals, second: Proposals) -> Proposals:
-    """A copy of both, with no room to spare."""
-    count, size = len(first.shapes) + len(second.shapes), len(first.pairs.points) + len(second.pairs.points)
-    shapes, starts, points = np.empty(count, PROPOSAL), np.zeros(count + 1, np.int64), np.empty(size, np.int32)
-    row = 0
-    for some in (first, second):
-        offset = starts[row]
-        for index in range(len(some.shapes)):
-            shapes[row], starts[row + 1], row = some.shapes[index], offset + some.pairs.starts[index + 1], row + 1
-        for pair in range(len(some.pairs.points)):
-            points[uint64(offset + pair)] = some.pairs.points[pair]
-    return Proposals(shapes, Pairs(starts, points))
-
-
-@kernel
-def both(first: Proposals, second: Proposals) -> Proposals:
-    return put_together(first, second)
-
-
 @inlined
 def oval_of(shape: np.record) -> Oval:
     return Oval(shape.x, shape.y, shape.a, shape.b, shape.cos, shape.sin)
@@ -78,6 +57,13 @@ def oval_of(shape: np.record) -> Oval:
 @inlined
 def place(shape: np.record, oval: Oval) -> None:
     shape.x, shape.y, shape.a, shape.b, shape.cos, shape.sin = oval
+
+
+@inlined
+def all_round(shape: np.record, outward: float) -> tuple[Lanes, Lanes]:
+    """The x and y of places all round an outline, so far outside it."""
+    u, v = (shape.a + outward) * load(COSINES, 0), (shape.b + outward) * load(SINES, 0)
+    return shape.x + u * shape.cos - v * shape.sin, shape.y + u * shape.sin + v * shape.cos
 
 
 @inlined

@@ -149,11 +149,8 @@ def describe_all(grey: Mixed, edges: Edges, measured: Measured, form: Form, rows
 def append_all(edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form, table: Table) -> None:
     for count in range(len(order)):
         index, starts, measures = order[count], table.pairs.starts, table.measures[count]
-        held, row, measures[0] = (
-            held_by(edges, measured, index),
-            described[index],
-            measured.savings[index] / math.log(2),
-        )
+        held, row = held_by(edges, measured, index), described[index]
+        measures[0] = measured.savings[index] / math.log(2)
         for column in range(form.columns):
             table.parameters[count, column] = row[column] + form.origin[column % 2] * (column < 2 or held.kind == LINE)
         for column in range(4):

@@ -14,9 +14,7 @@ from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.tracing import trace_chains
 from mmlvision.threads import cuts, share
 
-FAINT = (
-    8.0  # sigmas of the white noise: an edge that is weaker on average dips below the crests' threshold here and there
-)
+FAINT = 8.0  # sigmas of the white noise: a weaker edge dips below the crests' threshold here and there
 JOB_PIXELS = 600_000  # whose smoothing outweighs a thread's hand-off
 JOB_POINTS = 8_000  # edge points, likewise
 

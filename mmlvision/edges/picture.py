@@ -59,7 +59,9 @@ def load(image: Source, mask: ArrayLike | None = None, roi: Region | None = None
     grey, hues = (pixels, ()) if pixels.ndim == 2 else opponents_of(pixels)
     if valid is not None:
         grey = painted_over(grey, valid)
-        hues = [painted_over(hue, halved(valid.view(np.uint8) * np.uint8(255)) == 255) for hue in hues]
+    if valid is not None and hues:
+        whole_blocks = halved(valid.view(np.uint8) * np.uint8(255)) == 255
+        hues = [painted_over(hue, whole_blocks) for hue in hues]
     return Picture(np.ascontiguousarray(grey), hues, valid, unit, origin, shape)
 
 

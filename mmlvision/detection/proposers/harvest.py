@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Indices, Records
 from mmlvision.casts import float64, int64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
-from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, PROPOSAL, Proposals, place, put_together, seen_from
+from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, PROPOSAL, Proposals, place, seen_from
 from mmlvision.detection.proposers.demands import Demands
 from mmlvision.detection.proposers.gathering import (
     SLACK,
@@ -191,7 +191,7 @@ def reap_all(whole: Scene, layers: Records, seeds: Records, order: Indices, dema
                     count = reap(scene, harvest, count, grown)
             if better.coverage > CLAIMING:
                 count = reap_finer(scene, layers[: seed.layer], harvest, count, better.oval)
-            models = learned(models, better, scene, demands) if better.coverage > CLAIMING else models
+                models = learned(models, better, scene, demands)
             gap = other_gap(scene, seed, better)
             if gap == scene.gap:
                 break
@@ -214,5 +214,4 @@ def grow_seeds(edges: Edges, grid: Grid, seeds: Records, order: Indices, demands
         harvest = Harvest(Proposals(shapes, Pairs(starts, points)), edges.points, edges.parents, claimed, listed)
         count, times = reap_all(scene, edges.layers, seeds, order, demands, harvest), 2 * times
         if count < len(shapes) and starts[count] + most < len(points):
-            found = Proposals(shapes[:count], Pairs(starts[: count + 1], points[: starts[count]]))
-            return put_together(found, Proposals(shapes[:0], Pairs(starts[:1], points[:0])))  # which frees the room
+            return Proposals(shapes[:count], Pairs(starts[: count + 1], points[: starts[count]]))

@@ -10,7 +10,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records, joined_records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel
-from mmlvision.detection.proposals import NO_PROPOSALS, Proposals, both
+from mmlvision.detection.proposals import NO_PROPOSALS, Proposals
 from mmlvision.detection.proposers.demands import Demands, demands_of
 from mmlvision.detection.proposers.grid import index_points
 from mmlvision.detection.proposers.harvest import grow_seeds
@@ -20,6 +20,7 @@ from mmlvision.detection.proposers.seeds import list_seeds
 from mmlvision.detection.proposers.strokes import centre_strokes
 from mmlvision.edges.find import JOB_POINTS, Edges, batches_of
 from mmlvision.options import Options
+from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import cuts, share
 
 FACET = 0.45  # radians of an outline: a shorter run is a step or a facet of it, not the side of a polygon
@@ -43,9 +44,11 @@ def propose_shapes(edges: Edges, options: Options) -> Proposals:
 
 
 def joined(parts: list[Proposals]) -> Proposals:
-    while len(parts) > 1:  # two by two, so that nothing is copied often
-        parts = [*map(both, parts[::2], parts[1::2]), *parts[len(parts) // 2 * 2 :]]
-    return parts[0]
+    parts = [part for part in parts if len(part.shapes)] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    shapes, pairs = zip(*parts, strict=True)
+    return Proposals(joined_records(shapes), Pairs.joined(pairs))
 
 
 def find_runs(edges: Edges, demands: Demands, threads: int) -> Records:
@@ -88,7 +91,10 @@ def propose_ovals(edges: Edges, runs: Records, demands: Demands, threads: int) -
         seeds, ranks = seeds.take(order), ranks.take(order)
 
     def grow(band: tuple[int, int]) -> Proposals:
-        return grow_seeds(edges, grid, seeds, ranks[band[0] : band[1]].argsort() + band[0], demands)
+        order = ranks[band[0] : band[1]].argsort() + band[0]
+        shapes, (starts, members) = grow_seeds(edges, grid, seeds, order, demands)
+        # The copies free the room that they were grown in.
+        return Proposals(shapes.view(np.uint8).copy().view(shapes.dtype), Pairs(starts, members.copy()))
 
     # Bands keep the work in cache. An outline on the border of two bands is proposed twice; the selection keeps one.
     return joined(share(grow, cuts(len(seeds), math.sqrt(len(seeds) / JOB_SEEDS)), threads))

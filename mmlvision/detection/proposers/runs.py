@@ -18,9 +18,7 @@ TIED = 3.0  # pixels of a chain that blur ties together
 LINE_PRICE = 4.0  # nats to state a run that begins where the last one ended
 DIGITS = 1 << np.finfo(float).nmant
 HOOK = 0.5  # the sine by which the normal at the end of a straight run has turned into a corner
-NORMAL_LEVER = (
-    5.0  # pixels of a run whose places tell its direction as well as its middle normal: corners bend the ends
-)
+NORMAL_LEVER = 5.0  # pixels of a run that tell its direction as well as its middle normal: corners bend the ends
 MIN_RUN = 2  # points
 MIN_ARC = 5  # points: a circle fits any fewer
 
