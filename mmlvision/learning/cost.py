@@ -34,7 +34,10 @@ def tariff(sample: Sample, model: Model, rule: Rule) -> Tariff:
         whole = math.log(model.masses.sum() + model.clutter_mass + TINY)
         clutter = whole - math.log(model.clutter_mass + TINY)
     masses = np.ones(len(model)) if rule.shares == "equal" else model.masses
-    variances, masses = np.require(model.variances, np.float64, ["C", "W"]), np.require(masses, np.float64, ["C", "W"])
+    variances, masses = (
+        np.array(model.variances, np.float64),
+        np.array(masses, np.float64),
+    )  # stored ones may be read-only
     return Tariff(*offsets_and_slopes(terms, variances, masses, whole), clutter)
 
 

@@ -21,7 +21,6 @@ from mmlvision.results.shapes import Shape, Shapes
 from mmlvision.results.support import Support
 from mmlvision.sets.ellipse import canonical
 from mmlvision.sets.geometry import family_named
-from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import thread_count
 
 REACH = 5.0  # pixels
@@ -93,13 +92,12 @@ def measure_kind(kind: str, image: Source, guesses: Any, reach: float, threads: 
     found = measure_guesses(pixels, rows, float(reach), wishes, progress)
     parameters, absent = found.rows[:, : len(COLUMNS[kind])], np.isnan(found.rows[:, 0])
     contrasts, widths, blurs = (np.where(absent, np.nan, it) for it in (found.contrasts, found.widths, found.blurs))
-    pairs = Pairs.from_labels(found.owners, len(rows))
     tightest = progress.sizes if kind != "ellipses" else progress.sizes**2 / rows[:, 2:4].max(1)  # the bend's radius
     doubts = STROKE_BIAS * (found.widths > 0) + PULL_BIAS * found.blurs**4 / (tightest**2 + found.blurs**2)
     return KINDS[kind].result(
         canonical(parameters) if kind == "ellipses" else parameters,
         found.strengths**2 / 2 / math.log(2),
-        Support(found.points, pairs, found.weights[pairs.shapes]),
+        Support(found.points, found.pairs, found.weights.repeat(found.pairs.sizes)),
         contrasts=contrasts,
         widths=widths,
         blurs=blurs,

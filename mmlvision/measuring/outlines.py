@@ -1,20 +1,22 @@
 """From guesses to shapes: calipers along each guess give points, and the engine fits those that belong."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Flags, Floats, Indices, Mixed
+from mmlvision.arrays import Flags, Floats, Mixed
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.measuring.calipers import WINDOW, Readings, Wishes, read_strips
 from mmlvision.measuring.rivals import are_curves, are_polygons
-from mmlvision.measuring.strips import SECTOR, Guesses, unroll
+from mmlvision.measuring.scatter import are_inner, weigh
+from mmlvision.measuring.strips import Guesses, unroll
 from mmlvision.measuring.testimony import PRESENT
 from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.line import Line
-from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.pairs import NO_PAIRS, Pairs
 from mmlvision.threads import cuts, share
 
 LEAST_SHARE = 1 / 8  # of the calipers that must meet the shape
@@ -29,17 +31,10 @@ SURE = 0.5  # share of the noise that its pixels promise, under which a shape's 
 WHOLE = 0.8  # share of its calipers: a shape that holds fewer is started again,
 STARTS = 8  # so many times,
 STRETCH = 0.4  # each from this share of its points
-PRIOR = 2.0  # points that the noise which the pixels promise is worth, beside the scatter that is seen
-KEPT = 0.4  # share of that promise which calipers usually show
-LEAST_SPARE = 1e-6  # points: less would be lost in the rounding of their weights
 FEWEST_SPARE = 2  # points beyond its parameters that an arc keeps, however near its ends they lie
-UNFITTED = 1.4  # times the likeness of neighbouring offsets: the fit itself has taken out their slowest swings
-SHED = 1.2  # times the variance of the points that it holds: a shape has shed its worst
-MISLED = 7.0  # sigmas at which the noise, by misleading the calipers, doubles an edge's variance
-STEP_BLURS = 1.5  # along a crest, in which that of a blotch wanders anew
-GAP = 3.5  # calipers
 TANGENT = 8.0  # times its rms: how far from an arc its straight continuation is still held, as the arc gives way
 BLOCK = 16384  # pixels of outline in a thread's job
+HEAD_START = 3000  # pixels of outline
 
 
 class Look(NamedTuple):
@@ -53,7 +48,7 @@ class Look(NamedTuple):
 
 
 class Measured(NamedTuple):
-    """Per guess. A shape that is absent has a row of NaN, and no points."""
+    """Per guess. A shape that is absent has a row of NaN."""
 
     rows: Floats  # as in `Guesses`
     strengths: Floats  # sigmas
@@ -61,14 +56,14 @@ class Measured(NamedTuple):
     contrasts: Floats
     widths: Floats
     weights: Floats  # the independent evidence in each of its points
-    points: Floats
-    owners: Indices  # per point
     unlike: Flags  # whether the edge is clear, but of another kind
+    points: Floats
+    pairs: Pairs
 
     @classmethod
     def none(cls, count: int) -> "Measured":
-        columns = np.full((count, 5), np.nan), *np.zeros((5, count))
-        return cls._make((*columns, np.empty((0, 2)), np.empty(0, int), np.zeros(count, bool)))
+        columns = np.full((count, 5), np.nan), *np.zeros((5, count)), np.zeros(count, bool)
+        return cls._make((*columns, np.empty((0, 2)), Pairs(np.zeros(count + 1, int), NO_PAIRS.points)))
 
 
 def as_family_rows(rows: Floats, harmonics: int) -> Floats:
@@ -144,57 +139,11 @@ def read_guesses(look: Look, harmonics: int, rows: Floats, lengths: Floats, thre
         guesses = Guesses(some, harmonics, look.step, math.ceil(look.reach / look.step))
         return read_strips(unroll(look.pixels, look.mix, guesses), guesses, look.wishes)
 
-    blocks = share(read, [rows[first:stop] for first, stop in cuts(len(rows), lengths.sum() / BLOCK)], threads)
+    # The caller takes the first job at once, so that is longer by what it reads while a helper wakes.
+    ends = lengths.cumsum() - HEAD_START
+    stops = [stop for _, stop in cuts(int(max(ends[-1], 0)), ends[-1] / BLOCK)[:-1]]
+    blocks = share(read, [rows[first:stop] for first, stop in pairwise([0, *ends.searchsorted(stops), None])], threads)
     return Readings(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
-def inner_points(points: Floats, pairs: Pairs, spacings: Floats, tangents: Floats, fewest: int) -> Pairs:
-    """Without the points beside a gap: there the edge blends with whatever hides or continues it.
-
-    Beside a wide gap, those within `tangents` go too: a straight side stays so long within the noise of an arc.
-    """
-    own, filled = points.take(pairs.points, 0), pairs.sizes > 0
-    following = np.arange(1, len(own) + 1)
-    following[pairs.starts[1:][filled] - 1] = pairs.starts[:-1][filled]
-    steps = own.take(following, 0) - own
-    squares = steps[:, 0] ** 2 + steps[:, 1] ** 2
-    beside = squares > np.repeat((GAP * spacings) ** 2, pairs.sizes)
-    if not beside.any():
-        return pairs
-    wide = np.flatnonzero(beside & (squares > np.repeat((2 * tangents) ** 2, pairs.sizes)))
-    beside[following[beside]] = True
-    if len(ends := np.append(wide, following[wide])):
-        near, places = pairs.of_shapes(owners := pairs.shapes[ends])
-        apart = np.hypot(*(own[places] - own[ends[near.shapes]]).T)
-        straight = beside.copy()
-        straight[places[apart < tangents[owners[near.shapes]]]] = True
-        beside |= straight & np.repeat(pairs.where(~straight).sizes >= fewest, pairs.sizes)
-    return pairs.where(~beside)
-
-
-def point_weights(
-    offsets: Floats, pairs: Pairs, freedoms: int, noises: Floats, strengths: Floats, spacings: Floats
-) -> Floats:
-    """For each shape, the weight of its points at which their scatter gives its true errors.
-
-    A few points may lie close by luck, so what the pixels promise counts too. Offsets that follow their neighbours',
-    as on a blotchy ground, count as fewer. So do those of a faint edge, whose calipers the noise also misleads.
-    """
-    squares, spare = pairs.sums(offsets**2) + TINY, np.maximum(pairs.sizes - freedoms, 1)
-    products = np.append(0.0, offsets[1:] * offsets[:-1])
-    products[pairs.starts[:-1][pairs.sizes > 0]] = 0
-    alike = np.minimum(UNFITTED * np.maximum(pairs.sums(products), 0) / squares, spare / (spare + 2))
-    variances = (squares + PRIOR * (KEPT * noises) ** 2) / (spare + PRIOR - 1)
-    variances *= SHED * (1 + alike) / (1 - alike) * (1 + (MISLED / np.maximum(strengths, 1)) ** 3)
-    variances *= np.sqrt(np.maximum(SECTOR / spacings, 1))  # calipers that stand closer share their pixels
-    return (freedoms + np.maximum(squares / variances, LEAST_SPARE)) / np.maximum(pairs.sizes, 1)
-
-
-def steadiness(readings: Readings, squares: Floats, counts: Indices, freedoms: int, spacings: Floats) -> Floats:
-    """The sigmas by which a crest that keeps to its shape is no blotch's, which wanders by about its own blur."""
-    scatters = np.sqrt(squares / np.maximum(counts - freedoms - 1, TINY)) + TINY
-    spare = np.maximum(counts * np.minimum(spacings / (STEP_BLURS * readings.blurs + TINY), 1) - freedoms, 0)
-    return np.minimum(np.sqrt(2 * spare * np.log(np.maximum(readings.blurs / scatters, 1))), readings.sigmas)
 
 
 def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats, threads: int) -> Measured:
@@ -203,26 +152,25 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     readings = read_guesses(look, harmonics, rows, lengths, threads)
     if not len(points := readings.points):
         return Measured.none(len(rows))
-    pairs = Pairs(np.append(0, readings.counts.cumsum()), np.arange(len(points), dtype=np.int32))
+    pairs = Pairs(np.concatenate([[0], readings.counts]).cumsum(), np.arange(len(points), dtype=np.int32))
     shapes, held = fit_points(family, given, readings, pairs, look.step)
     own = pairs.where(held)
-    present = (own.sizes > 0) & (own.sizes >= LEAST_SHARE * readings.calipers)
-    unlike, tangents = np.zeros(len(rows), bool), np.zeros(len(rows))
-    partial = present & (own.sizes < WHOLE * readings.calipers) & bool(harmonics)  # a whole outline is not straight
+    counts, unlike, tangents = own.sizes, np.zeros(len(rows), bool), np.zeros(len(rows))
+    present = (counts > 0) & (counts >= LEAST_SHARE * readings.calipers)
+    partial = present & (counts < WHOLE * readings.calipers) & bool(harmonics)  # a whole outline is not straight
     if harmonics:
-        variances = own.sums(family.distances(points, shapes, own)) / np.maximum(own.sizes, 1)
+        variances = own.sums(family.distances(points, shapes, own)) / np.maximum(counts, 1)
         unlike = are_polygons(points, own, variances, partial | present & (variances > (ROUGH * look.step) ** 2))
         tangents = np.sqrt(lengths / np.pi * TANGENT * np.sqrt(variances)) * (
-            partial & (2 * own.sizes < readings.calipers)
+            partial & (2 * counts < readings.calipers)
         )
     spacings = lengths / np.maximum(readings.calipers, 1)
-    own = inner_points(points, own, spacings, tangents, freedoms + FEWEST_SPARE)
+    own = own.where(are_inner(points, own, spacings, tangents, freedoms + FEWEST_SPARE))
 
     ones = np.ones(len(own.points))
     shapes = family.trusting(LAST_STEP).refit(points, shapes, own, ones)
     offsets = family.offsets(points, shapes, own)
-    squares = own.sums(offsets**2)
-    strengths = np.fmax(readings.strengths, steadiness(readings, squares, own.sizes, freedoms, spacings))
+    squares, strengths, weights = weigh(offsets, own.starts, readings, spacings, freedoms, look.step)
     present &= (own.sizes > freedoms) & (strengths > look.wishes.least_sigmas)
     if not harmonics:
         unlike = present & are_curves(points, own, shapes, offsets)
@@ -230,9 +178,8 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
         chords = Line().refit(points, rows, own, ones)
         present &= ~partial | (own.sums(Line().distances(points, chords, own)) > BENT**2 * squares)
 
-    present &= ~unlike
-    weights = point_weights(offsets, own, freedoms, readings.noises.clip(max=look.step), strengths, spacings)
-    outlines, kept = as_outlines(shapes, rows, harmonics), np.repeat(present, own.sizes)
-    outlines[~present] = np.nan
-    profile = strengths, readings.blurs, readings.contrasts, readings.widths, weights
-    return Measured(outlines, *profile, points.take(own.points[kept], 0), own.shapes[kept], unlike)
+    outlines = as_outlines(shapes, rows, harmonics)
+    outlines[unlike | ~present] = np.nan
+    return Measured(
+        outlines, strengths, readings.blurs, readings.contrasts, readings.widths, weights, unlike, points, own
+    )

@@ -1,6 +1,7 @@
 """Measures each guess at the scale that suits its edge: fine if it is sharp, coarse if it is soft or faint."""
 
 import math
+from typing import Any, cast
 
 import numpy as np
 
@@ -33,7 +34,8 @@ class Progress:
     def __init__(self, rows: Floats, family: Geometry, harmonics: int, threads: int) -> None:
         self.family, self.harmonics, self.threads = family, harmonics, threads
         self.sizes = rows[:, 2:4].min(1) if harmonics else np.hypot(*(rows[:, 2:4] - rows[:, :2]).T) / 2
-        self.best = Measured.none(len(rows))
+        self.best = Measured.none(len(rows))  # with the points and pairs of every look, one after another
+        self.entries = np.arange(len(rows))  # each guess's best among those pairs
         self.steps, self.moves = np.zeros(len(rows), int), np.zeros(len(rows))
 
     def look(self, look: Look, guesses: Floats, rows: Indices) -> Indices:
@@ -41,45 +43,49 @@ class Progress:
         if not len(rows):
             return rows
         new = measure_outlines(look, self.family, self.harmonics, guesses[rows], self.threads)
-        if not (len(new.points) or new.unlike.any()):
+        if not len(new.points):
             return rows[:0]
         if new.unlike.any():
             self.best.unlike[rows] |= new.unlike & self.overrules(look.step, rows, new.strengths)
         moves = abs(new.rows - guesses[rows])[:, :4].max(1)
-        found = moves <= UNSEEN * (look.reach + look.step / 2)
-        rows, owners, taken = rows[found], rows[new.owners], found[new.owners]
-        for known, column in zip(self.best[:-3], new, strict=False):
+        found = (moves <= UNSEEN * (look.reach + look.step / 2)).nonzero()[0]
+        rows, points, pairs = rows[found], self.best.points, self.best.pairs
+        for known, column in zip(cast(Any, self.best[:-3]), cast(Any, new), strict=False):
             known[rows] = column[found]
-        self.steps[rows], self.moves[rows], renewed = look.step, moves[found], np.zeros(len(guesses), bool)
-        renewed[rows] = True
-        kept = ~renewed[self.best.owners]
-        points = np.concatenate([self.best.points.compress(kept, 0), new.points.compress(taken, 0)])
-        self.best = self.best._replace(points=points, owners=np.append(self.best.owners[kept], owners[taken]))
+        self.steps[rows], self.moves[rows], self.entries[rows] = look.step, moves[found], len(pairs.starts) - 1 + found
+        pairs = Pairs.joined([pairs, Pairs(new.pairs.starts, new.pairs.points + len(points))])
+        self.best = self.best._replace(points=np.concatenate([points, new.points]), pairs=pairs)
         return rows
+
+    def points_of(self, rows: Indices) -> tuple[Floats, Pairs]:
+        return self.best.points, self.best.pairs.of_shapes(self.entries[rows])[0]
 
     def overrules(self, step: int, rows: Indices, strengths: Floats) -> Flags:
         """Whether a look that sees another kind settles it. Larger cells round a corner off, and a second look at a
         short arc may take in the sides that continue it."""
-        best, steps = self.best, self.steps[rows]
-        counts, *sums = (np.bincount(best.owners, by, len(self.steps))[rows] for by in (None, *best.points.T))
-        all_round = np.hypot(*(sums - counts * best.rows[rows, :2].T)) < counts * self.sizes[rows] / 2
+        (points, pairs), steps = self.points_of(rows), self.steps[rows]
+        sums = [pairs.sums(points[pairs.points, axis] - self.best.rows[rows[pairs.shapes], axis]) for axis in (0, 1)]
+        all_round = np.hypot(*sums) < pairs.sizes * self.sizes[rows] / 2
         return np.where(steps == 0, strengths > PLAIN, (step < steps) | all_round)
 
     def are_beyond(self, guesses: Floats, reach: float) -> Flags:
         """Which shapes run farther than that from their guesses, where they are seen."""
-        changes = abs(self.best.rows - guesses)
-        doubtful = changes[:, :4].sum(1) + changes[:, 4] * guesses[:, 2:4].max(1) > reach  # no point has moved farther
-        if not doubtful.any():
-            return doubtful
-        points, pairs = self.best.points, Pairs.from_labels(self.best.owners, len(guesses))
-        given, found = (as_family_rows(rows, self.harmonics) for rows in (guesses, self.best.rows))
-        misses = abs(self.family.offsets(points, given, pairs) - self.family.offsets(points, found, pairs))
-        return pairs.where(misses > reach + SLACK).sizes > BEYOND * pairs.sizes
+        x, y, third, fourth, turn = abs(self.best.rows - guesses).T
+        # No point of an outline has moved farther than this.
+        moves = np.hypot(x, y) + np.maximum(third, fourth) + turn * abs(guesses[:, 2] - guesses[:, 3])
+        beyond = (moves if self.harmonics else x + y + third + fourth) > reach
+        if len(rows := beyond.nonzero()[0]):
+            points, pairs = self.points_of(rows)
+            given, found = (as_family_rows(outlines[rows], self.harmonics) for outlines in (guesses, self.best.rows))
+            misses = abs(self.family.offsets(points, given, pairs) - self.family.offsets(points, found, pairs))
+            beyond[rows] = pairs.where(misses > reach + SLACK).sizes > BEYOND * pairs.sizes
+        return beyond
 
     def without(self, wrong: Flags) -> Measured:
-        best, kept = self.best, ~wrong[self.best.owners]
-        best.rows[wrong] = np.nan
-        return best._replace(points=best.points.compress(kept, 0), owners=best.owners[kept])
+        self.best.rows[wrong], self.entries[wrong] = np.nan, 0  # the first entries have no points
+        points, pairs = self.points_of(np.arange(len(wrong)))
+        own = Pairs(pairs.starts, np.arange(len(pairs.points), dtype=np.int32))
+        return self.best._replace(points=points.take(pairs.points, 0), pairs=own)
 
     def better_steps(self, rows: Indices) -> Indices:
         steps, strengths = self.steps[rows], self.best.strengths[rows]
@@ -112,14 +118,14 @@ def seek(look: Look, guesses: Floats, left: Indices, progress: Progress) -> None
         found = left[:0]
         for step in first, *(first * factor for factor in COARSER):
             rows = left if step == first else left[progress.sizes[left] >= step * SIZE_IN_CELLS]
-            found = np.append(found, progress.look(Look(pixels, mix, step, reach, wishes), guesses, rows))
+            found = np.append(found, progress.look(look._replace(mix=mix, step=step), guesses, rows))
             if not len(left := left[progress.steps[left] == 0]):
                 break
         for step in first >> np.arange(1, first.bit_length()):  # a small shape is lost in large cells
             rows = left[progress.sizes[left] < 2 * step * SIZE_IN_CELLS]
-            look = Look(pixels, mix, int(step), float(MOST_CELLS * step), wishes)
-            found, left = np.append(found, progress.look(look, guesses, rows)), left[progress.steps[left] == 0]
-        refine(Look(pixels, mix, 1, reach, wishes._replace(least_sigmas=KNOWN)), found, progress)
+            finer = look._replace(mix=mix, step=int(step), reach=float(MOST_CELLS * step))
+            found, left = np.append(found, progress.look(finer, guesses, rows)), left[progress.steps[left] == 0]
+        refine(look._replace(mix=mix, wishes=wishes._replace(least_sigmas=KNOWN)), found, progress)
 
 
 def refine(look: Look, rows: Indices, progress: Progress) -> None:

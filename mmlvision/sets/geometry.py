@@ -1,6 +1,5 @@
 """What lines, circles, planes and their kin share. A shape's file gives a few formulas, and this makes its kernels."""
 
-import copy
 import functools
 import math
 import pkgutil
@@ -67,8 +66,8 @@ class Geometry(Family):
 
     def trusting(self, trust: float) -> Self:
         """A copy that does not check its small steps: faster from good starts, but a step may raise the cost."""
-        family = copy.copy(self)
-        family.trust = trust
+        family = object.__new__(type(self))  # several times as fast as `copy.copy`
+        vars(family).update(vars(self), trust=trust)
         return family
 
     def offsets(self, points: Floats, shapes: Floats, pairs: Pairs) -> Floats:
