@@ -17,6 +17,7 @@ SIZE = (4000, 3000)
 FRAMES = 300
 SCENES = 30
 GUESSES = 300
+TURN = 0.03  # seconds for which a job repeats: a short one takes several calls to warm the caches again
 
 
 def plates(rng):
@@ -34,7 +35,8 @@ def plates(rng):
 
 def ratio(job, ours, against, theirs, target):
     """The two take turns, so that a slow spell of the machine meets both. The turn with the median ratio counts."""
-    laps = 1e3 * np.array([[fastest(run, 3)[1] for run in (ours, theirs)] for _ in range(7)])
+    tries = [max(3, round(TURN / fastest(run, 2)[1])) for run in (ours, theirs)]
+    laps = 1e3 * np.array([[fastest(ours, tries[0])[1], fastest(theirs, tries[1])[1]] for _ in range(7)])
     own, other = laps[np.argsort(laps[:, 0] / laps[:, 1])[len(laps) // 2]]
     return {"job": job, "ms": own, "against": against, "its ms": other, "ratio": own / other, "target": target}
 

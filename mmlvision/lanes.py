@@ -154,11 +154,16 @@ def pick_pairs(context: Any, builder: Any, kinds: Any, picture: Any, origin: Any
             cgutils.do_boundscheck(context, builder, index, builder.sub(size, size.type(axis)))
 
     def picked(first: Any, unit: Any) -> Any:
-        units = ir.VectorType(unit, WIDTH)(None)
-        for slot in map(WHOLES.element, range(WIDTH)):
-            place = builder.bitcast(builder.gep(first, [builder.extract_element(offsets, slot)]), unit.as_pointer())
-            units = builder.insert_element(units, builder.load(place, align=1), slot)
-        return units
+        """Narrow units are packed into words first, which leaves the vector units less to do."""
+        word = ir.IntType(64) if isinstance(unit, ir.IntType) else unit
+        each = word.width // unit.width if word != unit else 1
+        words, packed = ir.VectorType(word, WIDTH // each)(None), None
+        for slot in range(WIDTH):
+            place = builder.gep(first, [builder.extract_element(offsets, WHOLES.element(slot))])
+            loaded = builder.zext(builder.load(builder.bitcast(place, unit.as_pointer()), align=1), word)
+            packed = builder.or_(packed, builder.shl(loaded, word(slot % each * unit.width))) if slot % each else loaded
+            words = builder.insert_element(words, packed, WHOLES.element(slot // each))
+        return builder.bitcast(words, ir.VectorType(unit, WIDTH))
 
     def converted(pixels: Any) -> Any:
         exact = types.float32 if kind.bitwidth <= 16 or kind == types.float32 else types.float64

@@ -35,7 +35,7 @@ POINT = np.dtype(
 
 @inlined
 def log_ratio(high: Lanes, low: Lanes) -> Lanes:
-    """ln(high / low) by a Padé approximant: within 1 % for ratios up to 7."""
+    """ln(high / low) of lanes or numbers, by a Padé approximant: within 1 % for ratios up to 7."""
     t = (high - low) / (high + low)
     return 2 * t * (15 - 4 * t * t) / (15 - 9 * t * t)
 

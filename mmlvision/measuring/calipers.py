@@ -8,6 +8,7 @@ import numpy as np
 from mmlvision.arrays import TINY, Floats, Indices, Singles
 from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel, part
+from mmlvision.edges.subpixel import log_ratio
 from mmlvision.lanes import WIDTH, bits, counting, filled, load, lowest_bit, most, store, where
 from mmlvision.measuring.paths import (
     GROUPS,
@@ -120,7 +121,7 @@ def crest(profile: Singles, sign: float, cell: int) -> tuple[float, float]:
     before, top, after = sign * profile[cell - 1], sign * profile[cell], sign * profile[cell + 1]
     if not (top > 0 and top >= before and top > after):
         return np.nan, np.nan
-    rise, fall = math.log(top / max(before, top / 8)), math.log(top / max(after, top / 8))
+    rise, fall = log_ratio(top, max(before, top / 8)), log_ratio(top, max(after, top / 8))
     return cell + (rise - fall) / (rise + fall) / 2, 1 / (rise + fall)
 
 

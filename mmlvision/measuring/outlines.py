@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Mixed
+from mmlvision.learning.cost import pair_errors
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.measuring.calipers import WINDOW, Readings, Wishes, read_strips
@@ -96,42 +97,48 @@ class Trial(NamedTuple):
     floors: Floats  # the least variance
 
 
+class Fitted(NamedTuple):
+    shapes: Floats
+    held: Flags  # per point,
+    squares: Floats  # as is the square of its offset,
+    savings: Floats  # and the nats that it saves
+
+
 @np.errstate(invalid="ignore")  # a shape that its points do not fix may come out NaN
-def settle(family: Geometry, trial: Trial, first_weights: Floats) -> tuple[Floats, Flags, Floats]:
-    """Fits each shape to some of its points, and lets it take and shed them. Returns the shapes, the points that they
-    hold, and the nats that they save."""
+def settle(family: Geometry, trial: Trial, first_weights: Floats) -> Fitted:
+    """Fits each shape to some of its points, and lets it take and shed them."""
     shapes, points, pairs, clutter, floors = trial
     sample = Sample(points, np.ones(len(points)), np.repeat(clutter, pairs.sizes), 1.0)
     rule, model = Rule(shares="counts", variance_floor=floors), Model((family,), (shapes,), floors, floors, pairs=pairs)
     model, held = learn(sample, refit(sample, model, pairs, first_weights, rule), rule, tolerance=SETTLED)
-    return model.shapes[0], held.weights > 0, pairs.sums(sample.clutter - held.costs)
+    return Fitted(model.shapes[0], held.weights > 0, pair_errors(points, model, pairs), sample.clutter - held.costs)
 
 
-def fit_points(family: Geometry, shapes: Floats, readings: Readings, pairs: Pairs, step: int) -> tuple[Floats, Flags]:
-    """The shapes, and which points they hold.
-
-    Each starts from all its points. One that then holds only a part of its outline may straddle what continues it,
-    as a fillet would its sides, so it starts again from several stretches, and the one that saves most is kept.
+def fit_points(family: Geometry, shapes: Floats, readings: Readings, pairs: Pairs, step: int) -> Fitted:
+    """Each shape starts from all its points. One that then holds only a part of its outline may straddle what continues
+    it, as a fillet would its sides, so it starts again from several stretches, and the one that saves most is kept.
     """
     points, family = readings.points, family.trusting(TRUST)
     # Clutter may lie anywhere in a caliper's window.
     clutter = family.log_extents(shapes) + np.log((2 * WINDOW + 1) * step / STRAYS / np.maximum(readings.calipers, 1))
     floors = np.maximum(FINEST * step, np.minimum(readings.noises * SURE, step)) ** 2
-    shapes, held, savings = settle(family, Trial(shapes, points, pairs, clutter, floors), np.ones(len(points)))
-    partial = (pairs.sums(held.astype(float)) < WHOLE * readings.calipers) & (readings.sigmas > PRESENT)
-    if not len(rows := np.flatnonzero(partial & (pairs.sizes * STRETCH > shapes.shape[1]))):
-        return shapes, held
+    fitted = settle(family, Trial(shapes, points, pairs, clutter, floors), np.ones(len(points)))
+    partial = (pairs.sums(fitted.held.astype(float)) < WHOLE * readings.calipers) & (readings.sigmas > PRESENT)
+    if not len(rows := (partial & (pairs.sizes * STRETCH > shapes.shape[1])).nonzero()[0]):
+        return fitted
     copies = np.repeat(rows, STARTS)
     own, places = pairs.of_shapes(copies)
     shares = (np.arange(len(places)) - own.starts[own.shapes]) / own.sizes[own.shapes] - own.shapes / STARTS
     own = Pairs(own.starts, np.arange(len(places), dtype=np.int32))
-    trial = Trial(shapes[copies], points[places], own, clutter[copies], floors[copies])
-    others, theirs, gains = settle(family, trial, (shares % 1 < STRETCH).astype(float))
+    trial = Trial(fitted.shapes[copies], points[places], own, clutter[copies], floors[copies])
+    others = settle(family, trial, (shares % 1 < STRETCH).astype(float))
+    gains = own.sums(others.savings)
     best = np.nan_to_num(gains).reshape(-1, STARTS).argmax(1) + STARTS * np.arange(len(rows))
-    best = best[gains[best] > savings[rows] + shapes.shape[1]]  # a nat for each parameter is chance
-    taken = own.of_shapes(best)[1]
-    shapes[copies[best]], held[places[taken]] = others[best], theirs[taken]
-    return shapes, held
+    best = best[gains[best] > pairs.sums(fitted.savings)[rows] + shapes.shape[1]]  # a nat for each parameter is chance
+    fitted.shapes[copies[best]], taken = others.shapes[best], own.of_shapes(best)[1]
+    for column, other in zip(fitted[1:], others[1:], strict=True):
+        column[places[taken]] = other[taken]
+    return fitted
 
 
 def read_guesses(look: Look, harmonics: int, rows: Floats, lengths: Floats, threads: int) -> Readings:
@@ -153,13 +160,13 @@ def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats,
     if not len(points := readings.points):
         return Measured.none(len(rows))
     pairs = Pairs(np.concatenate([[0], readings.counts]).cumsum(), np.arange(len(points), dtype=np.int32))
-    shapes, held = fit_points(family, given, readings, pairs, look.step)
+    shapes, held, squares, _ = fit_points(family, given, readings, pairs, look.step)
     own = pairs.where(held)
     counts, unlike, tangents = own.sizes, np.zeros(len(rows), bool), np.zeros(len(rows))
     present = (counts > 0) & (counts >= LEAST_SHARE * readings.calipers)
     partial = present & (counts < WHOLE * readings.calipers) & bool(harmonics)  # a whole outline is not straight
     if harmonics:
-        variances = own.sums(family.distances(points, shapes, own)) / np.maximum(counts, 1)
+        variances = own.sums(squares[own.points]) / np.maximum(counts, 1)
         unlike = are_polygons(points, own, variances, partial | present & (variances > (ROUGH * look.step) ** 2))
         tangents = np.sqrt(lengths / np.pi * TANGENT * np.sqrt(variances)) * (
             partial & (2 * counts < readings.calipers)
