@@ -4,11 +4,12 @@ So no one model of the view is needed: perspective and a lens change the lattice
 """
 
 import itertools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import TINY, Flags, Floats, Indices
 
 NEIGHBOURS = 16  # shapes among which a seed seeks its two steps
 SEEDS = 24  # that are tried, at most
@@ -16,6 +17,8 @@ ALIKE = 0.4  # the logarithm of the ratio of sizes up to which neighbours are of
 SLACK = 0.3  # steps by which a shape may miss the place foretold,
 SURE = 0.08  # and by which it may in any case stay once its neighbours are known;
 OUTLYING = 5.0  # beyond that, it may miss by so many times the usual
+JUDGINGS = 5  # of the shapes, at most: a stray's neighbours seem to miss too, until it is gone
+SELDOM = 0.02  # the chance that is left for a stray to be taken for the start of a row
 REGULAR = 0.1  # steps: the usual miss in a lattice is less
 CHANCE = 0.17  # steps: growth ends when the usual miss nears that of scattered shapes, which is 0.7 of the slack
 SMALL = 9  # shapes: a lattice of fewer could be chance, unless it is half of all
@@ -50,9 +53,9 @@ class Lattice(NamedTuple):
         slots = np.minimum(self.cells.searchsorted(cells), len(self.cells) - 1)
         return np.where(self.cells[slots] == cells, self.rows[slots], -1)
 
-    def neighbours(self) -> Indices:
-        """How many of the eight cells round each shape hold one."""
-        return (self.holding(self.cells[:, None] + AROUND) >= 0).sum(1)
+    def neighbours(self, cells: Indices) -> Indices:
+        """How many of the eight round each of some cells hold a shape."""
+        return (self.holding(cells[:, None] + AROUND) >= 0).sum(1)
 
 
 def foretold(dots: Dots, lattice: Lattice, cells: Indices) -> tuple[Floats, Floats]:
@@ -73,30 +76,32 @@ def cross(one: Floats, other: Floats) -> Floats:
 def in_steps(misses: Floats, steps: Floats) -> Floats:
     """The lengths of some vectors (c, m, 2), in the two steps (c, 2, 2) of their cells."""
     down, right = steps[:, None, 0], steps[:, None, 1]
-    return np.nan_to_num(np.hypot(cross(misses, down), cross(misses, right)) / abs(cross(down, right)), nan=np.inf)
+    return np.nan_to_num(
+        np.hypot(cross(misses, down), cross(misses, right)) / abs(cross(down, right)), nan=np.inf, posinf=np.inf
+    )
 
 
-def filled(dots: Dots, lattice: Lattice, cells: Indices, free: Any) -> tuple[Lattice, Floats]:
+def filled(dots: Dots, lattice: Lattice, cells: Indices, free: Any, slack: float) -> tuple[Lattice, Floats]:
     """Those of some cells that have a free shape where one is foretold, and by how much each misses."""
     places, steps = foretold(dots, lattice, cells)
     near = dots.tree.query(places[:, :2], range(1, 5))[1]
     misses = dots.places[near] - places[:, None]
     offs, unlike = in_steps(misses[:, :, :2], steps), abs(misses[:, :, 2])
-    costs = np.where(free[near] & (offs < SLACK) & (unlike < ALIKE), offs + unlike, np.inf)
+    costs = np.where(free[near] & (offs < slack) & (unlike < ALIKE), offs + unlike, np.inf)
     best = np.arange(len(cells)), costs.argmin(1)
     order = np.argsort(costs[best], kind="stable")[: np.isfinite(costs[best]).sum()]
     order = order[np.unique(near[best][order], return_index=True)[1]]
     return Lattice(cells[order], near[best][order]), offs[best][order]
 
 
-def grown(dots: Dots, lattice: Lattice) -> Lattice:
+def grown(dots: Dots, lattice: Lattice, slack: float = SLACK) -> Lattice:
     """Adds ring after ring. Where nothing adjoins, it tries once more all round, and across gaps of one place."""
     free, latest, misses = np.ones(len(dots.places), bool), lattice.cells, np.empty(0)
     free[lattice.rows] = False
     while len(misses) < 2 * SMALL or np.median(misses[-8 * SMALL :]) < CHANCE:
         for sources, ring in (latest, AROUND), (lattice.cells, AROUND), (lattice.cells, BEYOND):
             cells = np.unique(sources[:, None] + ring)
-            new, offs = filled(dots, lattice, cells[lattice.holding(cells) < 0], free)
+            new, offs = filled(dots, lattice, cells[lattice.holding(cells) < 0], free, slack)
             if len(new.cells):
                 break
         else:
@@ -107,21 +112,42 @@ def grown(dots: Dots, lattice: Lattice) -> Lattice:
     return lattice
 
 
+def misses_of(dots: Dots, lattice: Lattice, guide: Lattice) -> tuple[Floats, float]:
+    """The steps by which each shape misses the place that a guide foretells; and the usual area of a cell."""
+    places, steps = foretold(dots, guide, lattice.cells)
+    misses = in_steps((dots.places[lattice.rows] - places)[:, None, :2], steps)[:, 0]
+    return misses, float(np.median(abs(cross(steps[:, 0], steps[:, 1]))))
+
+
+def beyond_chance(dots: Dots, members: int, cell: float) -> float:
+    """The miss, in steps, within which a stray seldom lies by any of the free places round a lattice."""
+    strays_per_cell = (len(dots.places) - members) * cell / (np.ptp(dots.places[:, :2], axis=0).prod() + TINY)
+    return math.sqrt(SELDOM / (math.pi * strays_per_cell * 4 * (math.sqrt(members) + 1) + TINY))
+
+
+def are_among(lattice: Lattice, flagged: Flags) -> Flags:
+    """Which shapes lie in a row and in a column of flagged ones."""
+    rows, columns = np.divmod(lattice.cells + ROW // 2, ROW)
+    return np.isin(rows, rows[flagged]) & np.isin(columns, columns[flagged])
+
+
 def pruned(dots: Dots, lattice: Lattice) -> Lattice:
     """Without the strays that lay near a free place by chance. What is no lattice at all comes back empty."""
-    places, steps = foretold(dots, lattice, lattice.cells)
-    misses = in_steps((dots.places[lattice.rows] - places)[:, None, :2], steps)[:, 0]
-    neighbours = lattice.neighbours()
-    usual, joined = np.median(misses), neighbours > 0
-    kept = joined & (misses < max(SURE, OUTLYING * usual))
-    if usual < REGULAR and not kept.all() and kept.sum() >= 4:  # a stray's neighbours seemed to miss too
-        sure = Lattice(lattice.cells[kept], lattice.rows[kept])
-        places, steps = foretold(dots, sure, lattice.cells)
-        misses = in_steps((dots.places[lattice.rows] - places)[:, None, :2], steps)[:, 0]
+    kept = np.ones(len(lattice.rows), bool)
+    for _ in range(JUDGINGS):
+        guide, before = Lattice(lattice.cells[kept], lattice.rows[kept]), kept
+        (misses, cell), neighbours = misses_of(dots, lattice, guide), guide.neighbours(lattice.cells)
+        usual = np.median(misses[kept])
+        bound = max(SURE, OUTLYING * usual)
+        # A stray that juts out would shift all numbers, so it must lie nearer than chance would put it.
+        jutting = min(bound, max(beyond_chance(dots, kept.sum(), cell), OUTLYING * usual))
+        kept = misses < np.where(neighbours > CORNER, bound, jutting)
+        kept &= are_among(lattice, kept & (neighbours > 0))
         # A corner is foretold from one side alone, where a lens bends most. Unlike a stray, it opens no row or column.
-        rows, columns = np.divmod(lattice.cells + ROW // 2, ROW)
-        cornered = np.isin(rows, rows[kept]) & np.isin(columns, columns[kept]) & (neighbours <= CORNER)
-        kept |= joined & (misses < np.where(cornered, SLACK, max(SURE, OUTLYING * usual)))
+        corners = (neighbours > 0) & (neighbours <= CORNER) & are_among(lattice, kept & (neighbours >= CORNER))
+        kept |= corners & (misses < SLACK)
+        if (kept == before).all() or kept.sum() < 4 or usual > REGULAR:
+            break
     small = kept.sum() < min(LARGE, len(dots.places) / 2)
     kept &= (
         (usual < REGULAR / (1 + small))
@@ -133,7 +159,7 @@ def pruned(dots: Dots, lattice: Lattice) -> Lattice:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def seeds_of(dots: Dots) -> Indices:
-    """(m, 4): a shape, its two nearest like neighbours in two directions, and the fourth corner; the truest first."""
+    """(m, 3): a shape, and its two nearest like neighbours in two directions. First those with a true fourth corner."""
     centers, count = dots.places[:, :2], len(dots.places)
     apart, near = dots.tree.query(centers, min(NEIGHBOURS + 1, count))
     steps, own = centers[near] - centers[:, None], np.arange(count)
@@ -145,8 +171,8 @@ def seeds_of(dots: Dots) -> Indices:
     misses = in_steps(steps - basis.sum(1, keepdims=True), basis)
     misses[~like] = np.inf
     doubts = np.where(aside.any(1), misses.min(1), np.inf)
-    seeds = np.column_stack([own, near[own, first], near[own, second], near[own, misses.argmin(1)]])
-    return seeds[np.argsort(doubts, kind="stable")[: np.count_nonzero(doubts < SLACK)]]
+    seeds = np.column_stack([own, near[own, first], near[own, second]])
+    return seeds[np.argsort(doubts, kind="stable")[: np.count_nonzero(doubts < np.inf)]]
 
 
 def steps_of(cells: Indices, centers: Floats) -> Floats:
@@ -182,9 +208,13 @@ def lattice_of(centers: Floats, sizes: Floats) -> Indices:
         return places
     dots, tried = Dots(np.column_stack([centers, np.log(sizes)]), KDTree(centers)), np.zeros(len(centers), bool)
     for seed in itertools.islice((seed for seed in seeds_of(dots) if not tried[seed].all()), SEEDS):
-        lattice = pruned(dots, grown(dots, Lattice(np.array([0, 1, ROW, ROW + 1]), seed)))
-        tried[lattice.rows] = tried[seed] = True
-        best = max(best, lattice, key=lambda it: it.neighbours().sum())  # a finer one holds more strays by chance
+        lattice = pruned(dots, grown(dots, Lattice(np.array([0, 1, ROW]), seed)))
+        if len(best.rows) / 2 < len(lattice.rows) < len(centers):  # strays may have misled the growth
+            lattice = pruned(dots, grown(dots, lattice, SURE))
+        tried[lattice.rows] = True
+        best = max(
+            best, lattice, key=lambda it: it.neighbours(it.cells).sum()
+        )  # a finer one holds more strays by chance
         if len(best.rows) > MOST * len(centers):
             break
     if len(best.rows):

@@ -30,6 +30,15 @@ def test_a_board_with_gaps_is_numbered_through_perspective_and_a_lens(tilt, lens
     np.testing.assert_array_equal(grid, [*cells, *[[-1, -1]] * 3])
 
 
+def test_strays_of_the_dots_size_seldom_shift_the_numbers():
+    cells, right = np.indices((6, 8)).reshape(2, -1).T, 0
+    for rng in map(np.random.default_rng, range(40)):
+        board, strays = 50 * cells[:, ::-1] + rng.normal(0, 0.1, cells.shape), rng.uniform(-130, 470, (32, 2))
+        strays = strays[np.linalg.norm(strays[:, None] - board, axis=2).min(1) > 20]
+        right += np.array_equal(dots(np.r_[board, strays], 8).grid()[:48], cells)
+    assert right >= 37  # a stray may lie just where the board would go on
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_a_board_that_lacks_a_third_is_not_numbered_by_every_second_column(seed):
     rng = np.random.default_rng(seed)
