@@ -1,22 +1,22 @@
 """Shapes that say little that is new, given another: an outline's shadow, bevel or glint, or a stroke seen again."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Records
-from mmlvision.compiling import inlined, kernel, step
+from mmlvision.arrays import Flags, Indices, Records
+from mmlvision.compiling import inlined, step
 from mmlvision.detection.census import radius_of
 from mmlvision.detection.proposals import COSINES, LINE, SINES
-from mmlvision.detection.proposers.seeds import FAR
 from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.lanes import WIDTH, Lanes, least, load, total, where
 from mmlvision.learning.subset import Overlaps, enlarged
 
 ECHO = 5.34  # nats per tie between outlines that coincide: more than a rough one gains
 REACH = 0.317  # of the radius: the gap at which that has fallen to nothing
-PARALLEL = 0.03  # radians between two views of a straight stroke, about
 ASIDE = 3.0  # pixels from a stroke within which a faint one is its flank, which the noise has made a ridge
+SQUARE_SHAPES = 8  # proposals to a square of the map, on average
 TOUCHING = 5.17  # blurs: whole outlines that keep such a gap all round lose half as much
 
 
@@ -41,12 +41,6 @@ def echo_between(layers: Records, one: np.record, other: np.record) -> float:
 
 
 @inlined
-def key_of(layers: Records, shape: np.record) -> float:
-    x = in_picture(layers[shape.layer], shape.x, shape.y)[0]
-    return abs(shape.sin) - abs(shape.cos) - FAR if shape.kind == LINE else x
-
-
-@inlined
 def repeat_between(layers: Records, one: np.record, other: np.record) -> float:
     """The nats that a straight stroke loses by lying on a longer one, which may show other parts."""
     own, theirs = layers[one.layer], layers[other.layer]
@@ -59,41 +53,77 @@ def repeat_between(layers: Records, one: np.record, other: np.record) -> float:
     return one.gain * one.say * shared / (2 * half) if near and 2 * abs(other.lightness) > 1 else 0.0
 
 
-@kernel
-def echo_keys(layers: Records, shapes: Records) -> Floats:
-    """Near for shapes that may echo: an outline's x in the picture, and a line's slope, far below that."""
-    keys = np.empty(len(shapes), np.float64)
+class Map(NamedTuple):
+    """The shapes that may echo, by the square of the picture that their middles lie in."""
+
+    side: float  # of a square
+    columns: int
+    latest: Indices  # the last shape of each square, or -1,
+    earlier: Indices  # and the one before each shape
+
+
+@inlined
+def may_echo(shape: np.record) -> bool:
+    return shape.kind != LINE or 2 * abs(shape.lightness) > 1 or shape.faint != 0
+
+
+@inlined
+def square_of(place: float, side: float, count: int) -> int:
+    return int(min(max(place / side, 0.0), count - 1.0))
+
+
+@step
+def map_shapes(layers: Records, shapes: Records, entrants: Flags) -> Map:
+    width, height = layers[0].width * layers[0].scale, layers[0].height * layers[0].scale
+    side = math.sqrt(width * height * SQUARE_SHAPES / len(shapes))
+    columns, rows = int(width / side) + 1, int(height / side) + 1
+    known = Map(side, columns, np.full(rows * columns, -1, np.int32), np.empty(len(shapes), np.int32))
     for row in range(len(shapes)):
-        keys[row] = key_of(layers, shapes[row])
-    return keys
+        if entrants[row] and may_echo(shapes[row]):
+            x, y = in_picture(layers[shapes[row].layer], shapes[row].x, shapes[row].y)
+            square = square_of(y, side, rows) * columns + square_of(x, side, columns)
+            known.earlier[row], known.latest[square] = known.latest[square], row
+    return known
+
+
+@inlined
+def loss_beside(layers: Records, small: np.record, large: np.record) -> float:
+    if (small.kind == LINE) != (large.kind == LINE):
+        return 0.0
+    if small.kind == LINE:
+        return repeat_between(layers, small, large) if small.layer != large.layer or small.faint else 0.0
+    (x, y), (u, v) = (
+        in_picture(layers[small.layer], small.x, small.y),
+        in_picture(layers[large.layer], large.x, large.y),
+    )
+    return echo_between(layers, small, large) if 2 * max(abs(x - u), abs(y - v)) <= radius_of(layers, large) else 0.0
 
 
 @step
 def add_echoes(
-    layers: Records, shapes: Records, order: Indices, entrants: Flags, overlaps: Overlaps, size: int
+    layers: Records, shapes: Records, entrants: Flags, overlaps: Overlaps, size: int
 ) -> tuple[Overlaps, int]:
-    """Appends to the `size` overlaps that there are. `order` is that of the keys."""
-    rows, places, count = np.empty(len(shapes), np.int64), np.empty((len(shapes), 2), np.float64), 0
-    for turn in range(len(order)):
-        shape, rows[count] = shapes[order[turn]], order[turn]
-        y = in_picture(layers[shape.layer], shape.x, shape.y)[1]
-        places[count, 0], places[count, 1] = key_of(layers, shape), shape.layer if shape.kind == LINE else y
-        count += entrants[order[turn]] and (shape.kind != LINE or 2 * abs(shape.lightness) > 1 or shape.faint != 0)
-    for index in range(count):
-        if size + count > len(overlaps.nats):
-            overlaps = enlarged(overlaps, size, size + count)
-        one = shapes[rows[index]]
-        reach = PARALLEL if one.kind == LINE else radius_of(layers, one) / 2
-        for later in range(index + 1, count):
-            if places[later, 0] - places[index, 0] > reach:
-                break
-            other, apart, nats = shapes[rows[later]], abs(places[later, 1] - places[index, 1]), 0.0
-            if one.kind == LINE and (apart or one.faint):
-                shorter = one.a * layers[one.layer].scale < other.a * layers[other.layer].scale
-                nats = repeat_between(layers, one if shorter else other, other if shorter else one)
-            elif one.kind != LINE and apart <= reach:
-                nats = echo_between(layers, one, other)
-            if nats > 0:
-                overlaps.first[size], overlaps.second[size], overlaps.nats[size] = rows[index], rows[later], nats
-            size += nats > 0
+    """Appends to the `size` overlaps that there are. Each shape looks for smaller ones whose middles it is near."""
+    side, columns, latest, earlier = map_shapes(layers, shapes, entrants)
+    rows = len(latest) // columns
+    for index in range(len(shapes)):
+        large, layer = shapes[index], layers[shapes[index].layer]
+        if not (entrants[index] and may_echo(large)):
+            continue
+        if size + len(shapes) > len(overlaps.nats):
+            overlaps = enlarged(overlaps, size, size + len(shapes))
+        (x, y), own = in_picture(layer, large.x, large.y), large.a * layer.scale
+        wide = tall = radius_of(layers, large) / 2
+        if large.kind == LINE:
+            wide, tall = 2 * own * abs(large.cos) + ASIDE * layer.scale, 2 * own * abs(large.sin) + ASIDE * layer.scale
+        for row in range(square_of(y - tall, side, rows), square_of(y + tall, side, rows) + 1):
+            for column in range(square_of(x - wide, side, columns), square_of(x + wide, side, columns) + 1):
+                other = latest[row * columns + column]
+                while other >= 0:
+                    theirs = shapes[other].a * layers[shapes[other].layer].scale
+                    if theirs < own or (theirs == own and other < index):
+                        nats = loss_beside(layers, shapes[other], large)
+                        overlaps.first[size], overlaps.second[size], overlaps.nats[size] = index, other, nats
+                        size += nats > 0
+                    other = earlier[other]
     return overlaps, size

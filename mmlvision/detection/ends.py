@@ -6,7 +6,6 @@ from mmlvision.arrays import Floats, Singles
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.profiles import Held
-from mmlvision.detection.proposals import oval_of, seen_from
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
 from mmlvision.edges.slopes import Track, slope
@@ -49,9 +48,8 @@ def fill_ends(edges: Edges, held: Held, chosen: np.record, blur: float, ends: Fl
         ridge -= ink * np.copysign(point.strength, point.gap)
     stroke, reach = 2 * inked > mass, int(REACH * doubt / layer.scale)
     if chosen.faint and stroke:  # its proposer has walked on from its last points
-        seen = seen_from(edges.layers[chosen.layer], oval_of(chosen), layer)
-        middle = (seen.x - x) * dx + (seen.y - y) * dy
-        low, high = min(low, middle - seen.a + reach), max(high, middle + seen.a - reach)
+        middle = (chosen.x - x) * dx + (chosen.y - y) * dy
+        low, high = min(low, middle - chosen.a + reach), max(high, middle + chosen.a - reach)
     half, strength = (gap / inked / 2, ridge / inked) if stroke else (0.0, step / (mass - inked))
     track = Track(x, y, dx, dy, half, strength * (1.0 if stroke else low_facing))
     first = fading(edges.smooth, layer, track, low, np.float64(-1), reach)

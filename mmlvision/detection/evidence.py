@@ -10,12 +10,11 @@ from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel, lean, part
 from mmlvision.detection.corners import left_by_corners
 from mmlvision.detection.filling import share_filled
-from mmlvision.detection.proposals import LINE, SPECK, Proposals, all_round, oval_of, seen_by
+from mmlvision.detection.proposals import LINE, SPECK, Proposals, oval_of, seen_by, share_in_view
 from mmlvision.detection.proposers.gathering import deviation
 from mmlvision.edges.find import JOB_POINTS, Edges, is_faint
 from mmlvision.edges.subpixel import TIE
 from mmlvision.edges.thresholds import LEAST_NOISE
-from mmlvision.lanes import WIDTH, total, where
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
 from mmlvision.sets.pairs import Pairs
@@ -39,6 +38,9 @@ NO_CORNERS = 0.1  # pixels rms: an outline that strays less leaves corners nothi
 SHARP_CORNERS = 1.2  # pixels of blur: a softer outline has fewer independent stretches than ties
 CORNERS_PRICE = 0.794  # nats for the corners' number, depth and place
 CORNERS_SHARE = 0.104  # and nats a tie: a lumpy outline's chance corners save about so much
+CROSSED = 0.2  # and for each tie that only a solid inside shows: what crosses an outline bends its normals too
+SOLID = 2.8  # nats for such a tie, if a traced one gains one; it grows with the root of that
+SOLID_BLURS = 8.0  # radius at which it gains half as much: blur gives any small speck one level
 TINY_MASS = 1e-9  # ties, for a shape that no point gains by
 
 
@@ -105,6 +107,7 @@ def try_corners(points: Records, shape: np.record, members: Members, hexagons: b
     plain, mass = 2 * shape.variance < NO_CORNERS**2, shape.mass * min(SHARP_CORNERS / shape.blur, 1.0)
     left = 1.0 if plain else left_by_corners(points, shape, members.points, hexagons)
     shape.corners = -mass / 2 * math.log(left) - CORNERS_PRICE - CORNERS_SHARE * mass
+    shape.corners -= CROSSED * shape.filled * max(shape.extent - shape.mass, 0.0)
     if shape.corners > 0:
         shape.variance *= left
         for index in range(len(members.points)):
@@ -143,6 +146,9 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
         held, spread = held + weight, spread + weight * members.errors[index]
     shape.mass, shape.variance = held, max(spread / (2 * held), floor)
     most, slope = free_form - least_cost(shape), 1 / (2 * shape.variance)
+    untraced = max(shape.extent / held - 1, 0.0) * shape.b / (shape.b + SOLID_BLURS * shape.blur)
+    more = 1 + SOLID * shape.filled**2 * untraced / math.sqrt(max(most - 1, 0.5))  # its points share that gain
+    most, slope = more * most, more * slope
     for index in range(len(members.points)):
         members.errors[index] = members.weights[index] * max(most - slope * members.errors[index], 0.0)
         gain += members.errors[index]
@@ -151,21 +157,13 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
     shape.gain = gain + PURITY * math.log(purity) if pure else gain
 
 
-@inlined
-def share_in_view(layer: np.record, shape: np.record) -> float:
-    """From places all round an outline, each of which stands for a stretch that may cross the border."""
-    x, y = all_round(shape, 0.0)
-    across, down = layer.width / 2 - abs(x - layer.width / 2), layer.height / 2 - abs(y - layer.height / 2)
-    inside = 0.5 + where(across < down, across, down) * (WIDTH / (4 * shape.a))
-    return max(total(where(inside > 1, 1, where(inside > 0, inside, 0))), 1.0) / WIDTH
-
-
 @part
 def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.record, own: Members, six: bool) -> None:
     layer, straight = edges.layers[shape.layer], shape.kind == LINE
     shape.in_view, shape.corners = shape.in_view if straight else share_in_view(layer, shape), -np.inf
     shape.extent = shape.in_view * (2 * shape.a if straight else perimeter(shape.a, shape.b)) / (TIE * layer.smoothing)
     survey_members(edges.points, weights, shape, own)
+    shape.filled = 0.0 if straight or shape.gap or shape.mass >= shape.extent else share_filled(edges, shape)
     if not straight and shape.extent < SMALL_OUTLINE:
         try_corners(edges.points, shape, own, six)
     middle = edges.points[own.points[len(own.points) // 2]]
@@ -175,7 +173,6 @@ def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.reco
         blend(edges.points, steepest, shape, own)
     plain = max(PLAIN_SLOPE, blocks) if straight else max(min(PLAIN_SLOPE, clear), blocks / 2)
     fit_roughness(shape, own, plain)
-    shape.filled = 0.0 if straight or shape.gap else share_filled(edges, shape)
 
 
 @lean

@@ -32,7 +32,9 @@ def leaves(points: Records, shape: np.record, end: int, way: int) -> tuple[bool,
     lengths = math.sqrt((ax * ax + ay * ay) * (bx * bx + by * by))
     side = (shape.kind != LINE) * np.sign(ax * (shape.y - here.y) - ay * (shape.x - here.x))
     linked = bx * bx + by * by < (STEP * AHEAD) ** 2
-    return linked, linked & (ax * bx + ay * by > SMOOTH * lengths) & (side * (ax * by - ay * bx) > -OUTWARD * lengths)
+    joins = (shape.kind != LINE) & (shape.gap == 0) & (ahead.gap != 0)  # a lash or a wire is another thing
+    even = (ax * bx + ay * by > SMOOTH * lengths) & (side * (ax * by - ay * bx) > -OUTWARD * lengths)
+    return linked, linked & even & (not joins)
 
 
 @part

@@ -9,11 +9,13 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import all_round
 from mmlvision.edges.find import Edges
 from mmlvision.edges.slopes import level
-from mmlvision.lanes import WIDTH, Lanes, total, where
+from mmlvision.lanes import WIDTH, Lanes, filled, total, where
 
-CLEAR = 3.04  # blurs from the outline at which its sides are read
-EVEN = 0.348  # of its contrast: a level that differs so much from the inside's is another thing's
-SHOWING = 0.424  # of its contrast: a step that shows the outline
+CLEAR = 2.0  # blurs from an edge at which it has levelled out; twice as far, a stroke has too
+EVEN = 0.35  # of its contrast: a level that differs so much from the inside's is another thing's
+SHOWING = 0.5  # of its contrast: a step that shows the outline,
+ASTRIDE = 0.6  # if the level on the outline is less than this share of the step from half way
+HIDDEN = 0.8  # share of a stretch under another thing that counts neither for the outline nor against it
 
 
 @inlined
@@ -21,20 +23,49 @@ def unit_range(values: Lanes) -> Lanes:
     return where(values > 0, where(values < 1, values, 1), 0)
 
 
+@inlined
+def alike(gaps: Lanes, most: float) -> Lanes:
+    return unit_range(1 - gaps * gaps * gaps * gaps / most**4)
+
+
 @part
-def ring(edges: Edges, shape: np.record, outward: float) -> Lanes:
-    """The levels all round an outline, so far outside it, in units of its contrast."""
+def ring(edges: Edges, shape: np.record, outward: float, onward: float) -> Lanes:
+    """The levels all round an outline, so far outside it and along it, in units of its contrast."""
     x, y = all_round(shape, outward)
+    x, y = x - (y - shape.y) * (onward / shape.a), y + (x - shape.x) * (onward / shape.a)
     contrast = math.copysign(shape.strength * shape.blur * math.sqrt(math.tau), shape.lightness)
     return level(edges.smooth, edges.layers[shape.layer], x, y) / contrast
 
 
 @inlined
+def usual_level(levels: Lanes) -> float:
+    """A mean that leaves out glints, and NaN."""
+    known = where(abs(levels) >= 0, 1, 0)
+    levels, weights, usual = where(known > 0, levels, 0), known, 0.0
+    for _ in range(3):
+        usual = total(weights * levels) / (total(weights) + TINY)
+        weights = known / (1 + (levels - usual) * (levels - usual) / EVEN**2)
+        weights = weights * weights
+    return usual
+
+
+@inlined
 def share_filled(edges: Edges, shape: np.record) -> float:
-    """The share of an outline along which the inside has its one level, and the outside another."""
-    reach = min(CLEAR * shape.blur, shape.b / 2)
-    inside, deep = ring(edges, shape, -reach), ring(edges, shape, -(reach + shape.b) / 2)
-    shown = unit_range((inside - ring(edges, shape, reach)) / SHOWING)
-    own = total(where(shown > 0, shown * inside, 0)) / (total(shown) + TINY)
-    strays = (inside - own) * (inside - own) + (deep - own) * (deep - own)
-    return total(shown * unit_range(1 - strays / EVEN**2)) / WIDTH
+    """The share of an outline's untraced part that is a step from the inside's one level to another.
+
+    Each place is also read a little to both sides, in case a lash crosses just there.
+    """
+    clear, traced = CLEAR * shape.blur, shape.mass / shape.extent
+    reach = min(clear, shape.b / 2)
+    deep = ring(edges, shape, -(reach + shape.b) / 2, 0.0)
+    own = usual_level(deep)
+    solid, shown, covered = alike(deep - own, EVEN), filled(0), filled(0)
+    if total(solid) < WIDTH * traced:
+        return 0.0
+    for way in range(-1, 2):
+        even = alike(ring(edges, shape, -reach, way * clear) - own, EVEN)
+        step, rise = own - ring(edges, shape, 2 * reach, way * clear), own - ring(edges, shape, 0.0, way * clear)
+        here = even * unit_range(step / SHOWING) * alike(rise / step - 0.5, ASTRIDE)
+        shown, covered = where(here > shown, here, shown), covered if way else 1 - even
+    share = total(solid * shown) / (WIDTH - HIDDEN * total(solid * covered * (1 - shown)))
+    return max(share - traced, 0.0) / (1 - traced)

@@ -61,7 +61,9 @@ def move(layers: Records, shape: np.record, layer: int, places: Floats, members:
     chosen = seen_from(layers[shape.layer], oval_of(shape), layers[layer])
     if shape.kind == LINE:
         start_line(places, places, members, scratch[0], scratch)
-        oval = Oval(scratch[0, 0], scratch[0, 1], scratch[0, 4] / 2, 0.0, scratch[0, 2], scratch[0, 3])
+        x, y, cos, sin = scratch[0, 0], scratch[0, 1], scratch[0, 2], scratch[0, 3]
+        middle = (chosen.x - x) * cos + (chosen.y - y) * sin
+        oval = Oval(x + middle * cos, y + middle * sin, chosen.a, 0.0, cos, sin)
     else:
         oval = fit_ellipse(places, members, scratch) if shape.kind == ELLIPSE else fit_circle(places, members)
     near = abs(oval.x - chosen.x) + abs(oval.y - chosen.y) < chosen.a and oval.b >= 0

@@ -11,7 +11,6 @@ import numpy as np
 from mmlvision.arrays import Indices
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.census import Census, edges_near, size_class
-from mmlvision.detection.evidence import FLOOR
 from mmlvision.detection.exits import count_exits, lopsidedness
 from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.edges.find import Edges
@@ -33,8 +32,6 @@ CROWD = 1.16  # less for each e-fold of outlines of its size, which have told it
 MISSING = 0.422  # for each tie of it that is missing,
 GAINSAID = 4.67  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
 LOPSIDED = 4.92  # if all that shows lies to one side
-SOLID = 1.39  # less for each missing tie that a solid inside shows all the same,
-ONE_SIDED = 0.716  # but not for this share of them if all its edges lie to one side: a lobe is solid too
 RESUME = 3.5  # less for each e-fold of its stretches: it foretells where each begins, as a free-form chain cannot
 
 
@@ -61,7 +58,6 @@ def oval_price(edges: Edges, shape: np.record, members: Indices, census: Census)
     naming = OVAL_PRICE + OVAL_NAMING * math.log(1 + near / FEW) - CROWD * math.log(1 + alike / (shape.extent + 1))
     naming += RARITY * math.log(1 + census.others[shape.layer] / (alike + 1) / COMMON)
     lopsided, untraced = lopsidedness(edges.points, shape, members), max(shape.extent - shape.mass, 0.0)
-    solid = max(shape.filled - ONE_SIDED * lopsided, 0.0) * FLOOR / math.sqrt(shape.variance)
-    missing = ((MISSING + GAINSAID * exits.smooth) * (1 - solid) - SOLID * solid) * untraced + LOPSIDED * lopsided
+    missing = (MISSING + GAINSAID * exits.smooth) * (1 - shape.filled**2) * untraced + LOPSIDED * lopsided
     missing -= RESUME * math.log(max(exits.stretches, 1)) * shape.b / shape.a  # two lines foretell a flat one's as well
     return parameter_price(shape) + max(naming, 0.0) + missing

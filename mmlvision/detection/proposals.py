@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Records
 from mmlvision.compiling import inlined
 from mmlvision.edges.layout import in_layer, in_picture
-from mmlvision.lanes import WIDTH, Lanes, load, where
+from mmlvision.lanes import WIDTH, Lanes, load, total, where
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import NO_PAIRS, Pairs
 
@@ -30,7 +30,7 @@ PROPOSAL = np.dtype(
         ("strength", float),  # its points' mean
         ("in_view", float),  # the share of it that lies in the picture
         ("lightness", float),  # positive if its inside, or its ink, is lighter than its ground; 0 for a straight step
-        ("filled", float),  # the share of it that a solid inside shows
+        ("filled", float),  # the share of its untraced part that a solid inside shows
         ("faint", int),  # see `find.is_faint`
         ("gain", float),
         ("corners", float),  # by how much it is shorter as a polygon
@@ -60,10 +60,19 @@ def place(shape: np.record, oval: Oval) -> None:
 
 
 @inlined
-def all_round(shape: np.record, outward: float) -> tuple[Lanes, Lanes]:
+def all_round(shape: Any, outward: float) -> tuple[Lanes, Lanes]:
     """The x and y of places all round an outline, so far outside it."""
     u, v = (shape.a + outward) * load(COSINES, 0), (shape.b + outward) * load(SINES, 0)
     return shape.x + u * shape.cos - v * shape.sin, shape.y + u * shape.sin + v * shape.cos
+
+
+@inlined
+def share_in_view(layer: np.record, shape: Any) -> float:
+    """From places all round an outline, each of which stands for a stretch that may cross the border."""
+    x, y = all_round(shape, 0.0)
+    across, down = layer.width / 2 - abs(x - layer.width / 2), layer.height / 2 - abs(y - layer.height / 2)
+    inside = 0.5 + where(across < down, across, down) * (WIDTH / (4 * shape.a))
+    return max(total(where(inside > 1, 1, where(inside > 0, inside, 0))), 1.0) / WIDTH
 
 
 @inlined

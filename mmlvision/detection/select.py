@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.compiling import kernel
 from mmlvision.detection.bids import make_bids
-from mmlvision.detection.echoes import add_echoes, echo_keys
+from mmlvision.detection.echoes import add_echoes
 from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.proposals import LINE, Proposals
 from mmlvision.detection.wishes import Wishes, wishes_of
@@ -24,8 +24,7 @@ class Winners(NamedTuple):
 
 def select_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, options: Options) -> Winners:
     """The proposals that shorten the description most, less those of kinds that the user has not asked for."""
-    order = echo_keys(edges.layers, proposals.shapes).argsort()
-    gains, prices, wanted, reserves, overlaps = tender(edges, proposals, evidence, wishes_of(options), order)
+    gains, prices, wanted, reserves, overlaps = tender(edges, proposals, evidence, wishes_of(options))
     quota = None if options.n is None else Quota(int(options.n), wanted, reserves)
     kept, savings = best_subset(gains, prices, overlaps, quota, in_turn=True)
     if quota is not None:
@@ -36,7 +35,7 @@ def select_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, option
 
 @kernel
 def tender(
-    edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes, order: Indices
+    edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes
 ) -> tuple[Floats, Floats, Flags, Flags, Overlaps]:
     """The bids and their overlaps: a stretch of edge pays once, whichever layers show it, and an echo pays less."""
     bids, lines = make_bids(edges, proposals, evidence, wishes), 0
@@ -44,5 +43,5 @@ def tender(
         lines += proposals.shapes[index].kind == LINE
     views = Views(edges.parents, bids.lengths, lines)
     overlaps, size = list_shared(proposals.pairs, evidence.gains, bids.entrants, views, len(edges.points))
-    overlaps, size = add_echoes(edges.layers, proposals.shapes, order, bids.entrants, overlaps, size)
+    overlaps, size = add_echoes(edges.layers, proposals.shapes, bids.entrants, overlaps, size)
     return bids.gains, bids.prices, bids.wanted, bids.reserves, trimmed(overlaps, size)

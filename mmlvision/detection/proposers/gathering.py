@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Mixed, Singles
 from mmlvision.casts import float64, uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.proposals import shift_of
+from mmlvision.detection.proposals import share_in_view, shift_of
 from mmlvision.detection.proposers.grid import CELL, Grid, cell, nodes_at, stretch
 from mmlvision.lanes import WIDTH, filled, first_lanes, keep, load, total, where
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
@@ -25,6 +25,7 @@ FLATTEST = 0.08  # axis ratio: a flatter ellipse is a bar with two straight side
 MAX_GROWTHS = 6
 WHOLE = 0.85  # share of an outline, in worth, beyond which there is nothing left to find
 LEAST_GAIN = 0.05  # share of its worth that an outline must gain to be grown again
+BEYOND = 0.7  # power of the share in view that an outline is expected to cover: any bend fits one that is mostly out
 SNUG = 0.95  # worth per length at which another fit could gain nothing
 
 
@@ -47,7 +48,7 @@ class Grown(NamedTuple):
     length: float  # pixels of outline near enough to count at all
     points: int
     gaps: float  # the sum of the points' own, each times its length
-    coverage: float  # its worth over its length all round
+    coverage: float  # its worth over its length
 
 
 @inlined
@@ -116,7 +117,7 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
         float64(total(length)),
         count,
         float64(total(gaps)),
-        total(worth) / perimeter(oval.a, oval.b),
+        total(worth) / (perimeter(oval.a, oval.b) * share_in_view(layer, oval) ** BEYOND),
     )
 
 

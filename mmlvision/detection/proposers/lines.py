@@ -167,7 +167,9 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
             ):
                 members[uint64(size)] = point
                 size, offered[point] = size + (offered[point] != count), count
-        place(shape, Oval(line.scatter.x, line.scatter.y, (line.high - line.low) / 2 + 1, 0.0, line.dx, line.dy))
+        middle, half = (line.low + line.high) / 2, (line.high - line.low) / 2 + 1
+        x, y = line.scatter.x + middle * line.dx, line.scatter.y + middle * line.dy
+        place(shape, Oval(x, y, half, 0.0, line.dx, line.dy))
         starts[count], shape.gap = size, 0.0
         shape.in_view = min(inked / (2 * shape.a), 1.0) if bridged or seed.gap else 1.0
     return count

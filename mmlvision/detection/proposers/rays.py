@@ -1,0 +1,92 @@
+"""Finds the outline of a solid thing from within, where lashes or wires leave too little of its edge to grow from."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import Singles
+from mmlvision.casts import flag, uint64
+from mmlvision.compiling import inlined, part
+from mmlvision.detection.proposals import COSINES, SINES
+from mmlvision.detection.proposers.gathering import BAND, Scene, deviation, fitted
+from mmlvision.edges.slopes import level
+from mmlvision.lanes import (
+    WIDTH,
+    Lanes,
+    bit_count,
+    bits,
+    counting,
+    filled,
+    first_lanes,
+    keep,
+    load,
+    lowest_bit,
+    total,
+    where,
+)
+from mmlvision.sets.algebraic import Oval
+
+FANS = 3  # of WIDTH rays each: enough that half of them fix an ellipse
+SPAN = 4.0  # times the radius: a ray begins so many times nearer to the middle, and ends so many times farther
+STEP = 2.5  # pixels along a ray: the blur of an edge is about as wide
+TRIMS = 4  # times that the places farthest from the outline are shed,
+KEPT = 1.5  # which are those beyond so many mean distances
+
+
+@inlined
+def depth_at(scene: Scene, smooth: Singles, edge: np.record, x: Lanes, y: Lanes) -> Lanes:
+    """Positive where the level is on the inner side of an edge point's."""
+    return (level(smooth, scene.layer, x, y) - edge.level) * scene.facing
+
+
+@part
+def cast_rays(scene: Scene, smooth: Singles, edge: np.record, circle: Oval) -> int:
+    """Lists the places at which rays from a circle's middle first leave the solid, and returns their number."""
+    count, cos, sin = 0, load(COSINES, 0), load(SINES, 0)
+    for fan in range(FANS):
+        turn, reach, ends = fan * math.tau / (FANS * WIDTH), circle.a / SPAN, filled(0)
+        dx, dy = cos * math.cos(turn) - sin * math.sin(turn), sin * math.cos(turn) + cos * math.sin(turn)
+        depth = depth_at(scene, smooth, edge, circle.x + reach * dx, circle.y + reach * dy)
+        if FANS * bit_count(bits(depth > 0)) < (FANS - 1) * WIDTH:
+            break
+        while reach < SPAN * circle.a and bits(depth > 0):
+            reach += STEP
+            ahead = depth_at(scene, smooth, edge, circle.x + reach * dx, circle.y + reach * dy)
+            ends = where((depth > 0) & (ahead < 0), reach + STEP * ahead / (depth - ahead), ends)
+            depth = where(depth > 0, ahead, depth)
+        keep(ends > 0, circle.x + ends * dx, scene.places[0][uint64(count) :])
+        count += keep(ends > 0, circle.y + ends * dy, scene.places[1][uint64(count) :])
+    return count
+
+
+@part
+def shed(scene: Scene, oval: Oval, count: int) -> int:
+    """Drops the places that lie farthest from an outline, and returns the number of the rest."""
+    sums, left = filled(0), 0
+    for first in range(0, count, WIDTH):
+        off = deviation(oval, load(scene.places[0], first), load(scene.places[1], first), 0.0, 0.0)[0]
+        sums += where(first_lanes(count - first), math.sqrt(off), 0)
+    most = (KEPT * total(sums) / count) ** 2 + BAND**2
+    for first in range(0, count, WIDTH):
+        x, y = load(scene.places[0], first), load(scene.places[1], first)
+        near = (deviation(oval, x, y, 0.0, 0.0)[0] < most) & first_lanes(count - first)
+        keep(near, x, scene.places[0][uint64(left) :])
+        left += keep(near, y, scene.places[1][uint64(left) :])
+    return left
+
+
+@part
+def from_within(scene: Scene, smooth: Singles, edge: np.record, rough: Oval) -> Oval:
+    """The ellipse round the solid that lies behind an edge point, which `rough` touches. NaN if there is none."""
+    step, dx, dy = SPAN * rough.a / WIDTH, scene.facing * edge.nx, scene.facing * edge.ny
+    across = bits(depth_at(scene, smooth, edge, edge.x + step * dx * counting(1), edge.y + step * dy * counting(1)) < 0)
+    radius = min(step * (lowest_bit(across) + 0.5) / 2, rough.a) if across else rough.b / 2
+    oval, count = Oval(edge.x + radius * dx, edge.y + radius * dy, radius, radius, 1.0, 0.0), 0
+    for _ in range(2):  # the first time finds the middle
+        count = cast_rays(scene, smooth, edge, oval) if oval.b > 0 else 0
+        oval = fitted(scene, count * (2 * count > FANS * WIDTH), flag(True))
+    for _ in range(TRIMS):
+        if oval.b > 0:
+            count = shed(scene, oval, count)
+            oval = fitted(scene, count, flag(False))
+    return oval
