@@ -40,7 +40,7 @@ CORNERS_PRICE = 0.794  # nats for the corners' number, depth and place
 CORNERS_SHARE = 0.104  # and nats a tie: a lumpy outline's chance corners save about so much
 CROSSED = 0.2  # and for each tie that only a solid inside shows: what crosses an outline bends its normals too
 SOLID = 2.8  # nats for such a tie, if a traced one gains one; it grows with the root of that
-SOLID_BLURS = 8.0  # radius at which it gains half as much: blur gives any small speck one level
+SOLID_BLURS = 8.0  # radius at which it gains half as much: the levels inside a small outline are tied to its edge
 TINY_MASS = 1e-9  # ties, for a shape that no point gains by
 
 

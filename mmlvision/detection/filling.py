@@ -15,6 +15,7 @@ CLEAR = 2.0  # blurs from an edge at which it has levelled out; twice as far, a 
 EVEN = 0.35  # of its contrast: a level that differs so much from the inside's is another thing's
 SHOWING = 0.5  # of its contrast: a step that shows the outline,
 ASTRIDE = 0.6  # if the level on the outline is less than this share of the step from half way
+SPECK_BLURS = 5.0  # radius at which it shows half as much: blur gives any smaller speck one level
 HIDDEN = 0.8  # share of a stretch under another thing that counts neither for the outline nor against it
 
 
@@ -68,4 +69,4 @@ def share_filled(edges: Edges, shape: np.record) -> float:
         here = even * unit_range(step / SHOWING) * alike(rise / step - 0.5, ASTRIDE)
         shown, covered = where(here > shown, here, shown), covered if way else 1 - even
     share = total(solid * shown) / (WIDTH - HIDDEN * total(solid * covered * (1 - shown)))
-    return max(share - traced, 0.0) / (1 - traced)
+    return max(share - traced, 0.0) / (1 - traced) / (1 + (SPECK_BLURS * shape.blur / shape.b) ** 4)
