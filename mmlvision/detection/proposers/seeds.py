@@ -15,7 +15,8 @@ from mmlvision.edges.layout import in_picture
 COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
 FAR = 1e9  # more than any length or row, so that one number sorts by two keys
 CLOSED_GAP = 3.0  # pixels: a chain whose ends are nearer is a loop
-CURLED = 0.85  # of its length, likewise, if it has no arcs: neighbours flatten a bead into straight runs
+CURLED = 0.9  # of its length: a chain with a shorter chord seeds without arcs, as neighbours flatten a bead's sides
+OPEN = 0.3  # of its length: with a longer chord, a quarter of its circle or more is missing, and it seeds as an arc
 LEAST_TURN = 0.4  # radians of an arc that proposes; one that turns less may be a line
 LONG_ARC = 24.0  # pixels: a longer arc fixes its circle with less of a turn
 
@@ -64,7 +65,9 @@ def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, 
         while arc < arcs and seeds[arc].first < stop:
             arc += 1
         size = (stop - first) * stride_of(points[first].length)
-        curled = (arc == before) & (size >= 2 * demands.least_arc) & (chord < CURLED * size)
+        curled = (arc == before) & (size >= demands.least_arc) & (chord < CURLED * size)
+        if curled and chord > OPEN * size:
+            seeds[count].kind = ARC
         count += curled | ((2 * size >= demands.least_arc) & (chord < CLOSED_GAP))
     ranks, places = np.empty(count, np.float64), np.empty(count, np.float64)
     for index in range(count):
