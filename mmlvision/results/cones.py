@@ -16,7 +16,7 @@ def apexes_of(rows: Floats) -> Floats:
 
 
 class Cones(Tubes):
-    """Cones, cut off at their outermost points. A row of `np.asarray(cones)` is a cylinder's, then the half angle.
+    """Cones, cut off where their points end. A row of `np.asarray(cones)` is a cylinder's, then the half angle.
 
     See `Shapes` for what all results share.
     """

@@ -1,5 +1,7 @@
 """Cylinders in space."""
 
+import numpy as np
+
 from mmlvision.arrays import Floats
 from mmlvision.results.solids import upright
 from mmlvision.results.support import Support
@@ -18,7 +20,7 @@ class Cylinders(Tubes):
 
     @classmethod
     def _parameters_of(cls, shapes: Floats, support: Support) -> Floats:
-        return cls._cut(shapes, upright(shapes[:, 3:6]), 0.0, support)
+        return cls._cut(shapes, upright(shapes[:, 3:6]), np.zeros(len(shapes)), support)
 
     @property
     def _names(self) -> list[str]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mmlvision.arrays import Floats
+from mmlvision.results.ends import ends_of
 from mmlvision.results.solids import Turned, upright
 from mmlvision.results.support import Support
 from mmlvision.results.surfaces import TURN, between, revolved, seen_turns
@@ -42,7 +43,7 @@ class Tori(Turned):
 
     @property
     def sweeps(self) -> Floats:
-        """(k,): the angles round the axes between the outermost points: pi / 2 for a square elbow, 2 pi for a ring."""
+        """(k,): the angles round the axes between the ends: pi / 2 for a square elbow, 2 pi for a ring."""
         return np.diff(self._turns)[:, 0]
 
     @property
@@ -83,7 +84,14 @@ class Tori(Turned):
 
     @cached_property
     def _turns(self) -> Floats:
-        return seen_turns(self._about_axes()[0], self._own.pairs)
+        (angles, reaches, heights), pairs = self._about_axes(), self._own.pairs
+        turns = seen_turns(angles, pairs)
+        for row, span in enumerate(pairs.spans()):
+            if turns[row, 1] - turns[row, 0] < TURN:
+                middle, major = turns[row].mean(), self.major_radii[row]
+                noise = np.hypot(reaches[span] - major, heights[span]).std() / major
+                turns[row] = middle + np.array(ends_of((angles[span] - middle + np.pi) % TURN - np.pi, noise))
+        return turns
 
     @cached_property
     def _rows(self) -> Floats:
