@@ -4,22 +4,21 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Flags, Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.fitting.degenerate import why_unfixed
-from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.label import PatchLabeller
-from mmlvision.fitting.measure import Chosen, outward
+from mmlvision.fitting.measure import Chosen, independent_points, outward
 from mmlvision.fitting.merge import join_pieces
 from mmlvision.fitting.patches import FREE, Patches
-from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.prices import ROUGH
+from mmlvision.fitting.remnants import are_remnants
 from mmlvision.fitting.scene import Scene
 from mmlvision.fitting.seams import DEPTH, SEAM_NATS, Cuts, part_faces
 from mmlvision.fitting.search import Found, Setting
 from mmlvision.fitting.terrain import Band, find_ground
-from mmlvision.sets.geometry import Geometry, family_named
+from mmlvision.sets.geometry import family_named
 from mmlvision.sets.pairs import Pairs
 
-TIED = 3.0  # untied offsets make the means of blocks vary this many times too much in one shape of 3,000
 ECHO = 0.125  # the echoes at a ball's rim are at most this share of its points
 
 
@@ -34,6 +33,9 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
     if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:
         shown &= ~are_echoes(unions, np.flatnonzero(shown & (kinds == setting.families.index("sphere:Sphere"))))
+    if found.atlas.charts and planar:
+        remnants = are_remnants(scene, setting.families, groups, unions, len(found.atlas.pooled.patches.states))
+        shown, bands = shown & ~remnants, [band for band in bands if not remnants[band.source]]
     causes = unfixed(setting, scene, groups, unions, shown)
     shown[list(causes)] = False
     groups = np.append(groups, [FREE, FREE]).astype(np.int32)
@@ -51,7 +53,7 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
         rows, names = order[kinds[order] == kind], np.full(len(sources) + 1, FREE, np.int32)
         names[rows] = np.arange(len(rows))
         own, labeller = unions.take(sources[rows]), PatchLabeller(found.atlas, groups, cuts, names)
-        independent, rough = np.full(len(rows), np.inf), np.flatnonzero(own.states["white"] < 1 - 3 * SETTLED)
+        independent, rough = np.full(len(rows), np.inf), np.flatnonzero(own.states["white"] < ROUGH)
         if len(rough):
             held = Pairs.from_labels(groups[scene.owners], count).of_shapes(sources[rows[rough]])[0]
             family = family_named(setting.families[kind])
@@ -75,21 +77,6 @@ def unfixed(setting: Setting, scene: Scene, groups: Indices, unions: Patches, sh
         rivals = [name for name in unsought if name in family.simpler]
         causes[row] = why_unfixed(family, unions.shapes[row], scene.points[points], rivals, scene.least_noise)
     return {row: cause for row, cause in causes.items() if cause}
-
-
-def independent_points(family: Geometry, points: Floats, shapes: Floats, held: Pairs) -> Floats:
-    """How many independent points each shape is worth; infinitely many if its offsets are not tied.
-
-    Points that follow each other in the tree lie together, so blocks of them are stretches of the shape. Over whatever
-    length the offsets are tied, up to a block's, the blocks' means vary by as much more as the fit does.
-    """
-    layout, sizes = family.layout(points.shape[1]), held.sizes
-    blocks, offsets = STRETCH + layout.freedoms, family.offsets(points, shapes, held)
-    edges = held.starts[:-1, None] + sizes[:, None] * np.arange(blocks + 1) // blocks
-    sums = np.diff(np.append(0, offsets.cumsum())[edges])
-    ratios = (sums**2).sum(1) * blocks / STRETCH / (held.sums(offsets**2) + TINY)
-    tied = (ratios > TIED) & (sizes > 2 * blocks) & (layout.codimension == 1)
-    return np.where(tied, sizes / np.maximum(ratios, TIED), np.inf)
 
 
 def are_echoes(unions: Patches, balls: Indices) -> Flags:

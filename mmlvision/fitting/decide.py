@@ -76,12 +76,10 @@ def decide(scene: Scene, job: Job) -> Choice:
             choice = select(scene, work, job, joined([choice.patches, fit_to_rest(scene, work, job)]), True)
         if job.n == 1 and not job.is_sought(choice.patches).any():  # few points of a cone may pass for facets
             whole = fit_whole(scene._replace(owners=scene.owners.copy()), job)
-            states = whole.patches.states
-            choice = (
-                whole
-                if (job.is_sought(whole.patches) & (states["spread"] > THINNESS * states["sigma"])).any()
-                else choice
-            )
+            states, held = whole.patches.states, choice.patches.states
+            rival = held["sigma"][2 * held["mass"] > len(scene.points)].min(initial=np.inf)  # holds most of them
+            thin = THINNESS * states["sigma"] < np.minimum(states["spread"], RIM * rival)
+            choice = whole if (job.is_sought(whole.patches) & thin).any() else choice
         choice.patches.states["boundless"] = job.is_sought(choice.patches)
     return choice
 
@@ -93,9 +91,12 @@ def fit_whole(scene: Scene, job: Job) -> Choice:
 
 
 def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags, turn: int) -> Patches:
-    """The patches that were kept, regrown from the points that they hold, and new ones. Flags the points of those."""
+    """The patches that were kept, regrown from the points that they hold, and new ones. Flags the points of those.
+
+    Without plans the new ones are only simpler kinds, and without rounds there are none.
+    """
     (n, d), settled, owners = scene.points.shape, len(kept.states), scene.owners.copy()
-    room = settled + (n // 4 + BINS if job.plans else settled)
+    room = settled + (n // 4 + BINS if job.plans else settled * bool(job.rounds.stop))
     patches = new_patches(room, d, job.width, room + BINS * len(scene.tree.nodes))
     for rows, known in zip(patches[:-1], kept[:-1], strict=True) if settled else ():
         rows[:settled].view(np.uint8)[...] = known.view(np.uint8)  # as bytes, which is faster than field by field
@@ -110,10 +111,10 @@ def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags,
         source = found = propose(Pass(scene, work, search, job.kinds, plan, marks), source, found)
     np.not_equal(scene.owners, owners, out=changed)
     eligible = patches.states["eligible"][:found] > 0
-    if job.plans or eligible[:settled].all() or not marks[0]:
+    if job.plans or eligible[:settled].all() or (marks[1] and job.rounds.stop):
         return patches.take(eligible)
-    # The points of its tail may spoil a curve's refit, and in the last pass nothing new would take its place.
-    return joined([patches.take(eligible), kept.take(~eligible[:settled])])
+    # The points of its tail may spoil a refit, and after a curve's last pass or a revision nothing would replace it.
+    return joined([patches.take(eligible), kept.take(~eligible[:settled] & (kept.states["eligible"] > 0))])
 
 
 def usual_noise(states: Records) -> float:

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from mmlvision.arrays import TINY, Floats
+from mmlvision.fitting.decide import Job
+from mmlvision.fitting.prices import THINNESS
 from mmlvision.fitting.propose import BELT_FREEDOMS
 from mmlvision.sets.geometry import SCRATCH, Geometry, family_named
 from mmlvision.sets.pairs import Pairs
@@ -50,3 +52,15 @@ def why_unfixed(family: Geometry, shape: Floats, points: Floats, rivals: list[st
     if layout.freedoms > 4 and radius < HOLLOW * math.sqrt(own):  # a sphere is fitted however scattered they are
         return "scatter about it almost as widely as its radius"
     return ""
+
+
+def why_none(points: Floats, job: Job) -> str:
+    """Why some points gave no shape that is sought, not even one that was forced on them."""
+    if job.sought[0]:
+        return "span too few directions"
+    d, off = points.shape[1], int(job.kinds["codimension"][0])
+    flat = "line" if d - off == 1 else "plane" if d == 3 else "hyperplane"
+    variances = abs(np.linalg.eigvalsh(np.cov(points.T, ddof=0)))
+    if (rms := math.sqrt(variances[:off].sum())) * THINNESS**2 <= math.sqrt(variances[off]):
+        return f"lie on a {flat}, within {rms:.2g} as an rms"
+    return f"lie no closer to one than to a {flat}" + " or a shape of another kind" * (len(job.kinds) > 2)

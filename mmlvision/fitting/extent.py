@@ -29,8 +29,8 @@ def scatter_of(places: Floats, count: int) -> Scatter:
 
 @inlined
 def period_of(patch: Patch) -> float:
-    """The length of a closed curve. The box of a closed surface may simply go all the way round."""
-    return math.tau * mean_radius(patch) if patch.kind.axes == 1 else 0.0
+    """The length of a closed curve, or the girth of a tube or a ball. Zero for a flat."""
+    return math.tau * mean_radius(patch)
 
 
 @part
@@ -45,7 +45,7 @@ def to_box(patch: Patch, places: Floats, count: int) -> None:
 
 @part
 def opposite_widest_gap(places: Floats, period: float, sums: Floats) -> float:
-    """The place on a closed curve that is farthest from the widest gap between its members."""
+    """The place round a shape that is farthest from the widest gap between its members."""
     clear(sums)
     for index in range(len(places)):
         sums[0, max(0, min(int((places[index] / period + 0.5) * BINS), BINS - 1))] = 1.0

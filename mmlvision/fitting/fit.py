@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from mmlvision.fitting.cloud import Cloud, float_copy
+from mmlvision.fitting.cloud import Cloud, float_copy, rows_of
 from mmlvision.fitting.count import count_shapes
+from mmlvision.fitting.degenerate import why_none
 from mmlvision.fitting.measure import measure, measure_plainly, no_shapes
 from mmlvision.fitting.search import pool_rows, prepare, search
 from mmlvision.options import Options
@@ -19,9 +20,7 @@ def fit_kinds(cloud: Cloud, kinds: list[Kind], options: Options) -> list[Any]:
     found, job, d = search(setting, rows, share_drawn), setting.job, len(setting.gauge.frame.columns)
     chosen, cause = count_shapes(setting, found)
     if options.n and not any(len(own.bits) for own in chosen.values()) and not options.radius:
-        flat = "line" if job.kinds["axes"][0] == 1 else "hyperplane"
-        rival = " or a shape of another kind" * (len(job.kinds) > 2)
-        cause = cause or ("span too few directions" if job.sought[0] else f"lie on a {flat}{rival}, within their noise")
+        cause = cause or why_none(rows_of(cloud.points, rows), job)
         cause = "coincide" if len(rows) == 1 else cause
         raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[0].result.kind}: they {cause}")
     own, shares = [chosen[kind.family_in(d)] for kind in kinds], found.labels.shares

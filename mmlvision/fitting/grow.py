@@ -14,6 +14,7 @@ from mmlvision.fitting.extent import frame
 from mmlvision.fitting.patches import (
     CORE_VARIANCE,
     FREE,
+    REVISED,
     Patch,
     Patches,
     core_width,
@@ -162,14 +163,16 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
         if settled or (same and state.mass < (1 + SETTLED) * mass):
             break
     gain = gain_over_clumps(scene, patch, work.members[:count], floor)
-    if not (gain > 0 and slenderness(patch) > 1):
+    revised = same and state.generation == REVISED and not patch.kind.plainer  # a shoulder or a bore may be short
+    if not (gain > 0 and (revised or slenderness(patch) > 1)):
         return False
     if curves is not None:
         appraise_curve(
             scene, work, patch, Rights(owner, 1 / TINY if same else discount_of(state.mass / 2, patch.kind.axes))
         )
     if surfaces is not None:
-        if is_pattern(scene, work, patch, work.members[:count]):
+        known = revised or (same and patch.kind.bends == 1)  # a pipe was no scan line when it was first proposed
+        if not known and is_pattern(scene, work, patch, work.members[:count]):
             return False
         appraise_surface(scene, work, patch, count)
     state.evidence = min(state.evidence, gain * state.mass)

@@ -34,6 +34,12 @@ class Surface(NamedTuple):
         getattr(self.family.kernels, f"fill_{formula}")(points, points[:0], rows, self.shape, out)
         return out
 
+    def in_box(self, state: Any, points: Floats) -> Floats:
+        """The points' places in the box of a tube's patch, which is cut open where the tube is not seen."""
+        places, half = self.evaluate("places", points), np.pi * self.shape[self.family.layout(3).radii[0]]
+        places[0] = (places[0] - state["shift"] + half) % (2 * half) - half
+        return places
+
     def with_slopes(self, formula: str, points: Floats) -> tuple[Floats, Floats]:
         """A formula's two values at each point, and their gradients."""
         values = self.evaluate(formula, (points + NUDGE * np.eye(4, 3)[:, None]).reshape(-1, 3)).reshape(2, 4, -1)
@@ -75,7 +81,7 @@ def gap_between(one: Surface, other: Surface) -> Gap:
 
 def end_at_join(state: Any, surface: Surface, gap: Gap) -> None:
     """Ends a patch's box at a join that runs along one of its sides: each point gives the vertex of its parabola."""
-    places, ways = surface.with_slopes("places", gap.points)
+    ways = surface.with_slopes("places", gap.points)[1]
     ways /= np.linalg.norm(ways, axis=2, keepdims=True) + TINY
     tilts = np.einsum("ij,kij->ki", gap.slopes, ways)
     axis = int(np.einsum("ki,ki->k", tilts, tilts).argmax())
@@ -83,12 +89,12 @@ def end_at_join(state: Any, surface: Surface, gap: Gap) -> None:
     if np.count_nonzero(across) < FEWEST:
         return
     feet = gap.points[across] - (2 * gap.widths[across] / tilts[axis, across])[:, None] * ways[axis, across]
-    join = np.median(vertices := surface.evaluate("places", feet)[axis])
-    smooth = np.median(abs(vertices - join)) < SHARP * np.median(abs(places[axis, across] - join))
-    own = surface.evaluate("places", surface.points)[axis] - join
+    places, vertices, own = (surface.in_box(state, points)[axis] for points in (gap.points, feet, surface.points))
+    join = np.median(vertices)
+    smooth, own = np.median(abs(vertices - join)) < SHARP * np.median(abs(places[across] - join)), own - join
     side, sign = ("low", -1) if np.median(own) > 0 else ("high", 1)
     # It gives up only a fringe, of points that lie on the other too.
-    fringe = min(int(np.count_nonzero(sign * (places[axis] - join) > 0)), len(own) // 4)
+    fringe = min(int(np.count_nonzero(sign * (places - join) > 0)), len(own) // 4)
     if smooth and np.count_nonzero(sign * own > 0) <= fringe:
         state[side][axis], state[f"{side}_toll"][axis] = join, JOIN_NATS
 

@@ -11,6 +11,7 @@ from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.fitting.cloud import BLOCK, POOL, Cloud, Frame
 from mmlvision.fitting.label import PatchLabeller, Shares
 from mmlvision.fitting.patches import FREE
+from mmlvision.fitting.prices import STRETCH
 from mmlvision.learning.engine import MAX_STEPS
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
@@ -21,6 +22,7 @@ from mmlvision.storing import stored
 from mmlvision.threads import share
 
 LAST_STEP = 0.01  # squared standard errors: the descent ends by taking a step this small, instead of leaving it
+TIED = 3.0  # untied offsets make the means of blocks vary this many times too much in one shape of 3,000
 POLISHES = 8  # further steps that take a plain fit to the last digits
 
 
@@ -72,6 +74,21 @@ def unbiased(family: Geometry, shapes: Floats, support: Support, whites: Floats)
         radii, variances = shapes[:, layout.radii], variances / layout.codimension
         shapes[:, layout.radii] = radii - np.minimum(layout.bends * variances[:, None] / (2 * radii), radii / 2)
     return shapes
+
+
+def independent_points(family: Geometry, points: Floats, shapes: Floats, held: Pairs) -> Floats:
+    """How many independent points each shape is worth; infinitely many if its offsets are not tied.
+
+    Points that follow each other in the tree lie together, so blocks of them are stretches of the shape. Over whatever
+    length the offsets are tied, up to a block's, the blocks' means vary by as much more as the fit does.
+    """
+    layout, sizes = family.layout(points.shape[1]), held.sizes
+    blocks, offsets = STRETCH + layout.freedoms, family.offsets(points, shapes, held)
+    edges = held.starts[:-1, None] + sizes[:, None] * np.arange(blocks + 1) // blocks
+    sums = np.diff(np.append(0, offsets.cumsum())[edges])
+    ratios = (sums**2).sum(1) * blocks / STRETCH / (held.sums(offsets**2) + TINY)
+    tied = (ratios > TIED) & (sizes > 2 * blocks) & (layout.codimension == 1)
+    return np.where(tied, sizes / np.maximum(ratios, TIED), np.inf)
 
 
 def membership_matrix(points: Floats, labeller: PatchLabeller, found: Shares, count: int, threads: int) -> Any:

@@ -14,8 +14,8 @@ from mmlvision.compiling import kernel, part
 from mmlvision.fitting.decide import usual_noise
 from mmlvision.fitting.extent import frame
 from mmlvision.fitting.grow import FITTED, MINIMAL_SAMPLES
-from mmlvision.fitting.patches import BAND, Patch, Patches, core_width, is_segment, patch_at, white_noise
-from mmlvision.fitting.prices import INDEPENDENT, price_of
+from mmlvision.fitting.patches import BAND, REVISED, Patch, Patches, core_width, is_segment, patch_at, white_noise
+from mmlvision.fitting.prices import INDEPENDENT, ROUGH, price_of
 from mmlvision.fitting.scene import BINS, Scene, Work, apply, mean_square, new_work, thin_out
 from mmlvision.fitting.tree import squared_distance
 from mmlvision.sets.descent import copy_row
@@ -83,8 +83,8 @@ def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, 
     """The nats that joining two pieces saves: half the small one's price, which is that of its shape, less the loss.
 
     A segment bridges a gap half as long as its shorter piece, and other shapes one as long as their greater. Roughness
-    is allowed only where the pieces touch without a step, and curves end to end. With over 1 allowed, any gap and any
-    finite loss will do.
+    is allowed only where the pieces touch without a step, curves end to end, and tubes only if one shows some. With
+    over 1 allowed, any gap and any finite loss will do.
     """
     (great, small), square, step = pieces, 0.0, np.inf
     one, other = great.patch.state, small.patch.state
@@ -92,7 +92,8 @@ def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, 
     for column in range(len(union.centroid)):
         square += (great.patch.centroid[column] - small.patch.centroid[column]) ** 2
     apart = math.sqrt(square)
-    if apart - one.reach - other.reach >= widest:
+    weighed = other.generation == REVISED and one.kind < other.kind  # against the simpler kind, on all its points
+    if apart - one.reach - other.reach >= widest or weighed:
         return -np.inf
     apply(union.kind.offsets, scene, small.members, great.patch.shape, work.offsets)
     for index in range(len(small.members)):
@@ -101,6 +102,7 @@ def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, 
         return -np.inf
     unite(scene, work, great, small, union)
     smooth = step < 3 * max(one.sigma, other.sigma) and not scene.noise
+    smooth &= union.kind.bends != 1 or union.kind.axes == 1 or min(one.white, other.white) < ROUGH
     if smooth and union.kind.axes == 1:
         smooth = 2 * apart > one.reach and BAND * gap_between(scene, great, small) < other.reach
     elif smooth:

@@ -13,6 +13,7 @@ from mmlvision.sets.geometry import family_named
 from mmlvision.storing import stored
 
 FREE = -1  # the owner of a point that no patch holds
+REVISED = -1  # the generation of a patch that a revision of the choice proposed
 CORE = 1.5  # sigmas beyond a typical point's distance: the core holds 99 % of a shape's points
 CORE_VARIANCE = 0.91  # the share of a Gaussian's variance that is left in its core
 BAND = 4.0  # core widths: the core and its near flanks

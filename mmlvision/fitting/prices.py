@@ -11,6 +11,7 @@ from mmlvision.fitting.tree import node_above
 THINNESS = 4.5  # the meaning of a shape: its points spread this many times as far along it as off it
 # The meaning of a kind: a real patch departs smoothly from its ideal by up to this many times its white noise
 ROUGH_NOISE = 2.4
+ROUGH = 0.91  # a patch with a smaller white share of its variance is rough beyond chance
 STRETCH = 12  # points over which that departure is taken as constant;
 INDEPENDENT = 32  # a great shape has no more independent stretches than this
 RIMMED = 0.05  # a heavier tail is a rounded rim, which goes on beyond the band

@@ -12,7 +12,7 @@ from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, draw, thickest, within
-from mmlvision.fitting.patches import FREE, Patch, core_width, mean_radius, patch_at
+from mmlvision.fitting.patches import FREE, REVISED, Patch, core_width, mean_radius, patch_at
 from mmlvision.fitting.prices import LENIENT, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
 from mmlvision.fitting.tree import list_around
@@ -212,7 +212,7 @@ def offer(this: Pass, patch: Patch, seed: Seed, row: int) -> int:
     state, kind = patch.state, patch.kind
     least_share = LENIENT / 2 if kind.sample > kind.fewest else LENIENT  # an arc may yet be prolonged
     state.first_cell = state.stop_cell = this.search.patches.states[row - 1]["stop_cell"] if row else 0
-    state.eligible = False
+    state.eligible, state.evidence = False, 0.0  # if a settled patch fails to grow, it explains its points no more
     if not (
         seed.members and state.first_cell < len(patch.cells) and grow(this.scene, this.work, patch, seed, *this.marks)
     ):
@@ -266,7 +266,8 @@ def propose(this: Pass, source: int, found: int) -> int:
         row, seed = source + found if source < 0 else found, Seed(int64(0), 0.0, int64(FREE), int64(RIVAL))
         if source >= 0:
             states[row].kind = kind if source == found else attempt if attempt < len(kinds) else states[source].kind
-        patch, states[row].generation = patch_at(kinds, search.patches, row), 0
+        revised = source < 0 and states[row].generation == REVISED
+        patch, states[row].generation = patch_at(kinds, search.patches, row), REVISED if revised else 0
         quick = is_quick(scene, patch.kind)
         if source < 0:
             count = list_held(scene, patch, row, work.members)

@@ -141,7 +141,10 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
         choice, plain = fit_whole(scene, job), True
     if scene.points.shape[1] == 3 and job.kinds["axes"][0] == 2 and job.sought[1:].any():
         from mmlvision.fitting.joins import end_at_joins  # a program that fits only planes does without
+        from mmlvision.fitting.revise import revise
 
+        choice = choice if job.n == 1 or plain else revise(choice, job, families)
+        scene = choice.scene
         end_at_joins(scene, job.kinds, families, choice.patches)
     if share_drawn < 1 and not plain:
         kept = choice.patches.states["mass"] >= SKETCHY

@@ -1,0 +1,104 @@
+"""Finds the straight stretches of a turned part's profile: its points' distances from its axis, and places along it."""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import TINY, Flags, Floats, Indices
+from mmlvision.fitting.extent import CONTRAST
+from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.scene import BINS
+from mmlvision.fitting.surfaces import MEMBERS
+
+FEWEST = 2 * STRETCH  # points that show a face
+FACES = 3  # that are sought at once: a torus can round off a face and both its neighbours
+
+
+def line_errors(places: Floats, series: Floats) -> Floats:
+    """The squares that straight lines leave of the first one, two, three... values of some series."""
+    x, y, n = places - places[0], series - series[:, :1], np.arange(1, len(places) + 1)
+    sx, xx, sy, xy, yy = (terms.cumsum(-1) for terms in (x, x * x, y, x * y, y * y))
+    return (yy - sy * sy / n - (xy - sx * sy / n) ** 2 / (xx - sx * sx / n + TINY)).sum(0)
+
+
+def best_cut(places: Floats, series: Floats, least_noise: float) -> tuple[Flags, float]:
+    """Which places lie below the cut that lets two lines fit some series best, and the nats that it saves."""
+    order, least = places.argsort(), len(places) * least_noise**2
+    if len(places) <= 2 * FEWEST + 1:
+        return np.ones(len(places), bool), 0.0
+    lower, upper = (line_errors(places[rows], series[:, rows]) for rows in (order, order[::-1]))
+    errors = (lower[:-1] + upper[-2::-1])[FEWEST:-FEWEST]
+    nats = series.size / 2 * math.log((abs(lower[-1]) + least) / (abs(errors.min()) + least))
+    return places <= places[order[FEWEST + errors.argmin()]], nats
+
+
+def dense_run(places: Floats) -> tuple[float, float]:
+    """The ends of the stretch that some places fill, without the strays on its continuation."""
+    gaps = np.diff(places := np.sort(places))
+    scores = np.append(0, (CONTRAST**2 * np.median(gaps) - gaps).cumsum())
+    last = int((scores - np.minimum.accumulate(scores)).argmax())
+    return places[scores[: last + 1].argmin()], places[last]
+
+
+def line_through(places: Floats) -> tuple[Floats, Floats]:
+    """The centroid, and as columns the directions across the best line and along it."""
+    rays = places - (origin := places.mean(0))
+    return origin, np.linalg.eigh(rays.T @ rays)[1]
+
+
+def best_trial(places: Floats, sigma: float) -> tuple[Floats, Floats]:
+    """Tries lines through two places, and since one fixes a plane or a cylinder, those through one."""
+    probes = places[:: len(places) // (4 * BINS) + 1]
+    origins = np.tile(probes[:: len(probes) // BINS + 1], (3, 1, 1))
+    normals = (np.roll(origins, len(origins[0]) // 3, 1) - origins)[..., ::-1] * [1, -1]
+    normals[1:] = np.eye(2)[:, None]
+    origins, normals = origins.reshape(-1, 2), normals.reshape(-1, 2)
+    normals /= np.hypot(*normals.T)[:, None] + TINY
+    misses = abs(normals @ probes.T - (normals * origins).sum(1, keepdims=True))
+    best = np.minimum(misses, MEMBERS * sigma).sum(1).argmin()
+    return origins[best], np.array([normals[best], normals[best, ::-1] * [-1, 1]]).T
+
+
+def best_stretch(places: Floats, usable: Flags, sigma: float) -> Flags:
+    """Which usable places lie on the segment that holds most of them. None do unless it stands out from its flanks."""
+    (origin, frame), nothing = best_trial(places[usable], sigma), np.zeros(len(places), bool)
+    for _ in range(2):
+        off, along = ((places - origin) @ frame).T
+        if np.count_nonzero(on := usable & (abs(off) < MEMBERS * sigma)) <= FEWEST:
+            return nothing
+        low, high = dense_run(along[on])
+        on &= (between := (low <= along) & (along <= high))
+        origin, frame = line_through(places[on])
+    flanks = np.count_nonzero(between & (abs(abs(off) - 1.5 * MEMBERS * sigma) < MEMBERS * sigma / 2))
+    return on if on.sum() > max(FEWEST, CONTRAST * flanks) else nothing
+
+
+def nearest_stretch(places: Floats, stretches: list[Flags]) -> Indices:
+    """Each place's nearest segment. Whole lines would share out the noise where they cross, and fit any arc."""
+    squares = []
+    for on in stretches:
+        origin, frame = line_through(places[on])
+        off, along = ((places - origin) @ frame).T
+        squares.append(off**2 + np.maximum(abs(along) - math.sqrt(3) * along[on].std(), 0) ** 2)
+    return np.argmin(squares, 0)
+
+
+def cut_at_kink(places: Floats, on: Flags, sigma: float, price: float) -> list[Flags]:
+    """The core of one line can hold two short stretches that meet at a wide angle."""
+    origin, frame = line_through(places[on])
+    off, along = ((places[on] - origin) @ frame).T
+    below, (flags, nats) = on.copy(), best_cut(along, off[None], sigma / BINS)
+    below[on] = flags
+    return [below, on & ~below] if nats > price and not flags.all() else [on]
+
+
+def straight_stretches(places: Floats, usable: Flags, sigma: float, price: float) -> list[Flags]:
+    """Which of the usable places lie on each of a few segments, which cost some nats each."""
+    stretches, left = list[Flags](), usable.copy()
+    while len(stretches) < FACES and left.sum() > FEWEST and (on := best_stretch(places, left, sigma)).any():
+        stretches += cut_at_kink(places, on, sigma, price)
+        left &= ~on
+    for _ in range(FACES * (len(stretches) > 1)):  # the first may have cut the corners of the others
+        nearest = np.where(usable & ~left, nearest_stretch(places, stretches), -1)
+        stretches = [on for index in range(len(stretches)) if (on := nearest == index).sum() > STRETCH]
+    return stretches
