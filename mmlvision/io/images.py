@@ -1,9 +1,11 @@
 """Reads a picture file as a viewer shows it."""
 
+import contextlib
 import importlib
 import io
 import os
 import struct
+import threading
 import zlib
 from collections.abc import Container, Iterator
 from typing import BinaryIO
@@ -23,6 +25,12 @@ TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 PNG_CHUNK = struct.Struct(">I4s")  # a chunk's length and kind
 PNG_CHECKSUM = 4  # bytes after each chunk
 PNG_TAGS = (b"IHDR", b"eXIf", b"tEXt", b"zTXt", b"iTXt")  # the header, and the chunks that can hold an orientation
+
+PILLOWS_LIMIT = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=PILLOWS_LIMIT.acquire, after_in_parent=PILLOWS_LIMIT.release, after_in_child=PILLOWS_LIMIT.release
+    )
 
 
 def read_image(path: PathLike) -> Pixels:
@@ -64,6 +72,20 @@ def is_tiff(file: BinaryIO) -> bool:
     return signature in TIFF_SIGNATURES
 
 
+@contextlib.contextmanager
+def our_limit() -> Iterator[None]:
+    """Pillow checks a header against a limit for the whole program, which a phone's photograph exceeds."""
+    with PILLOWS_LIMIT:
+        usual = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = usual and MAX_PIXELS
+        try:
+            yield
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+            raise ValueError(f"the picture is too large: the limit is {MAX_PIXELS:,} pixels") from None
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
+
+
 def open_picture(file: BinaryIO) -> Image.Image:
     """Reads the header alone, and lets only our formats through. `Image.open` would refuse large photographs."""
     signature = file.read(16)
@@ -72,7 +94,8 @@ def open_picture(file: BinaryIO) -> Image.Image:
         importlib.import_module(f"PIL.{plugin}ImagePlugin")
         opener, accepts = Image.OPEN[name]
         if accepts and accepts(signature) is True:
-            picture = opener(file, "")
+            with our_limit():
+                picture = opener(file, "")
             check_size(picture.height, picture.width)
             return picture
     raise ValueError("expected a PNG, JPEG, TIFF, WebP, BMP, GIF or PNM picture")
@@ -84,7 +107,7 @@ def still(file: BinaryIO) -> Pixels:
     orientation = orientation_of(png_tags(file) if picture.format == "PNG" else picture)
     if (pixels := deep_levels(file)) is not None:
         return shown(pixels, orientation)
-    # imageio fails on damaged EXIF, and keeps to Pillow's limit on size, which is below ours and not ours to change.
+    # imageio fails on damaged EXIF, and keeps to Pillow's limit on size, which is below ours.
     # Given a GIF, it changes how Pillow decodes all later ones in the user's program.
     large = picture.height * picture.width > (Image.MAX_IMAGE_PIXELS or MAX_PIXELS)
     if orientation is None or large or picture.format == "GIF":

@@ -179,6 +179,18 @@ def test_pillows_own_limit_on_size_does_not_apply(tmp_path, monkeypatch, name):
     expected = mv.read_image(tmp_path / name)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     np.testing.assert_array_equal(mv.read_image(tmp_path / name), expected)
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [20_000, 60_000])
+def test_a_jpeg_past_our_limit_is_refused_by_its_header(tmp_path, side):
+    Image.new("L", (8, 8)).save(path := tmp_path / "a.jpg")
+    path.write_bytes(path.read_bytes().replace(b"\x08\0\x08\0\x08\x01", b"\x08" + side.to_bytes(2) * 2 + b"\x01"))
+    usual = Image.MAX_IMAGE_PIXELS
+    with pytest.raises(ValueError, match="the limit is 300,000,000 pixels"):
+        mv.read_image(path)
+    assert usual == Image.MAX_IMAGE_PIXELS
 
 
 def test_a_deep_animations_frames_share_one_depth(tmp_path):

@@ -33,7 +33,7 @@ DISCS = [disc(*center) for center in CENTERS]
 def save(path, frames, codec="libx264", aspect=None, **options):
     with av.open(path, "w") as video:
         stream = video.add_stream(codec, 25, {"crf": "2", "qmax": "2"} | options)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
         for frame in frames:
@@ -76,7 +76,8 @@ def test_an_interlaced_frame_shows_its_first_field_without_combs(tmp_path, order
         frame[first::2] = earlier[first::2]
     with av.open(path := tmp_path / "a.mkv", "w") as video:
         stream = video.add_stream("ffv1", 25, {"field_order": {"tff": "tt", "bff": "bb"}[order]})
-        stream.height, stream.width, stream.pix_fmt = HEIGHT, WIDTH, "gray"
+        codec = stream.codec_context
+        codec.height, codec.width, codec.pix_fmt = HEIGHT, WIDTH, "gray"
         graph = av.filter.Graph()
         source = graph.add("buffer", video_size=f"{WIDTH}x{HEIGHT}", pix_fmt="gray", time_base="1/25")
         graph.link_nodes(source, graph.add("setfield", order), graph.add("buffersink")).configure()
