@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Records
-from mmlvision.casts import uint64
+from mmlvision.arrays import Flags, Floats, Indices, Records
+from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
 from mmlvision.detection.evidence import Evidence
@@ -42,6 +42,15 @@ def say_of(layers: Records, shape: np.record) -> float:
 
 
 @inlined
+def yield_to_finer(layers: Records, shape: np.record, members: Indices, gains: Floats, census: Census) -> None:
+    """A row of beads blurs into one edge. It gains nothing where a finer layer shows outlines of half its size."""
+    half = shape.a * layers[shape.layer].scale / 2
+    for index in range(len(members)):
+        if 0 < census.finer[uint32(members[index])] < half:
+            shape.gain, gains[index] = shape.gain - gains[index], 0.0
+
+
+@inlined
 def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: Wishes, bids: Bids) -> None:
     shape, (starts, points) = proposals.shapes[index], proposals.pairs
     members, polygon, price = points[starts[index] : starts[index + 1]], False, np.inf
@@ -61,8 +70,10 @@ def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: 
 def fill_bids(
     edges: Edges, proposals: Proposals, evidence: Evidence, census: Census, wishes: Wishes, bids: Bids
 ) -> None:
-    shapes, (starts, _) = proposals
+    shapes, (starts, members) = proposals
     for index in range(len(shapes)):
+        own = slice(starts[index], starts[index + 1] if shapes[index].layer else 0)
+        yield_to_finer(edges.layers, shapes[index], members[own], evidence.gains[own], census)
         bid(edges, proposals, index, census, wishes, bids)
         say = shapes[index].say
         for pair in range(uint64(starts[index]), uint64(starts[index + 1])):
@@ -80,8 +91,8 @@ def make_bids(edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wi
     count, layers, size = len(proposals.shapes), len(edges.layers), len(edges.points)
     sums, flags = np.empty((2, count), np.float64), np.empty((3, count), np.bool_)
     bids = Bids(sums[0], sums[1], flags[0], flags[1], flags[2], np.empty(size, np.float64))
-    regions, taken = np.zeros(len(edges.regions)), np.zeros(size, np.bool_)
-    census = Census(np.zeros(layers), np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken)
+    regions, taken, finer = np.zeros(len(edges.regions)), np.zeros(size, np.bool_), np.zeros(size, np.float32)
+    census = Census(np.zeros(layers), np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken, finer)
     take_census(edges, proposals, evidence.weights, census)
     fill_bids(edges, proposals, evidence, census, wishes, bids)
     return bids

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Records
+from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import LINE, Proposals
@@ -26,6 +26,7 @@ class Census(NamedTuple):
     round: Floats  # on whole outlines, by their size
     cornered: Floats  # and on those that corners describe better
     taken: Flags  # for each point, whether it shows a whole outline
+    finer: Singles  # and the radius of a round one that a finer layer shows there, and over half of it; or 0
 
 
 @inlined
@@ -37,6 +38,14 @@ def radius_of(layers: Records, shape: np.record) -> float:
 @part
 def size_class(layers: Records, shape: np.record) -> int:
     return min(int(3 * math.log2(radius_of(layers, shape) + 1)), SIZES - 3) + 1
+
+
+@inlined
+def note_views(edges: Edges, members: Indices, radius: float, census: Census) -> None:
+    for index in range(len(members)):
+        view = edges.parents[uint32(members[index])]
+        while view >= 0 and not census.finer[uint32(view)]:
+            census.finer[uint32(view)], view = radius, edges.parents[uint32(view)]
 
 
 @part
@@ -56,6 +65,8 @@ def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Cen
             sizes, middle = census.cornered if shape.corners > 0 else census.round, size_class(edges.layers, shape)
             for size in range(middle - 1, middle + 2):
                 sizes[size] += mass
+        if shape.kind != LINE and 2 * shape.mass > shape.extent and shape.gain > shape.mass and shape.corners <= 0:
+            note_views(edges, members[starts[index] : starts[index + 1]], radius_of(edges.layers, shape), census)
     for chain in range(len(edges.starts) - 1):
         free = 0.0
         for point in range(uint64(edges.starts[chain]), uint64(edges.starts[chain + 1])):

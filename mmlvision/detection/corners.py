@@ -11,7 +11,8 @@ from mmlvision.detection.proposals import oval_of
 
 LEAST_TURN = 0.0027  # square radians by which the normals of a true outline stray
 UNEVEN_TURN = 0.22  # and more for each unit of relative variance in its strength: neighbours bend a weakened edge
-LUMP = 0.00879  # square radians before the blur, a sixth of a hexagon's: a whole outline that waves less has lumps
+LUMP = 0.025  # of the radius, rms, before the blur: a whole outline that waves less has lumps and no corners,
+FLAT = 0.56  # unless its normals wave by so many square radians over the corners squared, which flattens its sides
 
 
 @inlined
@@ -44,7 +45,8 @@ def left_by_corners(points: Records, shape: np.record, members: Indices, hexagon
     explained, waves = 0.0, (by_three, by_four, by_five, by_six * hexagons, by_seven, by_eight)
     for corners in range(3, 3 + len(waves)):
         own = 2 * power(waves[corners - 3]) / count
-        if own > explained and own > LUMP * count * whole * math.exp(-((corners * shape.blur / oval.b) ** 2)):
+        lumps = min((LUMP * corners) ** 2, FLAT / corners**2) * math.exp(-((corners * shape.blur / oval.b) ** 2))
+        if own > max(explained, lumps * count * whole):
             explained = own
     total += count * (LEAST_TURN + UNEVEN_TURN * (square * count / strength**2 - 1))
     return max(total - explained, count * LEAST_TURN) / total

@@ -36,7 +36,7 @@ def test_large_lumpy_colonies_are_circles(rng):
 @pytest.mark.parametrize("lumps", [3, 4, 5, 6])
 def test_a_few_slight_lumps_are_no_corners(rng, lumps):
     true = one_per_cell(rng, 2, 2, 80, (20, 28))
-    rims = [lumpy(rng, circle, 0.012, [lumps]) for circle in true]
+    rims = [lumpy(rng, circle, 0.02, [lumps]) for circle in true]
     found = mv.detect(exposed(rng, 235 - 85 * render(lambda x, y: sum(rim(x, y) for rim in rims), 160, 160)))
     assert_same(found.circles, true, 0.5)
     assert len(found.lines) == 0
