@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.proposals import LINE, Proposals
+from mmlvision.detection.proposals import LINE, SPECK, Proposals
 from mmlvision.edges.find import Edges
 
 SIZES = 64  # classes of radius, three to the octave
@@ -65,7 +65,7 @@ def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Cen
             sizes, middle = census.cornered if shape.corners > 0 else census.round, size_class(edges.layers, shape)
             for size in range(middle - 1, middle + 2):
                 sizes[size] += mass
-        if shape.kind != LINE and 2 * shape.mass > shape.extent and shape.gain > shape.mass and shape.corners <= 0:
+        if shape.b > SPECK and 2 * shape.mass > shape.extent and shape.gain > shape.mass and shape.corners <= 0:
             note_views(edges, members[starts[index] : starts[index + 1]], radius_of(edges.layers, shape), census)
     for chain in range(len(edges.starts) - 1):
         free = 0.0

@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Indices, Records
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, Proposals, place
+from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, SPECK, Proposals, place
 from mmlvision.detection.proposers.gathering import SLACK, WHOLE, Grown, Scene, deviation, gather
 from mmlvision.sets.algebraic import Oval
 
@@ -55,13 +55,14 @@ def list_in_stretches(members: Indices, listed: Flags, ordered: Indices) -> None
 def claim(harvest: Harvest, scene: Scene, grown: Grown, found: int) -> None:
     """An outline claims the points of its sort that it fits closely; an exact one all, and their coarser views."""
     exact, claimed = grown.worth > WHOLE * grown.length and grown.coverage > WHOLE**2, harvest.claimed
+    seen = exact and grown.oval.b > SPECK  # a dash blurs into its row
     members, (xs, ys) = scene.members, (scene.places[0], scene.places[1])
     for index in range(found):
         alike = (harvest.points[uint32(members[index])].gap != 0) == (scene.gap != 0)
         claimed[uint32(members[index])] |= exact or (
             alike and deviation(grown.oval, xs[index], ys[index], 0.0, 0.0)[0] < CLAIM_REACH**2
         )
-        view = harvest.parents[uint32(members[index])] if exact and index % 2 else -1
+        view = harvest.parents[uint32(members[index])] if seen and index % 2 else -1
         while view >= 0:  # not all its neighbours have children
             claimed[max(view - 1, 0)] = claimed[uint32(view)] = claimed[uint32(view + 1)] = True
             view = harvest.parents[uint32(view)]
