@@ -10,8 +10,9 @@ from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
 from mmlvision.detection.evidence import Evidence
+from mmlvision.detection.exits import share_of_turn
 from mmlvision.detection.prices import line_price, oval_price
-from mmlvision.detection.proposals import LINE, Proposals
+from mmlvision.detection.proposals import ELLIPSE, LINE, Proposals
 from mmlvision.detection.wishes import Wishes, standing, steered
 from mmlvision.edges.find import Edges
 from mmlvision.edges.subpixel import TIE
@@ -61,7 +62,8 @@ def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: 
         price = np.inf if polygon and wishes.lines else oval_price(edges, shape, members, census)
     price, shape.say = steered(price, shape, edges.layers[shape.layer], wishes), say_of(edges.layers, shape)
     entrant = shape.gain > price or (wishes.counted and shape.gain > 0 and price < np.inf)
-    wanted, passable = standing(shape, polygon, wishes)
+    turn = share_of_turn(edges.points, shape, members) if entrant and shape.kind == ELLIPSE else 1.0
+    wanted, passable = standing(shape, polygon, turn, wishes)
     bids.gains[index], bids.prices[index] = shape.say * shape.gain, shape.say * price
     bids.entrants[index], bids.wanted[index], bids.reserves[index] = entrant, entrant & wanted, entrant & passable
 

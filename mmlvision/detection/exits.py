@@ -57,3 +57,15 @@ def lopsidedness(points: Records, shape: np.record, members: Indices) -> float:
         middle += complex(points[members[index]].x - shape.x, points[members[index]].y - shape.y)
     middle *= complex(shape.cos, -shape.sin) * (1 / (len(members) + 1 >> 1))
     return max(math.sqrt((middle.real / shape.a) ** 2 + (middle.imag / shape.b) ** 2) - (1 - shape.in_view), 0.0)
+
+
+@part
+def share_of_turn(points: Records, shape: np.record, members: Indices) -> float:
+    """How much of its full turn an outline is seen to make. A flat ellipse's flanks, like any two bows, make little."""
+    turn = 0.0
+    for index in range(len(members)):
+        point = points[members[index]]
+        along = point.nx * shape.cos + point.ny * shape.sin
+        reach = shape.b**2 + (shape.a**2 - shape.b**2) * along * along  # squared, from the centre to its tangent
+        turn += point.length * reach * math.sqrt(reach)
+    return turn / (math.tau * (shape.a * shape.b) ** 2 * (1 + (shape.gap != 0)))

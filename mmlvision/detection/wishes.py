@@ -13,7 +13,7 @@ from mmlvision.options import ANY_ANGLE, ANY_RADIUS, Interval, Kind, Options
 
 ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly off axis
 NEARLY_ROUND = 0.6  # and from which it may stand in for one, if the user asks for more circles than there are
-LEAST_COVERAGE = 0.3  # of an outline: less is a bend in some other shape
+LEAST_COVERAGE = 0.3  # of an outline's length, and of its turn: less is a bend in some other shape
 BLURRED = 0.25  # pixels by which noise may flatten a small circle
 END_TIES = 2.0  # by which a line may grow once its ends are measured
 RADIUS_DOUBT = 0.5  # pixels of its layer by which a radius may change, likewise
@@ -74,13 +74,13 @@ def steered(price: float, shape: np.record, layer: np.record, wishes: Wishes) ->
 
 
 @inlined
-def standing(shape: np.record, polygon: bool, wishes: Wishes) -> tuple[bool, bool]:
+def standing(shape: np.record, polygon: bool, turn: float, wishes: Wishes) -> tuple[bool, bool]:
     """Whether a shape is of a kind that the user has asked for, or else could pass for one."""
     if shape.kind == LINE or not (wishes.circles or wishes.ellipses):
         return wishes.lines and shape.kind == LINE, False
     ratio = 1.0 if wishes.ellipses else (shape.b + BLURRED) / shape.a
     in_view = math.sqrt(shape.in_view) if shape.kind == CIRCLE else shape.in_view  # less of an arc fixes a circle
-    wanted = shape.mass * in_view > LEAST_COVERAGE * shape.extent and not polygon and ratio >= ROUND_ENOUGH
+    wanted = min(shape.mass * in_view / shape.extent, turn) > LEAST_COVERAGE and not polygon and ratio >= ROUND_ENOUGH
     return wanted, ratio >= NEARLY_ROUND and not wanted
 
 
