@@ -16,6 +16,8 @@ from mmlvision.learning.selection import Views, list_shared
 from mmlvision.learning.subset import Overlaps, Quota, best_subset, trimmed
 from mmlvision.options import Options
 
+UNROUND = 4.0  # times the nats that its corners save in the normals: what a polygon loses in all as a round outline
+
 
 class Winners(NamedTuple):
     rows: Indices  # of the proposals
@@ -25,7 +27,9 @@ class Winners(NamedTuple):
 def select_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, options: Options) -> Winners:
     """The proposals that shorten the description most, less those of kinds that the user has not asked for."""
     gains, prices, wanted, reserves, overlaps = tender(edges, proposals, evidence, wishes_of(options))
-    quota = None if options.n is None else Quota(int(options.n), wanted, reserves)
+    quota, shapes = None, proposals.shapes
+    if options.n is not None:
+        quota = Quota(int(options.n), wanted, reserves, UNROUND * shapes["say"] * np.fmax(shapes["corners"], 0))
     kept, savings = best_subset(gains, prices, overlaps, quota, in_turn=True)
     if quota is not None:
         wanted, savings = wanted | reserves, np.where(reserves, np.minimum(savings, 0), savings)

@@ -62,6 +62,7 @@ class Quota(NamedTuple):
     number: int
     counted: Flags
     reserves: Flags
+    doubts: Floats | float = 0.0  # nats by which each saves less as a stand-in
 
 
 def best_subset(
@@ -79,7 +80,7 @@ def best_subset(
     contest, settled = hold_contest(overlaps, gains, prices, order, in_turn)
     if quota is not None:
         before = contest.kept.copy()
-        meet_quota(contest, gains, order, quota, settled)
+        meet_quota(contest, gains, (prices - gains + quota.doubts).argsort(kind="stable"), quota, settled)
         settled = np.where(before & contest.kept, settled, contest.savings)
     return Selection(contest.kept, settled)
 
