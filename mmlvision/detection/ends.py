@@ -47,7 +47,7 @@ def fill_ends(edges: Edges, held: Held, chosen: np.record, blur: float, ends: Fl
         step += (weight - ink) * point.strength
         ridge -= ink * np.copysign(point.strength, point.gap)
     stroke, reach = 2 * inked > mass, int(REACH * doubt / layer.scale)
-    if chosen.faint and stroke:  # its proposer has walked on from its last points
+    if stroke:  # its proposer may have walked on from its last points
         middle = (chosen.x - x) * dx + (chosen.y - y) * dy
         low, high = min(low, middle - chosen.a + reach), max(high, middle + chosen.a - reach)
     half, strength = (gap / inked / 2, ridge / inked) if stroke else (0.0, step / (mass - inked))
