@@ -95,3 +95,34 @@ def test_grainy_rings_that_leave_the_picture(rng):
     rings = sum(rng.uniform(80, 200) * np.exp(-((distance - radius) ** 2) / 2.4) for radius in radii)
     counts = rng.poisson(40 + rings * np.exp(0.7 * smeared_noise(rng, x.shape, 1.3)))
     assert_same(mv.detect_circles(np.uint16(counts)), [(*centre, radius) for radius in radii], 0.5)
+
+
+@pytest.mark.parametrize("period", [9, 12, 15])
+def test_a_circle_of_short_dashes_is_one_circle(rng, period):
+    u, v, radius = *rng.uniform(95, 105, 2), rng.uniform(30, 80)
+    dashes = int(2 * np.pi * radius / period)
+
+    def ink(x, y):
+        return (abs(np.hypot(x - u, y - v) - radius) < 1) & (np.arctan2(y - v, x - u) * dashes / 2 / np.pi % 1 < 0.6)
+
+    found = mv.detect(exposed(rng, 225 - 170 * render(ink, 200, 200, 0.7)))
+    assert_same(found.circles, [(u, v, radius)], 0.7)
+    assert len(found.lines) == len(found.ellipses) == 0
+
+
+@pytest.mark.parametrize("radius", [4, 6, 9])
+def test_a_ring_of_close_holes_is_its_holes(rng, radius):
+    count = int(2 * np.pi * 80 / (2 * radius + 3))
+    places = 80 * np.exp(2j * np.pi * (np.arange(count) + rng.uniform()) / count) + 100 + 100j
+    true = np.c_[places.real, places.imag, np.full(count, radius)]
+    assert_same(mv.detect_circles(exposed(rng, 200 - 150 * cover(true, 200, 200, 0.8))), true, 0.4)
+
+
+def test_a_disc_behind_a_mesh_comes_before_its_cells(rng):
+    (u, v), radius, angle = rng.uniform(45, 55, 2), rng.uniform(14, 20), rng.uniform(0, np.pi)
+
+    def scene(x, y):
+        wire = np.minimum(*np.mod(turned(x, y, (0, 0), angle), 15)) < 1.2
+        return np.where(wire, 240, np.where(np.hypot(x - u, y - v) < radius, 80, 170))
+
+    assert_same(mv.detect_circles(exposed(rng, render(scene, 100, 100, 0.8)), n=1), [(u, v, radius)], 1.5)

@@ -277,3 +277,30 @@ def test_a_pupil_behind_some_lashes_and_under_a_glint(rng):
         eye[(abs(x - root - rng.uniform(-0.25, 0.25) * (y - 60)) < 1.1) & (y < centre[1] + 10)] = 25
     found = mv.detect_ellipses(exposed(rng, gaussian_filter(eye, 1), 3))
     assert_same(np.asarray(found[(found.axes[:, 0] > 10) & (found.axes[:, 0] < 50)])[:, :4], [(*centre, *axes)], 1.5)
+
+
+def test_pupils_behind_many_lashes(rng):
+    (y, x), hits = np.mgrid[:160, :160], 0
+    for _ in range(15):
+        centre, axes = rng.uniform(70, 90, 2), rng.uniform([26, 19], [32, 25])
+        level = np.hypot((x - centre[0]) / axes[0], (y - centre[1]) / axes[1])
+        eye = np.where(level < 1, 35, np.where(level < 2.2, 85 + 5 * smeared_noise(rng, x.shape, 2), 150))
+        for turn in rng.uniform(0, 7, 3):
+            eye[np.hypot(x - centre[0] - axes[0] * np.cos(turn), y - centre[1] - axes[1] * np.sin(turn)) < 4] = 255
+        for root in centre[0] + np.arange(-50, 51, 10) + rng.uniform(-3, 3, 11):
+            eye[(abs(x - root - rng.uniform(-0.25, 0.25) * (y - 40)) < 1.1) & (y < centre[1] + rng.uniform(0, 25))] = 25
+        found = np.asarray(mv.detect_ellipses(exposed(rng, gaussian_filter(eye, 1), 3)))
+        hits += (abs(found[:, :4] - [*centre, *axes]).max(1) < 2.5).sum() == 1
+    assert hits >= 14
+
+
+@pytest.mark.parametrize(("shown", "ellipses"), [(0.7, 0), (1.1, 1)])
+def test_two_bows_are_an_ellipse_only_with_its_tips(rng, shown, ellipses):
+    centre, angle = rng.uniform(115, 125, 2), rng.uniform(0, np.pi)
+
+    def ink(x, y):
+        along, across = turned(x, y, centre, angle)
+        drawn = (np.hypot(along / 101, across / 26) < 1) & (np.hypot(along / 99, across / 24) > 1)
+        return drawn & (abs(along) < 100 * shown)
+
+    assert len(mv.detect_ellipses(exposed(rng, 220 - 170 * render(ink, 240, 240, 0.8)))) == ellipses
