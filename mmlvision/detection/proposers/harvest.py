@@ -32,6 +32,7 @@ from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
 
 FOLLOWED = 0.314  # coverage of an outline in a finer layer, where lashes or neighbours break it up
+GLIMPSED = 0.2  # coverage from which an arc may be the edge of a solid thing: lashes leave it no less
 DENSEST = 4  # points along a pixel of one outline
 THIN = 3.1  # smoothings: about the gap between a thin stroke's sides
 NO_OVAL = Oval(0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
@@ -126,7 +127,7 @@ def reap_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, demands
                 if grown.coverage > max(demands.least_coverage, rank * better.coverage):
                     count = reap(scene, harvest, count, grown)
             good = better.coverage > CLAIMING
-            if demands.pairing and seed.kind == ARC and not (scene.gap or good) and better.coverage > 0:
+            if demands.pairing and seed.kind == ARC and not scene.gap and GLIMPSED < better.coverage <= CLAIMING:
                 start = from_within(scene, edges.smooth, edges.points[(seed.first + seed.stop) // 2], better.oval)
                 solid = grow(scene, start, flag(False))[0]
                 if solid.coverage > demands.least_coverage:
