@@ -21,7 +21,7 @@ SIDE = 1200  # of the awkward pictures, in pixels
 SQUARE = 20  # a checkerboard's, in pixels
 DOTS, DOT_RADIUS = 100, 3.5  # per row and column; pixels
 SPIRAL_PITCH = 16  # pixels between turns
-PATIENCE = 0.3  # seconds: a longer job is timed once, since hiccups matter little to it
+PATIENCE = 10.0  # seconds: a longer job is timed once, since hiccups matter little to it
 
 
 def timed(detect, image):
