@@ -10,6 +10,7 @@ SPARSE = 300  # edge points: among so few, every arc is worth a try
 class Demands(NamedTuple):
     arc_price: float  # nats to state an arc in a chain, against 4 for a line
     least_arc: int  # pixels of an arc that proposes
+    longest_facet: int  # and of a curled chain that does so without one
     least_coverage: float  # of a round proposal: with less, it cannot pay for what is missing
     least_side: int  # pixels of a run that is tried as a stroke's side
     pairing: bool  # whether pairs of arcs propose
@@ -19,9 +20,9 @@ class Demands(NamedTuple):
 
 
 DEMANDS = {
-    "lines": Demands(11.0, 24, 0.4, 6, False),
-    "circles": Demands(7.0, 12, 0.3, 6, False),
-    "ellipses": Demands(6.0, 8, 0.13, 0, True),
+    "lines": Demands(11.0, 24, 0, 0.4, 6, False),
+    "circles": Demands(7.0, 12, 40, 0.3, 6, False),
+    "ellipses": Demands(6.0, 8, 40, 0.13, 0, True),
 }
 
 

@@ -16,7 +16,8 @@ COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the s
 FAR = 1e9  # more than any length or row, so that one number sorts by two keys
 CLOSED_GAP = 3.0  # pixels: a chain whose ends are nearer is a loop
 CURLED = 0.9  # of its length: a chain with a shorter chord seeds without arcs, as neighbours flatten a bead's sides
-BEAD = 40.0  # pixels of such a chain at most,
+TURNED = 0.7  # and so does one whose ends' normals have a lesser cosine
+LEAST_FACET = 8  # pixels of such a chain at least,
 STRONG = 0.1  # and its least share of the contrast per pixel: texture's weaker ones would double the time
 OPEN = 0.3  # of its length: with a longer chord, a quarter of its circle or more is missing, and it seeds as an arc
 LEAST_TURN = 0.4  # radians of an arc that proposes; one that turns less may be a line
@@ -67,8 +68,9 @@ def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, 
         while arc < arcs and seeds[arc].first < stop:
             arc += 1
         size = (stop - first) * stride_of(points[first].length)
-        curled = (arc == before) & (demands.least_arc <= size < BEAD) & (chord < CURLED * size)
-        curled &= points[(first + stop) // 2].strength > STRONG
+        head, middle, tail = points[first], points[(first + stop) // 2], points[stop - 1]
+        curled = (chord < CURLED * size) | (head.nx * tail.nx + head.ny * tail.ny < TURNED)
+        curled &= (arc == before) & (LEAST_FACET <= size < demands.longest_facet) & (middle.strength > STRONG)
         if curled and chord > OPEN * size:
             seeds[count].kind = ARC
         count += curled | ((2 * size >= demands.least_arc) & (chord < CLOSED_GAP))
