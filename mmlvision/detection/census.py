@@ -26,7 +26,7 @@ class Census(NamedTuple):
     round: Floats  # on whole outlines, by their size
     cornered: Floats  # and on those that corners describe better
     taken: Flags  # for each point, whether it shows a whole outline
-    finer: Singles  # and the radius of a round one that a finer layer shows there, and over half of it; or 0
+    finer: Singles  # and the semi-major axis of one that a finer layer shows there, and over half of it; or 0
 
 
 @inlined
@@ -41,11 +41,11 @@ def size_class(layers: Records, shape: np.record) -> int:
 
 
 @inlined
-def note_views(edges: Edges, members: Indices, radius: float, census: Census) -> None:
+def note_views(edges: Edges, members: Indices, size: float, census: Census) -> None:
     for index in range(len(members)):
         view = edges.parents[uint32(members[index])]
         while view >= 0 and not census.finer[uint32(view)]:
-            census.finer[uint32(view)], view = radius, edges.parents[uint32(view)]
+            census.finer[uint32(view)], view = size, edges.parents[uint32(view)]
 
 
 @part
@@ -66,7 +66,9 @@ def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Cen
             for size in range(middle - 1, middle + 2):
                 sizes[size] += mass
         if shape.b > SPECK and 2 * shape.mass > shape.extent and shape.gain > shape.mass and shape.corners <= 0:
-            note_views(edges, members[starts[index] : starts[index + 1]], radius_of(edges.layers, shape), census)
+            note_views(
+                edges, members[starts[index] : starts[index + 1]], shape.a * edges.layers[shape.layer].scale, census
+            )
     for chain in range(len(edges.starts) - 1):
         free = 0.0
         for point in range(uint64(edges.starts[chain]), uint64(edges.starts[chain + 1])):
