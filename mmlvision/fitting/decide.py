@@ -97,10 +97,11 @@ def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags,
     """
     (n, d), settled, owners = scene.points.shape, len(kept.states), scene.owners.copy()
     room = settled + (n // 4 + BINS if job.plans else settled * bool(job.rounds.stop))
-    patches = new_patches(room, d, job.width, room + BINS * len(scene.tree.nodes))
+    surfaces = job.kinds["axes"][0] == 2
+    patches = new_patches(room, d, job.width, room + BINS * (len(scene.tree.nodes) if surfaces else 1))
     for rows, known in zip(patches[:-1], kept[:-1], strict=True) if settled else ():
         rows[:settled].view(np.uint8)[...] = known.view(np.uint8)  # as bytes, which is faster than field by field
-    marks = (None, True) if job.kinds["axes"][0] == 2 else (True, None)
+    marks = (None, True) if surfaces else (True, None)
     noisy, random = NOISY * usual_noise(kept.states) or np.inf, np.array([job.seed + turn], np.uint64)
     near = np.empty(max(NEIGHBOURS, 8 * (d + 1)), np.int32)
     search = Search(patches, settled, not turn, changed, noisy, near, np.zeros(job.width), random)
@@ -111,8 +112,8 @@ def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags,
         source = found = propose(Pass(scene, work, search, job.kinds, plan, marks), source, found)
     np.not_equal(scene.owners, owners, out=changed)
     eligible = patches.states["eligible"][:found] > 0
-    if job.plans or eligible[:settled].all() or (marks[1] and job.rounds.stop):
-        return patches.take(eligible)
+    if job.plans or eligible[:settled].all() or (surfaces and job.rounds.stop):
+        return patches.take(eligible).compact()
     # The points of its tail may spoil a refit, and after a curve's last pass or a revision nothing would replace it.
     return joined([patches.take(eligible), kept.take(~eligible[:settled] & (kept.states["eligible"] > 0))])
 

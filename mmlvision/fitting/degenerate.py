@@ -8,6 +8,7 @@ from mmlvision.arrays import TINY, Floats
 from mmlvision.fitting.decide import Job
 from mmlvision.fitting.prices import THINNESS
 from mmlvision.fitting.propose import BELT_FREEDOMS
+from mmlvision.fitting.rounding import FINEST
 from mmlvision.sets.geometry import SCRATCH, Geometry, family_named
 from mmlvision.sets.pairs import Pairs
 
@@ -61,6 +62,8 @@ def why_none(points: Floats, job: Job) -> str:
     d, off = points.shape[1], int(job.kinds["codimension"][0])
     flat = "line" if d - off == 1 else "plane" if d == 3 else "hyperplane"
     variances = abs(np.linalg.eigvalsh(np.cov(points.T, ddof=0)))
+    if off < d - 1 and variances[:-1].sum() < FINEST**2 * variances[-1]:
+        return "lie on a line"
     if (rms := math.sqrt(variances[:off].sum())) * THINNESS**2 <= math.sqrt(variances[off]):
         return f"lie on a {flat}, within {rms:.2g} as an rms"
     return f"lie no closer to one than to a {flat}" + " or a shape of another kind" * (len(job.kinds) > 2)

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from mmlvision.fitting.cloud import Cloud, float_copy, rows_of
 from mmlvision.fitting.count import count_shapes
 from mmlvision.fitting.degenerate import why_none
-from mmlvision.fitting.measure import measure, measure_plainly, no_shapes
+from mmlvision.fitting.measure import measure, measure_plainly, membership_matrix, no_shapes
 from mmlvision.fitting.search import pool_rows, prepare, search
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
@@ -23,10 +25,21 @@ def fit_kinds(cloud: Cloud, kinds: list[Kind], options: Options) -> list[Any]:
         cause = cause or why_none(rows_of(cloud.points, rows), job)
         cause = "coincide" if len(rows) == 1 else cause
         raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[0].result.kind}: they {cause}")
-    own, shares = [chosen[kind.family_in(d)] for kind in kinds], found.labels.shares
+    own, threads = [chosen[kind.family_in(d)] for kind in kinds], options.threads
     labels = [each.labeller.named(cloud.points, found.labels.patches) for each in own if options.clutter]
-    del found  # its memory serves for the copy: the user's points may change under the result
-    cloud = cloud._replace(points=float_copy(cloud.points, options.threads))
+    blocks, soft = found.labels.shares, options.clutter and options.method == "ao"
+    del found  # each step's memory serves the next
+    shares = [
+        membership_matrix(cloud.points, each.labeller, blocks, len(each.bits), threads) if soft else None
+        for each in own
+    ]
+    del blocks
+    # The user's points may change under the result, so it has a copy. That is made last if kernels can do without.
+    borrowed = cloud.points.dtype == np.float64 and cloud.points.flags.carray
+    cloud = cloud if borrowed else cloud._replace(points=float_copy(cloud.points, threads))
     if options.clutter:
-        return [measure(cloud, *each, shares, options) for each in zip(kinds, own, labels, strict=True)]
-    return measure_plainly(cloud, kinds, own, options)
+        measures = [measure(cloud, *each, threads) for each in zip(kinds, own, labels, shares, strict=True)]
+    else:
+        measures = measure_plainly(cloud, kinds, own, threads)
+    points = float_copy(cloud.points, threads) if borrowed else cloud.points
+    return [each.result(points, options) for each in measures]

@@ -23,6 +23,11 @@ NONE = np.empty(0, np.int32)
 Shares = list[tuple[Indices, Indices, Floats]]  # under AO, in blocks: a point, a patch and the membership
 
 
+def narrowed(labels: Indices) -> Indices:
+    """Some labels in the narrowest type that holds them. A result keeps them so until they are asked for."""
+    return labels.astype(np.min_scalar_type(-1 - int(labels.max(initial=0))))
+
+
 @stored
 class Chart(NamedTuple):
     """Some patches, and the tree that their cells are nodes of."""
@@ -102,8 +107,10 @@ class PatchLabeller:
 
     def named(self, points: Floats, patches: Indices) -> Indices:
         """The name of each point, from its patch."""
+        if self.names.max() == FREE:
+            return np.broadcast_to(np.int8(FREE), len(patches))
         if not len(self.cuts.groups):
-            return self.names[self.groups][patches]
+            return narrowed(self.names)[self.groups][patches]
         groups = self.groups[patches]
         self.cuts.apply(points, groups)
-        return self.names[groups]
+        return narrowed(self.names)[groups]

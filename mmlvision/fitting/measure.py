@@ -1,15 +1,15 @@
 """Refits each chosen shape to all its points, in the user's coordinates, and makes the result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Floats, Indices
+from mmlvision.arrays import TINY, Flags, Floats, Indices
 from mmlvision.fitting.cloud import BLOCK, POOL, Cloud, Frame
-from mmlvision.fitting.label import PatchLabeller, Shares
+from mmlvision.fitting.label import PatchLabeller, Shares, narrowed
 from mmlvision.fitting.patches import FREE
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.learning.engine import MAX_STEPS
@@ -34,6 +34,22 @@ class Chosen(NamedTuple):
     whites: Floats  # the white share of each one's variance
     independent: Floats  # the number of independent points that each is worth, at most
     labeller: PatchLabeller
+
+
+class Measured(NamedTuple):
+    """What makes a result, while its points may still be the user's own memory."""
+
+    kind: Kind
+    fixed: Flags  # whether enough points are left to fix each shape
+    arguments: dict[str, Any]
+
+    def result(self, points: Floats, options: Options) -> Any:
+        """The result with its own copy of the points, and without the shapes that are too short or not fixed."""
+        support, shown = self.arguments["support"]._replace(points=points), self.fixed
+        result = self.kind.result(**self.arguments | {"support": support})
+        if options.min_length and self.kind.size == "min_length":
+            shown = shown & (result.lengths >= options.min_length)
+        return result if shown.all() else result[shown]
 
 
 def outward(shapes: Floats, frame: Frame, family: Geometry) -> Floats:
@@ -67,7 +83,7 @@ def unbiased(family: Geometry, shapes: Floats, support: Support, whites: Floats)
     """Noise along a curved shape carries points outward. The white share of the variance says by how much."""
     (points, pairs, weights, _), layout = support, family.layout(support.points.shape[1])
     if layout.bends and len(shapes):
-        step = min(len(weights) // POOL + 1, 4)  # a sample will do, and spares memory
+        step = min(len(weights) // POOL + 1, 16)  # a sample will do, and spares memory
         pairs, weights = Pairs(-(-pairs.starts // step), pairs.points[::step].copy()), weights[::step].copy()
         squares = pairs.sums(weights * family.distances(points, shapes, pairs))
         variances = whites * squares / (pairs.sums(weights) + TINY)
@@ -92,63 +108,54 @@ def independent_points(family: Geometry, points: Floats, shapes: Floats, held: P
 
 
 def membership_matrix(points: Floats, labeller: PatchLabeller, found: Shares, count: int, threads: int) -> Any:
-    """Each point's share in each shape: an entry for each of the shape's patches, which add up."""
+    """Each point's share in each shape, which is the sum over the shape's patches."""
     from scipy.sparse import csc_array  # slow to import, and only AO needs it
 
-    def in_columns(block: tuple[Indices, Indices, Floats]) -> tuple[Indices, Indices, Floats]:
-        rows, patches, shares = block
-        names = labeller.named(points[rows] if len(labeller.cuts.groups) else points, patches)
-        starts, order = Pairs.from_labels(names, count)
-        return starts, rows.take(order), shares.take(order)
-
-    blocks = share(in_columns, found, threads)
-    sizes = np.array([np.diff(starts) for starts, _, _ in blocks]).reshape(len(blocks), count)
+    names = share(
+        lambda own: labeller.named(points[own[0]] if len(labeller.cuts.groups) else points, own[1]), found, threads
+    )
+    sizes = np.array([np.bincount(own[own >= 0], minlength=count) for own in names], int).reshape(len(names), count)
     starts = np.append(0, sizes.sum(0).cumsum()).astype(np.int32 if sizes.sum() < 2**31 else np.int64)
     rows, shares = np.empty(starts[-1], starts.dtype), np.empty(starts[-1])
-    for firsts, (own, members, weights) in zip(starts[:-1] + sizes.cumsum(0) - sizes, blocks, strict=True):
-        places = np.arange(len(members)) + np.repeat(firsts - own[:-1], np.diff(own))
-        rows[places], shares[places] = members, weights
+    for firsts, own, (members, _, weights) in zip(starts[:-1] + sizes.cumsum(0) - sizes, names, found, strict=True):
+        ends, order = Pairs.from_labels(own, count)
+        places = np.arange(len(order)) + np.repeat(firsts - ends[:-1], np.diff(ends))
+        rows[places], shares[places] = members.take(order), weights.take(order)
     return csc_array((shares, rows, starts), (len(points), count))
 
 
-def support_of(cloud: Cloud, points: Floats, pairs: Pairs, shares: Floats | None = None) -> Support:
-    weights = np.ones(len(pairs.points)) if shares is None else shares
-    return Support(points, pairs, weights if cloud.weights is None else weights * cloud.weights[pairs.points], True)
+def support_of(cloud: Cloud, pairs: Pairs, shares: Floats | None = None) -> Support:
+    if cloud.weights is None:
+        return Support(cloud.points, pairs, np.ones(len(pairs.points)) if shares is None else shares, True)
+    weights = cloud.weights[pairs.points]
+    return Support(cloud.points, pairs, weights if shares is None else np.multiply(weights, shares, out=weights), True)
 
 
-def result_of(kind: Kind, shapes: Floats, bits: Floats, support: Support, options: Options, **labelling: Any) -> Any:
-    """The result, without the shapes that are too short or that too few points are left to fix."""
-    d, labels = support.points.shape[1], labelling["labels"]
-    own = support if options.method == "hci" else support._replace(pairs=Pairs.from_labels(labels, len(shapes)))
-    result = kind.result(kind.result._parameters_of(shapes, own), bits, support, **labelling)
+def measured(kind: Kind, shapes: Floats, own: Support, **known: Any) -> Measured:
+    """From the points that each shape holds alone."""
+    d = own.points.shape[1]
     layout = family_named(kind.family_in(d)).layout(d)
-    shown = own.pairs.sizes * layout.codimension >= layout.freedoms
-    if options.min_length and kind.size == "min_length":
-        shown &= result.lengths >= options.min_length
-    return result if shown.all() else result[shown]
+    fixed = own.pairs.sizes * layout.codimension >= layout.freedoms
+    return Measured(kind, fixed, known | {"parameters": kind.result._parameters_of(shapes, own)})
 
 
-def measure(cloud: Cloud, kind: Kind, chosen: Chosen, labels: Indices, found: Shares, options: Options) -> Any:
-    """Shapes among clutter, from each point's label and, under AO, its shares in the patches."""
+def measure(cloud: Cloud, kind: Kind, chosen: Chosen, labels: Indices, shares: Any, threads: int) -> Measured:
+    """Shapes among clutter, from each point's label and, under AO, the matrix of its shares."""
     family, count = family_named(kind.family_in(cloud.points.shape[1])), len(chosen.bits)
-    points, shares = cloud.points, None
-    if options.method == "ao":
-        shares = membership_matrix(points, chosen.labeller, found, count, options.threads)
-        support = support_of(
-            cloud,
-            points,
-            Pairs(shares.indptr.astype(np.int64), shares.indices.astype(np.int32, copy=False)),
-            shares.data.copy(),
-        )
+    pairs = Pairs.from_labels(labels, count)
+    if shares is None:
+        support = support_of(cloud, pairs)
     else:
-        support = support_of(cloud, points, Pairs.from_labels(labels, count))
-    shapes = refitted(family, outward(chosen.shapes, chosen.labeller.atlas.frame, family), support, options.threads)
+        shares.sum_duplicates()  # SciPy would do so later and in place, and the support has the same arrays
+        support = support_of(
+            cloud, Pairs(shares.indptr.astype(np.int64), shares.indices.astype(np.int32, copy=False)), shares.data
+        )
+    shapes = refitted(family, outward(chosen.shapes, chosen.labeller.atlas.frame, family), support, threads)
     shapes = unbiased(family, shapes, support, chosen.whites)
-    for span, independent in zip(support.pairs.spans(), chosen.independent, strict=True):
-        if independent < span.stop - span.start:  # the standard errors count the points by their weights
-            support.weights[span] *= independent / (span.stop - span.start)
-    return result_of(
-        kind, shapes, chosen.bits, support, options, labels=labels, memberships=shares, labeller=chosen.labeller
+    worths = np.minimum(chosen.independent / np.maximum(support.pairs.sizes, 1), 1)
+    labelling = {"labels": labels, "memberships": shares, "labeller": chosen.labeller}
+    return measured(
+        kind, shapes, support._replace(pairs=pairs), bits=chosen.bits, support=support, worths=worths, **labelling
     )
 
 
@@ -163,8 +170,8 @@ def no_shapes(cloud: Cloud, kind: Kind, options: Options) -> Any:
 
 def nearest(points: Floats, kinds: Sequence[tuple[str, Floats]]) -> Indices:
     """Each point's nearest shape, counted through all the families' shapes."""
-    labels = np.full(len(points), FREE, np.int32)
     shapes = [(family_named(name), own[row : row + 1]) for name, own in kinds for row in range(len(own))]
+    labels = narrowed(np.array([FREE, len(shapes)]))[:1].repeat(len(points))
     for first in range(0, len(points), BLOCK):
         block, own = points[first : first + BLOCK], labels[first : first + BLOCK]
         every, least = Pairs.every(len(block), 1), np.full(len(block), np.inf)
@@ -177,9 +184,8 @@ def nearest(points: Floats, kinds: Sequence[tuple[str, Floats]]) -> Indices:
 
 def among(labels: Indices, first: int, count: int) -> Indices:
     """The labels of so many shapes from the first on, counted from that one. Those of the others are FREE."""
-    own = labels - first
-    own[(own < 0) | (own >= count)] = FREE
-    return own
+    names = np.arange(labels.max(initial=0) + 1) - first
+    return narrowed(np.append(np.where((names >= 0) & (names < count), names, FREE), FREE))[labels]
 
 
 @stored
@@ -195,23 +201,24 @@ class NearestShape:
         return among(nearest(points, [(self.family, self.shapes), *self.rivals]), 0, len(self.shapes))
 
 
-def measure_plainly(cloud: Cloud, kinds: list[Kind], chosen: list[Chosen], options: Options) -> list[Any]:
+def measure_plainly(cloud: Cloud, kinds: list[Kind], chosen: list[Chosen], threads: int) -> list[Measured]:
     """The paper's own HCI from the chosen shapes: every point goes to the nearest, which is its least-squares fit."""
     points, labels, supports = cloud.points, cast(Indices, np.empty(0, np.int32)), list[Support]()
     names, counts = [kind.family_in(points.shape[1]) for kind in kinds], [len(own.bits) for own in chosen]
     frame, spans = chosen[0].labeller.atlas.frame, list(zip(accumulate([0, *counts]), counts, strict=False))
     shapes = {name: outward(own.shapes, frame, family_named(name)) for name, own in zip(names, chosen, strict=True)}
-    for _ in range(MAX_STEPS):
-        if np.array_equal(labels, labels := nearest(points, [*shapes.items()])):
-            break
+    for step in range(MAX_STEPS):
+        last = np.array_equal(labels, labels := nearest(points, [*shapes.items()])) or step == MAX_STEPS - 1
         supports.clear()
         for name, (first, count) in zip(names, spans, strict=True):
-            supports.append(support_of(cloud, points, Pairs.from_labels(among(labels, first, count), count)))
-            for _ in range(POLISHES):
-                shapes[name] = refitted(family_named(name), shapes[name], supports[-1], options.threads)
-    results, options = [], replace(options, method="hci")
+            supports.append(support_of(cloud, Pairs.from_labels(among(labels, first, count), count)))
+            for _ in range(POLISHES if last else 1):
+                shapes[name] = refitted(family_named(name), shapes[name], supports[-1], threads)
+        if last:
+            break
+    results = []
     for kind, name, own, support, span in zip(kinds, names, chosen, supports, spans, strict=True):
         labeller = NearestShape(name, shapes[name], tuple(other for other in shapes.items() if other[0] != name))
-        labelling = {"labels": among(labels, *span) if len(kinds) > 1 else labels, "labeller": labeller}
-        results.append(result_of(kind, shapes[name], own.bits, support, options, **labelling))
+        labelling = {"labels": among(labels, *span), "labeller": labeller}
+        results.append(measured(kind, shapes[name], support, bits=own.bits, support=support, **labelling))
     return results

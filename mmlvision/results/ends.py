@@ -7,6 +7,7 @@ from mmlvision.arrays import TINY, Floats
 
 OUTER = 16  # the outer one of so many parts of a shape's points may be strays, and the next gives their density
 SPARSER = 8.0  # times the usual gap: a stretch as sparse holds strays. Chance leaves that gap at one end in 3,000
+QUANTILES = 65_536  # of the places, at most, are looked at: more would only take memory
 BLUR = 4.0  # sigmas: from where the points thin out to where noise no longer thins them
 
 
@@ -31,11 +32,12 @@ def ends_of(places: Floats, noise: float, girth: float = 1.0, widening: float = 
     A cone has the more points the wider it is: its girth is given at place 0, and its widening per unit.
     """
     places.sort()
-    if not (part := len(places) // OUTER):
+    step = len(places) // QUANTILES + 1
+    if not (part := len(places) // step // OUTER):
         return (places[0], places[-1]) if len(places) else (0.0, 0.0)
     ends = []
-    for sign, inward in (1, places), (-1, places[::-1]):
-        outer = inward[: max(len(places) // 2, 2 * part + 1)]
+    for sign, inward in (1, places[::step]), (-1, places[::-step]):
+        outer = inward[: max(len(inward) // 2, 2 * part + 1)]
         weights = 1 / np.maximum(girth + widening * outer, noise + TINY**0.5)
         masses = np.append(0, weights.cumsum())
         ends.append(outer[0] + sign * overshoot(abs(outer - outer[0]), masses, noise, part))

@@ -101,6 +101,7 @@ class Shapes(ABC):
         widths: Floats | None = None,
         blurs: Floats | None = None,
         error_floors: Floats | None = None,
+        worths: Floats | None = None,
         image_shape: tuple[int, int] | None = None,
         labels: Indices | None = None,
         memberships: Any = None,
@@ -113,6 +114,7 @@ class Shapes(ABC):
         self.ids: Indices | None = None
         self._given, self._labels, self._labeller = support, labels, labeller
         self._error_floors = np.zeros(len(bits)) if error_floors is None else error_floors
+        self._worths = worths  # the share of each shape's points that count as independent, if its weights omit that
         self._labeller_rows: Indices | None = None  # after a slice: the row that each of the labeller's labels now has
 
     # What a kind supplies
@@ -201,6 +203,8 @@ class Shapes(ABC):
         """(n,): each fitted point's row, or -1 for clutter and for shapes sliced away. None for pictures."""
         if self._labels is None and self._given.labelled:
             self._labels = self._support.labels()
+        if self._labels is not None:
+            self._labels = self._labels.astype(np.int32, copy=False)
         return self._labels
 
     @cached_property
@@ -223,7 +227,10 @@ class Shapes(ABC):
 
     @cached_property
     def _support(self) -> Support:
-        return self._given.members()
+        support = self._given.members()
+        if self._worths is None or (self._worths == 1).all():
+            return support
+        return support._replace(weights=support.weights * self._worths.repeat(support.pairs.sizes))
 
     @cached_property
     def _held(self) -> Flags | None:

@@ -121,13 +121,40 @@ def test_small_ball_in_three_million_points(rng):
     assert_rounds(mv.fit_spheres(points), [center], 0.07, 0.002)
 
 
-@pytest.mark.parametrize("options", [{}, {"n": 1, "clutter": False}])
-def test_a_million_points_take_under_twice_their_memory(options):
-    rng = np.random.default_rng(0)
-    points = clouds.room(rng, 750_000)[0]
-    points = np.r_[points, rng.uniform(points.min(0), points.max(0), (250_000, 3))]
-    mv.fit_planes(points[:1000], **options)
-    assert peak_memory(lambda: mv.fit_planes(points, threads=1, **options)) < 2 * points.nbytes
+def a_million(kind, rng, stray):
+    count = round(1e6 * (1 - stray))
+    if kind == "planes":
+        points = clouds.room(rng, count)[0]
+    else:
+        along, ring = rng.uniform(-1, 1, (count, 1)), heading(rng.uniform(0, 2 * np.pi, count))
+        points = rng.normal({"lines": along * [1, 0.5], "circles": ring, "cylinders": np.c_[ring, along]}[kind], 0.003)
+    return np.r_[points, rng.uniform(points.min(0), points.max(0), (1_000_000 - count, points.shape[1]))]
+
+
+@pytest.mark.parametrize(
+    ("kind", "stray", "options"),
+    [
+        ("planes", 0.25, {}),
+        ("planes", 0.25, {"n": 1, "clutter": False}),
+        ("planes", 0, {"method": "ao"}),
+        ("cylinders", 0, {"kinds": None}),
+        ("cylinders", 0.5, {}),
+        ("lines", 0.5, {}),
+        ("circles", 0, {"kinds": None}),
+    ],
+)
+def test_a_million_points_take_under_twice_their_memory(kind, stray, options):
+    points, options = a_million(kind, np.random.default_rng(0), stray), {"kinds": kind, "threads": 2} | options
+    mv.fit(points[::10], **options)
+    assert peak_memory(lambda: mv.fit(points, **options)) < 2 * points.nbytes
+
+
+def test_a_result_does_not_change_with_the_points_or_the_memberships(rng):
+    points = clouds.room(rng, 20_000)[0]
+    untouched, found = mv.fit_planes(points.copy(), method="ao"), mv.fit_planes(points, method="ao")
+    points[:] = 0
+    found.memberships.sum_duplicates()
+    assert np.array_equal(found.rms, untouched.rms) and found.labels.dtype == np.int32
 
 
 # Measurement
