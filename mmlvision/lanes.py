@@ -16,6 +16,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+BYTE = 8  # lanes whose flags look up one row of the next table: for each byte, the places of its set bits and the rest
+FLAGGED_FIRST = bytes(bit for byte in range(256) for bit in sorted(range(BYTE), key=lambda bit: ~byte >> bit & 1))
 Lanes = Any  # to a type checker; comparing them gives a mask
 FLOATS, WHOLES, FLAGS = (ir.VectorType(lane, WIDTH) for lane in (ir.FloatType(), ir.IntType(32), ir.IntType(1)))
 
@@ -279,8 +281,20 @@ def most(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
 
 @operation(types.int64)
 def keep(context: Any, builder: Any, kinds: Any, mask: Any, lanes: Any, target: Any) -> Any:
-    """Puts the lanes that a mask flags at the front of an array of float32, and returns their number."""
+    """Puts the lanes that a mask flags at the front of an array of float32, and returns their number. The entries
+    after them are spoiled, up to WIDTH in all. LLVM's own instruction for this branches on each lane before AVX-512."""
     place = address(context, builder, (kinds[2], types.intp), target, context.get_constant(types.intp, 0))
-    place = builder.bitcast(place, ir.FloatType().as_pointer())
-    built_in(builder, f"masked.compressstore.v{WIDTH}f32", ir.VoidType(), lanes, place, mask)
-    return builder.zext(builder.ctpop(builder.bitcast(mask, ir.IntType(WIDTH))), ir.IntType(64))
+    place, flags = builder.bitcast(place, FLOATS.element.as_pointer()), builder.bitcast(mask, ir.IntType(WIDTH))
+    orders = context.insert_unique_const(builder.module, ".orders", cgutils.make_bytearray(FLAGGED_FIRST))
+    orders, count = builder.bitcast(orders, ir.VectorType(ir.IntType(8), BYTE).as_pointer()), cgutils.intp_t(0)
+    for first in range(0, WIDTH, BYTE):
+        own = builder.zext(builder.trunc(builder.lshr(flags, flags.type(first)), ir.IntType(BYTE)), count.type)
+        order = builder.zext(builder.load(builder.gep(orders, [own]), align=1), ir.VectorType(WHOLES.element, BYTE))
+        source = builder.shuffle_vector(lanes, lanes, order.type([*range(first, first + BYTE)]))
+        sorted_lanes = source
+        for slot in map(WHOLES.element, range(BYTE)):  # LLVM makes one permutation of these
+            chosen = builder.extract_element(source, builder.extract_element(order, slot))
+            sorted_lanes = builder.insert_element(sorted_lanes, chosen, slot)
+        builder.store(sorted_lanes, builder.bitcast(builder.gep(place, [count]), source.type.as_pointer()), align=1)
+        count = builder.add(count, builder.ctpop(own))
+    return count
