@@ -34,12 +34,13 @@ class Bids(NamedTuple):
 def say_of(layers: Records, shape: np.record) -> float:
     """Nats count independent stretches, of which a coarse view or a rough shape has few, and its short pieces many.
 
-    So that the pieces do not outvote the whole, a shape's say grows with its size and its layer's scale.
+    So that the pieces do not outvote the whole, a shape's say grows with its size and its layer's scale: faster if
+    it is one unbroken edge, whose pieces may be a slow wave's, and so long and exact.
     """
     layer = layers[shape.layer]
     size = shape.extent * TIE * layer.smoothing * layer.scale / (1.0 if shape.kind == LINE else SIDES)
     scale = layer.scale / (1 + layer.hue)  # hue is coarse by the camera's doing, not for the shape's size
-    return scale ** (1 / 3) * math.sqrt(size / PLAIN_SIZE) * layer.smoothing / layers[0].smoothing
+    return scale ** ((1 + shape.unbroken) / 3) * math.sqrt(size / PLAIN_SIZE) * layer.smoothing / layers[0].smoothing
 
 
 @inlined

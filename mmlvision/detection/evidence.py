@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Records, Singles
+from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel, lean, part
 from mmlvision.detection.corners import left_by_corners
@@ -30,6 +30,9 @@ PLAIN_SLOPE = 0.012  # share of the contrast per pixel at which that is zero; fo
 CLEAR = 9.5  # times the white noise: for an outline, at most
 STEEPEST = 0.3  # share of the contrast per pixel: a glint or a star is no clearer than a full step
 BLOCK_TAIL = 14.0  # so many times the noise of JPEG's blocks, which is far from Gaussian; half for an outline
+UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may be the side of such blocks,
+BLOCK_SIDE = 2.0  # which is up to so many times as steep as that
+BLOCK_POWER = 4.0  # times its clarity: what such a line loses for each e-fold by which it is weaker
 SIDE = 0.819  # what each side of a stroke is worth to it: the two together must outdo either as a step
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
 BLENDED_ERROR = 2.4  # square pixels more for each point of a line that has wholly blended
@@ -42,6 +45,9 @@ CROSSED = 0.2  # and for each tie that only a solid inside shows: what crosses a
 SOLID = 2.8  # nats for such a tie, if a traced one gains one; it grows with the root of that
 SOLID_BLURS = 8.0  # radius at which it gains half as much: the levels inside a small outline are tied to its edge
 TINY_MASS = 1e-9  # ties, for a shape that no point gains by
+
+# Of each point's edge in the finer layers: how steep it is, and one more than the number of its chain in the finest.
+FINER = np.dtype([("strength", np.float32), ("chain", np.int32)])
 
 
 class Evidence(NamedTuple):
@@ -58,18 +64,19 @@ class Members(NamedTuple):
 
 
 @kernel
-def weigh_points(edges: Edges) -> tuple[Floats, Singles]:
-    """The two sides of a stroke show one shape, so each is half the evidence. Also finds how steep each point's edge
-    is in the finer layers."""
-    weights, steepest = np.empty(len(edges.points), np.float64), np.zeros(len(edges.points), np.float32)
+def weigh_points(edges: Edges) -> tuple[Floats, Records]:
+    """The two sides of a stroke show one shape, so each is half the evidence. Also looks up the finer layers."""
+    weights, finer = np.empty(len(edges.points), np.float64), np.zeros(len(edges.points), FINER)
     for chain in range(len(edges.starts) - 1):
         per_pixel = 1 / (TIE * edges.layers[edges.points[edges.starts[chain]].layer].smoothing)
         for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
             point, parent = edges.points[index], edges.parents[index]
             weights[index] = point.length * per_pixel * (1 - point.inked / 2)
             if parent >= 0:
-                steepest[uint32(parent)] = max(steepest[uint32(parent)], max(point.strength, steepest[index]))
-    return weights, steepest
+                view, own = finer[uint32(parent)], finer[index]
+                view.strength = max(view.strength, max(point.strength, own.strength))
+                view.chain = own.chain if point.layer else chain + 1
+    return weights, finer
 
 
 @inlined
@@ -115,14 +122,16 @@ def try_corners(points: Records, shape: np.record, members: Members, hexagons: b
 
 
 @inlined
-def blend(points: Records, steepest: Singles, shape: np.record, members: Members) -> None:
+def blend(points: Records, finer: Records, shape: np.record, members: Members) -> None:
     """A step is no steeper in a finer layer. A line that is has blended from finer things, such as letters."""
-    blended = 0
+    blended = chain = run = longest = 0
     for index in range(len(members.points)):
-        point = points[uint32(members.points[index])]
-        blended += not point.gap and (
-            point.inked or steepest[uint32(members.points[index])] > BLENDING * point.strength
-        )
+        point, seen = points[uint32(members.points[index])], finer[uint32(members.points[index])]
+        blended += not point.gap and (point.inked or seen.strength > BLENDING * point.strength)
+        if seen.chain:
+            chain, run = seen.chain, run * (seen.chain == chain) + 1
+            longest = max(longest, run)
+    shape.unbroken = longest / len(members.points)
     error = BLENDED_ERROR * blended / len(members.points)
     shape.variance += error / 2
     for index in range(len(members.points)):
@@ -158,9 +167,10 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
 
 
 @part
-def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.record, own: Members, six: bool) -> None:
+def weigh_shape(edges: Edges, weights: Floats, finer: Records, shape: np.record, own: Members, six: bool) -> None:
     layer, straight = edges.layers[shape.layer], shape.kind == LINE
     shape.in_view, shape.corners = shape.in_view if straight else share_in_view(layer, shape), -np.inf
+    shape.unbroken = 0.0
     shape.extent = shape.in_view * (2 * shape.a if straight else perimeter(shape.a, shape.b)) / (TIE * layer.smoothing)
     survey_members(edges.points, weights, shape, own)
     shape.filled = 0.0 if straight or shape.gap or shape.mass >= shape.extent else share_filled(edges, shape)
@@ -170,30 +180,32 @@ def weigh_shape(edges: Edges, weights: Floats, steepest: Singles, shape: np.reco
     region, shape.faint = edges.regions[middle.tile], is_faint(edges, middle)
     clear, blocks = CLEAR * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
     if straight and shape.layer and not layer.hue:
-        blend(edges.points, steepest, shape, own)
+        blend(edges.points, finer, shape, own)
     plain = max(PLAIN_SLOPE, blocks) if straight else max(min(PLAIN_SLOPE, clear), blocks / 2)
+    if straight and shape.a * abs(shape.cos * shape.sin) < UPRIGHT:
+        plain *= max(BLOCK_SIDE * blocks / shape.strength, 1.0) ** BLOCK_POWER
     fit_roughness(shape, own, plain)
 
 
 @lean
 def weigh_shapes(
-    edges: Edges, proposals: Proposals, evidence: Evidence, steepest: Singles, scratch: Floats, hexagons: bool
+    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, scratch: Floats, hexagons: bool
 ) -> None:
     shapes, (starts, points) = proposals
     for index in range(len(shapes)):
         own = slice(starts[index], starts[index + 1])
         members = Members(points[own], evidence.gains[own], scratch)
-        weigh_shape(edges, evidence.weights, steepest, shapes[index], members, hexagons)
+        weigh_shape(edges, evidence.weights, finer, shapes[index], members, hexagons)
 
 
 def weigh_evidence(edges: Edges, proposals: Proposals, hexagons: bool, threads: int) -> Evidence:
     """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
-    (shapes, (starts, points)), (weights, steepest) = proposals, weigh_points(edges)
+    (shapes, (starts, points)), (weights, finer) = proposals, weigh_points(edges)
     evidence = Evidence(np.empty(len(points)), weights)
 
     def weigh(job: tuple[int, int]) -> None:
         some = Proposals(shapes[job[0] : job[1]], Pairs(starts[job[0] : job[1] + 1], points))
-        weigh_shapes(edges, some, evidence, steepest, np.empty(len(weights)), hexagons)
+        weigh_shapes(edges, some, evidence, finer, np.empty(len(weights)), hexagons)
 
     share(weigh, cuts(len(shapes), math.sqrt(len(points) / JOB_POINTS)), threads)
     return evidence

@@ -39,6 +39,7 @@ class Measured(NamedTuple):
     shapes: Records  # as they were chosen
     rows: Floats  # (k, 5): as their families have fitted them. A circle has only three columns
     savings: Floats
+    doubts: Floats
     pairs: Pairs
     places: Floats  # per pair
     weights: Floats
@@ -188,4 +189,4 @@ def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Win
         if first < stop:
             jobs = cuts(stop - first, (pairs.starts.item(stop) - pairs.starts.item(first)) / JOB_PAIRS[kind])
             share(refit, [(kind, first + a, first + b) for a, b in jobs], options.threads)
-    return Measured(shapes, rows, savings, pairs, places, weights)
+    return Measured(shapes, rows, savings, winners.doubts.take(order), pairs, places, weights)

@@ -11,6 +11,7 @@ import numpy as np
 from mmlvision.arrays import Indices
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.census import Census, edges_near, size_class
+from mmlvision.detection.evidence import SIDE
 from mmlvision.detection.exits import count_exits, lopsidedness
 from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.edges.find import Edges
@@ -57,7 +58,8 @@ def oval_price(edges: Edges, shape: np.record, members: Indices, census: Census)
     alike = census.round[size_class(edges.layers, shape)]
     naming = OVAL_PRICE + OVAL_NAMING * math.log(1 + near / FEW) - CROWD * math.log(1 + alike / (shape.extent + 1))
     naming += RARITY * math.log(1 + census.others[shape.layer] / (alike + 1) / COMMON)
-    lopsided, untraced = lopsidedness(edges.points, shape, members), max(shape.extent - shape.mass, 0.0)
+    traced = shape.mass / (2 * SIDE if shape.gap else 1.0)  # a stroke's second side shows no more of it
+    lopsided, untraced = lopsidedness(edges.points, shape, members), max(shape.extent - traced, 0.0)
     missing = (MISSING + GAINSAID * exits.smooth) * (1 - shape.filled**2) * untraced + LOPSIDED * lopsided
     missing -= RESUME * math.log(max(exits.stretches, 1)) * shape.b / shape.a  # two lines foretell a flat one's as well
     return parameter_price(shape) + max(naming, 0.0) + missing

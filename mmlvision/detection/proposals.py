@@ -31,6 +31,7 @@ PROPOSAL = np.dtype(
         ("in_view", float),  # the share of it that lies in the picture
         ("lightness", float),  # positive if its inside, or its ink, is lighter than its ground; 0 for a straight step
         ("filled", float),  # the share of its untraced part that a solid inside shows
+        ("unbroken", float),  # the share of a coarse line that one chain of the finest layer shows
         ("faint", int),  # see `find.is_faint`
         ("gain", float),
         ("corners", float),  # by how much it is shorter as a polygon

@@ -155,6 +155,7 @@ def append_all(edges: Edges, measured: Measured, order: Indices, described: Floa
             table.parameters[count, column] = row[column] + form.origin[column % 2] * (column < 2 or held.kind == LINE)
         for column in range(4):
             measures[1 + column] = row[form.columns + column]
+        measures[-1] = max(measures[-1], measured.doubts[index])
         starts[count + 1] = append_points(held, form, table, starts[count])
 
 

@@ -9,6 +9,7 @@ from mmlvision.detection.proposals import CIRCLE, LINE
 STRETCHES = 12  # that a shape is cut into: enough for a variance, and each is longer than most lumps
 CHANCE = 1.3  # times the variance of white noise that so few stretches show, one time in six
 SHED = 2.0  # times the excess that is seen: the worst lumps have been shed as clutter
+SPARE = 2.5  # stretches beyond its parameters that are left to a shape, or its errors would be infinite
 
 
 @part
@@ -22,11 +23,13 @@ def tiedness(held: Held) -> float:
         minor, angle, parameters = (row[2], 0.0, 3) if held.kind == CIRCLE else (row[3], row[4], 5)
         cos, sin = math.cos(angle), math.sin(angle)
         u, v, p, q = cos / row[2], sin / row[2], -sin / minor, cos / minor
-    squares = tied = stretch = 0.0
+    squares = tied = stretch = mass = 0.0
     left, straight, (x0, y0) = size, held.kind == LINE, (row[0], row[1])
     for pair in range(len(held.points)):
         x, y, weight = held.places[pair, 0] - x0, held.places[pair, 1] - y0, held.weights[pair]
         off = x * u + y * v if straight else ((x * u + y * v) ** 2 + (x * p + y * q) ** 2 - 1) / 2
         stretch, squares, left = stretch + weight * off, squares + weight * off * off, left - 1
+        mass += weight
         tied, stretch, left = tied + stretch * stretch * (not left), stretch * (left > 0), left or size
-    return 1 + SHED * max(tied / squares * STRETCHES / (STRETCHES - parameters) - CHANCE, 0.0) if squares else 1.0
+    excess = SHED * (tied / squares * STRETCHES / (STRETCHES - parameters) - CHANCE) if squares else 0.0
+    return max(min(1 + excess, mass / (parameters + SPARE)), 1.0)

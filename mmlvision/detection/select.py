@@ -10,6 +10,7 @@ from mmlvision.detection.bids import make_bids
 from mmlvision.detection.echoes import add_echoes
 from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.proposals import LINE, Proposals
+from mmlvision.detection.rivals import doubts_of
 from mmlvision.detection.wishes import Wishes, wishes_of
 from mmlvision.edges.find import Edges
 from mmlvision.learning.selection import Views, list_shared
@@ -22,6 +23,7 @@ UNROUND = 4.0  # times the nats that its corners save in the normals: what a pol
 class Winners(NamedTuple):
     rows: Indices  # of the proposals
     savings: Floats  # nats
+    doubts: Floats  # pixels; see `rivals`
 
 
 def select_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, options: Options) -> Winners:
@@ -34,7 +36,8 @@ def select_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, option
     if quota is not None:
         wanted, savings = wanted | reserves, np.where(reserves, np.minimum(savings, 0), savings)
     rows = (kept & wanted).nonzero()[0]
-    return Winners(rows, savings.take(rows))
+    doubts = doubts_of(edges.layers, shapes, gains - prices, kept, overlaps)
+    return Winners(rows, savings.take(rows), doubts.take(rows))
 
 
 @kernel

@@ -15,6 +15,7 @@ CLIP = 3.0  # means: a larger response comes from an edge
 FIRST_CLIP = 1.5  # times the squared mean of the roots, which is about one sigma: starting low sheds even dense edges
 CLIP_ROUNDS = 4  # by then the limit has settled
 BLOCK_STEP = 75.0  # the response to a step of some five levels: in whole numbers, that may be JPEG's doing
+SMEARED = 4.0  # times its response to the bend: that to the slope, of noise that resampling has smoothed a little
 SLOPE_RESPONSE, BEND_RESPONSE = 17.9, 6.3  # the largest of nine clipped responses, for unit Gaussian noise
 
 # Each is the sigma of the white noise that would respond alike, in the picture's levels. `thresholds` turns them into
@@ -86,15 +87,19 @@ def copy_patches(pixels: Mixed, valid: Mixed, layer: np.record, tile: int, patch
 
 
 @part
-def spread_loudest(layer: np.record, own: Floats, regions: Records) -> None:
-    """Gives each region the noise of its loudest neighbour: one that is half plain would understate its other half."""
+def spread_loudest(layer: np.record, own: Floats, regions: Records, blocks: float) -> None:
+    """Gives each region the noise of its loudest neighbour: one that is half plain would understate its other half.
+
+    Grain beyond what white noise and `blocks` account for may be the slope of a lamp's glow, and stays where it is.
+    """
     for row in range(layer.rows):
         for column in range(layer.columns):
             grain = white = 0.0
             for y in range(max(row - 1, 0), min(row + 2, layer.rows)):
                 for x in range(max(column - 1, 0), min(column + 2, layer.columns)):
                     grain, white = max(grain, own[y * layer.columns + x, 0]), max(white, own[y * layer.columns + x, 1])
-            region = regions[layer.first_tile + row * layer.columns + column]
+            tile = row * layer.columns + column
+            region, grain = regions[layer.first_tile + tile], max(min(grain, SMEARED * white + blocks), own[tile, 0])
             region.grain, region.white = grain / SLOPE_RESPONSE, white / BEND_RESPONSE
 
 
@@ -123,5 +128,5 @@ def survey(layers: Records, planes: Planes, valid: Planes, regions: Records, lea
                 clipped_rms(responses, 0, least_limit),
                 clipped_rms(responses, PROBES, 0.0),
             )
-        spread_loudest(layer, own, regions)
+        spread_loudest(layer, own, regions, least_limit / 2)
     return levels

@@ -40,7 +40,7 @@ class Focus(NamedTuple):
 
     smoothing: float = SMOOTHING  # the least, in the finest
     strictness: float = 1.0  # raises the thresholds of large ones
-    sparing: bool = False  # whether every second octave will do, in a clean picture
+    sparing: bool = False  # whether every second octave and the last will do, in a clean picture
     widest: float = 0.0  # pixels: a large layer is left out if the next one's are no wider
 
 
@@ -81,7 +81,7 @@ def searched(layout: Layout, finest: int, sparing: bool, ranges: list[float]) ->
         if channel:
             wanted = level % 2 == 1 and size <= LARGE and ranges[channel] > FAINT_HUE * max(ranges)
         else:
-            wanted = not sparing or level < usual or (level - usual) % 2 == 0
+            wanted = not sparing or level < usual or (level - usual) % 2 == 0 or level == layout.planes[-1].level
         if wanted and level >= finest:
             rows.append(row)
     return rows

@@ -16,6 +16,7 @@ from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.pairs import Pairs
 from mmlvision.threads import cached_property
 
+MOST_BIAS = 0.4  # blurs: an edge lies no farther from its crest, so a greater doubt may be of one side alone
 CENTER_BIAS = 0.004  # blurs: what the grid of pixels leaves of a centre, however many points there are
 PATH_TURNS = np.radians(np.arange(0, 361, 2))  # a plotted outline strays by 0.02 % of its size
 
@@ -36,7 +37,8 @@ class Curved(Shapes):
         """(k, p): the standard error of each entry of `parameters`; infinite where the points leave it open."""
         floors = np.array(np.broadcast_to(self._systematic_errors(), self.parameters.shape))
         if self.blurs is not None:  # gamma, clipping and blur move an outline alike all round, and leave its centre
-            floors[:, :2] = np.fmin(floors[:, :2], CENTER_BIAS * self.blurs[:, None])
+            own, blurs = floors[:, :2], self.blurs[:, None]
+            floors[:, :2] = np.fmax(np.fmin(own, CENTER_BIAS * blurs), own - MOST_BIAS * blurs)
         return roots(self._noises[:, None] * inverse_diagonals(self._information) + floors**2)
 
     @property

@@ -126,3 +126,12 @@ def test_a_disc_behind_a_mesh_comes_before_its_cells(rng):
         return np.where(wire, 240, np.where(np.hypot(x - u, y - v) < radius, 80, 170))
 
     assert_same(mv.detect_circles(exposed(rng, render(scene, 100, 100, 0.8)), n=1), [(u, v, radius)], 1.5)
+
+
+@pytest.mark.parametrize("quality", [30, 50, 75])
+@pytest.mark.parametrize("tint", [1, (1, 0.8, 0.55)])
+def test_a_compressed_sky_has_no_lines(rng, quality, tint):
+    y, x = np.mgrid[:300, :400]
+    sky = exposed(rng, np.multiply.outer(90 + rng.uniform(15, 40) * (x / 400 + (y / 300) ** 2), tint))
+    jpeg = cv2.imencode(".jpg", sky, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    assert len(mv.detect_lines(cv2.imdecode(jpeg, cv2.IMREAD_UNCHANGED))) == 0

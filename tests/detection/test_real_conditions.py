@@ -304,3 +304,82 @@ def test_two_bows_are_an_ellipse_only_with_its_tips(rng, shown, ellipses):
         return drawn & (abs(along) < 100 * shown)
 
     assert len(mv.detect_ellipses(exposed(rng, 220 - 170 * render(ink, 240, 240, 0.8)))) == ellipses
+
+
+def test_a_long_sharp_edge_with_slow_waves_is_one_line(rng):
+    slope, phase = rng.uniform(-0.04, 0.04), rng.uniform(0, 7)
+    sheet = render(lambda x, y: y > 150 + slope * (x - 1000) + 3 * np.sin(x / 19 + phase), 2000, 300, fine=2)
+    assert len(mv.detect_lines(exposed(rng, 50 + 150 * sheet))) == 1
+
+
+def test_errors_cover_the_choice_between_two_rims(rng):
+    """The saucer has an inner and an outer rim, and a level of noise can tip the balance."""
+    cup = mv.read_image("images/coffee.png")
+    results = [mv.detect_ellipses(picture) for picture in (cup, *(exposed(rng, cup, 1) for _ in range(6)))]
+    first, *others = (found[found.axes[:, 0].argmax()] for found in results)
+    assert np.isfinite(results[0].errors).all()
+    for other in others:
+        assert (abs(np.subtract(other, first)) < 4 * np.hypot(first.errors, other.errors)).all()
+
+
+def test_errors_are_finite_where_one_slow_wave_ties_all_residuals(rng):
+    circle = (*rng.uniform(145, 155, 2), rng.uniform(100, 130))
+    found = mv.detect_ellipses(exposed(rng, 60 + 130 * render(lumpy(rng, circle, 0.003, [3]), 300, 300), 0.5))
+    assert len(found) == 1
+    assert found.errors[0, :4].max() < 1
+
+
+def test_dots_that_a_wide_lens_squashes_and_dims(rng):
+    def scene(x, y):
+        place = (x - 240 + 1j * (y - 180)) / 300
+        place = place * (1 + 0.35 * abs(place) ** 2) * 300 / 18 * turn
+        return abs(place - np.round(place)) < 0.27
+
+    turn, (y, x) = np.exp(1j * rng.uniform(0, 0.3)), np.mgrid[:360, :480]
+    dots = render(scene, 480, 360, 0.8)
+    light = 1 - 0.7 * (np.hypot(x - 240, y - 180) / 300) ** 2
+    _, _, boxes, middles = cv2.connectedComponentsWithStats(np.uint8(dots > 0.5))
+    true = middles[((boxes[:, :2] > 3) & (boxes[:, :2] + boxes[:, 2:4] < (477, 357))).all(1)]
+    found = mv.detect_ellipses(exposed(rng, light * (220 - 170 * dots)))
+    assert np.mean(np.linalg.norm(true[:, None] - found.centers, axis=2).min(1) < 0.7) > 0.95
+
+
+def test_a_large_slanted_dial_with_a_bezel_and_ticks(rng):
+    centre, a, angle = rng.uniform(750, 850, 2), rng.uniform(500, 650), rng.uniform(0, np.pi)
+    b = a * rng.uniform(0.6, 0.9)
+
+    def scene(x, y):
+        along, across = turned(x, y, centre, angle)
+        place = along / a + 1j * across / b
+        ticks = (abs(abs(place) - 0.78) < 0.05) & (np.angle(place) * 30 / np.pi % 1 < 0.15)
+        bezel = 130 + 50 * np.cos(2 * np.angle(place))
+        return np.where(abs(place) > 1, 45, np.where(abs(place) > 0.88, bezel, np.where(ticks, 30, 225)))
+
+    levels = render(scene, 1600, 1600, 3, fine=1) + 6 * smeared_noise(rng, (1600, 1600), 3)
+    rim = mv.detect_ellipses(exposed(rng, levels, 3)).outermost()
+    assert_same(np.asarray(rim[rim.axes[:, 0] > 50])[:, :4], [(*centre, a, b)], 2)
+
+
+def test_a_printed_page_on_a_desk_has_its_four_sides(rng):
+    centre, angle, half = rng.uniform(480, 520, 2), rng.uniform(-0.3, 0.3), np.array([260, 360])
+
+    def scene(x, y):
+        u, v = turned(x, y, centre, angle)
+        text = (abs(u) < 200) & (abs(v) < 300) & (v % 22 < 9) & (np.sin(u * 1.3 + v // 22) * np.sin(u / 9) > 0.2)
+        return np.where((abs(u + np.sin(v / 60)) < half[0]) & (abs(v) < half[1]), 215 - 150 * text, 110)
+
+    levels = render(scene, 1000, 1000, 1.3, fine=2) * np.linspace(0.6, 1, 1000)
+    found = mv.detect_lines(exposed(rng, levels + 4 * smeared_noise(rng, levels.shape, 2)))
+    middles = np.abs(turned(*found.centers.T, centre, angle)).T
+    for axis in range(2):
+        sides = (abs(middles[:, axis] - half[axis]) < 3) & (found.lengths > 1.8 * half[1 - axis])
+        assert sides.sum() == 2
+
+
+def test_a_lamps_glow_hides_no_disc_beyond_its_steep_part(rng):
+    true, (y, x) = one_per_cell(rng, 4, 3, 110, (12, 30)), np.mgrid[:330, :440]
+    distance = np.hypot(x - 220, y - 110)
+    glow = 3000 / (1 + (distance / 20) ** 2) + 65535 * (distance < 14)
+    levels = rng.normal(300 + 40 * cover(true, 440, 330, 1.3) + glow, 4)
+    found = mv.detect_circles(np.uint16(np.minimum(levels, 65535)))
+    assert tally(found, true[np.hypot(*(true[:, :2] - (220, 110)).T) > 130], 1)[0] == 0
