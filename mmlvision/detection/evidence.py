@@ -34,6 +34,7 @@ UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may
 BLOCK_SIDE = 2.0  # which is up to so many times as steep as that
 BLOCK_POWER = 4.0  # times its clarity: what such a line loses for each e-fold by which it is weaker
 SIDE = 0.819  # what each side of a stroke is worth to it: the two together must outdo either as a step
+BLURRED_SIDE = 0.75  # and to a step of a coarse layer, where blur has moved it off the stroke
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
 BLENDED_ERROR = 2.4  # square pixels more for each point of a line that has wholly blended
 SMALL_OUTLINE = 80.0  # ties: a longer polygon has sides that speak for it
@@ -93,12 +94,13 @@ def survey_members(points: Records, weights: Floats, shape: np.record, members: 
     """Fills in the members' errors and weights, and gives the shape the mass, variance and looks of all of them."""
     mass = spread = strength = sharpness = lightness = 0.0
     oval, closed, stroke, count = oval_of(shape), shape.kind != LINE, shape.gap != 0, len(members.points)
+    side = SIDE if stroke else BLURRED_SIDE if shape.layer else 1.0  # an outline is a stroke or a step, never both
     for index in range(count):
         point = points[uint32(members.points[index])]
         x, y = seen_by(shape, point)
         off, turn = misses(shape, oval, x, y, point)
         error, weight = off + LEVER**2 * turn, weights[uint32(members.points[index])]
-        weight *= (1 + point.inked) * (SIDE if stroke else 1.0) if closed else 1.0  # an outline is one or the other
+        weight *= (2 * side if point.inked else SIDE if stroke else 1.0) if closed else 1.0
         members.errors[index], members.weights[index] = error, weight
         mass, spread = mass + weight, spread + weight * error
         strength, sharpness = strength + point.strength, sharpness + point.sharpness

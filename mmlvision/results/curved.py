@@ -38,7 +38,7 @@ class Curved(Shapes):
         floors = np.array(np.broadcast_to(self._systematic_errors(), self.parameters.shape))
         if self.blurs is not None:  # gamma, clipping and blur move an outline alike all round, and leave its centre
             own, blurs = floors[:, :2], self.blurs[:, None]
-            floors[:, :2] = np.fmax(np.fmin(own, CENTER_BIAS * blurs), own - MOST_BIAS * blurs)
+            floors[:, :2] = np.fmax(np.fmin(own, CENTER_BIAS * blurs), np.sqrt(own**2 - (MOST_BIAS * blurs) ** 2))
         return roots(self._noises[:, None] * inverse_diagonals(self._information) + floors**2)
 
     @property
