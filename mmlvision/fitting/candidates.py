@@ -135,12 +135,13 @@ def assign(scene: Scene, found: Candidates, kinds: Records, states: Records, kep
 
 
 @kernel
-def selection_gains(scene: Scene, found: Candidates, kinds: Records, patches: Patches) -> Floats:
+def selection_gains(scene: Scene, found: Candidates, kinds: Records, patches: Patches, waived: float) -> Floats:
     """What each pair saves against the clutter, and REPEAT more. A patch alone then saves its evidence.
 
     Rivals for a point differ by their offsets and their shares of the points there, and not by their extents: those
     would pay for cutting up any shape whose density varies. A point's clutter is that round the patch under which it
-    saves most.
+    saves most, after its share of the price. It is dearer by the share of that price that is `waived`, which so helps
+    a patch against the clutter, but not against a rival.
     """
     gains, most, clutter = np.empty(len(found.terms)), np.empty(len(scene.points)), np.empty(len(scene.points))
     for point in range(len(most)):
@@ -148,14 +149,15 @@ def selection_gains(scene: Scene, found: Candidates, kinds: Records, patches: Pa
     for index in range(len(patches.states)):
         patch, last, base = patch_at(kinds, patches, index), 0.0, 0.0
         state, margin = patch.state, patch.state.evidence / patch.state.mass + patch.state.usual
+        each = state.price / state.mass
         shared = math.log1p((BAND - 1) * state.strays / state.mass) + roughness_price(patch) / state.mass
         for pair in range(uint64(found.pairs.starts[index]), uint64(found.pairs.starts[index + 1])):
             point, term = uint32(found.pairs.points[pair]), found.terms[pair]
             if term.sigma != last:
                 last, base = term.sigma, shared + patch.kind.codimension * math.log(term.sigma)
             gains[pair] = REPEAT - base - term.misfit
-            if margin - term.misfit > most[point]:
-                most[point], clutter[point] = margin - term.misfit, base + margin
+            if margin - each - term.misfit > most[point]:
+                most[point], clutter[point] = margin - each - term.misfit, base + margin + waived * each
     for pair in range(len(gains)):
         gains[pair] += clutter[uint32(found.pairs.points[pair])]
     return gains

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import TINY
+from mmlvision.arrays import TINY, Floats
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.bands import rung, rung_top, volume
@@ -22,6 +22,7 @@ from mmlvision.fitting.tree import list_around
 FEW = 8.0  # a curve of this many points looks twice as far past its ends, since their gaps are uneven
 FLANK_POINTS = 32  # the flanks are widened until they hold this many, which fixes their density within a fifth
 UNEVENNESS = 0.12  # the share by which real clutter's density differs from one strip to the next
+SHORT = 8.0  # nats that a round curve pays for each factor of e by which it falls short of the half that an eye sees
 MISSING = 7.0  # times ln(members): the nats that a round curve pays, at most, for its gaps
 
 
@@ -72,10 +73,21 @@ def follow(scene: Scene, work: Work, patch: Patch, rights: Rights) -> int:
 
 
 @part
+def lopsidedness(counts: Floats, closed: float) -> float:
+    """The nats that a point saves if the density round a curve peaks on one side, from the counts of its stretches."""
+    x = y = total = 0.0
+    for step in range(len(counts)):
+        angle = math.tau * closed * step / len(counts)
+        x, y, total = x + counts[step] * math.cos(angle), y + counts[step] * math.sin(angle), total + counts[step]
+    return (x * x + y * y) / total**2
+
+
+@part
 def measure_stretches(scene: Scene, work: Work, patch: Patch, count: int) -> None:
     """From the members in the band: a curve's density and white share, the length that they cover, and its gaps' price.
 
     Any three clumps, and many a pair of twigs, lie on a circle. So a round curve pays for what is missing of it.
+    Its density is even along its arc or, as on a stem that was scanned from one side, falls smoothly all the way round.
     """
     state, sums, length = patch.state, work.sums, max(patch.state.high[0] - patch.state.low[0], patch.state.sigma)
     bins, fine = min(count // STRETCH + 1, BINS), min(max(count // 3, 1), BINS)
@@ -99,6 +111,8 @@ def measure_stretches(scene: Scene, work: Work, patch: Patch, count: int) -> Non
         if patch.kind.sample == patch.kind.fewest:  # a flat arc that will not be prolonged may bend in its gap alone
             gaps += max(gaps - STRETCH, 0.0) * max(1 / (3 * closed) - 1, 0.0)
         state.price = gaps - 3 * (closed * math.log(count) + (1 - closed) * math.log(count / (8 * STRETCH)))
+        state.price += SHORT * max(-math.log(2 * closed), 0.0)
+        state.density = max(state.density, math.log(count * closed / length) + lopsidedness(sums[0, :bins], closed))
 
 
 @inlined

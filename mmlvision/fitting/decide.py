@@ -112,9 +112,9 @@ def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags,
         source = found = propose(Pass(scene, work, search, job.kinds, plan, marks), source, found)
     np.not_equal(scene.owners, owners, out=changed)
     eligible = patches.states["eligible"][:found] > 0
-    if job.plans or eligible[:settled].all() or (surfaces and job.rounds.stop):
+    if eligible[:settled].all() or (surfaces and job.rounds.stop):
         return patches.take(eligible).compact()
-    # The points of its tail may spoil a refit, and after a curve's last pass or a revision nothing would replace it.
+    # The points of its tail may spoil a refit, and nothing need replace a curve, or a surface in a revision.
     return joined([patches.take(eligible), kept.take(~eligible[:settled] & (kept.states["eligible"] > 0))])
 
 
@@ -134,8 +134,8 @@ def select(scene: Scene, work: Work, job: Job, patches: Patches, last: bool) -> 
     """
     patches.states["rim"] = RIM * usual_noise(patches.states)
     states, found = patches.states, candidates(scene, work, job.kinds, patches)
-    gains = selection_gains(scene, found, job.kinds, patches)
-    prices = states["price"] * (1 if last else LENIENT) + states["mass"] * REPEAT
+    gains = selection_gains(scene, found, job.kinds, patches, 0.0 if last else 1 - LENIENT)
+    prices = states["price"] + states["mass"] * REPEAT
     kept, savings = choose(found.pairs, gains, prices)
     # Several patches may be one shape, so a surplus is cut only after they are joined.
     if last and job.n and np.count_nonzero(kept & (counted := job.is_sought(patches))) < job.n:

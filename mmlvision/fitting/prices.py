@@ -53,7 +53,8 @@ def gain_over_clumps(scene: Scene, patch: Patch, members: Indices, floor: float)
     A slab through bushes and cars stands out from its empty flanks, but the clumps themselves describe it better.
     Rounding and scan lines make clumps thinner than they are, so `floor`, or the scan's or the user's noise, is added.
     """
-    d, probes, surface, total = scene.points.shape[1], min(len(members), STRETCH), patch.kind.axes == 2, 0.0
+    d, surface, total = scene.points.shape[1], patch.kind.axes == 2, 0.0
+    probes = min(len(members), STRETCH if surface else 3 * STRETCH)  # a curve's nodes are smaller, and vary more
     off, blur = patch.kind.codimension, GAUSSIAN_WIDTH * max(floor, scene.scan_noise, scene.noise)
     for index in range(probes):
         node = node_above(scene.tree, members[(2 * index + 1) * len(members) // (2 * probes)], 2 * surface)

@@ -11,8 +11,8 @@ from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
-from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Search, around_node, beyond, draw, thickest, within
-from mmlvision.fitting.patches import FREE, REVISED, Patch, core_width, mean_radius, patch_at
+from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Neighbourhood, Search, around_node, beyond, draw, thickest, within
+from mmlvision.fitting.patches import FREE, REVISED, Patch, core_width, is_segment, mean_radius, patch_at
 from mmlvision.fitting.prices import LENIENT, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
 from mmlvision.fitting.tree import list_around
@@ -150,6 +150,10 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
         if not (count or is_quick(scene, patch.kind)) and (state.white < SIMILAR or state.sigma > search.noisy):
             count = recast_part(this, earlier, patch, size)
             mass = float(count)
+        if not count and is_segment(earlier) and state.evidence < 2 * state.price:  # a chord may hide its arc's bend
+            listed = beyond(scene, work, search, earlier, size, 2 * state.reach).size
+            near = Neighbourhood(listed, 2 * state.reach, state.reach, 1.0, int64(0), flag(True))
+            count = best_trial(scene, work, search, patch, near, plan.radii)
     elif size > 2 * patch.kind.sample:
         if challenge >= 0:
             near = within(work, search, earlier, size, size // 3**challenge)
