@@ -11,7 +11,17 @@ from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
-from mmlvision.fitting.neighbours import NEIGHBOURS, WIDE_NODES, Neighbourhood, Search, around_node, beyond, draw, thickest, within
+from mmlvision.fitting.neighbours import (
+    NEIGHBOURS,
+    WIDE_NODES,
+    Neighbourhood,
+    Search,
+    around_node,
+    beyond,
+    draw,
+    thickest,
+    within,
+)
 from mmlvision.fitting.patches import FREE, REVISED, Patch, core_width, is_segment, mean_radius, patch_at
 from mmlvision.fitting.prices import LENIENT, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out

@@ -357,13 +357,35 @@ def test_stems_are_circles_and_clumps_of_leaves_are_not(rng):
     assert_rounds(mv.fit_circles(joined(parts, rng.uniform(-1, 6, (200, 2)))[0]), centers, radii, radii / 5)
 
 
+def test_an_oval_stem_that_is_denser_on_one_side_is_one_circle_however_it_is_turned(rng):
+    wrong = 0
+    for facing in rng.uniform(0, 7, 50):
+        angle = rng.vonmises(facing, 1.2, 130)
+        radius = 0.08 + 0.005 * np.cos(2 * angle + rng.uniform(0, 7))
+        stem = rng.normal(radius, 0.004)[:, None] * heading(angle)
+        found = mv.fit_circles(np.r_[stem, rng.uniform(-3, 3, (200, 2))])
+        wrong += len(found) != 1 or abs(found.parameters - [0, 0, 0.08]).max() > 0.015
+    assert wrong <= 2
+
+
+def test_small_half_circles_seldom_give_a_chord(rng):
+    """Posts before a planar lidar. Their middles are straight within the noise."""
+    chords = 0
+    for _ in range(20):
+        angles = rng.uniform(0, 7, (6, 1)) + np.arcsin(np.linspace(-0.98, 0.98, 40))
+        posts = 1.5 * heading(np.arange(6))[:, None] + 0.12 * heading(angles)
+        wall = np.c_[np.linspace(-4, 4, 400), np.full(400, 4)]
+        chords += len(mv.fit_lines(rng.normal(joined([*posts, wall])[0], 0.008))) - 1
+    assert 0 <= chords <= 2
+
+
 def test_twigs_on_either_side_of_a_stem_are_seldom_a_flat_arc(rng):
     """Any two such twigs lie on a circle within their noise."""
     false = 0
     for degrees in np.linspace(8, 30, 40):
         twigs = rng.uniform(0.3, 0.9, (2, 25, 1)) * heading(rng.uniform(0, 7) + np.radians([0, 180 - degrees]))[:, None]
         false += len(mv.fit_circles(joined(list(rng.normal(twigs, 0.012)), rng.uniform(-3, 3, (200, 2)))[0]))
-    assert false <= 6
+    assert false <= 4
 
 
 @pytest.mark.parametrize("count", [12, 16, 40])
