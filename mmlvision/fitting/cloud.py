@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
+from mmlvision.casts import uint64
+from mmlvision.compiling import lean
 from mmlvision.fitting.rounding import FEWEST_LEVELS, FINEST, lie_on_faces, rounding_steps
 from mmlvision.storing import stored
 from mmlvision.threads import share
@@ -29,6 +31,14 @@ class Cloud(NamedTuple):
     least_noise: float = 0.0
 
 
+@lean
+def move_inward(points: Floats, origin: Floats, size: float) -> None:
+    """NumPy is several times as slow along short rows."""
+    for column in range(uint64(points.shape[1])):
+        for point in range(uint64(len(points))):
+            points[point, column] = (points[point, column] - origin[column]) / size
+
+
 @stored
 class Frame(NamedTuple):
     """The coordinates in which the search works. Survey coordinates have seven digits before the point."""
@@ -38,8 +48,8 @@ class Frame(NamedTuple):
     columns: Indices  # those that it looks at
 
     def inward(self, points: Floats) -> Floats:
-        moved = np.subtract(points, self.origin, dtype=np.float64, order="C")
-        moved /= self.size
+        moved = np.array(points, np.float64, order="C")
+        move_inward(moved, self.origin, self.size)
         return moved if len(self.columns) == len(self.origin) else moved.take(self.columns, 1)
 
     def inward_rows(self, points: Floats, rows: Indices) -> Floats:
@@ -103,7 +113,8 @@ def are_usable(cloud: Cloud) -> Any:
     """Whether each row is not missing and has some weight, or simply True."""
     usable = True if cloud.weights is None else cloud.weights > 0
     if np.isnan(cloud.points.min(initial=0)):
-        usable &= np.einsum("ij->i", np.isnan(cloud.points)) == 0  # far faster than `any` along short rows
+        for column in cloud.points.T:  # far faster than `any` along short rows
+            usable &= column == column
     return usable
 
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.casts import uint32, uint64
+from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.cloud import POOL, draw_pool, rows_of
 from mmlvision.fitting.patches import CORE
 from mmlvision.fitting.scene import BINS, clear
-from mmlvision.sets.plane import offset
 from mmlvision.storing import stored
 
 SEAM_NATS = 16.0  # the price of a seam. A gap that lacks so many members saves as much
@@ -118,10 +117,11 @@ def best_cut(sums: Floats, on: Places, off: Places, least_width: float) -> Cut:
 
 @lean
 def list_near(points: Floats, plane: Floats, depth: float, rows: Indices) -> int:
-    count = 0
-    for point in range(len(points)):
+    count, (x, y, z) = 0, (plane[3], plane[4], plane[5])
+    level = plane[0] * x + plane[1] * y + plane[2] * z
+    for point in range(uint64(len(points))):
         rows[uint64(count)] = point
-        count += abs(offset(points, uint32(point), plane)) < depth
+        count += abs(points[point, 0] * x + points[point, 1] * y + points[point, 2] * z - level) < depth
     return count
 
 

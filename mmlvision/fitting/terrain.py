@@ -74,7 +74,7 @@ def products_of(points: Floats) -> Floats:
 
 def planes_of(moments: Floats) -> tuple[Floats, Floats]:
     """For each row of moments: the best plane, as a normal and minus its level, and the variance about it."""
-    means = moments.reshape(-1, 4, 4) / (moments[:, -1, None, None] + TINY)
+    means = moments.reshape(-1, 4, 4) / (moments.reshape(-1, 4, 4)[:, 3:, 3:] + TINY)
     variances, axes = np.linalg.eigh(means[:, :3, :3] - means[:, :3, 3:] * means[:, 3:, :3])
     return np.column_stack([axes[:, :, 0], -np.einsum("ij,ij->i", axes[:, :, 0], means[:, :3, 3])]), variances[:, 0]
 
@@ -123,21 +123,23 @@ def bands_of(points: Floats, width: float, least: float) -> tuple[list[Floats], 
 
 def band_width(points: Floats, states: Records, usual: float, union: Any, shape: Floats) -> float:
     """That of a sheet's bands; or 0 if it is smooth enough to be one plane, which its greatest union then becomes."""
-    (whole,), (variance,) = planes_of(products_of(points[:: len(points) // SAMPLE + 1]).sum(0)[None])
+    step = len(points) // SAMPLE + 1
+    sample, nexts = np.c_[points[:-1:step], np.ones(len(points[:-1:step]))], points[1::step]
+    (whole,), (variance,) = planes_of(moments := sample.T @ sample)
     white = math.exp(np.average(np.log(states["sigma"] ** 2 * states["white"]), weights=states["mass"]))
-    offsets = points @ whole[:3] + whole[3]
+    offsets, middle = sample @ whole, moments[3, :3] / len(sample)
     # Points that follow each other are neighbours. Their differences do not depend on where the patches end.
-    noise = max(np.median(abs(np.diff(offsets))) / MEDIAN / math.sqrt(2), math.sqrt(white))
+    noise = max(np.median(abs(nexts @ whole[:3] + whole[3] - offsets)) / MEDIAN / math.sqrt(2), math.sqrt(white))
     # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
     width = max(HALF_WIDTH * math.sqrt(usual * noise), WIDTH * math.sqrt(white))
     typical = np.median(abs(offsets)) / MEDIAN  # a rounded rim is no roughness
-    size = math.sqrt(points.var(0).sum())
+    size = math.sqrt(moments[:3, :3].trace() / len(sample) - middle @ middle)
     # A floor may be measured far more finely than it is flat. Most of it is then one group already, by its tolerance.
     warped = width < FINE * size and variance < (FLATTEST * size) ** 2 and union["mass"] > MOST * states["mass"].sum()
     if typical**2 - white > (ROUGHEST * width) ** 2 and not warped:
         return width
     union["white"], union["mass"] = white / max(variance, white), states["mass"].sum()
-    shape[:6] = *points.mean(0), *whole[:3]
+    shape[:6] = *middle, *whole[:3]
     return 0.0
 
 
