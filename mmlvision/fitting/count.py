@@ -28,7 +28,7 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     groups, unions = join_pieces(scene, job.kinds, patches, (int(job.sought.argmax()), job.n))
     planar = scene.points.shape[1] == job.kinds["freedoms"][0] == 3
     uncounted = planar and job.sought[0] and setting.options.clutter and not job.n
-    bands, divided = find_ground(scene, patches, groups, unions) if uncounted else ([], np.zeros(count, bool))
+    bands, divided = find_ground(found.choice, found.pool, groups, unions) if uncounted else ([], np.zeros(count, bool))
     bits, kinds = np.bincount(groups, savings, count) / math.log(2), unions.states["kind"]
     shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
     if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices, Records
+from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.fitting.cloud import (
     POOL,
     Cloud,
@@ -129,6 +129,7 @@ class Found(NamedTuple):
     choice: Choice  # of all the patches, with the points that they hold
     atlas: Atlas
     labels: Labels
+    pool: Floats  # the points that were searched first, in the order of their tree
 
 
 def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
@@ -152,7 +153,7 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
         choice = Choice(scene, choice.patches.take(kept), choice.savings[kept] / share_drawn)
     atlas = Atlas(frame, families, Chart(scene.tree.nodes, choice.patches.compact(), 0))
     choice.patches.states["mass"] /= share_drawn  # from here on, as in the whole cloud
-    found = Found(choice, atlas, atlas.label(cloud, options))
+    found = Found(choice, atlas, atlas.label(cloud, options), scene.points)
     return search_rest(setting, found) if (share_drawn < 1 or len(scene.points) < len(rows)) and not plain else found
 
 
@@ -188,7 +189,7 @@ def search_rest(setting: Setting, pooled: Found) -> Found:
         return pooled
     atlas = replace(pooled.atlas, parts=nodes, charts=tuple(charts))
     atlas.label_rest(cloud, labels, setting.options)
-    return Found(combined(choices), atlas, labels)
+    return Found(combined(choices), atlas, labels, pooled.pool)
 
 
 def combined(choices: list[Choice]) -> Choice:

@@ -2,7 +2,8 @@
 
 So rough planes that run smoothly into each other are taken together, and then divided by a rule that does not depend on
 the search: the band that holds most points comes first, and so on with the rest. What the great bands leave stays in
-its own facets.
+its own facets. Which points the sheet holds is still up to the search, so the greatest sheet's bands are sought among
+all the points of the pool.
 """
 
 import math
@@ -11,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats, Indices, Records
-from mmlvision.fitting.decide import usual_noise
+from mmlvision.fitting.decide import Choice, usual_noise
 from mmlvision.fitting.merge import WARP
 from mmlvision.fitting.patches import BAND, FREE, Patches
 from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scans import FOLLOWING
 from mmlvision.fitting.scene import SIMILAR, Scene
 from mmlvision.fitting.surfaces import WIDTH
@@ -104,21 +106,43 @@ def fullest_band(points: Floats, width: float) -> Floats:
     return planes[0]
 
 
-def bands_of(points: Floats, width: float, least: float) -> tuple[list[Floats], Indices]:
+def bands_of(points: Floats, width: float, least: float, pool: Floats | None = None) -> tuple[list[Floats], Indices]:
     """The fullest bands in turn, while they hold `least` points; and the rows that none holds.
 
+    They are sought among the `pool` if one is given, for as long as they then belong to these points.
     Most neighbours of a band's points must follow it. Otherwise it is a slice through bushes, such as a lidar's ring.
     """
     bands, rows = [], np.arange(len(points))
     while len(rows) >= least:
-        plane = fullest_band(points.take(rows, 0), width)
+        plane = fullest_band(points.take(rows, 0) if pool is None else pool, width)
         distances = abs(points @ plane[:3] + plane[3])
         inside = distances[rows] < width
-        if np.count_nonzero(inside) < least or np.mean(distances[rows[inside] - 1] < 2 * width) < FOLLOWING:
+        if np.count_nonzero(inside) >= least and np.mean(distances[rows[inside] - 1] < 2 * width) >= FOLLOWING:
+            bands.append(np.append(plane[:3], [-plane[3] - width, -plane[3] + width]))
+            rows = rows[~inside]
+            pool = None if pool is None else pool.compress(abs(pool @ plane[:3] + plane[3]) >= width, 0)
+        elif pool is None:
             break
-        bands.append(np.append(plane[:3], [-plane[3] - width, -plane[3] + width]))
-        rows = rows[~inside]
+        else:
+            pool = None
     return bands, rows
+
+
+def step_noise(steps: Floats) -> float:
+    """From the differences between the offsets of neighbours, which do not depend on where the patches end."""
+    return float(np.median(abs(steps))) / MEDIAN / math.sqrt(2) if len(steps) else 0.0
+
+
+def ground_of(pool: Floats, nodes: Records) -> tuple[Floats, float]:
+    """The pool's fullest band, and the width that the noise about it gives. The search has no say in either."""
+    leaves = np.sort(nodes["thickness"][len(nodes) // 2 :])
+    width = HALF_WIDTH * leaves[len(leaves) // 4] + FINEST  # too narrow: a few points lie close to their own plane
+    plane = fullest_band(pool, 2 * width)
+    offsets = pool @ plane[:3] + plane[3]
+    steps, distances = np.diff(offsets), np.maximum(abs(offsets[1:]), abs(offsets[:-1]))
+    for _ in range(STEPS):
+        width = HALF_WIDTH * step_noise(steps[distances < BAND * width])
+    return plane, width
 
 
 def band_width(points: Floats, states: Records, usual: float, union: Any, shape: Floats) -> float:
@@ -128,8 +152,7 @@ def band_width(points: Floats, states: Records, usual: float, union: Any, shape:
     (whole,), (variance,) = planes_of(moments := sample.T @ sample)
     white = math.exp(np.average(np.log(states["sigma"] ** 2 * states["white"]), weights=states["mass"]))
     offsets, middle = sample @ whole, moments[3, :3] / len(sample)
-    # Points that follow each other are neighbours. Their differences do not depend on where the patches end.
-    noise = max(np.median(abs(nexts @ whole[:3] + whole[3] - offsets)) / MEDIAN / math.sqrt(2), math.sqrt(white))
+    noise = max(step_noise(nexts @ whole[:3] + whole[3] - offsets), math.sqrt(white))
     # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
     width = max(HALF_WIDTH * math.sqrt(usual * noise), WIDTH * math.sqrt(white))
     typical = np.median(abs(offsets)) / MEDIAN  # a rounded rim is no roughness
@@ -143,8 +166,9 @@ def band_width(points: Floats, states: Records, usual: float, union: Any, shape:
     return 0.0
 
 
-def find_ground(scene: Scene, patches: Patches, groups: Indices, unions: Patches) -> tuple[list[Band], Flags]:
+def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) -> tuple[list[Band], Flags]:
     """Makes one group of each sheet that is one plane. Returns the bands of the others, and which groups those are."""
+    scene, patches, _ = choice
     rough = (patches.states["white"] < SIMILAR) & (unions.states["kind"][groups] == 0)
     bands, divided = list[Band](), np.zeros(len(groups), bool)
     if patches.states["mass"][rough].sum() < LEAST_POINTS:
@@ -158,7 +182,13 @@ def find_ground(scene: Scene, patches: Patches, groups: Indices, unions: Patches
         if not width:
             groups[own] = sheet
             continue
-        great, rest = bands_of(points, width, max(GREAT * len(rows), LEAST_POINTS))
+        least, guide = max(GREAT * len(rows), LEAST_POINTS), None
+        if sheet == held.sizes.argmax():
+            plane, common = ground_of(pool, scene.tree.nodes)
+            wide = common > WIDTH * usual  # or most neighbours were rounded to one level
+            if wide and np.count_nonzero(abs(points @ plane[:3] + plane[3]) < common) > least:
+                width, guide = common, pool
+        great, rest = bands_of(points, width, least, guide)
         bands += [Band(sheet, parts, plane) for plane in great]
         divided[parts], owners = True, groups[scene.owners[rows[rest]]]
         for part in parts:

@@ -308,6 +308,19 @@ def test_rolling_ground_is_thin_planes_and_the_same_level_field_however_it_is_tu
     assert np.mean((one.labels == 0) == (other.labels == 0)) > 0.93
 
 
+@pytest.mark.parametrize("decimals", [1, 6])
+def test_hilly_ground_among_bushes_is_the_same_thin_planes_for_any_random_state(rng, decimals):
+    x, y = rng.uniform(0, 200, (2, 25_000))
+    bushes = rng.exponential(2, len(x)) * (rng.random(len(x)) < 0.2)
+    heights = np.sin(x / 30 + rng.uniform(0, 7)) * np.cos(y / 40) + bushes
+    points = np.c_[x, y, rng.normal(heights, 0.03).round(decimals)]
+    one, other = (mv.fit_planes(points, random_state=k) for k in range(2))
+    greatest = one.counts.argmax()
+    both = np.bincount(other.labels[one.labels == greatest] + 1)[1:]
+    assert both.max() > 0.9 * max(one.counts[greatest], other.counts[both.argmax()])
+    assert 0.03 < one.rms[greatest] < 6 * max(0.03, 10.0**-decimals / 2)  # no terrace, and no slab
+
+
 @pytest.mark.parametrize("sag", [0.005, 0.02])
 def test_a_finely_measured_floor_that_sags_is_one_plane(rng, sag):
     points, truth = joined(sampled(rng, box(np.zeros(3), [8, 6, 3])[::2], 9000))
