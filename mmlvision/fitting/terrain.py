@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Flags, Floats, Indices, Records
+from mmlvision.arrays import Flags, Floats, Indices, Records
+from mmlvision.casts import uint64
+from mmlvision.compiling import lean
 from mmlvision.fitting.decide import Choice, usual_noise
 from mmlvision.fitting.merge import WARP
 from mmlvision.fitting.patches import BAND, FREE, Patches
@@ -20,6 +22,7 @@ from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scans import FOLLOWING
 from mmlvision.fitting.scene import SIMILAR, Scene
 from mmlvision.fitting.surfaces import WIDTH
+from mmlvision.sets.moments import least_axis
 from mmlvision.sets.pairs import Pairs
 
 SMOOTH = math.cos(math.radians(10))  # rough planes that meet at a smaller angle have no crease between them
@@ -68,41 +71,53 @@ def smooth_sheets(scene: Scene, patches: Patches, groups: Indices, unions: Patch
     return sheets
 
 
-def products_of(points: Floats) -> Floats:
-    """(n, 16): their sums over some points are the moments that fix a plane."""
-    terms = np.vstack([points.T, np.ones(len(points))])
-    return (terms[:, None] * terms).reshape(16, -1).T
+def planes_of(points: Floats) -> tuple[Floats, Floats]:
+    """For each set of points (k, n, 3): the best plane, as a normal and minus its level, and the variance about it."""
+    middles = np.einsum("kni->ki", points) / points.shape[1]
+    rays = points - middles[:, None]
+    variances, axes = np.linalg.eigh(rays.swapaxes(1, 2) @ rays / points.shape[1])
+    return np.column_stack([axes[:, :, 0], -(axes[:, :, 0] * middles).sum(1)]), variances[:, 0]
 
 
-def planes_of(moments: Floats) -> tuple[Floats, Floats]:
-    """For each row of moments: the best plane, as a normal and minus its level, and the variance about it."""
-    means = moments.reshape(-1, 4, 4) / (moments.reshape(-1, 4, 4)[:, 3:, 3:] + TINY)
-    variances, axes = np.linalg.eigh(means[:, :3, :3] - means[:, :3, 3:] * means[:, 3:, :3])
-    return np.column_stack([axes[:, :, 0], -np.einsum("ij,ij->i", axes[:, :, 0], means[:, :3, 3])]), variances[:, 0]
-
-
-def nearness(planes: Floats, products: Floats, width: float) -> Floats:
-    """(planes, points): 1 on a plane, and falling as a parabola to 0 at `width` from it."""
-    return np.maximum(1 - (planes @ products[:, 12:].T / width) ** 2, 0)
+@lean
+def settle(columns: Floats, planes: Floats, width: float, holdings: Floats, scatter: Floats) -> None:
+    """Moves each plane toward where most of the points (3, n) lie, by Tukey's weights, and notes how many do."""
+    for turn in range(STEPS * len(planes)):
+        plane = planes[turn // STEPS]
+        a, b, c, d = plane[0] / width, plane[1] / width, plane[2] / width, plane[3] / width
+        held = mass = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
+        for point in range(uint64(columns.shape[1])):
+            x, y, z = columns[0, point], columns[1, point], columns[2, point]
+            near = max(1 - (a * x + b * y + c * z + d) ** 2, 0.0)
+            weight = near * near
+            u, v, w = weight * x, weight * y, weight * z
+            held, mass, sx, sy, sz = held + weight * near, mass + weight, sx + u, sy + v, sz + w
+            xx, xy, xz, yy, yz, zz = xx + u * x, xy + u * y, xz + u * z, yy + v * y, yz + v * z, zz + w * z
+        holdings[turn // STEPS] = held
+        if mass > 3:  # fewer fix no plane
+            x, y, z = sx / mass, sy / mass, sz / mass
+            scatter[0, 0], scatter[1, 0], scatter[1, 1] = xx - sx * x, xy - sx * y, yy - sy * y
+            scatter[2, 0], scatter[2, 1], scatter[2, 2] = xz - sx * z, yz - sy * z, zz - sz * z
+            least_axis(scatter, plane[:3])
+            plane[3] = -(plane[0] * x + plane[1] * y + plane[2] * z)
 
 
 def fullest_band(points: Floats, width: float) -> Floats:
-    """The plane that most points lie near, by Tukey's weights.
+    """The plane that most points lie near.
 
     Each start passes through three stretches of the points. None comes from the search, so neither does the result.
     """
-    products = products_of(points[:: len(points) // SAMPLE + 1])
-    planes, variance = planes_of(products.sum(0)[None])
+    sample = points[:: len(points) // SAMPLE + 1]
+    planes, variance = planes_of(sample[None])
     if variance[0] < (ROUGHEST * width) ** 2:
         return planes[0]
-    stretches = np.add.reduceat(products, np.arange(0, len(products), STRETCH))
+    stretches = sample[: len(sample) // STRETCH * STRETCH].reshape(-1, STRETCH, 3)
     picks = np.random.default_rng(0).integers(len(stretches), size=(3, min(STARTS, 2 * len(stretches))))
-    planes = np.vstack([planes, planes_of(stretches[picks].sum(0))[0]])
+    planes = np.vstack([planes, planes_of(stretches[picks.T].reshape(-1, 3 * STRETCH, 3))[0]])
     while len(planes) > 1:  # the better half goes on, among twice as many points
-        some = products[:: len(planes) // CONTENDERS + 1]
-        for _ in range(STEPS):
-            planes = planes_of((near := nearness(planes, some, width)) ** 2 @ some)[0]
-        planes = planes[np.argsort(-(near**2 * near).sum(1))[: len(planes) // 2]]
+        holdings = np.empty(len(planes))
+        settle(sample[:: len(planes) // CONTENDERS + 1].T.copy(), planes, width, holdings, np.empty((3, 3)))
+        planes = planes[np.argsort(-holdings)[: len(planes) // 2]]
     return planes[0]
 
 
@@ -114,6 +129,7 @@ def bands_of(points: Floats, width: float, least: float, pool: Floats | None = N
     """
     bands, rows = [], np.arange(len(points))
     while len(rows) >= least:
+        pool = None if pool is None or len(pool) < LEAST_POINTS else pool
         plane = fullest_band(points.take(rows, 0) if pool is None else pool, width)
         distances = abs(points @ plane[:3] + plane[3])
         inside = distances[rows] < width
@@ -148,15 +164,15 @@ def ground_of(pool: Floats, nodes: Records) -> tuple[Floats, float]:
 def band_width(points: Floats, states: Records, usual: float, union: Any, shape: Floats) -> float:
     """That of a sheet's bands; or 0 if it is smooth enough to be one plane, which its greatest union then becomes."""
     step = len(points) // SAMPLE + 1
-    sample, nexts = np.c_[points[:-1:step], np.ones(len(points[:-1:step]))], points[1::step]
-    (whole,), (variance,) = planes_of(moments := sample.T @ sample)
+    sample, nexts = points[:-1:step], points[1::step]
+    (whole,), (variance,) = planes_of(sample[None])
     white = math.exp(np.average(np.log(states["sigma"] ** 2 * states["white"]), weights=states["mass"]))
-    offsets, middle = sample @ whole, moments[3, :3] / len(sample)
-    noise = max(step_noise(nexts @ whole[:3] + whole[3] - offsets), math.sqrt(white))
+    offsets, middle = sample @ whole[:3] + whole[3], np.einsum("ni->i", sample) / len(sample)
+    noise = max(step_noise((nexts - sample) @ whole[:3]), math.sqrt(white))
     # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
     width = max(HALF_WIDTH * math.sqrt(usual * noise), WIDTH * math.sqrt(white))
     typical = np.median(abs(offsets)) / MEDIAN  # a rounded rim is no roughness
-    size = math.sqrt(moments[:3, :3].trace() / len(sample) - middle @ middle)
+    size = math.sqrt(((sample - middle) ** 2).sum() / len(sample))
     # A floor may be measured far more finely than it is flat. Most of it is then one group already, by its tolerance.
     warped = width < FINE * size and variance < (FLATTEST * size) ** 2 and union["mass"] > MOST * states["mass"].sum()
     if typical**2 - white > (ROUGHEST * width) ** 2 and not warped:
