@@ -45,10 +45,11 @@ def say_of(layers: Records, shape: np.record) -> float:
 
 @inlined
 def yield_to_finer(layers: Records, shape: np.record, members: Indices, gains: Floats, census: Census) -> None:
-    """A row of beads blurs into one edge. It gains nothing where a finer layer shows outlines of half its size."""
-    half = shape.a * layers[shape.layer].scale / 2
+    """A row of beads blurs into one edge. It gains nothing where a finer layer shows outlines of half its size, unless
+    they are mere grain to its pixels."""
+    pixel = layers[shape.layer].scale
     for index in range(len(members)):
-        if 0 < census.finer[uint32(members[index])] < half:
+        if pixel < census.finer[uint32(members[index])] < shape.a * pixel / 2:
             shape.gain, gains[index] = shape.gain - gains[index], 0.0
 
 
