@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -67,6 +68,11 @@ def inlined(function: Function) -> Function:
 def step(function: Function) -> Function:
     """A `part` that may make and return arrays. A call from Python takes microseconds, so one kernel runs several."""
     return cast(Function, Part(function, _nrt=True))
+
+
+def as_step(compiled: Function) -> Function:
+    """A kernel's function as a `step`. A kernel that called the kernel itself would compile it twice."""
+    return step(inspect.unwrap(compiled))
 
 
 def template(function: Function) -> Function:

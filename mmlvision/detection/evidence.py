@@ -7,18 +7,18 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32
-from mmlvision.compiling import inlined, kernel, lean, part
+from mmlvision.compiling import inlined, part, step
+from mmlvision.crew import jobs_for, spread
 from mmlvision.detection.corners import left_by_corners
 from mmlvision.detection.filling import share_filled
 from mmlvision.detection.proposals import LINE, SPECK, Proposals, oval_of, seen_by, share_in_view
 from mmlvision.detection.proposers.gathering import deviation
-from mmlvision.edges.find import JOB_POINTS, Edges, is_faint
+from mmlvision.edges.find import JOB_POINTS, Edges, batch_of, is_faint
 from mmlvision.edges.subpixel import TIE
 from mmlvision.edges.thresholds import LEAST_NOISE
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
 from mmlvision.sets.pairs import Pairs
-from mmlvision.threads import cuts, share
 
 LEVER = 1.65  # pixels per radian: noise turns a normal by a little over half as much as it moves the point
 CHAIN = 0.515  # pixels: how well a free-form chain predicts its next point
@@ -64,7 +64,7 @@ class Members(NamedTuple):
     weights: Floats
 
 
-@kernel
+@step
 def weigh_points(edges: Edges) -> tuple[Floats, Records]:
     """The two sides of a stroke show one shape, so each is half the evidence. Also looks up the finer layers."""
     weights, finer = np.empty(len(edges.points), np.float64), np.zeros(len(edges.points), FINER)
@@ -92,7 +92,7 @@ def misses(shape: np.record, oval: Oval, x: float, y: float, point: np.record) -
 @part
 def survey_members(points: Records, weights: Floats, shape: np.record, members: Members) -> None:
     """Fills in the members' errors and weights, and gives the shape the mass, variance and looks of all of them."""
-    mass = spread = strength = sharpness = lightness = 0.0
+    mass = squares = strength = sharpness = lightness = 0.0
     oval, closed, stroke, count = oval_of(shape), shape.kind != LINE, shape.gap != 0, len(members.points)
     side = SIDE if stroke else BLURRED_SIDE if shape.layer else 1.0  # an outline is a stroke or a step, never both
     for index in range(count):
@@ -102,11 +102,11 @@ def survey_members(points: Records, weights: Floats, shape: np.record, members: 
         error, weight = off + LEVER**2 * turn, weights[uint32(members.points[index])]
         weight *= (2 * side if point.inked else SIDE if stroke else 1.0) if closed else 1.0
         members.errors[index], members.weights[index] = error, weight
-        mass, spread = mass + weight, spread + weight * error
+        mass, squares = mass + weight, squares + weight * error
         strength, sharpness = strength + point.strength, sharpness + point.sharpness
         light = (oval.x - point.x) * point.nx + (oval.y - point.y) * point.ny if closed else point.gap
         lightness += (light > 0) - (light < 0)
-    shape.mass, shape.variance, shape.strength = mass, spread / (2 * mass), strength / count
+    shape.mass, shape.variance, shape.strength = mass, squares / (2 * mass), strength / count
     shape.blur, shape.lightness = math.sqrt(count / sharpness), np.sign(shape.gap) if stroke else lightness / count
 
 
@@ -151,11 +151,11 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
     """Learns a shape's roughness from the points that gain by it, and what they gain over a step of a chain."""
     floor, free_form = FLOOR**2, 1 + 2 * math.log(CHAIN) + CLARITY * math.log(min(shape.strength, STEEPEST) / plain)
     shape.variance = max(shape.variance, floor)
-    limit, held, spread, gain = 2 * shape.variance * (free_form - least_cost(shape)), TINY_MASS, TINY_MASS, 0.0
+    limit, held, squares, gain = 2 * shape.variance * (free_form - least_cost(shape)), TINY_MASS, TINY_MASS, 0.0
     for index in range(len(members.points)):
         weight = members.weights[index] * (members.errors[index] < limit)
-        held, spread = held + weight, spread + weight * members.errors[index]
-    shape.mass, shape.variance = held, max(spread / (2 * held), floor)
+        held, squares = held + weight, squares + weight * members.errors[index]
+    shape.mass, shape.variance = held, max(squares / (2 * held), floor)
     most, slope = free_form - least_cost(shape), 1 / (2 * shape.variance)
     untraced = max(shape.extent / held - 1, 0.0) * shape.b / (shape.b + SOLID_BLURS * shape.blur)
     more = 1 + SOLID * shape.filled**2 * untraced / math.sqrt(max(most - 1, 0.5))  # its points share that gain
@@ -163,7 +163,7 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
     for index in range(len(members.points)):
         members.errors[index] = members.weights[index] * max(most - slope * members.errors[index], 0.0)
         gain += members.errors[index]
-    purity = floor / max(spread / (2 * held), PUREST**2)
+    purity = floor / max(squares / (2 * held), PUREST**2)
     pure = shape.kind != LINE and purity > 1 and gain and (shape.b > SPECK or not shape.layer)
     shape.gain = gain + PURITY * math.log(purity) if pure else gain
 
@@ -189,7 +189,18 @@ def weigh_shape(edges: Edges, weights: Floats, finer: Records, shape: np.record,
     fit_roughness(shape, own, plain)
 
 
-@lean
+@spread
+def weigh_batch(
+    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, hexagons: bool, count: int, job: int
+) -> None:
+    (shapes, (starts, points)), scratch = proposals, np.empty(len(edges.points), np.float64)
+    first, stop = batch_of(starts, count, job)
+    weigh_shapes(
+        edges, Proposals(shapes[first:stop], Pairs(starts[first:], points)), evidence, finer, scratch, hexagons
+    )
+
+
+@part
 def weigh_shapes(
     edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, scratch: Floats, hexagons: bool
 ) -> None:
@@ -200,14 +211,10 @@ def weigh_shapes(
         weigh_shape(edges, evidence.weights, finer, shapes[index], members, hexagons)
 
 
-def weigh_evidence(edges: Edges, proposals: Proposals, hexagons: bool, threads: int) -> Evidence:
+@step
+def weigh_evidence(board: Indices, edges: Edges, proposals: Proposals, hexagons: bool) -> Evidence:
     """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
-    (shapes, (starts, points)), (weights, finer) = proposals, weigh_points(edges)
-    evidence = Evidence(np.empty(len(points)), weights)
-
-    def weigh(job: tuple[int, int]) -> None:
-        some = Proposals(shapes[job[0] : job[1]], Pairs(starts[job[0] : job[1] + 1], points))
-        weigh_shapes(edges, some, evidence, finer, np.empty(len(weights)), hexagons)
-
-    share(weigh, cuts(len(shapes), math.sqrt(len(points) / JOB_POINTS)), threads)
+    (weights, finer), size = weigh_points(edges), len(proposals.pairs.points)
+    evidence, count = Evidence(np.empty(size, np.float64), weights), jobs_for(size, JOB_POINTS)
+    weigh_batch(board, count, (edges, proposals, evidence, finer, hexagons, count))
     return evidence

@@ -7,26 +7,28 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import as_step, inlined, kernel, part, step
+from mmlvision.crew import crew, jobs_for, spread
 from mmlvision.detection.evidence import FLOOR, Evidence, Members, survey_members
 from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, oval_of, place, seen_by, seen_from
 from mmlvision.detection.select import Winners
-from mmlvision.edges.find import Edges
+from mmlvision.edges.find import JOB_POINTS, Edges, batch_of
 from mmlvision.learning.assignment import cheapest, hard_weights, soft_weights
-from mmlvision.learning.model import Method
 from mmlvision.options import Options
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.circle import Circle
+from mmlvision.sets.descent import copy_row
 from mmlvision.sets.ellipse import Ellipse
-from mmlvision.sets.line import Line
+from mmlvision.sets.line import refit_lines
 from mmlvision.sets.line import start as start_line
 from mmlvision.sets.pairs import Pairs
-from mmlvision.threads import cuts, share
 
 TRUST = 0.5  # share of its error that one step may promise unchecked: proposals start close to their best fit
-FAMILIES = (Line(), Circle().trusting(TRUST), Ellipse().trusting(TRUST))  # by a proposal's kind
-JOB_PAIRS = (100_000, 40_000, 4_000)  # whose refit outweighs a thread's hand-off, likewise
+CHEAPEST, HARD_WEIGHTS, SOFT_WEIGHTS = map(as_step, (cheapest, hard_weights, soft_weights))
+REFIT_LINES, REFIT_CIRCLES, REFIT_ELLIPSES = map(
+    as_step, (refit_lines, Circle.kernels.descend, Ellipse.kernels.descend)
+)
 CLUTTER = 1.85  # nats for a point that its shape sheds: a clean shape's is then 0.8 of the chosen layer's pixels off
 FINEST = 0.15  # pixels: the least roughness of a line as it is measured, so that a clean one sheds its bent ends
 INSISTENCE = 3.0  # nats more, for a shape that is there only to make up the user's count,
@@ -114,23 +116,20 @@ def level_out(points: Records, line: np.record, members: Members, places: Floats
         )
 
 
-@kernel
-def start_from(edges: Edges, weights: Floats, shapes: Records, pairs: Pairs, savings: Floats) -> Start:
-    size, lines = len(pairs.points), 0
-    while lines < len(shapes) and shapes[lines].kind == LINE:
-        lines += 1
-    places, levelled, slots = np.empty((size, 2)), np.empty((pairs.starts[lines], 2)), np.empty(size, np.int32)
-    start = Start(np.empty((len(shapes), 5)), places, levelled, np.empty(size), np.empty(size), slots)
-    fill_start(edges, weights, Proposals(shapes, pairs), savings, start, np.empty((6, 6)))
-    return start
+@spread
+def start_batch(
+    edges: Edges, weights: Floats, chosen: Proposals, savings: Floats, start: Start, count: int, job: int
+) -> None:
+    first, stop = batch_of(chosen.pairs.starts, count, job)
+    fill_start(edges, weights, chosen, savings, start, range(first, stop), np.empty((6, 6), np.float64))
 
 
 @part
 def fill_start(
-    edges: Edges, weights: Floats, chosen: Proposals, savings: Floats, start: Start, scratch: Floats
+    edges: Edges, weights: Floats, chosen: Proposals, savings: Floats, start: Start, some: range, scratch: Floats
 ) -> None:
     (shapes, (starts, members)), (rows, places, levelled, costs, trust, slots) = chosen, start
-    for index in range(len(shapes)):
+    for index in some:
         shape, own, row = shapes[index], slice(starts[index], starts[index + 1]), rows[index]
         moved = edges.points[members[own.start]].layer != shape.layer
         if moved:
@@ -152,41 +151,68 @@ def fill_start(
             row[2], row[3], row[4] = shape.a, shape.b, math.atan2(shape.sin, shape.cos)
 
 
-def assign(pairs: Pairs, costs: Floats, ties: Floats, method: Method) -> Floats:
+@step
+def shares_of(pairs: Pairs, costs: Floats, ties: Floats, soft: bool) -> Floats:
     """Each pair's share of its point's ties. The costs are less that of the clutter."""
-    if method == "hci":
-        return hard_weights(*pairs, cheapest(*pairs, costs, np.zeros(len(ties)))[0], ties)
-    clutter = np.zeros(len(ties))
-    return soft_weights(pairs.points, costs, clutter, cheapest(*pairs, costs, clutter)[1], ties, 1.0)[0]
+    clutter = np.zeros(len(ties), np.float64)
+    labels, least = CHEAPEST(pairs.starts, pairs.points, costs, clutter)
+    if soft:
+        return SOFT_WEIGHTS(pairs.points, costs, clutter, least, ties, 1.0)[0]
+    return HARD_WEIGHTS(pairs.starts, pairs.points, labels, ties)
+
+
+@spread
+def refit_batch(chosen: Proposals, start: Start, weights: Floats, count: int, job: int) -> None:
+    (shapes, (starts, _)), (rows, places, levelled, _, trust, slots) = chosen, start
+    first, last = batch_of(starts, count, job)
+    for pair in range(uint64(starts[first]), uint64(starts[last])):
+        trust[pair] *= weights[pair]
+    while first < last:
+        kind, stop = shapes[first].kind, first + 1
+        while stop < last and shapes[stop].kind == kind:
+            stop += 1
+        own, borders = np.empty((stop - first, 3 if kind == CIRCLE else 5), np.float64), starts[first : stop + 1]
+        for index in range(len(own)):
+            copy_row(rows[first + index, : own.shape[1]], own[index])
+        if kind == LINE:
+            own = REFIT_LINES(levelled, own, borders, slots, trust)
+        elif kind == CIRCLE:
+            own = REFIT_CIRCLES(places, own, borders, slots, trust, own.shape[1], TRUST)
+        else:
+            own = REFIT_ELLIPSES(places, own, borders, slots, trust, own.shape[1], TRUST)
+        for index in range(len(own)):
+            copy_row(own[index], rows[first + index])
+        first = stop
+
+
+@kernel
+def refit(
+    board: Indices, edges: Edges, ties: Floats, chosen: Proposals, savings: Floats, soft: bool
+) -> tuple[Floats, Floats, Floats]:
+    """The shapes' rows, and each pair's place and weight."""
+    (shapes, pairs), size, lines = chosen, len(chosen.pairs.points), 0
+    while lines < len(shapes) and shapes[lines].kind == LINE:
+        lines += 1
+    places, levelled, slots = np.empty((size, 2)), np.empty((pairs.starts[lines], 2)), np.empty(size, np.int32)
+    start = Start(np.empty((len(shapes), 5)), places, levelled, np.empty(size), np.empty(size), slots)
+    count = jobs_for(size, JOB_POINTS)
+    start_batch(board, count, (edges, ties, chosen, savings, start, count))
+    weights = shares_of(pairs, start.costs, ties, soft)
+    refit_batch(board, count, (chosen, start, weights, count))
+    return start.rows, places, weights
 
 
 def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Winners, options: Options) -> Measured:
     """If only ellipses are wanted, those that won as circles are refitted as ellipses."""
-    kinds = proposals.shapes["kind"].take(winners.rows)
-    order = kinds.argsort(kind="stable")
-    chosen, savings = winners.rows.take(order), winners.savings.take(order)
-    shapes, pairs = proposals.shapes.take(chosen), finest_views(edges, proposals, evidence.gains, chosen)
-    paying = savings > 0
-    if options.n is not None and paying.any() and not paying.all():  # those that make up the count take nothing away
-        own = finest_views(edges, proposals, evidence.gains, chosen[paying])
+    (chosen, shapes, savings, doubts), soft = winners, options.method == "ao"
+    pairs = finest_views(edges, proposals, evidence.gains, chosen)
+    if options.n is not None and (paying := savings > 0).any() and not paying.all():
+        own = finest_views(edges, proposals, evidence.gains, chosen[paying])  # the others take nothing away
         views = np.where(paying, paying.cumsum() - 1, paying.sum() + np.arange(len(chosen)))
         pairs = Pairs.joined([own, pairs]).of_shapes(views)[0]
-    lines, circles = kinds.searchsorted((CIRCLE, ELLIPSE), sorter=order).tolist()
     if options.kinds == ("ellipses",):
-        shapes["kind"], circles = ELLIPSE, 0
-    rows, places, levelled, costs, trust, slots = start_from(edges, evidence.weights, shapes, pairs, savings)
-
-    weights = assign(pairs, costs, evidence.weights, options.method)
-    trust *= weights
-
-    def refit(job: tuple[int, int, int]) -> None:
-        kind, first, stop = job
-        own = rows[first:stop, : 3 if kind == CIRCLE else None]
-        seen = levelled if kind == LINE else places
-        own[:] = FAMILIES[kind].refit(seen, own.copy(), Pairs(pairs.starts[first : stop + 1], slots), trust)
-
-    for kind, (first, stop) in enumerate(((0, lines), (lines, circles), (circles, len(rows)))):
-        if first < stop:
-            jobs = cuts(stop - first, (pairs.starts.item(stop) - pairs.starts.item(first)) / JOB_PAIRS[kind])
-            share(refit, [(kind, first + a, first + b) for a, b in jobs], options.threads)
-    return Measured(shapes, rows, savings, winners.doubts.take(order), pairs, places, weights)
+        shapes["kind"] = ELLIPSE
+    rows, places, weights = refit(
+        crew(options.threads), edges, evidence.weights, Proposals(shapes, pairs), savings, soft
+    )
+    return Measured(shapes, rows, savings, doubts, pairs, places, weights)

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, PROPOSAL, Proposals
-from mmlvision.detection.proposers.demands import demands_of
-from mmlvision.detection.proposers.propose import find_runs, line_jobs
 from mmlvision.detection.search import conclude
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import lay_out, stop_of
@@ -40,11 +38,7 @@ def rehearse(pixel_type: str, *kinds: Any) -> dict[Kind, Any]:
     smooth = np.zeros(stop_of(layers.view(np.recarray)[-1]), np.float32)
     edges = Edges(layers, smooth, np.zeros(layout.tiles, REGION), points.ravel(), starts, parents)
     proposals, options = Proposals(shapes, Pairs(starts, np.arange(points.size, dtype=np.int32))), Options(kinds)
-    found = conclude(load(np.zeros((SIDE, SIDE), pixel_type)), edges, proposals, options)
-    demands = demands_of(options, points.size)
-    for job in line_jobs(edges, find_runs(edges, demands, 1), demands, np.empty(0)):  # which the search reaches last
-        job()
-    return found
+    return conclude(load(np.zeros((SIDE, SIDE), pixel_type)), edges, proposals, options)
 
 
 if __name__ == "__main__":

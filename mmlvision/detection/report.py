@@ -1,6 +1,5 @@
 """Turns the measured shapes into results, in the picture's pixels."""
 
-import functools
 import math
 from typing import Any, NamedTuple
 
@@ -8,29 +7,29 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Mixed, read_only
 from mmlvision.casts import uint64
-from mmlvision.compiling import inlined, kernel, lean, part, template
+from mmlvision.compiling import inlined, kernel, part, template
+from mmlvision.crew import crew, jobs_for, spread
 from mmlvision.detection.ends import fill_ends
 from mmlvision.detection.measure import Measured
-from mmlvision.detection.profiles import Held, Profile, read_profile
+from mmlvision.detection.profiles import Held, read_profile
 from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.detection.pull import fill_outline
 from mmlvision.detection.roughness import tiedness
 from mmlvision.detection.wishes import ROUND_ENOUGH, as_told
-from mmlvision.edges.find import Edges
+from mmlvision.edges.find import JOB_POINTS, Edges, batch_of
 from mmlvision.edges.layout import in_picture
 from mmlvision.edges.picture import Picture
 from mmlvision.options import Kind, Options
+from mmlvision.ranking import ranking
 from mmlvision.results.circles import Circles
 from mmlvision.results.ellipses import Ellipses
 from mmlvision.results.lines import Lines
 from mmlvision.results.support import Support
 from mmlvision.sets.pairs import NO_PAIRS, Pairs
-from mmlvision.threads import cuts, share
 
 # An edge point's weight in the standard errors, over its weight in the selection. Shapes shed their worst points, and
 # short ones the most, so residuals understate the noise. These make the errors true on generated scenes.
 LINE_EVIDENCE, ROUND_EVIDENCE = 0.7, 0.87
-JOB_SHAPES = 300  # whose description outweighs a thread's hand-off
 RESULTS: dict[Kind, tuple[Any, int]] = {"lines": (Lines, 4), "circles": (Circles, 3), "ellipses": (Ellipses, 5)}
 
 
@@ -55,15 +54,11 @@ class Table(NamedTuple):
 
 def report(picture: Picture, edges: Edges, measured: Measured, options: Options) -> dict[Kind, Any]:
     """The result of each kind asked for, best first."""
-    order, grey, results = (-measured.savings).argsort(kind="stable"), read_only(picture.grey), {}
+    grey, results = read_only(picture.grey), {}
     for kind in options.kinds:
         result, columns = RESULTS[kind]
         form = Form(columns, len(options.kinds) > 1, options.pieces, picture.origin)
-        described = np.empty((len(order), columns + len(Profile._fields)))
-        # They are described as they come, which keeps the picture in cache, and then put in order.
-        work = functools.partial(describe_all, grey, edges, measured, form, described)
-        share(work, cuts(len(order), math.sqrt(len(order) / JOB_SHAPES)), options.threads)
-        table = tabulate(edges, measured, order, described, form)
+        table = tabulate(crew(options.threads), grey, edges, measured, form)
         bits, contrasts, widths, blurs, biases = table.measures
         results[kind] = result(
             table.parameters,
@@ -123,32 +118,43 @@ def describe(grey: Mixed, edges: Edges, shape: np.record, held: Held, parameters
     return seen.blur > 0
 
 
+@part
+def describe_some(grey: Mixed, edges: Edges, measured: Measured, form: Form, rows: Floats, some: range) -> None:
+    """The parameters and the profile of each of some shapes, and the number of its points: 0 if it is left out."""
+    for index in some:
+        shape, held, row, size = measured.shapes[index], held_by(edges, measured, index), rows[index], 0
+        wanted = not form.shared or columns_of(shape.kind, held.row) == form.columns
+        if wanted and describe(grey, edges, shape, held, row[: form.columns], row[form.columns :]):
+            for pair in range(len(held.points)):
+                size += held.weights[pair] > 0
+        row[-1] = size
+
+
+@spread
+def describe_batch(
+    grey: Mixed, edges: Edges, measured: Measured, form: Form, rows: Floats, count: int, job: int
+) -> None:
+    first, stop = batch_of(measured.pairs.starts, count, job)
+    describe_some(grey, edges, measured, form, rows, range(first, stop))
+
+
 @inlined
-def append_points(held: Held, form: Form, table: Table, size: int) -> int:
-    """Adds the points that a shape holds to the `size` that there are, and returns the number of all."""
+def copy_points(held: Held, form: Form, table: Table, slot: int) -> None:
+    """Those that a shape holds, from a slot on."""
     evidence = (LINE_EVIDENCE if held.kind == LINE else ROUND_EVIDENCE) / (1.0 if form.pieces else tiedness(held))
     for pair in range(len(held.points)):
-        (x, y), slot = in_picture(held.layer, held.places[pair, 0], held.places[pair, 1]), uint64(size)
-        table.points[slot, 0], table.points[slot, 1] = x + form.origin[0], y + form.origin[1]
-        table.pairs.points[slot], table.weights[slot] = size, evidence * held.weights[pair]
-        size += held.weights[pair] > 0
-    return size
-
-
-@lean
-def describe_all(grey: Mixed, edges: Edges, measured: Measured, form: Form, rows: Floats, job: tuple[int, int]) -> None:
-    """The parameters and the profile of each of some shapes. The last entry is NaN if the result has no such shape."""
-    for index in range(job[0], job[1]):
-        shape, held, row = measured.shapes[index], held_by(edges, measured, index), rows[index]
-        wanted = not form.shared or columns_of(shape.kind, held.row) == form.columns
-        if not (wanted and describe(grey, edges, shape, held, row[: form.columns], row[form.columns :])):
-            row[-1] = np.nan
+        if held.weights[pair] > 0:
+            (x, y), at = in_picture(held.layer, held.places[pair, 0], held.places[pair, 1]), uint64(slot)
+            table.points[at, 0], table.points[at, 1] = x + form.origin[0], y + form.origin[1]
+            table.pairs.points[at], table.weights[at], slot = slot, evidence * held.weights[pair], slot + 1
 
 
 @part
-def append_all(edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form, table: Table) -> None:
-    for count in range(len(order)):
-        index, starts, measures = order[count], table.pairs.starts, table.measures[count]
+def copy_some(
+    edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form, table: Table, some: range
+) -> None:
+    for count in some:
+        index, measures = order[count], table.measures[:, count]
         held, row = held_by(edges, measured, index), described[index]
         measures[0] = measured.savings[index] / math.log(2)
         for column in range(form.columns):
@@ -156,19 +162,30 @@ def append_all(edges: Edges, measured: Measured, order: Indices, described: Floa
         for column in range(4):
             measures[1 + column] = row[form.columns + column]
         measures[-1] = max(measures[-1], measured.doubts[index])
-        starts[count + 1] = append_points(held, form, table, starts[count])
+        copy_points(held, form, table, table.pairs.starts[count])
+
+
+@spread
+def copy_batch(
+    edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form, table: Table, count: int, job: int
+) -> None:
+    first, stop = batch_of(table.pairs.starts, count, job)
+    copy_some(edges, measured, order, described, form, table, range(first, stop))
 
 
 @kernel
-def tabulate(edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form) -> Table:
-    kept, count, most = np.empty(len(order), np.int64), 0, 0
-    for turn in range(len(order)):
-        index, starts = order[turn], measured.pairs.starts
-        if not np.isnan(described[index, -1]):
-            kept[count], count, most = index, count + 1, most + starts[index + 1] - starts[index]
-    pairs = Pairs(np.zeros(count + 1, np.int64), np.empty(most, np.int32))
-    table = Table(np.empty((count, form.columns)), np.empty((count, 5)), np.empty((most, 2)), pairs, np.empty(most))
-    append_all(edges, measured, kept[:count], described, form, table)
-    most = pairs.starts[count]
-    pairs = Pairs(pairs.starts, pairs.points[:most])
-    return Table(table.parameters, table.measures.T, table.points[:most], pairs, table.weights[:most])
+def tabulate(board: Indices, grey: Mixed, edges: Edges, measured: Measured, form: Form) -> Table:
+    """The shapes are described as they come, which keeps the picture in cache, and then put in order."""
+    size, jobs, count = len(measured.shapes), jobs_for(len(measured.weights), JOB_POINTS), 0
+    described, losses = np.empty((size, form.columns + 5), np.float64), np.empty(size, np.float64)
+    describe_batch(board, jobs, (grey, edges, measured, form, described, jobs))
+    for index in range(size):
+        losses[index] = -measured.savings[index]
+    order, starts = ranking(losses), np.zeros(size + 1, np.int64)
+    for turn in range(size):
+        if described[order[turn], -1]:
+            order[count], starts[count + 1], count = order[turn], starts[count] + described[order[turn], -1], count + 1
+    pairs, most = Pairs(starts[: count + 1], np.empty(starts[count], np.int32)), starts[count]
+    table = Table(np.empty((count, form.columns)), np.empty((5, count)), np.empty((most, 2)), pairs, np.empty(most))
+    copy_batch(board, jobs, (edges, measured, order, described, form, table, jobs))
+    return table

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Records
-from mmlvision.compiling import inlined, kernel
+from mmlvision.compiling import inlined, step
 from mmlvision.detection.echoes import REACH, reaches
 from mmlvision.detection.proposals import LINE
 from mmlvision.lanes import most
@@ -22,7 +22,7 @@ def doubt_from(layers: Records, winner: np.record, loser: np.record, ratio: floa
     return doubt if apart < REACH * winner.b * own.scale else 0.0
 
 
-@kernel
+@step
 def doubts_of(layers: Records, shapes: Records, savings: Floats, kept: Flags, overlaps: Overlaps) -> Floats:
     """In the picture's pixels. `savings` are what each would save alone."""
     doubts = np.zeros(len(shapes), np.float64)

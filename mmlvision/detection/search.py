@@ -4,7 +4,6 @@ from contextlib import nullcontext
 from typing import Any
 
 from mmlvision.caching import Cache
-from mmlvision.detection.evidence import weigh_evidence
 from mmlvision.detection.measure import measure
 from mmlvision.detection.proposals import Proposals
 from mmlvision.detection.proposers.propose import propose_shapes
@@ -27,7 +26,7 @@ STRIDE = 2  # every second pixel of a chain is enough: smoothing ties neighbours
 def search(picture: Picture, options: Options) -> dict[Kind, Any]:
     """Every octave proposes, one selection decides, and the winners are measured on the finest edges that show them."""
     misses = Cache.misses
-    pyramid = build_pyramid(picture, options.noise, focus_of(options))
+    pyramid = build_pyramid(picture, options.noise, focus_of(options), options.threads)
     cold = options.threads > 1 and Cache.misses > misses
     with understudy(f"{__package__}.rehearsal", picture.grey.dtype.name, *options.kinds) if cold else nullcontext():
         edges = find_edges(pyramid, STRIDE, options.threads)
@@ -39,8 +38,7 @@ def search(picture: Picture, options: Options) -> dict[Kind, Any]:
 def conclude(picture: Picture, edges: Edges, proposals: Proposals, options: Options) -> dict[Kind, Any]:
     if not len(proposals.shapes):
         return nothing(picture, options)
-    evidence = weigh_evidence(edges, proposals, "lines" in options.kinds, options.threads)
-    winners = select_shapes(edges, proposals, evidence, options)
+    evidence, winners = select_shapes(edges, proposals, options)
     if not len(winners.rows):
         return nothing(picture, options)
     return report(picture, edges, measure(edges, proposals, evidence, winners, options), options)

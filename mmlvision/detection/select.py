@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.compiling import kernel
-from mmlvision.detection.bids import make_bids
+from mmlvision.crew import crew
+from mmlvision.detection.bids import Bids, make_bids
 from mmlvision.detection.echoes import add_echoes
-from mmlvision.detection.evidence import Evidence
-from mmlvision.detection.proposals import LINE, Proposals
+from mmlvision.detection.evidence import Evidence, weigh_evidence
+from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, PROPOSAL, Proposals
 from mmlvision.detection.rivals import doubts_of
 from mmlvision.detection.wishes import Wishes, wishes_of
 from mmlvision.edges.find import Edges
@@ -21,34 +22,55 @@ UNROUND = 4.0  # times the nats that its corners save in the normals: what a pol
 
 
 class Winners(NamedTuple):
+    """Kind by kind."""
+
     rows: Indices  # of the proposals
+    shapes: Records  # copies of them
     savings: Floats  # nats
     doubts: Floats  # pixels; see `rivals`
 
 
-def select_shapes(edges: Edges, proposals: Proposals, evidence: Evidence, options: Options) -> Winners:
+def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple[Evidence, Winners]:
     """The proposals that shorten the description most, less those of kinds that the user has not asked for."""
-    gains, prices, wanted, reserves, overlaps = tender(edges, proposals, evidence, wishes_of(options))
-    quota, shapes = None, proposals.shapes
+    evidence, bids, overlaps = tender(crew(options.threads), edges, proposals, wishes_of(options))
+    quota, shapes, wanted = None, proposals.shapes, bids.wanted
     if options.n is not None:
-        quota = Quota(int(options.n), wanted, reserves, UNROUND * shapes["say"] * np.fmax(shapes["corners"], 0))
-    kept, savings = best_subset(gains, prices, overlaps, quota, in_turn=True)
+        quota = Quota(int(options.n), wanted, bids.reserves, UNROUND * shapes["say"] * np.fmax(shapes["corners"], 0))
+    kept, savings = best_subset(bids.gains, bids.prices, overlaps, quota, in_turn=True)
     if quota is not None:
-        wanted, savings = wanted | reserves, np.where(reserves, np.minimum(savings, 0), savings)
-    rows = (kept & wanted).nonzero()[0]
-    doubts = doubts_of(edges.layers, shapes, gains - prices, kept, overlaps)
-    return Winners(rows, savings.take(rows), doubts.take(rows))
+        bids, savings = (
+            bids._replace(wanted=wanted | bids.reserves),
+            np.where(bids.reserves, np.minimum(savings, 0), savings),
+        )
+    return evidence, winners_of(edges.layers, shapes, bids, overlaps, kept, savings)
 
 
 @kernel
-def tender(
-    edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes
-) -> tuple[Floats, Floats, Flags, Flags, Overlaps]:
+def tender(board: Indices, edges: Edges, proposals: Proposals, wishes: Wishes) -> tuple[Evidence, Bids, Overlaps]:
     """The bids and their overlaps: a stretch of edge pays once, whichever layers show it, and an echo pays less."""
-    bids, lines = make_bids(edges, proposals, evidence, wishes), 0
+    evidence, lines = weigh_evidence(board, edges, proposals, wishes.lines), 0
+    bids = make_bids(edges, proposals, evidence, wishes)
     for index in range(len(proposals.shapes)):
         lines += proposals.shapes[index].kind == LINE
     views = Views(edges.parents, bids.lengths, lines)
     overlaps, size = list_shared(proposals.pairs, evidence.gains, bids.entrants, views, len(edges.points))
     overlaps, size = add_echoes(edges.layers, proposals.shapes, bids.entrants, overlaps, size)
-    return bids.gains, bids.prices, bids.wanted, bids.reserves, trimmed(overlaps, size)
+    return evidence, bids, trimmed(overlaps, size)
+
+
+@kernel
+def winners_of(
+    layers: Records, shapes: Records, bids: Bids, overlaps: Overlaps, kept: Flags, savings: Floats
+) -> Winners:
+    rows, alone, count = np.empty(len(shapes), np.int64), np.empty(len(shapes), np.float64), 0
+    for kind in (LINE, CIRCLE, ELLIPSE):
+        for row in range(len(shapes)):
+            alone[row] = bids.gains[row] - bids.prices[row]
+            if kept[row] and bids.wanted[row] and shapes[row].kind == kind:
+                rows[count], count = row, count + 1
+    doubts = doubts_of(layers, shapes, alone, kept, overlaps)
+    winners = Winners(rows[:count], np.empty(count, PROPOSAL), np.empty(count, np.float64), np.empty(count, np.float64))
+    for index in range(count):
+        row = rows[index]
+        winners.shapes[index], winners.savings[index], winners.doubts[index] = shapes[row], savings[row], doubts[row]
+    return winners

@@ -7,6 +7,7 @@ import numpy as np
 from mmlvision.arrays import Bytes, Indices, Mixed, Records, Singles
 from mmlvision.casts import int64
 from mmlvision.compiling import inlined, kernel, lean, part
+from mmlvision.crew import jobs_for, share_of, spread
 from mmlvision.edges.layout import padded
 from mmlvision.edges.planes import pixels_of
 from mmlvision.edges.pyramid import Pyramid
@@ -21,6 +22,7 @@ LOW = 2.6  # sigmas of the gradient's noise: a few pixels of pure noise in a hun
 HIGH = 4.5  # sigmas: one in 25,000 is, so noise seldom starts a chain
 MARGIN = 2  # pixels along the border with no marks: a crest needs its neighbours' gradients
 BLOCK = 4096  # pixels of the sheet whose crests are counted together; threads part it between such blocks
+JOB_PIXELS = 20_000  # whose smoothing is worth sharing
 
 
 class Sheet(NamedTuple):
@@ -112,9 +114,11 @@ def rows_between(layer: np.record, first: int, stop: int) -> range:
     return range(max(top, 0), min(bottom, layer.height))
 
 
-@kernel
-def mark_crests(pyramid: Pyramid, sheet: Sheet, first: int, stop: int) -> None:
-    """Smooths a stretch of the sheet, and marks the crests that stand out from their region's noise."""
+@spread
+def mark_stretch(pyramid: Pyramid, sheet: Sheet, count: int, job: int) -> None:
+    origin = sheet.layers[0].first // BLOCK
+    first, stop = share_of(len(sheet.crests) - origin, count, job)
+    first, stop = (origin + first) * BLOCK, (origin + stop) * BLOCK
     length = sheet.layers[0].pitch + 3 * WIDTH
     memory = np.empty((LINE + 1) * length + 2 * WIDTH, np.float32)
     rows = Rows(memory[misalignment(memory) :][: len(memory) - WIDTH], length)
@@ -130,6 +134,13 @@ def mark_crests(pyramid: Pyramid, sheet: Sheet, first: int, stop: int) -> None:
             for step in range(0, layer.width, WIDTH):
                 x, row = min(step, layer.source_pitch - WIDTH), layer.first + y * layer.pitch
                 store(sheet.marks, row + x, load(sheet.marks, row + x) * load(valid, y * layer.source_pitch + x))
+
+
+@kernel
+def mark_crests(board: Indices, pyramid: Pyramid, sheet: Sheet) -> None:
+    """Smooths the layers, and marks the crests that stand out from their region's noise."""
+    count = jobs_for(len(sheet.smooth) - sheet.layers[0].first, JOB_PIXELS)
+    mark_stretch(board, count, (pyramid, sheet, count))
 
 
 def blank_sheet(layers: Records) -> Sheet:

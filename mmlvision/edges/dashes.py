@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Mixed, Records, joined_records
+from mmlvision.crew import ALONE
 from mmlvision.edges.crests import HIGH
 from mmlvision.edges.find import Edges, find_parents
 from mmlvision.edges.subpixel import POINT
@@ -51,7 +52,7 @@ def with_dashes(edges: Edges, max_gap: float) -> Edges:
     opens[edges.starts[:-1]] = True
     points = joined_records([edges.points[kept], new])
     starts = np.r_[opens[kept].nonzero()[0], kept.sum() + np.r_[0, stops]]
-    return edges._replace(points=points, starts=starts, parents=find_parents(edges.layers, points, starts, 1))
+    return edges._replace(points=points, starts=starts, parents=find_parents(ALONE, edges.layers, points, starts))
 
 
 def points_along(layer: np.record, dashes: Blots) -> tuple[Records, Indices]:

@@ -1,22 +1,22 @@
 """The edges of all a picture's layers."""
 
-import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices, Records, Singles, joined_records, joined_starts
-from mmlvision.compiling import inlined
-from mmlvision.edges.crests import BLOCK, Sheet, blank_sheet, mark_crests
+from mmlvision.arrays import Indices, Records, Singles
+from mmlvision.casts import uint64
+from mmlvision.compiling import inlined, kernel, step
+from mmlvision.crew import crew, jobs_for, share_of, spread
+from mmlvision.edges.crests import Sheet, blank_sheet, mark_crests
 from mmlvision.edges.lineage import fill_cells, link_chains
 from mmlvision.edges.pyramid import Pyramid
-from mmlvision.edges.tracing import trace_chains
-from mmlvision.threads import cuts, share
+from mmlvision.edges.subpixel import BATCH, POINT, locate
+from mmlvision.edges.tracing import Chains, trace_stretch
 
 FAINT = 8.0  # sigmas of the white noise: a weaker edge dips below the crests' threshold here and there
-JOB_PIXELS = 600_000  # whose smoothing outweighs a thread's hand-off
-JOB_POINTS = 8_000  # edge points, likewise
+JOB_CRESTS = 8_000  # whose tracing is worth sharing, though the chains on a border are traced again
+JOB_POINTS = 300  # edge points whose handling is worth sharing
 
 # glibc hands freed memory back to the system until it has seen one large block freed. Until then, every call
 # would spend a fifth of its time on page faults for arrays that it has just given up.
@@ -43,38 +43,99 @@ def is_faint(edges: Edges, point: np.record) -> bool:
 def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel."""
     sheet = blank_sheet(pyramid.layers)
-    first, blocks = pyramid.layers["first"].item(0) // BLOCK, len(sheet.crests)
-    jobs = cuts(blocks - first, (blocks - first) * BLOCK / JOB_PIXELS)
-    share(lambda job: mark_crests(pyramid, sheet, (first + job[0]) * BLOCK, (first + job[1]) * BLOCK), jobs, threads)
-    points, starts = trace(sheet, stride, threads)
-    return Edges(
-        sheet.layers, sheet.smooth, pyramid.regions, points, starts, find_parents(sheet.layers, points, starts, threads)
-    )
+    mark_crests(crew(threads), pyramid, sheet)
+    return Edges(sheet.layers, sheet.smooth, pyramid.regions, *trace(crew(threads), sheet, stride))
 
 
-def find_parents(layers: Records, points: Records, starts: Indices, threads: int) -> Indices:
-    cells, parents = fill_cells(layers, points, starts), np.empty(len(points), np.int32)
-    share(lambda some: link_chains(layers, points, some, cells, parents), batches_of(starts, 1 / 2), threads)
+@inlined
+def chain_at(starts: Indices, point: int) -> int:
+    """The first chain that begins at a point or after it."""
+    low, high = 0, len(starts) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if starts[middle] < point else (low, middle)
+    return low
+
+
+@inlined
+def batch_of(starts: Indices, count: int, job: int) -> tuple[int, int]:
+    """The first chain of one of `count` batches with about as many points each, and that of the next."""
+    first, stop = share_of(starts[-1], count, job)
+    return chain_at(starts, first), chain_at(starts, stop) if job + 1 < count else len(starts) - 1
+
+
+@spread
+def link_batch(layers: Records, points: Records, starts: Indices, links: tuple, count: int, job: int) -> None:
+    first, stop = batch_of(starts, count, job)
+    link_chains(layers, points, starts[first : stop + 1], *links)
+
+
+@step
+def parents_of(board: Indices, layers: Records, points: Records, starts: Indices) -> Indices:
+    parents, count = np.empty(len(points), np.int32), jobs_for(len(points), JOB_POINTS)
+    link_batch(board, count, (layers, points, starts, (fill_cells(layers, points, starts), parents), count))
     return parents
 
 
-def batches_of(starts: Indices, effort: float = 1.0) -> list[Indices]:
-    """Cuts the chains into jobs for threads. `effort` is that for a point, where cutting runs takes 1."""
-    points = starts.item(-1)
-    if points * effort <= JOB_POINTS:
-        return [starts]
-    borders = starts.searchsorted([0, *(stop for _, stop in cuts(points, math.sqrt(points * effort / JOB_POINTS)))])
-    return [starts[first : last + 1] for first, last in pairwise(borders.tolist())]
+@kernel
+def find_parents(board: Indices, layers: Records, points: Records, starts: Indices) -> Indices:
+    return parents_of(board, layers, points, starts)
 
 
-def trace(sheet: Sheet, stride: int, threads: int) -> tuple[Records, Indices]:
+@step
+def stretches_of(crests: Indices) -> Indices:
+    """The borders of stretches of blocks with about as many crests each."""
+    total = seen = 0
+    for block in range(len(crests)):
+        total += crests[block]
+    count = jobs_for(total, JOB_CRESTS)
+    borders, found = np.empty(count + 1, np.int64), 0
+    for block in range(len(crests)):
+        while found < count and seen * count >= total * found:
+            borders[found], found = block, found + 1
+        seen += crests[block]
+    borders[found] = len(crests)
+    return borders[: found + 1]
+
+
+@step
+def in_layers(parts: list[Chains], rest: Chains) -> Chains:
+    """The chains of all, layer by layer."""
+    size = count = 0
+    for index in range(len(parts) + 1):
+        own = parts[index] if index < len(parts) else rest
+        size, count = size + own.starts[-1], count + own.firsts[-1]
+    pixels, starts, firsts = np.empty(size, np.int32), np.empty(count + 1, np.int64), np.empty_like(rest.firsts)
+    starts[0] = firsts[0] = count = 0
+    for layer in range(len(firsts) - 1):
+        for index in range(len(parts) + 1):
+            own = parts[index] if index < len(parts) else rest
+            first, stop = own.firsts[layer], own.firsts[layer + 1]
+            shift = starts[count] - own.starts[first]
+            for slot in range(own.starts[first], own.starts[stop]):
+                pixels[uint64(slot + shift)] = own.pixels[uint64(slot)]
+            for chain in range(first, stop):
+                starts[count + 1], count = own.starts[chain + 1] + shift, count + 1
+        firsts[layer + 1] = count
+    return Chains(pixels, starts, firsts)
+
+
+@spread
+def locate_batch(sheet: Sheet, chains: Chains, stride: int, points: Records, count: int, job: int) -> None:
+    (first, stop), batch = share_of(len(points), count, job), np.empty(8 * BATCH, np.float32)
+    for layer in range(len(sheet.layers)):
+        own = slice(max(first, chains.starts[chains.firsts[layer]]), min(stop, chains.starts[chains.firsts[layer + 1]]))
+        locate(sheet, layer, chains.pixels[own], stride, points[own], batch)
+
+
+@kernel
+def trace(board: Indices, sheet: Sheet, stride: int) -> tuple[Records, Indices, Indices]:
     """Traces stretches of the sheet side by side, and then the chains that run from one into another."""
-    totals, whole = sheet.crests.cumsum(), (0, len(sheet.smooth))
-    crests = totals.item(-1)
-    shares = cuts(crests, math.sqrt(crests / 4 / JOB_POINTS))
-    if len(shares) == 1:
-        return trace_chains(sheet, *whole, stride)
-    borders = [0, *(totals.searchsorted([stop for _, stop in shares]) * BLOCK + BLOCK).tolist()]
-    parts = share(lambda job: trace_chains(sheet, *job, stride), list(pairwise(borders)), threads)
-    points, starts = zip(*parts, trace_chains(sheet, *whole, stride), strict=True)
-    return joined_records(points), joined_starts(starts)
+    borders, whole = stretches_of(sheet.crests), np.empty(2, np.int64)
+    parts = trace_stretch(board, len(borders) - 1, (sheet, borders, stride))
+    chains, whole[0], whole[1] = parts[0], 0, borders[-1]
+    if len(parts) > 1:
+        chains = in_layers(parts, trace_stretch(board, 1, (sheet, whole, stride))[0])
+    points, count = np.empty(chains.starts[-1], POINT), jobs_for(chains.starts[-1], JOB_POINTS)
+    locate_batch(board, count, (sheet, chains, stride, points, count))
+    return points, chains.starts, parents_of(board, sheet.layers, points, chains.starts)

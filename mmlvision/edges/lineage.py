@@ -4,7 +4,7 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import float32, uint32, uint64
-from mmlvision.compiling import inlined, kernel, lean
+from mmlvision.compiling import inlined, part, step
 from mmlvision.edges.layout import in_layer, stop_of
 
 SHIFT = 1.5  # pixels of the coarser layer by which its blur can move an edge
@@ -29,12 +29,12 @@ def cell_at(x: float, y: float, pitch: int) -> int:
 def nearest_alike(points: Records, others: tuple, child: np.record, x: float, y: float, either_way: bool) -> int:
     """Of four cells' points, the nearest to a place that faces the child's way. It takes no branches."""
     best, least = 0, float32(4 * 4)
-    for step in range(4):
-        point = points[uint32(others[step] - (others[step] > 0))]
+    for cell in range(4):
+        point = points[uint32(others[cell] - (others[cell] > 0))]
         dx, dy, cosine = point.x - x, point.y - y, child.nx * point.nx + child.ny * point.ny
         apart, faces = dx * dx + dy * dy, max(cosine, -cosine * float32(either_way)) > float32(AGREEMENT)
-        better = (others[step] > 0) & faces & (abs(dx * point.nx + dy * point.ny) < float32(SHIFT)) & (apart < least)
-        best, least = others[step] if better else best, apart if better else least
+        better = (others[cell] > 0) & faces & (abs(dx * point.nx + dy * point.ny) < float32(SHIFT)) & (apart < least)
+        best, least = others[cell] if better else best, apart if better else least
     return best - 1
 
 
@@ -61,7 +61,7 @@ def link_chain(layers: Records, points: Records, cells: Indices, span: range, pa
             orphans += 2 * (parent == NO_PARENT)
 
 
-@kernel
+@step
 def fill_cells(layers: Records, points: Records, starts: Indices) -> Indices:
     """One more than the number of a point in each cell after the finest layer, or 0."""
     origin = stop_of(layers[0])
@@ -74,7 +74,7 @@ def fill_cells(layers: Records, points: Records, starts: Indices) -> Indices:
     return cells
 
 
-@lean
+@part
 def link_chains(layers: Records, points: Records, starts: Indices, cells: Indices, parents: Indices) -> None:
     """Gives each point of some chains the same edge in the next layer that shows it, or NO_PARENT."""
     for chain in range(len(starts) - 1):

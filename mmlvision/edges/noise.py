@@ -1,12 +1,14 @@
 """Measures each layer's noise, region by region, from small patches spread over it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Mixed, Records, Singles
+from mmlvision.arrays import Floats, Indices, Mixed, Records, Singles
 from mmlvision.casts import float32, uint64
 from mmlvision.compiling import inlined, kernel, part
+from mmlvision.crew import jobs_for, share_of, spread
 from mmlvision.edges.planes import Planes, pixels_of
 from mmlvision.lanes import WIDTH, Lanes, load, store, total, where
 
@@ -16,6 +18,7 @@ FIRST_CLIP = 1.5  # times the squared mean of the roots, which is about one sigm
 CLIP_ROUNDS = 4  # by then the limit has settled
 BLOCK_STEP = 75.0  # the response to a step of some five levels: in whole numbers, that may be JPEG's doing
 SMEARED = 4.0  # times its response to the bend: that to the slope, of noise that resampling has smoothed a little
+JOB_TILES = 16  # regions that are worth sharing
 SLOPE_RESPONSE, BEND_RESPONSE = 17.9, 6.3  # the largest of nine clipped responses, for unit Gaussian noise
 
 # Each is the sigma of the white noise that would respond alike, in the picture's levels. `thresholds` turns them into
@@ -103,30 +106,46 @@ def spread_loudest(layer: np.record, own: Floats, regions: Records, blocks: floa
             region.grain, region.white = grain / SLOPE_RESPONSE, white / BEND_RESPONSE
 
 
-@kernel
-def survey(layers: Records, planes: Planes, valid: Planes, regions: Records, least_limit: float) -> Singles:
-    """Fills in the regions, and returns the levels of the finest layer's patches.
+class Survey(NamedTuple):
+    own: Floats  # (regions, 2): each one's own response to the slope and to the bend
+    levels: Singles  # of the finest layer's patches
+    least_limit: float  # no slope up to this is taken for an edge
 
-    No slope up to `least_limit` is taken for an edge.
-    """
-    patches, responses = np.empty(16 * PROBES, np.float32), np.empty(2 * PROBES, np.float32)
-    own, levels = np.zeros((len(regions), 2)), np.empty(layers[0].rows * layers[0].columns * PROBES, np.float32)
-    if min(layers[0].height, layers[0].width) < 4:
-        return levels[:0]
+
+@part
+def probe_tiles(layer: np.record, pixels: Mixed, counted: Mixed, tiles: range, found: Survey, room: Singles) -> None:
+    patches, responses = room[2 * PROBES :], room
+    for tile in tiles:
+        copy_patches(pixels, counted, layer, tile - layer.first_tile, patches)
+        for first in range(0, PROBES, WIDTH):
+            slopes, bends, middles = respond(patches, first)
+            store(responses, first, slopes)
+            store(responses, PROBES + first, bends)
+            if not layer.first_tile:
+                store(found.levels, tile * PROBES + first, middles)
+        found.own[tile, 0] = clipped_rms(responses, 0, found.least_limit)
+        found.own[tile, 1] = clipped_rms(responses, PROBES, 0.0)
+
+
+@spread
+def probe_layers(layers: Records, planes: Planes, valid: Planes, found: Survey, count: int, job: int) -> None:
+    (first, stop), room = share_of(len(found.own), count, job), np.empty((2 + 16) * PROBES, np.float32)
     for index in range(len(layers)):
         layer = layers[index]
-        pixels, counted = pixels_of(planes, layer), pixels_of(valid, layer)
-        for tile in range(layer.rows * layer.columns):
-            copy_patches(pixels, counted, layer, tile, patches)
-            for first in range(0, PROBES, WIDTH):
-                slopes, bends, middles = respond(patches, first)
-                store(responses, first, slopes)
-                store(responses, PROBES + first, bends)
-                if not index:
-                    store(levels, tile * PROBES + first, middles)
-            own[tile, 0], own[tile, 1] = (
-                clipped_rms(responses, 0, least_limit),
-                clipped_rms(responses, PROBES, 0.0),
-            )
-        spread_loudest(layer, own, regions, least_limit / 2)
+        tiles = range(max(first, layer.first_tile), min(stop, layer.first_tile + layer.rows * layer.columns))
+        probe_tiles(layer, pixels_of(planes, layer), pixels_of(valid, layer), tiles, found, room)
+
+
+@kernel
+def survey(
+    board: Indices, layers: Records, planes: Planes, valid: Planes, regions: Records, least_limit: float
+) -> Singles:
+    """Fills in the regions, and returns the levels of the finest layer's patches."""
+    levels, count = np.empty(layers[0].rows * layers[0].columns * PROBES, np.float32), jobs_for(len(regions), JOB_TILES)
+    if min(layers[0].height, layers[0].width) < 4:
+        return levels[:0]
+    found = Survey(np.empty((len(regions), 2), np.float64), levels, least_limit)
+    probe_layers(board, count, (layers, planes, valid, found, count))
+    for index in range(len(layers)):
+        spread_loudest(layers[index], found.own[layers[index].first_tile :], regions, least_limit / 2)
     return levels

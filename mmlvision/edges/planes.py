@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Mixed, Records, read_only
-from mmlvision.compiling import lean, template
+from mmlvision.arrays import Indices, Mixed, Records, read_only
+from mmlvision.compiling import kernel, template
+from mmlvision.crew import crew, jobs_for, share_of, spread
 from mmlvision.edges.layout import Layout
 from mmlvision.lanes import WIDTH, filled, load, pair_sums, store
+
+JOB_PIXELS = 40_000  # of a halved layer, which are worth sharing
 
 
 class Planes(NamedTuple):
@@ -26,7 +29,7 @@ def pixels_of(planes: Planes, layer: np.record) -> Mixed:
     return planes.full if layer.scale == 1 else planes.coarse[layer.source :]
 
 
-def planes_of(layout: Layout, full: Mixed, hues: Sequence[Mixed]) -> Planes:
+def planes_of(layout: Layout, full: Mixed, hues: Sequence[Mixed], threads: int) -> Planes:
     """`hues` are at half the size."""
     if full.shape[1] < WIDTH:
         full = np.pad(full, ((0, 0), (0, WIDTH - full.shape[1])), "edge")
@@ -34,24 +37,29 @@ def planes_of(layout: Layout, full: Mixed, hues: Sequence[Mixed]) -> Planes:
     planes = Planes(read_only(full.reshape(-1)), np.empty(last.source.stop if last.level else 0, full.dtype))
     for plane, hue in zip(layout.planes[2:], hues, strict=False):
         planes.coarse[plane.source] = hue.ravel()
-    halve_planes(layout.layers, planes, 0.0 if full.dtype == np.float32 else 0.5)
+    halve_planes(crew(threads), layout.layers, planes, 0.0 if full.dtype == np.float32 else 0.5)
     return planes
 
 
-@lean
-def halve_planes(layers: Records, planes: Planes, rounding: float) -> None:
+@spread
+def halve_rows(finer: np.record, layer: np.record, planes: Planes, rounding: float, count: int, job: int) -> None:
+    pixels, pitch, coarse = pixels_of(planes, finer), finer.source_pitch, planes.coarse
+    downs, asides, (top, bottom) = 1 + finer.height % 2, 1 + finer.width % 2, share_of(layer.height, count, job)
+    for y in range(top, bottom):
+        for step in range(0, layer.width, WIDTH):
+            x, left, right = min(step, layer.width - WIDTH), filled(0), filled(0)
+            for block in range(downs * asides):
+                at = (2 * y + (block & (downs - 1))) * pitch + 2 * x + (block >> (downs - 1))
+                left += load(pixels, at) + load(pixels, at + pitch)
+                right += load(pixels, at + WIDTH) + load(pixels, at + pitch + WIDTH)
+            means = pair_sums(left, right) * (1 / (4 * downs * asides)) + rounding
+            store(coarse, layer.source + y * layer.width + x, means)
+
+
+@kernel
+def halve_planes(board: Indices, layers: Records, planes: Planes, rounding: float) -> None:
     """The means of blocks of two by two pixels. An odd side loses half a pixel at each end, so that mirrors agree."""
     for index in range(len(layers)):
         layer = layers[index]
-        finer = layers[layer.finer]
-        pixels, pitch = pixels_of(planes, finer), finer.source_pitch
-        downs, asides = 1 + finer.height % 2, 1 + finer.width % 2
-        for y in range(layer.height if layer.finer >= 0 else 0):
-            for step in range(0, layer.width, WIDTH):
-                x, left, right = min(step, layer.width - WIDTH), filled(0), filled(0)
-                for block in range(downs * asides):
-                    at = (2 * y + (block & (downs - 1))) * pitch + 2 * x + (block >> (downs - 1))
-                    left += load(pixels, at) + load(pixels, at + pitch)
-                    right += load(pixels, at + WIDTH) + load(pixels, at + pitch + WIDTH)
-                means = pair_sums(left, right) * (1 / (4 * downs * asides)) + rounding
-                store(planes.coarse, layer.source + y * layer.width + x, means)
+        count = jobs_for(layer.width * layer.height, JOB_PIXELS) * (layer.finer >= 0)
+        halve_rows(board, count, (layers[layer.finer], layer, planes, rounding, count))

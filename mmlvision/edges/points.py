@@ -60,7 +60,7 @@ def edge_points(
     Faint and soft edges come from a coarser scale. The parameters are those of `detect`.
     """
     options, picture = Options(noise=noise, threads=thread_count(threads)), load(image, mask)
-    pyramid = build_pyramid(picture, noise, Focus())
+    pyramid = build_pyramid(picture, noise, Focus(), options.threads)
     edges = find_edges(pyramid, 1, options.threads)
     numbers = np.repeat(np.arange(len(edges.starts) - 1), np.diff(edges.starts))
     clear = np.bincount(numbers, edges.points["strength"] - HIGH * edges.regions["hiding"][edges.points["tile"]]) > 0

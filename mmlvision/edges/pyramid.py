@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mmlvision.arrays import Records, Singles
+from mmlvision.crew import crew
 from mmlvision.edges.layout import Layout, lay_out
 from mmlvision.edges.noise import BLOCK_STEP, REGION, survey
 from mmlvision.edges.picture import Picture, halved
@@ -44,15 +45,15 @@ class Focus(NamedTuple):
     widest: float = 0.0  # pixels: a large layer is left out if the next one's are no wider
 
 
-def build_pyramid(picture: Picture, noise: float | None, focus: Focus) -> Pyramid:
+def build_pyramid(picture: Picture, noise: float | None, focus: Focus, threads: int) -> Pyramid:
     """`noise` is the user's, in the picture's own levels."""
     layout, whole_numbers = lay_out(*picture.grey.shape, len(picture.hues)), picture.grey.dtype != np.float32
-    planes, valid = planes_of(layout, picture.grey, picture.hues), NO_PLANES
+    planes, valid = planes_of(layout, picture.grey, picture.hues, threads), NO_PLANES
     if picture.valid is not None:
         flags = picture.valid.view(np.uint8)
-        valid = planes_of(layout, flags, [halved(flags) for _ in picture.hues])
+        valid = planes_of(layout, flags, [halved(flags) for _ in picture.hues], threads)
     regions = np.zeros(layout.tiles, REGION)
-    levels = survey(layout.layers, planes, valid, regions, BLOCK_STEP * whole_numbers)
+    levels = survey(crew(threads), layout.layers, planes, valid, regions, BLOCK_STEP * whole_numbers)
     if noise is not None:
         scales = layout.layers["scale"].repeat(layout.layers["rows"] * layout.layers["columns"])
         regions["grain"] = regions["white"] = min(noise / picture.unit, LOUDEST) / scales

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Bytes, Indices, Records, Singles
+from mmlvision.arrays import Bytes, Indices, Singles
 from mmlvision.casts import float32, int64, uint64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, part
+from mmlvision.crew import spread
 from mmlvision.edges.crests import BLOCK, FREE, LEFTWARD, MARGIN, OCTANT, STEEP, STRONG, UPWARD, Sheet, rows_between
-from mmlvision.edges.subpixel import BATCH, POINT, locate
 from mmlvision.lanes import WIDTH, lowest_bit
 
 STRONG_IN_WORD = np.full(8, STRONG, np.uint8).view(np.uint64)[0]
@@ -179,29 +179,30 @@ def trace_zone(sheet: Sheet, words: Indices, index: int, zone: Zone, stride: int
     return count
 
 
-@kernel
-def trace_chains(sheet: Sheet, first: int, stop: int, stride: int) -> tuple[Records, Indices]:
-    """Links the crests of a stretch of the sheet, and takes them out of the marks. Returns their points, and where
-    each chain begins. A `stride` of 2 keeps every second pixel."""
+class Chains(NamedTuple):
+    pixels: Indices  # as in `Traced`
+    starts: Indices
+    firsts: Indices  # each layer's first chain, and the number of all
+
+
+@spread
+def trace_stretch(sheet: Sheet, borders: Indices, stride: int, job: int) -> Chains:
+    """Links the crests between two borders of blocks, and takes them out of the marks."""
     layers, crests = sheet.layers, 2
-    for block in range(first // BLOCK, min(stop // BLOCK + 1, len(sheet.crests))):
+    for block in range(borders[job], borders[job + 1]):
         crests += sheet.crests[block]
     pixels, starts = np.empty(crests, np.int32), np.empty(crests // 2 + 1, np.int64)
     traced = Traced(pixels, starts, np.empty(2 * crests, np.int32), np.empty(len(STEPS), np.int64))
-    firsts, count = np.zeros(len(layers) + 1, np.int64), int64(0)
-    starts[0] = 0
+    firsts, count = np.empty(len(layers) + 1, np.int64), int64(0)
+    starts[0] = firsts[0] = 0
     for index in range(len(layers)):
         layer = layers[index]
-        for entry in range(len(STEPS)):
-            traced.steps[entry] = STEPS[entry, 0] + STEPS[entry, 1] * layer.pitch
-        rows = rows_between(layer, first, stop)
+        rows = rows_between(layer, borders[job] * BLOCK, borders[job + 1] * BLOCK)
         top, bottom = rows.start + MARGIN, rows.stop - MARGIN
         if top < bottom:
+            for entry in range(len(STEPS)):
+                traced.steps[entry] = STEPS[entry, 0] + STEPS[entry, 1] * layer.pitch
             zone = Zone(layer.pitch, layer.first + top * layer.pitch, layer.first + bottom * layer.pitch)
             count = trace_zone(sheet, sheet.marks.view(np.uint64), index, zone, stride, traced, count)
-        firsts[index + 1] = starts[count]
-    points, batch = np.empty(starts[count], POINT), np.empty(8 * BATCH, np.float32)
-    for index in range(len(layers)):
-        own = slice(firsts[index], firsts[index + 1])
-        locate(sheet, index, pixels[own], stride, points[own], batch)
-    return points, starts[: count + 1]
+        firsts[index + 1] = count
+    return Chains(pixels, starts[: count + 1], firsts)

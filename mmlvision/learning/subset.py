@@ -7,6 +7,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel, part, step
+from mmlvision.ranking import ranking
 
 MAX_SWEEPS = 20  # every change shortens the description, and three sweeps nearly always settle it
 PIECE = 0.7  # share of a shape's gain: a rival that overlaps it by less leaves room for another
@@ -76,8 +77,7 @@ def best_subset(
     With `in_turn`, two kept shapes' overlap comes off the savings of the weaker alone, so that a shape does not rank
     lower for having lesser neighbours.
     """
-    order = (prices - gains).argsort(kind="stable")
-    contest, settled = hold_contest(overlaps, gains, prices, order, in_turn)
+    contest, settled = hold_contest(overlaps, gains, prices, in_turn)
     if quota is not None:
         before = contest.kept.copy()
         meet_quota(contest, gains, (prices - gains + quota.doubts).argsort(kind="stable"), quota, settled)
@@ -86,14 +86,12 @@ def best_subset(
 
 
 @kernel
-def hold_contest(
-    overlaps: Overlaps, gains: Floats, prices: Floats, order: Indices, in_turn: bool
-) -> tuple[Contest, Floats]:
-    alone = np.empty(len(gains), np.float64)
+def hold_contest(overlaps: Overlaps, gains: Floats, prices: Floats, in_turn: bool) -> tuple[Contest, Floats]:
+    alone, losses = np.empty(len(gains), np.float64), np.empty(len(gains), np.float64)
     for shape in range(len(gains)):
-        alone[shape] = gains[shape] - prices[shape]
+        alone[shape], losses[shape] = gains[shape] - prices[shape], prices[shape] - gains[shape]
     contest = open_contest(overlaps, alone)
-    settle(contest, gains, order)
+    settle(contest, gains, ranking(losses))
     return contest, savings_in_turn(contest, alone) if in_turn else contest.savings
 
 

@@ -38,7 +38,7 @@ def test_noise_is_measured_beside_edges(noise):
     layout = lay_out(240, 320, 0)
     regions, planes = (
         np.zeros(layout.tiles, REGION),
-        planes_of(layout, discs([(80, 60, 45)], 320, 240, noise=noise), ()),
+        planes_of(layout, discs([(80, 60, 45)], 320, 240, noise=noise), (), 1),
     )
     survey(layout.layers, planes, NO_PLANES, regions, 0.0)
     assert np.median(regions["white"][: layout.planes[0].tiles]) == pytest.approx(noise, rel=0.08)

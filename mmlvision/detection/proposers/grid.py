@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import inlined, kernel
+from mmlvision.compiling import inlined, step
 from mmlvision.edges.layout import stop_of
 from mmlvision.lanes import WIDTH, Lanes, load, store
 
@@ -59,7 +59,7 @@ def nodes_at(grid: Grid, first: int) -> Nodes:
     return Nodes(field(0), field(1), field(2), field(3), field(4), field(5))
 
 
-@kernel
+@step
 def index_points(layers: Records, points: Records) -> Grid:
     size, cells = len(points) + WIDTH, np.empty(len(points), np.uint32)
     starts = np.zeros(stop_of(layers[-1]) // CELL**2 + 1, np.int32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, place
 from mmlvision.detection.proposers.grid import Grid, cell, nodes_at, stretch
 from mmlvision.detection.proposers.runs import RUN
@@ -45,7 +45,7 @@ def least_side(edges: Edges, sides: Floats, run: np.record) -> float:
     return least / edges.layers[edges.points[run.first].layer].scale
 
 
-@kernel
+@step
 def run_ends(edges: Edges, runs: Records, sides: Floats) -> tuple[Records, Records, Floats]:
     """The straight runs that are as long as `sides` somewhere, or all if that is empty; their ends; and their ranks
     as seeds: the longest first, where a stroke has two sides."""
@@ -175,7 +175,7 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
     return count
 
 
-@kernel
+@step
 def join_runs(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: float) -> Proposals:
     """Grows a line from each free run in `order`, over a grid of their ends."""
     pool = Pool(runs, grid, edges.layers[0], np.ones(len(runs), np.bool_), np.empty(len(runs), np.int32))

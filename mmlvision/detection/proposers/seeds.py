@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Records
 from mmlvision.casts import int64
-from mmlvision.compiling import kernel, part
+from mmlvision.compiling import part, step
 from mmlvision.detection.proposers.demands import Demands
 from mmlvision.detection.proposers.runs import stride_of
 from mmlvision.edges.find import Edges
@@ -49,7 +49,7 @@ def set_seed(seed: np.record, layers: Records, points: Records, span: range, kin
     return chord
 
 
-@kernel
+@step
 def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, Floats, Floats]:
     """The arcs that turn enough, and the loops.
 
