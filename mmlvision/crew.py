@@ -19,15 +19,19 @@ from numba.cpython.listobj import ListInstance
 from numba.extending import intrinsic
 
 from mmlvision.arrays import Indices
-from mmlvision.casts import flag
+from mmlvision.casts import int64
 from mmlvision.compiling import inlined, lean, part, step
 from mmlvision.threads import pool
 
-# The board's entries: how many helpers are wanted; whether a caller is using it; the address of the jobs' code, and of
-# their arguments; the first and the last job that nobody has begun; how many are done; and which helpers are there.
-WANTED, TAKEN, CODE, FRAME, WAITING, DONE, PRESENT = range(7)
+# The board has a few posts, since a job may hand out jobs of its own and callers may be many. The entries of each:
+# whether it is in use; the address of the jobs' code, and of their arguments; the first and the last job that nobody
+# has begun; and how many are done. After the posts stand how many helpers are wanted, and which are there.
+TAKEN, CODE, FRAME, WAITING, DONE = range(5)
+POST = 16  # entries: no two posts share a line of the cache
+WANTED = 3 * POST
+PRESENT = WANTED + POST
 FIRST = 1 << 32  # times the first job's number, in WAITING
-PATIENCE = 2000  # looks at an empty board, or about half a millisecond, after which a waiting thread gives up its core
+PATIENCE = 2000  # looks at an empty board, or about half a millisecond, after which a helper goes to sleep
 ALONE = np.zeros(PRESENT, np.int64)
 WORD = ir.IntType(64)
 JOB = ir.FunctionType(ir.VoidType(), [WORD, WORD])  # takes the frame and the job's number
@@ -89,24 +93,31 @@ def do_job(typing: Any, code: Any, frame: Any, job: Any) -> Any:
     return types.none(types.int64, types.int64, types.int64), emit
 
 
-@inlined
-def take_job(board: Indices, from_last: bool) -> bool:
-    """Does a job, if one is waiting. The caller and the helpers work toward each other, so each keeps to its data."""
-    waiting = look(board, WAITING)
-    first, stop = divmod(waiting, FIRST)
-    if first < stop and swap(board, WAITING, waiting, waiting - 1 if from_last else waiting + FIRST):
-        do_job(board[CODE], board[FRAME], stop - 1 if from_last else first)
-        done = look(board, DONE)
-        while not swap(board, DONE, done, done + 1):
-            done = look(board, DONE)
-    return first < stop
+@part
+def take_job(board: Indices, own: int) -> bool:
+    """Does a job, if one is waiting: the first of a thread's `own` post, or else the last of another.
+
+    So two threads work toward each other, and each mostly keeps to the data that it had in the step before.
+    """
+    for turn in range(0, WANTED, POST):
+        post = (max(own, 0) + turn) % WANTED
+        waiting = look(board, post + WAITING)
+        first, stop = divmod(waiting, FIRST)
+        if first < stop:
+            if swap(board, post + WAITING, waiting, waiting + FIRST if post == own else waiting - 1):
+                do_job(board[post + CODE], board[post + FRAME], first if post == own else stop - 1)
+                done = look(board, post + DONE)
+                while not swap(board, post + DONE, done, done + 1):
+                    done = look(board, post + DONE)
+            return True
+    return False
 
 
 @lean
 def serve(board: Indices, helper: int) -> None:
     idle = 0
     while idle < PATIENCE and helper < look(board, WANTED):
-        idle = 0 if take_job(board, flag(True)) else idle + 1
+        idle = 0 if take_job(board, int64(-1)) else idle + 1
         if idle:
             give_way()
     board[PRESENT + helper] = 0
@@ -115,24 +126,39 @@ def serve(board: Indices, helper: int) -> None:
 @part
 def hand_out(board: Indices, code: int, frame: int, count: int) -> None:
     """Returns once all the jobs are done. Nobody waits for a helper that has not begun one."""
-    if count < 2 or not board[WANTED] or not swap(board, TAKEN, 0, 1):
+    post, idle = 0 if count > 1 and board[WANTED] else WANTED, 0
+    while post < WANTED and not swap(board, post + TAKEN, 0, 1):
+        post += POST
+    if post == WANTED:
         for job in range(count):
             do_job(code, frame, job)
         return
-    board[CODE], board[FRAME], board[DONE], idle = code, frame, 0, 0
-    swap(board, WAITING, look(board, WAITING), count)
-    while look(board, DONE) < count:
-        if not take_job(board, flag(False)):
-            pause()
-            idle += 1
-        if idle > 10 * PATIENCE:
+    board[post + CODE], board[post + FRAME], board[post + DONE] = code, frame, 0
+    swap(board, post + WAITING, look(board, post + WAITING), count)
+    while look(board, post + DONE) < count:
+        idle = 0 if take_job(board, post) else idle + 1
+        if idle > PATIENCE:  # not sooner: on a busy machine the core would be gone for milliseconds
             give_way()
-    swap(board, TAKEN, 1, 0)
+        elif idle:
+            pause()
+    swap(board, post + TAKEN, 1, 0)
+
+
+def borrowed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """The same arrays without their counts of references, which threads would take from each other at every call."""
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        array.meminfo = array.meminfo.type(None)
+        return array._getvalue()
+    for index, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+        own = borrowed(context, builder, member, builder.extract_value(value, index))
+        value = builder.insert_value(value, own, index)
+    return value
 
 
 def spread(function: Callable[..., Any]) -> Callable[..., Any]:
     """Turns `function(*arguments, job)` into `(board, count, arguments)`, which a kernel calls to have all the jobs
-    done. That gives the list of their outcomes, if they have any.
+    done. That gives the list of their outcomes, if they have any. An outcome may not be a view of an argument.
 
     Cut the jobs by the data's size, never by the number of threads, so that results do not depend on it.
     """
@@ -149,7 +175,7 @@ def spread(function: Callable[..., Any]) -> Callable[..., Any]:
             if listed != types.none:
                 room = ListInstance.allocate(context, builder, listed, values[1])
                 room.size, outcomes, slots = values[1], room.value, room.data
-            frame = cgutils.make_anonymous_struct(builder, [values[2], slots])
+            frame = cgutils.make_anonymous_struct(builder, [borrowed(context, builder, arguments, values[2]), slots])
             code, status = job_code(context, builder.module, working.dispatcher.overloads[one.args], frame.type)
             blank = cgutils.make_anonymous_struct(builder, [field.type(None) for field in status])
             place = cgutils.alloca_once_value(builder, cgutils.make_anonymous_struct(builder, [frame, blank]))

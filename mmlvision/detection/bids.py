@@ -8,13 +8,14 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
+from mmlvision.crew import jobs_for, spread
 from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
 from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.exits import share_of_turn
 from mmlvision.detection.prices import line_price, oval_price
 from mmlvision.detection.proposals import ELLIPSE, LINE, Proposals
 from mmlvision.detection.wishes import Wishes, standing, steered
-from mmlvision.edges.find import Edges
+from mmlvision.edges.find import JOB_POINTS, Edges, batch_of
 from mmlvision.edges.subpixel import TIE
 
 PLAIN_SIZE = 30.0  # pixels of a line whose say is one, in the finest layer
@@ -27,7 +28,6 @@ class Bids(NamedTuple):
     entrants: Flags  # those that could be kept,
     wanted: Flags  # those of them that are of a kind asked for,
     reserves: Flags  # and those that could pass for one
-    lengths: Floats  # for each point, how much of the picture's edges it stands for
 
 
 @inlined
@@ -72,31 +72,31 @@ def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: 
 
 @part
 def fill_bids(
-    edges: Edges, proposals: Proposals, evidence: Evidence, census: Census, wishes: Wishes, bids: Bids
+    edges: Edges, proposals: Proposals, evidence: Evidence, census: Census, wishes: Wishes, bids: Bids, some: range
 ) -> None:
     shapes, (starts, members) = proposals
-    for index in range(len(shapes)):
+    for index in some:
         own = slice(starts[index], starts[index + 1] if shapes[index].layer else 0)
         yield_to_finer(edges.layers, shapes[index], members[own], evidence.gains[own], census)
         bid(edges, proposals, index, census, wishes, bids)
         say = shapes[index].say
         for pair in range(uint64(starts[index]), uint64(starts[index + 1])):
             evidence.gains[pair] *= say
-    for chain in range(len(edges.starts) - 1):
-        layer = edges.layers[edges.points[edges.starts[chain]].layer]
-        tie = layer.smoothing * layer.scale
-        for point in range(uint64(edges.starts[chain]), uint64(edges.starts[chain + 1])):
-            bids.lengths[point] = evidence.weights[point] * tie
+
+
+@spread
+def bid_batch(edges: Edges, proposals: Proposals, known: tuple, count: int, job: int) -> None:
+    fill_bids(edges, proposals, *known, batch_of(proposals.pairs.starts, count, job))
 
 
 @step
-def make_bids(edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes) -> Bids:
+def make_bids(board: Indices, edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes) -> Bids:
     """The pairs' gains are multiplied by the says too."""
     count, layers, size = len(proposals.shapes), len(edges.layers), len(edges.points)
     sums, flags = np.empty((2, count), np.float64), np.empty((3, count), np.bool_)
-    bids = Bids(sums[0], sums[1], flags[0], flags[1], flags[2], np.empty(size, np.float64))
+    bids, jobs = Bids(sums[0], sums[1], flags[0], flags[1], flags[2]), jobs_for(len(evidence.gains), JOB_POINTS)
     regions, taken, finer = np.zeros(len(edges.regions)), np.zeros(size, np.bool_), np.zeros(size, np.float32)
     census = Census(np.zeros(layers), np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken, finer)
-    take_census(edges, proposals, evidence.weights, census)
-    fill_bids(edges, proposals, evidence, census, wishes, bids)
+    take_census(edges, proposals, evidence, census)
+    bid_batch(board, jobs, (edges, proposals, (evidence, census, wishes, bids), jobs))
     return bids

@@ -8,6 +8,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part
+from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.proposals import LINE, SPECK, Proposals
 from mmlvision.edges.find import Edges
 
@@ -49,9 +50,9 @@ def note_views(edges: Edges, members: Indices, size: float, census: Census) -> N
 
 
 @part
-def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Census) -> None:
+def take_census(edges: Edges, proposals: Proposals, evidence: Evidence, census: Census) -> None:
     """Fills in a census of zeros."""
-    shapes, (starts, members) = proposals
+    (shapes, (starts, members)), weights = proposals, evidence.weights
     for index in range(len(shapes)):
         shape, mass = shapes[index], 0.0
         clear = (shape.kind == LINE) & (shape.gain > max(CLEAR_LINE, 2 * shape.mass))
@@ -69,12 +70,12 @@ def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Cen
             note_views(
                 edges, members[starts[index] : starts[index + 1]], shape.a * edges.layers[shape.layer].scale, census
             )
-    for chain in range(len(edges.starts) - 1):
-        free = 0.0
-        for point in range(uint64(edges.starts[chain]), uint64(edges.starts[chain + 1])):
-            census.regions[edges.points[point].tile] += weights[point] * (not census.taken[point])
-            free += weights[point] * (not census.taken[point])
-        census.others[edges.points[edges.starts[chain]].layer] += free
+    for point in range(len(weights)):
+        census.regions[evidence.tiles[point]] += weights[point] * (not census.taken[point])
+    for index in range(len(edges.layers)):
+        layer = edges.layers[index]
+        for tile in range(layer.first_tile, layer.first_tile + layer.rows * layer.columns):
+            census.others[index] += census.regions[tile]
 
 
 @part

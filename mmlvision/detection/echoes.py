@@ -11,7 +11,7 @@ from mmlvision.detection.census import radius_of
 from mmlvision.detection.proposals import COSINES, LINE, SINES
 from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.lanes import WIDTH, Lanes, least, load, total, where
-from mmlvision.learning.subset import Overlaps, enlarged
+from mmlvision.learning.subset import Overlaps, enlarged, trimmed
 
 ECHO = 5.34  # nats per tie between outlines that coincide: more than a rough one gains
 REACH = 0.317  # of the radius: the gap at which that has fallen to nothing
@@ -101,12 +101,12 @@ def loss_beside(layers: Records, small: np.record, large: np.record) -> float:
 
 @step
 def add_echoes(
-    layers: Records, shapes: Records, entrants: Flags, overlaps: Overlaps, size: int
-) -> tuple[Overlaps, int]:
+    layers: Records, shapes: Records, entrants: Flags, known: Map, some: range, overlaps: Overlaps, size: int
+) -> Overlaps:
     """Appends to the `size` overlaps that there are. Each shape looks for smaller ones whose middles it is near."""
-    side, columns, latest, earlier = map_shapes(layers, shapes, entrants)
+    side, columns, latest, earlier = known
     rows = len(latest) // columns
-    for index in range(len(shapes)):
+    for index in some:
         large, layer = shapes[index], layers[shapes[index].layer]
         if not (entrants[index] and may_echo(large)):
             continue
@@ -126,4 +126,4 @@ def add_echoes(
                         overlaps.first[size], overlaps.second[size], overlaps.nats[size] = index, other, nats
                         size += nats > 0
                     other = earlier[other]
-    return overlaps, size
+    return trimmed(overlaps, size)

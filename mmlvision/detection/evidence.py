@@ -18,7 +18,6 @@ from mmlvision.edges.subpixel import TIE
 from mmlvision.edges.thresholds import LEAST_NOISE
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
-from mmlvision.sets.pairs import Pairs
 
 LEVER = 1.65  # pixels per radian: noise turns a normal by a little over half as much as it moves the point
 CHAIN = 0.515  # pixels: how well a free-form chain predicts its next point
@@ -53,7 +52,9 @@ FINER = np.dtype([("strength", np.float32), ("chain", np.int32)])
 
 class Evidence(NamedTuple):
     gains: Floats  # for each pair
-    weights: Floats  # for each edge point: the ties that it stands for
+    weights: Floats  # for each edge point: the ties that it stands for,
+    lengths: Floats  # how much of the picture's edges that is,
+    tiles: Indices  # and its region, where a pass over all of them need not read the points
 
 
 class Members(NamedTuple):
@@ -64,20 +65,33 @@ class Members(NamedTuple):
     weights: Floats
 
 
+@spread
+def weigh_points(edges: Edges, evidence: Evidence, count: int, job: int) -> None:
+    """The two sides of a stroke show one shape, so each is half the evidence."""
+    for chain in batch_of(edges.starts, count, job):
+        layer = edges.layers[edges.points[edges.starts[chain]].layer]
+        per_pixel, tie = 1 / (TIE * layer.smoothing), layer.smoothing * layer.scale
+        for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
+            point = edges.points[index]
+            evidence.weights[index] = weight = point.length * per_pixel * (1 - point.inked / 2)
+            evidence.lengths[index], evidence.tiles[index] = weight * tie, point.tile
+
+
 @step
-def weigh_points(edges: Edges) -> tuple[Floats, Records]:
-    """The two sides of a stroke show one shape, so each is half the evidence. Also looks up the finer layers."""
-    weights, finer = np.empty(len(edges.points), np.float64), np.zeros(len(edges.points), FINER)
-    for chain in range(len(edges.starts) - 1):
-        per_pixel = 1 / (TIE * edges.layers[edges.points[edges.starts[chain]].layer].smoothing)
+def look_finer(edges: Edges, shapes: Records) -> Records:
+    """Only the lines of coarse layers ask for it."""
+    size = 0
+    for index in range(len(shapes)):
+        size = len(edges.points) if shapes[index].kind == LINE and shapes[index].layer else size
+    finer = np.zeros(size, FINER)
+    for chain in range(len(edges.starts) - 1 if size else 0):
         for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
             point, parent = edges.points[index], edges.parents[index]
-            weights[index] = point.length * per_pixel * (1 - point.inked / 2)
             if parent >= 0:
                 view, own = finer[uint32(parent)], finer[index]
                 view.strength = max(view.strength, max(point.strength, own.strength))
                 view.chain = own.chain if point.layer else chain + 1
-    return weights, finer
+    return finer
 
 
 @inlined
@@ -193,19 +207,16 @@ def weigh_shape(edges: Edges, weights: Floats, finer: Records, shape: np.record,
 def weigh_batch(
     edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, hexagons: bool, count: int, job: int
 ) -> None:
-    (shapes, (starts, points)), scratch = proposals, np.empty(len(edges.points), np.float64)
-    first, stop = batch_of(starts, count, job)
-    weigh_shapes(
-        edges, Proposals(shapes[first:stop], Pairs(starts[first:], points)), evidence, finer, scratch, hexagons
-    )
+    scratch = np.empty(len(edges.points), np.float64)
+    weigh_shapes(edges, proposals, evidence, finer, scratch, hexagons, batch_of(proposals.pairs.starts, count, job))
 
 
 @part
 def weigh_shapes(
-    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, scratch: Floats, hexagons: bool
+    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, scratch: Floats, hexagons: bool, some: range
 ) -> None:
     shapes, (starts, points) = proposals
-    for index in range(len(shapes)):
+    for index in some:
         own = slice(starts[index], starts[index + 1])
         members = Members(points[own], evidence.gains[own], scratch)
         weigh_shape(edges, evidence.weights, finer, shapes[index], members, hexagons)
@@ -214,7 +225,9 @@ def weigh_shapes(
 @step
 def weigh_evidence(board: Indices, edges: Edges, proposals: Proposals, hexagons: bool) -> Evidence:
     """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
-    (weights, finer), size = weigh_points(edges), len(proposals.pairs.points)
-    evidence, count = Evidence(np.empty(size, np.float64), weights), jobs_for(size, JOB_POINTS)
+    size, pairs = len(edges.points), len(proposals.pairs.points)
+    evidence = Evidence(np.empty(pairs), np.empty(size), np.empty(size), np.empty(size, np.uint16))
+    weigh_points(board, jobs_for(size, JOB_POINTS), (edges, evidence, jobs_for(size, JOB_POINTS)))
+    finer, count = look_finer(edges, proposals.shapes), jobs_for(pairs, JOB_POINTS)
     weigh_batch(board, count, (edges, proposals, evidence, finer, hexagons, count))
     return evidence

@@ -120,8 +120,8 @@ def level_out(points: Records, line: np.record, members: Members, places: Floats
 def start_batch(
     edges: Edges, weights: Floats, chosen: Proposals, savings: Floats, start: Start, count: int, job: int
 ) -> None:
-    first, stop = batch_of(chosen.pairs.starts, count, job)
-    fill_start(edges, weights, chosen, savings, start, range(first, stop), np.empty((6, 6), np.float64))
+    some = batch_of(chosen.pairs.starts, count, job)
+    fill_start(edges, weights, chosen, savings, start, some, np.empty((6, 6), np.float64))
 
 
 @part
@@ -164,7 +164,8 @@ def shares_of(pairs: Pairs, costs: Floats, ties: Floats, soft: bool) -> Floats:
 @spread
 def refit_batch(chosen: Proposals, start: Start, weights: Floats, count: int, job: int) -> None:
     (shapes, (starts, _)), (rows, places, levelled, _, trust, slots) = chosen, start
-    first, last = batch_of(starts, count, job)
+    some = batch_of(starts, count, job)
+    first, last = some.start, some.stop
     for pair in range(uint64(starts[first]), uint64(starts[last])):
         trust[pair] *= weights[pair]
     while first < last:

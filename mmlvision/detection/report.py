@@ -134,8 +134,7 @@ def describe_some(grey: Mixed, edges: Edges, measured: Measured, form: Form, row
 def describe_batch(
     grey: Mixed, edges: Edges, measured: Measured, form: Form, rows: Floats, count: int, job: int
 ) -> None:
-    first, stop = batch_of(measured.pairs.starts, count, job)
-    describe_some(grey, edges, measured, form, rows, range(first, stop))
+    describe_some(grey, edges, measured, form, rows, batch_of(measured.pairs.starts, count, job))
 
 
 @inlined
@@ -169,8 +168,7 @@ def copy_some(
 def copy_batch(
     edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form, table: Table, count: int, job: int
 ) -> None:
-    first, stop = batch_of(table.pairs.starts, count, job)
-    copy_some(edges, measured, order, described, form, table, range(first, stop))
+    copy_some(edges, measured, order, described, form, table, batch_of(table.pairs.starts, count, job))
 
 
 @kernel

@@ -6,19 +6,20 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.compiling import kernel
-from mmlvision.crew import crew
+from mmlvision.crew import crew, jobs_for, spread
 from mmlvision.detection.bids import Bids, make_bids
-from mmlvision.detection.echoes import add_echoes
+from mmlvision.detection.echoes import add_echoes, map_shapes
 from mmlvision.detection.evidence import Evidence, weigh_evidence
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, PROPOSAL, Proposals
 from mmlvision.detection.rivals import doubts_of
 from mmlvision.detection.wishes import Wishes, wishes_of
-from mmlvision.edges.find import Edges
-from mmlvision.learning.selection import Views, list_shared
-from mmlvision.learning.subset import Overlaps, Quota, best_subset, trimmed
+from mmlvision.edges.find import Edges, batch_of
+from mmlvision.learning.selection import Views, list_holders, list_shared
+from mmlvision.learning.subset import Overlaps, Quota, best_subset, joined_overlaps
 from mmlvision.options import Options
 
 UNROUND = 4.0  # times the nats that its corners save in the normals: what a polygon loses in all as a round outline
+JOB_PAIRS = 1500  # whose overlaps are worth sharing
 
 
 class Winners(NamedTuple):
@@ -49,13 +50,23 @@ def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple
 def tender(board: Indices, edges: Edges, proposals: Proposals, wishes: Wishes) -> tuple[Evidence, Bids, Overlaps]:
     """The bids and their overlaps: a stretch of edge pays once, whichever layers show it, and an echo pays less."""
     evidence, lines = weigh_evidence(board, edges, proposals, wishes.lines), 0
-    bids = make_bids(edges, proposals, evidence, wishes)
-    for index in range(len(proposals.shapes)):
-        lines += proposals.shapes[index].kind == LINE
-    views = Views(edges.parents, bids.lengths, lines)
-    overlaps, size = list_shared(proposals.pairs, evidence.gains, bids.entrants, views, len(edges.points))
-    overlaps, size = add_echoes(edges.layers, proposals.shapes, bids.entrants, overlaps, size)
-    return evidence, bids, trimmed(overlaps, size)
+    bids, (shapes, pairs) = make_bids(board, edges, proposals, evidence, wishes), proposals
+    for index in range(len(shapes)):
+        lines += shapes[index].kind == LINE
+    holders = list_holders(pairs, evidence.gains, bids.entrants, lines, len(edges.points))
+    known = Views(edges.parents, evidence.lengths, lines), holders, map_shapes(edges.layers, shapes, bids.entrants)
+    count = jobs_for(len(pairs.points), JOB_PAIRS)
+    parts = overlap_batch(board, count, (edges.layers, proposals, evidence.gains, bids.entrants, known, count))
+    return evidence, bids, joined_overlaps(parts)
+
+
+@spread
+def overlap_batch(
+    layers: Records, proposals: Proposals, gains: Floats, entrants: Flags, known: tuple, count: int, job: int
+) -> Overlaps:
+    (views, holders, squares), some = known, batch_of(proposals.pairs.starts, count, job)
+    overlaps, size = list_shared(proposals.pairs, gains, entrants, views, holders, some)
+    return add_echoes(layers, proposals.shapes, entrants, squares, some, overlaps, size)
 
 
 @kernel

@@ -58,16 +58,16 @@ def chain_at(starts: Indices, point: int) -> int:
 
 
 @inlined
-def batch_of(starts: Indices, count: int, job: int) -> tuple[int, int]:
-    """The first chain of one of `count` batches with about as many points each, and that of the next."""
+def batch_of(starts: Indices, count: int, job: int) -> range:
+    """The chains, or the shapes, of one of `count` batches with about as many points each."""
     first, stop = share_of(starts[-1], count, job)
-    return chain_at(starts, first), chain_at(starts, stop) if job + 1 < count else len(starts) - 1
+    return range(chain_at(starts, first), chain_at(starts, stop) if job + 1 < count else len(starts) - 1)
 
 
 @spread
 def link_batch(layers: Records, points: Records, starts: Indices, links: tuple, count: int, job: int) -> None:
-    first, stop = batch_of(starts, count, job)
-    link_chains(layers, points, starts[first : stop + 1], *links)
+    chains = batch_of(starts, count, job)
+    link_chains(layers, points, starts[chains.start : chains.stop + 1], *links)
 
 
 @step

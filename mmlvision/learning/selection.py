@@ -53,17 +53,18 @@ def choose(
     return best_subset(totals, prices, shared_points(pairs, gains, entrants), quota)
 
 
-def shared_points(pairs: Pairs, gains: Floats, entrants: Flags, views: Views = ONE_VIEW) -> Overlaps:
+def shared_points(pairs: Pairs, gains: Floats, entrants: Flags) -> Overlaps:
     """A point pays only its cheaper shape, so two entrants that share it lose the lesser of their gains.
 
     A point of three kept shapes is taken off once too often, which only makes the third harder to keep.
     """
-    return all_shared(pairs, gains, entrants, views, int(pairs.points.max(initial=-1)) + 1)
+    return all_shared(pairs, gains, entrants, ONE_VIEW, int(pairs.points.max(initial=-1)) + 1)
 
 
 @kernel
 def all_shared(pairs: Pairs, gains: Floats, entrants: Flags, views: Views, points: int) -> Overlaps:
-    return trimmed(*list_shared(pairs, gains, entrants, views, points))
+    holders = list_holders(pairs, gains, entrants, views.exclusive, points)
+    return trimmed(*list_shared(pairs, gains, entrants, views, holders, range(len(entrants))))
 
 
 class Tally(NamedTuple):
@@ -88,14 +89,19 @@ def flush(overlaps: Overlaps, size: int, shape: int, tally: Tally, rivals: int) 
     return size
 
 
+class Holders(NamedTuple):
+    """For each point, a linked list of its pairs that gain."""
+
+    latest: Indices  # for each point: a pair, or -1
+    earlier: Indices  # for each pair: the one before it,
+    owners: Indices  # and its shape
+    wholes: Floats  # as in `Tally`
+
+
 @step
-def list_shared(pairs: Pairs, gains: Floats, entrants: Flags, views: Views, points: int) -> tuple[Overlaps, int]:
-    """The overlaps, with room to spare, and their number."""
-    overlaps = room_for(4 * len(entrants))
-    # Each point has a linked list of its pairs.
+def list_holders(pairs: Pairs, gains: Floats, entrants: Flags, exclusive: int, points: int) -> Holders:
     latest, earlier, owners = np.empty(points, np.int32), np.empty(len(gains), np.int32), np.empty(len(gains), np.int32)
-    sums, size = np.zeros((3, len(entrants))), int64(0)
-    tally = Tally(np.empty(len(entrants), np.int32), sums[0], sums[1], sums[2])
+    wholes = np.empty(len(entrants), np.float64)
     for index in range(points):
         latest[index] = -1
     for shape in range(len(entrants)):
@@ -105,8 +111,19 @@ def list_shared(pairs: Pairs, gains: Floats, entrants: Flags, views: Views, poin
             if gains[pair] > 0:
                 earlier[pair], owners[pair], latest[point] = latest[point], shape, pair
                 whole += gains[pair]
-        tally.wholes[shape] = whole if shape < views.exclusive else np.inf
-    for shape in range(len(entrants)):
+        wholes[shape] = whole if shape < exclusive else np.inf
+    return Holders(latest, earlier, owners, wholes)
+
+
+@step
+def list_shared(
+    pairs: Pairs, gains: Floats, entrants: Flags, views: Views, holders: Holders, some: range
+) -> tuple[Overlaps, int]:
+    """The overlaps of some shapes, with room to spare, and their number."""
+    (latest, earlier, owners, wholes), overlaps = holders, room_for(4 * len(some))
+    sums, size = np.zeros((2, len(entrants))), int64(0)
+    tally = Tally(np.empty(len(entrants), np.int32), sums[0], sums[1], wholes)
+    for shape in some:
         rivals = int64(0)
         for pair in range(uint64(pairs.starts[shape]), uint64(pairs.starts[shape + 1] if entrants[shape] else 0)):
             point, gain = pairs.points[pair], gains[pair]

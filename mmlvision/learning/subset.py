@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
-from mmlvision.casts import uint32, uint64
+from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import kernel, part, step
 from mmlvision.ranking import ranking
 
@@ -27,14 +27,31 @@ def room_for(count: int) -> Overlaps:
     return Overlaps(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.float64))
 
 
+@part
+def copy_overlaps(overlaps: Overlaps, size: int, target: Overlaps, first: int) -> None:
+    for entry in range(size):
+        target.first[first + entry], target.second[first + entry] = overlaps.first[entry], overlaps.second[entry]
+        target.nats[first + entry] = overlaps.nats[entry]
+
+
 @step
 def enlarged(overlaps: Overlaps, size: int, needed: int) -> Overlaps:
     """The first `size` overlaps, with room for twice as many as are needed."""
     larger = room_for(2 * needed)
-    for entry in range(size):
-        larger.first[entry], larger.second[entry] = overlaps.first[entry], overlaps.second[entry]
-        larger.nats[entry] = overlaps.nats[entry]
+    copy_overlaps(overlaps, size, larger, int64(0))
     return larger
+
+
+@step
+def joined_overlaps(parts: list[Overlaps]) -> Overlaps:
+    size = int64(0)
+    for index in range(len(parts)):
+        size += len(parts[index].nats)
+    whole, size = room_for(size), int64(0)
+    for index in range(len(parts)):
+        copy_overlaps(parts[index], len(parts[index].nats), whole, size)
+        size += len(parts[index].nats)
+    return whole
 
 
 @step

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mmlvision.learning.selection import Views, choose, shared_points
+from mmlvision.learning.selection import Views, all_shared, choose
 from mmlvision.sets.pairs import Pairs
 
 
@@ -31,7 +31,7 @@ def test_close_pieces_replace_a_loose_whole_and_its_twin():
 @pytest.mark.parametrize(("first", "lost"), [(0, 10 * 3), (5, 5 * 1 + 5 * 2 / 4), (9, 1 + 2 / 100)])
 def test_an_exclusive_shape_costs_another_more_the_more_of_it_lies_along_that(first, lost):
     pairs, gains = stretches((first, first + 10, 3), (0, 10, 1))
-    overlaps = shared_points(pairs, gains, np.ones(2, bool), Views(np.empty(0, np.int32), np.empty(0), exclusive=1))
+    overlaps = all_shared(pairs, gains, np.ones(2, bool), Views(np.empty(0, np.int32), np.empty(0), 1), len(gains))
     assert overlaps.nats.sum() == pytest.approx(lost)
 
 

@@ -7,10 +7,12 @@ import numpy as np
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, step
+from mmlvision.crew import jobs_for, share_of, spread
 from mmlvision.edges.layout import stop_of
 from mmlvision.lanes import WIDTH, Lanes, load, store
 
 CELL = WIDTH  # pixels, as the layers are padded: a few points in each on an edge, and a few lanes' worth in texture
+JOB_NODES = 4000  # whose sorting is worth sharing
 
 
 class Grid(NamedTuple):
@@ -59,15 +61,32 @@ def nodes_at(grid: Grid, first: int) -> Nodes:
     return Nodes(field(0), field(1), field(2), field(3), field(4), field(5))
 
 
-@step
-def index_points(layers: Records, points: Records) -> Grid:
-    size, cells = len(points) + WIDTH, np.empty(len(points), np.uint32)
-    starts = np.zeros(stop_of(layers[-1]) // CELL**2 + 1, np.int32)
-    grid = Grid(starts, np.empty(size, np.int32), np.empty(FIELDS * size, np.float32))
-    for index in range(len(points)):
+@spread
+def find_cells(layers: Records, points: Records, cells: Indices, count: int, job: int) -> None:
+    first, stop = share_of(len(points), count, job)
+    for index in range(uint64(first), uint64(stop)):
         point = points[index]
         layer = layers[point.layer]
         cells[index] = first_cell(layer, cell(point.y, layer.height)) + uint64(cell(point.x, layer.width))
+
+
+@spread
+def fill_nodes(points: Records, grid: Grid, count: int, job: int) -> None:
+    (first, stop), (_, sources, fields) = share_of(len(points), count, job), grid
+    for node in range(uint64(first), uint64(stop)):
+        point = points[uint32(sources[node])]
+        values = point.x, point.y, point.nx, point.ny, point.length, point.gap
+        for row in range(FIELDS):
+            fields[uint64(row * len(sources)) + node] = values[row]
+
+
+@step
+def index_points(board: Indices, layers: Records, points: Records) -> Grid:
+    size, cells, count = len(points) + WIDTH, np.empty(len(points), np.uint32), jobs_for(len(points), JOB_NODES)
+    starts = np.zeros(stop_of(layers[-1]) // CELL**2 + 1, np.int32)
+    grid = Grid(starts, np.empty(size, np.int32), np.empty(FIELDS * size, np.float32))
+    find_cells(board, count, (layers, points, cells, count))
+    for index in range(len(points)):
         starts[cells[index]] += 1
     total = 0
     for index in range(len(starts)):
@@ -75,10 +94,8 @@ def index_points(layers: Records, points: Records) -> Grid:
         starts[index] = total
     for index in range(len(points)):
         starts[cells[index]] -= 1
-        point, node = points[index], uint32(starts[cells[index]])
-        grid.sources[node], values = index, (point.x, point.y, point.nx, point.ny, point.length, point.gap)
-        for row in range(FIELDS):
-            grid.fields[uint64(row * size) + node] = values[row]
+        grid.sources[uint32(starts[cells[index]])] = index
+    fill_nodes(board, count, (points, grid, count))
     for row in range(FIELDS):
         store(grid.fields, row * size + len(points), 0)
     return grid

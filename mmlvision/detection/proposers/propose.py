@@ -21,7 +21,7 @@ from mmlvision.sets.pairs import Pairs
 
 FACET = 0.45  # radians of an outline: a shorter run is a step or a facet of it, not the side of a polygon
 JOB_SEEDS = 200  # whose growth is worth sharing, though an outline on the border of two bands is proposed twice
-JOB_RUNS = 800  # whose joining is worth sharing
+JOB_RUNS = 200  # whose joining is worth sharing
 
 
 def propose_shapes(edges: Edges, options: Options) -> Proposals:
@@ -34,9 +34,18 @@ def propose_shapes(edges: Edges, options: Options) -> Proposals:
 def propose(board: Indices, edges: Edges, demands: Demands, every_line: bool) -> Proposals:
     """Cuts the chains into runs, and grows shapes from those. Lines that nobody wants matter only as rivals."""
     runs = find_runs(board, edges, demands)
+    if every_line:
+        both = lines_or_ovals(board, 2, (board, edges, runs, demands))
+        return joined(both[0], both[1])
     ovals = propose_ovals(board, edges, runs, demands)
-    sides = np.empty(0, np.float64) if every_line else least_sides(edges, ovals)
-    return joined(propose_lines(board, edges, runs, sides, demands.max_gap), ovals)
+    return joined(propose_lines(board, edges, runs, least_sides(edges, ovals), demands.max_gap), ovals)
+
+
+@spread
+def lines_or_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands, job: int) -> list[Proposals]:
+    if job:
+        return propose_ovals(board, edges, runs, demands)
+    return propose_lines(board, edges, runs, np.empty(0, np.float64), demands.max_gap)
 
 
 @step
@@ -59,8 +68,8 @@ def joined(lines: list[Proposals], ovals: list[Proposals]) -> Proposals:
 @spread
 def runs_of(edges: Edges, demands: Demands, count: int, job: int) -> Records:
     """Cuts a batch of chains into runs, and moves the points of strokes to their middle."""
-    first, stop = batch_of(edges.starts, count, job)
-    starts, size = edges.starts[first : stop + 1], edges.starts[stop] - edges.starts[first]
+    chains = batch_of(edges.starts, count, job)
+    starts, size = edges.starts[chains.start : chains.stop + 1], edges.starts[chains.stop] - edges.starts[chains.start]
     room = np.empty(size // MIN_RUN + 1, RUN)
     runs = room[: cut_chains(edges, starts, demands.arc_price, np.empty(size + 1, np.int64), room)]
     centre_strokes(edges, runs, demands)
@@ -99,7 +108,9 @@ def propose_lines(board: Indices, edges: Edges, runs: Records, sides: Floats, ma
     """From the straight runs that are as long as `sides` at one of their points, or from all if that is empty."""
     straight, ends, ranks = run_ends(edges, runs, sides)
     count = 4 if len(straight) > JOB_RUNS else 1
-    return join_some(board, count, (edges, index_points(edges.layers, ends), straight, ranking(ranks), max_gap, count))
+    return join_some(
+        board, count, (edges, index_points(board, edges.layers, ends), straight, ranking(ranks), max_gap, count)
+    )
 
 
 @spread
@@ -121,7 +132,7 @@ def propose_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands)
     for index in range(len(order)):
         seeds[index], ranks[index] = listed[order[index]], listed_ranks[order[index]]
     count = jobs_for(len(seeds), JOB_SEEDS) * (len(seeds) > 0)
-    grid = index_points(edges.layers, edges.points[: len(edges.points) * (count > 0)])
+    grid = index_points(board, edges.layers, edges.points[: len(edges.points) * (count > 0)])
     return grow_band(board, count, (edges, grid, seeds, ranks, demands, count))
 
 

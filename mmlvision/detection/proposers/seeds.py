@@ -13,7 +13,7 @@ from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
 
 COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
-FAR = 1e9  # more than any length or row, so that one number sorts by two keys
+FAR = float(1 << 24)  # more than any length or row, so that one number sorts by two keys
 CLOSED_GAP = 3.0  # pixels: a chain whose ends are nearer is a loop
 CURLED = 0.9  # of its length: a chain with a shorter chord seeds without arcs, as neighbours flatten a bead's sides
 TURNED = 0.7  # and so does one whose ends' normals have a lesser cosine
@@ -77,6 +77,6 @@ def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, 
     ranks, places = np.empty(count, np.float64), np.empty(count, np.float64)
     for index in range(count):
         seed = seeds[index]
-        places[index] = seed.row + int(seed.column / COLUMN) * FAR
+        places[index] = int(seed.row) + int(seed.column / COLUMN) * FAR
         ranks[index] = FAR * seed.layer + 3 * (seed.first - seed.stop) - seed.kind - min(points[seed.first].strength, 1)
     return seeds[:count], ranks, places
