@@ -15,8 +15,8 @@ from mmlvision.edges.subpixel import BATCH, POINT, locate
 from mmlvision.edges.tracing import Chains, trace_stretch
 
 FAINT = 8.0  # sigmas of the white noise: a weaker edge dips below the crests' threshold here and there
-JOB_CRESTS = 8_000  # whose tracing is worth sharing, though the chains on a border are traced again
-JOB_POINTS = 300  # edge points whose handling is worth sharing
+JOB_CRESTS = 16_000  # whose tracing is worth sharing, though the chains on a border are traced again
+JOB_POINTS = 800  # edge points whose handling is worth sharing
 
 # glibc hands freed memory back to the system until it has seen one large block freed. Until then, every call
 # would spend a fifth of its time on page faults for arrays that it has just given up.
