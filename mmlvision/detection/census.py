@@ -70,8 +70,10 @@ def take_census(edges: Edges, proposals: Proposals, evidence: Evidence, census: 
             note_views(
                 edges, members[starts[index] : starts[index + 1]], shape.a * edges.layers[shape.layer].scale, census
             )
-    for point in range(len(weights)):
-        census.regions[evidence.tiles[point]] += weights[point] * (not census.taken[point])
+    quarter = len(weights) + 3 >> 2
+    for first in range(quarter):  # four places at once, since each sum must wait for the last in its region
+        for point in range(uint64(first), uint64(len(weights)), uint64(quarter)):
+            census.regions[evidence.tiles[point]] += weights[point] * (not census.taken[point])
     for index in range(len(edges.layers)):
         layer = edges.layers[index]
         for tile in range(layer.first_tile, layer.first_tile + layer.rows * layer.columns):

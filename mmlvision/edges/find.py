@@ -131,11 +131,11 @@ def locate_batch(sheet: Sheet, chains: Chains, stride: int, points: Records, cou
 @kernel
 def trace(board: Indices, sheet: Sheet, stride: int) -> tuple[Records, Indices, Indices]:
     """Traces stretches of the sheet side by side, and then the chains that run from one into another."""
-    borders, whole = stretches_of(sheet.crests), np.empty(2, np.int64)
-    parts = trace_stretch(board, len(borders) - 1, (sheet, borders, stride))
+    borders, whole, done = stretches_of(sheet.crests), np.empty(2, np.int64), np.zeros(len(sheet.crests), np.bool_)
+    parts = trace_stretch(board, len(borders) - 1, (sheet, borders, stride, done))
     chains, whole[0], whole[1] = parts[0], 0, borders[-1]
     if len(parts) > 1:
-        chains = in_layers(parts, trace_stretch(board, 1, (sheet, whole, stride))[0])
+        chains = in_layers(parts, trace_stretch(board, 1, (sheet, whole, stride, done))[0])
     points, count = np.empty(chains.starts[-1], POINT), jobs_for(chains.starts[-1], JOB_POINTS)
     locate_batch(board, count, (sheet, chains, stride, points, count))
     return points, chains.starts, parents_of(board, sheet.layers, points, chains.starts)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Bytes, Indices, Singles
+from mmlvision.arrays import Bytes, Flags, Indices, Singles
 from mmlvision.casts import float32, int64, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.crew import spread
@@ -51,6 +51,7 @@ class Traced(NamedTuple):
     starts: Indices
     chain: Indices  # the one being traced, which grows from the middle
     steps: Indices  # STEPS in the layer
+    done: Flags  # for each block of the sheet: whether it has no seeds left
 
 
 @inlined
@@ -136,12 +137,16 @@ def thin(smooth: Singles, pitch: int, chain: Indices, stride: int, pixels: Indic
 
 
 @inlined
-def next_seed(words: Indices, pixel: int, stop: int) -> int:
+def next_seed(words: Indices, done: Flags, pixel: int, stop: int) -> int:
     """The first strong mark from a pixel on, or `stop`. Rows are whole multiples of two words."""
-    for word in range(uint64(pixel // WIDTH * 2), uint64(stop >> 3), uint64(2)):
-        strong, later = words[word] & STRONG_IN_WORD, words[word + uint64(1)] & STRONG_IN_WORD
-        if strong | later:
-            return 8 * int64(word + uint64(strong == 0)) + (lowest_bit(strong if strong else later) >> 3)
+    while pixel < stop:
+        block = uint64(pixel) // uint64(BLOCK)
+        end = min(int64(block + uint64(1)) * BLOCK, stop)
+        for word in range(uint64(pixel // WIDTH * 2), uint64(0 if done[block] else end >> 3), uint64(2)):
+            strong, later = words[word] & STRONG_IN_WORD, words[word + uint64(1)] & STRONG_IN_WORD
+            if strong | later:
+                return 8 * int64(word + uint64(strong == 0)) + (lowest_bit(strong if strong else later) >> 3)
+        pixel = end
     return stop
 
 
@@ -154,7 +159,7 @@ def trace_zone(sheet: Sheet, words: Indices, index: int, zone: Zone, stride: int
     layer, marks, pixel, unfinished = sheet.layers[index], sheet.marks, zone.first, len(traced.pixels)
     keeps_soft = layer.hue or layer.scale == sheet.layers[-1].scale or layer.width * layer.height < SMALL_LAYER
     while True:
-        pixel = next_seed(words, pixel, zone.stop)
+        pixel = next_seed(words, traced.done, pixel, zone.stop)
         if pixel >= zone.stop:
             break
         marks[uint64(pixel)] &= OCTANT
@@ -174,8 +179,11 @@ def trace_zone(sheet: Sheet, words: Indices, index: int, zone: Zone, stride: int
         if dot or ((size >= SCRAP or not index) and (keeps_soft or not is_soft(sheet.smooth, layer, chain))):
             size = thin(sheet.smooth, zone.pitch, chain, 1 if dot else stride, traced.pixels[traced.starts[count] :])
             traced.starts[count + 1], count = traced.starts[count] + size, count + 1
+    for block in range(-(-zone.first // BLOCK), zone.stop // BLOCK):
+        traced.done[block] = True
     for slot in range(unfinished, len(traced.pixels)):
         marks[traced.pixels[slot]] |= STRONG * (marks[traced.pixels[slot]] >= FREE)
+        traced.done[traced.pixels[slot] // BLOCK] = False
     return count
 
 
@@ -186,13 +194,13 @@ class Chains(NamedTuple):
 
 
 @spread
-def trace_stretch(sheet: Sheet, borders: Indices, stride: int, job: int) -> Chains:
+def trace_stretch(sheet: Sheet, borders: Indices, stride: int, done: Flags, job: int) -> Chains:
     """Links the crests between two borders of blocks, and takes them out of the marks."""
     layers, crests = sheet.layers, 2
     for block in range(borders[job], borders[job + 1]):
         crests += sheet.crests[block]
     pixels, starts = np.empty(crests, np.int32), np.empty(crests // 2 + 1, np.int64)
-    traced = Traced(pixels, starts, np.empty(2 * crests, np.int32), np.empty(len(STEPS), np.int64))
+    traced = Traced(pixels, starts, np.empty(2 * crests, np.int32), np.empty(len(STEPS), np.int64), done)
     firsts, count = np.empty(len(layers) + 1, np.int64), int64(0)
     starts[0] = firsts[0] = 0
     for index in range(len(layers)):
