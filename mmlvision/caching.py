@@ -19,6 +19,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 import platformdirs
@@ -111,6 +112,19 @@ def named_apart(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
+def stored_parts(compiled: Any) -> tuple[tuple[Any, ...], bytes]:
+    """What Numba rebuilds a kernel from, and apart from that its bitcode, which only a kernel that calls it needs.
+
+    Numba would read all of that just for the names that it defines, so it gets a module of those names alone.
+    """
+    (name, form, (machine_code, bitcode)), *rest = compiled._reduce()
+    module = compiled.library._get_module_for_linking()
+    values = [*module.functions, *module.global_variables]
+    shown = (it.name for it in values if not it.is_declaration and it.linkage.name not in ("internal", "private"))
+    names = llvm.parse_assembly("".join(f'@"{name}" = global i8 0\n' for name in shown))
+    return ((name, form, (machine_code, names.as_bitcode())), *rest), bitcode
+
+
 class Cache:
     """Takes the place of a Numba dispatcher's cache. Whatever goes wrong costs a compilation, and nothing else.
 
@@ -160,7 +174,10 @@ class Cache:
             checksum, code = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
             if checksum == hashlib.sha256(stamp + code).digest():
                 context.refresh()
-                return CompileResult._rebuild(context, *pickle.loads(code))  # type: ignore[attr-defined]
+                parts, bitcode = pickle.loads(code)
+                compiled = CompileResult._rebuild(context, *parts)  # type: ignore[attr-defined]
+                compiled.library._get_module_for_linking = functools.partial(llvm.parse_bitcode, bitcode)
+                return compiled
         return None
 
     def save(self, signature: Any, compiled: Any) -> None:
@@ -169,7 +186,7 @@ class Cache:
         if compiled.library.has_dynamic_globals:
             warnings.warn(f"{self.function.__name__} holds an address, so it cannot be cached", stacklevel=1)
             return
-        (file, stamp), code = self.place(signature, compiled.codegen), dumps(compiled._reduce())
+        (file, stamp), code = self.place(signature, compiled.codegen), dumps(stored_parts(compiled))
         file.parent.mkdir(parents=True, exist_ok=True)
         partial = file.with_suffix(f".{secrets.token_hex(4)}.part")
         try:

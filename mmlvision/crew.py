@@ -5,22 +5,20 @@ in a kernel of their own for as long as jobs keep coming, and watch a *board*: a
 """
 
 import functools
-import math
 import os
-import platform
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import typeof, types
 from numba.core import cgutils
 from numba.cpython.listobj import ListInstance
-from numba.extending import intrinsic
 
 from mmlvision.arrays import Indices
+from mmlvision.atomics import give_way, intrinsic, look, pause, swap
 from mmlvision.casts import int64
-from mmlvision.compiling import inlined, lean, part, step
+from mmlvision.compiling import lean, part
+from mmlvision.errands import JOB, WORD, borrowed, do_job, job_code
 from mmlvision.threads import pool
 
 # The board has a few posts, since a job may hand out jobs of its own and callers may be many. The entries of each:
@@ -33,64 +31,6 @@ PRESENT = WANTED + POST
 FIRST = 1 << 32  # times the first job's number, in WAITING
 PATIENCE = 2000  # looks at an empty board, or about half a millisecond, after which a helper goes to sleep
 ALONE = np.zeros(PRESENT, np.int64)
-WORD = ir.IntType(64)
-JOB = ir.FunctionType(ir.VoidType(), [WORD, WORD])  # takes the frame and the job's number
-
-
-@intrinsic
-def swap(typing: Any, board: Any, entry: Any, old: Any, new: Any) -> Any:
-    """Replaces an entry if it is still the old one, and says whether it was. All threads see swaps in one order."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = builder.gep(context.make_array(board)(context, builder, values[0]).data, [values[1]])
-        return builder.extract_value(builder.cmpxchg(place, *values[2:], "seq_cst"), 1)
-
-    return types.boolean(board, types.int64, types.int64, types.int64), emit
-
-
-@intrinsic
-def look(typing: Any, board: Any, entry: Any) -> Any:
-    """An entry that another thread may be changing."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = builder.gep(context.make_array(board)(context, builder, values[0]).data, [values[1]])
-        return builder.load_atomic(place, "acquire", 8)
-
-    return types.int64(board, types.int64), emit
-
-
-@intrinsic
-def give_way(typing: Any) -> Any:
-    """Lets any other thread that is waiting for this core have it."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = "SwitchToThread" if os.name == "nt" else "sched_yield"
-        builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(ir.IntType(32), []), name), [])
-        return context.get_dummy_value()
-
-    return types.none(), emit
-
-
-@intrinsic
-def pause(typing: Any) -> Any:
-    """Lets the other half of this core work."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if platform.machine().lower() in ("x86_64", "amd64"):
-            nothing = ir.FunctionType(ir.VoidType(), [])
-            builder.call(cgutils.get_or_insert_function(builder.module, nothing, "llvm.x86.sse2.pause"), [])
-        return context.get_dummy_value()
-
-    return types.none(), emit
-
-
-@intrinsic
-def do_job(typing: Any, code: Any, frame: Any, job: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.call(builder.inttoptr(values[0], JOB.as_pointer()), values[1:])
-        return context.get_dummy_value()
-
-    return types.none(types.int64, types.int64, types.int64), emit
 
 
 @part
@@ -144,29 +84,14 @@ def hand_out(board: Indices, code: int, frame: int, count: int) -> None:
     swap(board, post + TAKEN, 1, 0)
 
 
-def borrowed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    """The same arrays without their counts of references, which threads would take from each other at every call."""
-    if isinstance(kind, types.Array):
-        array = context.make_array(kind)(context, builder, value)
-        array.meminfo = array.meminfo.type(None)
-        return array._getvalue()
-    for index, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-        own = borrowed(context, builder, member, builder.extract_value(value, index))
-        value = builder.insert_value(value, own, index)
-    return value
-
-
-def spread(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Turns `function(*arguments, job)` into `(board, count, arguments)`, which a kernel calls to have all the jobs
-    done. That gives the list of their outcomes, if they have any. An outcome may not be a view of an argument.
-
-    Cut the jobs by the data's size, never by the number of threads, so that results do not depend on it.
+def spread(work: Callable[..., Any]) -> Callable[..., Any]:
+    """Turns a part or a step `(*arguments, job)` into `(board, count, arguments)`, with which a kernel has all the
+    jobs done. That gives the list of their outcomes, if they have any. An outcome may not be a view of an argument.
     """
-    work = step(function)
 
     def typed(typing: Any, board: Any, count: Any, arguments: Any) -> Any:
         working, handing = typeof(work), typeof(hand_out)
-        one = typing.resolve_function_type(working, (*arguments, types.int64), {})
+        one = typing.resolve_function_type(working, (*arguments, JOB), {})
         whole = typing.resolve_function_type(handing, (board, *[types.int64] * 3), {})
         listed = types.none if one.return_type == types.none else types.List(one.return_type)
 
@@ -175,7 +100,9 @@ def spread(function: Callable[..., Any]) -> Callable[..., Any]:
             if listed != types.none:
                 room = ListInstance.allocate(context, builder, listed, values[1])
                 room.size, outcomes, slots = values[1], room.value, room.data
-            frame = cgutils.make_anonymous_struct(builder, [borrowed(context, builder, arguments, values[2]), slots])
+            frame = cgutils.make_anonymous_struct(
+                builder, [borrowed(context, builder, arguments, values[2]), values[1], slots]
+            )
             code, status = job_code(context, builder.module, working.dispatcher.overloads[one.args], frame.type)
             blank = cgutils.make_anonymous_struct(builder, [field.type(None) for field in status])
             place = cgutils.alloca_once_value(builder, cgutils.make_anonymous_struct(builder, [frame, blank]))
@@ -189,40 +116,6 @@ def spread(function: Callable[..., Any]) -> Callable[..., Any]:
         return listed(board, types.int64, arguments), emit
 
     return intrinsic(typed)
-
-
-def job_code(context: Any, module: Any, compiled: Any, frame_type: Any) -> tuple[Any, Any]:
-    """A `JOB` that calls a compiled function, and the fields of Numba's status.
-
-    The frame holds the arguments and the place of the outcomes. After it, a job that fails leaves its status.
-    """
-    code = ir.Function(module, JOB, module.get_unique_name("job"))
-    code.linkage, builder, (address, job) = "internal", ir.IRBuilder(code.append_basic_block()), code.args
-    arguments, slots = cgutils.unpack_tuple(builder, builder.load(builder.inttoptr(address, frame_type.as_pointer())))
-    context.add_linking_libs([compiled.library])
-    values = [*cgutils.unpack_tuple(builder, arguments), job]
-    status, outcome = context.call_internal_no_propagate(builder, compiled.fndesc, compiled.signature, values)
-    with builder.if_then(status.is_error, likely=False):
-        failure = cgutils.make_anonymous_struct(builder, status)
-        place = builder.inttoptr(address, ir.LiteralStructType([frame_type, failure.type]).as_pointer())
-        builder.store(failure, cgutils.gep_inbounds(builder, place, 0, 1))
-        builder.ret_void()
-    if (kind := compiled.signature.return_type) != types.none:
-        context.pack_value(builder, kind, outcome, builder.gep(slots, [job]))
-    builder.ret_void()
-    return code, status
-
-
-@inlined
-def jobs_for(size: float, least: float) -> int:
-    """One job up to the `least` size that is worth sharing, and then an even number, which grows with its root."""
-    return 2 * math.ceil(math.sqrt(size / least) / 2) if size > least else 1
-
-
-@inlined
-def share_of(size: int, count: int, job: int) -> tuple[int, int]:
-    """Where one of `count` equal shares begins and ends."""
-    return size * job // count, size * (job + 1) // count
 
 
 @functools.cache

@@ -5,6 +5,7 @@ import gc
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -18,6 +19,13 @@ class KernelLibrary(JITCodeLibrary):
                 if not function.is_declaration:
                     passes, builder = self._codegen._function_pass_manager(opt=1)
                     passes.run(function, builder)
+
+    def _optimize_final_module(self) -> None:
+        """Hides the parts from other kernels. LLVM may then drop the arguments that each leaves unused."""
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr and not function.name.startswith("NRT"):
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
 
 
 class PartLibrary(KernelLibrary):

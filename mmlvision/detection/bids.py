@@ -8,15 +8,16 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.crew import jobs_for, spread
+from mmlvision.crew import spread
 from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
 from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.exits import share_of_turn
 from mmlvision.detection.prices import line_price, oval_price
 from mmlvision.detection.proposals import ELLIPSE, LINE, Proposals
 from mmlvision.detection.wishes import Wishes, standing, steered
-from mmlvision.edges.find import JOB_POINTS, Edges, batch_of
+from mmlvision.edges.find import JOB_POINTS, Edges
 from mmlvision.edges.subpixel import TIE
+from mmlvision.jobs import Job, batch_of, jobs_for
 
 PLAIN_SIZE = 30.0  # pixels of a line whose say is one, in the finest layer
 SIDES = 17.8  # an outline has the say of a side of a polygon with so many
@@ -70,23 +71,19 @@ def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: 
     bids.entrants[index], bids.wanted[index], bids.reserves[index] = entrant, entrant & wanted, entrant & passable
 
 
+@spread
 @part
 def fill_bids(
-    edges: Edges, proposals: Proposals, evidence: Evidence, census: Census, wishes: Wishes, bids: Bids, some: range
+    edges: Edges, proposals: Proposals, evidence: Evidence, census: Census, wishes: Wishes, bids: Bids, job: Job
 ) -> None:
     shapes, (starts, members) = proposals
-    for index in some:
+    for index in batch_of(starts, job):
         own = slice(starts[index], starts[index + 1] if shapes[index].layer else 0)
         yield_to_finer(edges.layers, shapes[index], members[own], evidence.gains[own], census)
         bid(edges, proposals, index, census, wishes, bids)
         say = shapes[index].say
         for pair in range(uint64(starts[index]), uint64(starts[index + 1])):
             evidence.gains[pair] *= say
-
-
-@spread
-def bid_batch(edges: Edges, proposals: Proposals, known: tuple, count: int, job: int) -> None:
-    fill_bids(edges, proposals, *known, batch_of(proposals.pairs.starts, count, job))
 
 
 @step
@@ -98,5 +95,5 @@ def make_bids(board: Indices, edges: Edges, proposals: Proposals, evidence: Evid
     regions, taken, finer = np.zeros(len(edges.regions)), np.zeros(size, np.bool_), np.zeros(size, np.float32)
     census = Census(np.zeros(layers), np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken, finer)
     take_census(edges, proposals, evidence, census)
-    bid_batch(board, jobs, (edges, proposals, (evidence, census, wishes, bids), jobs))
+    fill_bids(board, jobs, (edges, proposals, evidence, census, wishes, bids))
     return bids

@@ -8,14 +8,15 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, part, step
-from mmlvision.crew import jobs_for, spread
+from mmlvision.crew import spread
 from mmlvision.detection.corners import left_by_corners
 from mmlvision.detection.filling import share_filled
 from mmlvision.detection.proposals import LINE, SPECK, Proposals, oval_of, seen_by, share_in_view
 from mmlvision.detection.proposers.gathering import deviation
-from mmlvision.edges.find import JOB_POINTS, Edges, batch_of, is_faint
+from mmlvision.edges.find import JOB_POINTS, Edges, is_faint
 from mmlvision.edges.subpixel import TIE
 from mmlvision.edges.thresholds import LEAST_NOISE
+from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
 
@@ -66,9 +67,10 @@ class Members(NamedTuple):
 
 
 @spread
-def weigh_points(edges: Edges, evidence: Evidence, count: int, job: int) -> None:
+@part
+def weigh_points(edges: Edges, evidence: Evidence, job: Job) -> None:
     """The two sides of a stroke show one shape, so each is half the evidence."""
-    for chain in batch_of(edges.starts, count, job):
+    for chain in batch_of(edges.starts, job):
         layer = edges.layers[edges.points[edges.starts[chain]].layer]
         per_pixel, tie = 1 / (TIE * layer.smoothing), layer.smoothing * layer.scale
         for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
@@ -204,11 +206,12 @@ def weigh_shape(edges: Edges, weights: Floats, finer: Records, shape: np.record,
 
 
 @spread
+@step
 def weigh_batch(
-    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, hexagons: bool, count: int, job: int
+    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, hexagons: bool, job: Job
 ) -> None:
     scratch = np.empty(len(edges.points), np.float64)
-    weigh_shapes(edges, proposals, evidence, finer, scratch, hexagons, batch_of(proposals.pairs.starts, count, job))
+    weigh_shapes(edges, proposals, evidence, finer, scratch, hexagons, batch_of(proposals.pairs.starts, job))
 
 
 @part
@@ -227,7 +230,7 @@ def weigh_evidence(board: Indices, edges: Edges, proposals: Proposals, hexagons:
     """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
     size, pairs = len(edges.points), len(proposals.pairs.points)
     evidence = Evidence(np.empty(pairs), np.empty(size), np.empty(size), np.empty(size, np.uint16))
-    weigh_points(board, jobs_for(size, JOB_POINTS), (edges, evidence, jobs_for(size, JOB_POINTS)))
+    weigh_points(board, jobs_for(size, JOB_POINTS), (edges, evidence))
     finer, count = look_finer(edges, proposals.shapes), jobs_for(pairs, JOB_POINTS)
-    weigh_batch(board, count, (edges, proposals, evidence, finer, hexagons, count))
+    weigh_batch(board, count, (edges, proposals, evidence, finer, hexagons))
     return evidence

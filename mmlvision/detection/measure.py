@@ -8,12 +8,13 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
-from mmlvision.crew import crew, jobs_for, spread
+from mmlvision.crew import crew, spread
 from mmlvision.detection.evidence import FLOOR, Evidence, Members, survey_members
 from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, oval_of, place, seen_by, seen_from
 from mmlvision.detection.select import Winners
-from mmlvision.edges.find import JOB_POINTS, Edges, batch_of
+from mmlvision.edges.find import JOB_POINTS, Edges
+from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.learning.assignment import cheapest, hard_weights, soft_weights
 from mmlvision.options import Options
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
@@ -25,10 +26,9 @@ from mmlvision.sets.line import start as start_line
 from mmlvision.sets.pairs import Pairs
 
 TRUST = 0.5  # share of its error that one step may promise unchecked: proposals start close to their best fit
-CHEAPEST, HARD_WEIGHTS, SOFT_WEIGHTS = map(as_step, (cheapest, hard_weights, soft_weights))
-REFIT_LINES, REFIT_CIRCLES, REFIT_ELLIPSES = map(
-    as_step, (refit_lines, Circle.kernels.descend, Ellipse.kernels.descend)
-)
+CHEAPEST, HARD_WEIGHTS, SOFT_WEIGHTS = as_step(cheapest), as_step(hard_weights), as_step(soft_weights)
+REFIT_LINES = as_step(refit_lines)
+REFIT_CIRCLES, REFIT_ELLIPSES = as_step(Circle.kernels.descend), as_step(Ellipse.kernels.descend)
 CLUTTER = 1.85  # nats for a point that its shape sheds: a clean shape's is then 0.8 of the chosen layer's pixels off
 FINEST = 0.15  # pixels: the least roughness of a line as it is measured, so that a clean one sheds its bent ends
 INSISTENCE = 3.0  # nats more, for a shape that is there only to make up the user's count,
@@ -117,10 +117,9 @@ def level_out(points: Records, line: np.record, members: Members, places: Floats
 
 
 @spread
-def start_batch(
-    edges: Edges, weights: Floats, chosen: Proposals, savings: Floats, start: Start, count: int, job: int
-) -> None:
-    some = batch_of(chosen.pairs.starts, count, job)
+@step
+def start_batch(edges: Edges, weights: Floats, chosen: Proposals, savings: Floats, start: Start, job: Job) -> None:
+    some = batch_of(chosen.pairs.starts, job)
     fill_start(edges, weights, chosen, savings, start, some, np.empty((6, 6), np.float64))
 
 
@@ -162,9 +161,10 @@ def shares_of(pairs: Pairs, costs: Floats, ties: Floats, soft: bool) -> Floats:
 
 
 @spread
-def refit_batch(chosen: Proposals, start: Start, weights: Floats, count: int, job: int) -> None:
+@step
+def refit_batch(chosen: Proposals, start: Start, weights: Floats, job: Job) -> None:
     (shapes, (starts, _)), (rows, places, levelled, _, trust, slots) = chosen, start
-    some = batch_of(starts, count, job)
+    some = batch_of(starts, job)
     first, last = some.start, some.stop
     for pair in range(uint64(starts[first]), uint64(starts[last])):
         trust[pair] *= weights[pair]
@@ -197,9 +197,9 @@ def refit(
     places, levelled, slots = np.empty((size, 2)), np.empty((pairs.starts[lines], 2)), np.empty(size, np.int32)
     start = Start(np.empty((len(shapes), 5)), places, levelled, np.empty(size), np.empty(size), slots)
     count = jobs_for(size, JOB_POINTS)
-    start_batch(board, count, (edges, ties, chosen, savings, start, count))
+    start_batch(board, count, (edges, ties, chosen, savings, start))
     weights = shares_of(pairs, start.costs, ties, soft)
-    refit_batch(board, count, (chosen, start, weights, count))
+    refit_batch(board, count, (chosen, start, weights))
     return start.rows, places, weights
 
 

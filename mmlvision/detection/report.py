@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Mixed, read_only
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel, part, template
-from mmlvision.crew import crew, jobs_for, spread
+from mmlvision.crew import crew, spread
 from mmlvision.detection.ends import fill_ends
 from mmlvision.detection.measure import Measured
 from mmlvision.detection.profiles import Held, read_profile
@@ -16,9 +16,10 @@ from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.detection.pull import fill_outline
 from mmlvision.detection.roughness import tiedness
 from mmlvision.detection.wishes import ROUND_ENOUGH, as_told
-from mmlvision.edges.find import JOB_POINTS, Edges, batch_of
+from mmlvision.edges.find import JOB_POINTS, Edges
 from mmlvision.edges.layout import in_picture
 from mmlvision.edges.picture import Picture
+from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.options import Kind, Options
 from mmlvision.ranking import ranking
 from mmlvision.results.circles import Circles
@@ -118,23 +119,17 @@ def describe(grey: Mixed, edges: Edges, shape: np.record, held: Held, parameters
     return seen.blur > 0
 
 
+@spread
 @part
-def describe_some(grey: Mixed, edges: Edges, measured: Measured, form: Form, rows: Floats, some: range) -> None:
+def describe_batch(grey: Mixed, edges: Edges, measured: Measured, form: Form, rows: Floats, job: Job) -> None:
     """The parameters and the profile of each of some shapes, and the number of its points: 0 if it is left out."""
-    for index in some:
+    for index in batch_of(measured.pairs.starts, job):
         shape, held, row, size = measured.shapes[index], held_by(edges, measured, index), rows[index], 0
         wanted = not form.shared or columns_of(shape.kind, held.row) == form.columns
         if wanted and describe(grey, edges, shape, held, row[: form.columns], row[form.columns :]):
             for pair in range(len(held.points)):
                 size += held.weights[pair] > 0
         row[-1] = size
-
-
-@spread
-def describe_batch(
-    grey: Mixed, edges: Edges, measured: Measured, form: Form, rows: Floats, count: int, job: int
-) -> None:
-    describe_some(grey, edges, measured, form, rows, batch_of(measured.pairs.starts, count, job))
 
 
 @inlined
@@ -148,11 +143,12 @@ def copy_points(held: Held, form: Form, table: Table, slot: int) -> None:
             table.pairs.points[at], table.weights[at], slot = slot, evidence * held.weights[pair], slot + 1
 
 
+@spread
 @part
-def copy_some(
-    edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form, table: Table, some: range
+def copy_batch(
+    edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form, table: Table, job: Job
 ) -> None:
-    for count in some:
+    for count in batch_of(table.pairs.starts, job):
         index, measures = order[count], table.measures[:, count]
         held, row = held_by(edges, measured, index), described[index]
         measures[0] = measured.savings[index] / math.log(2)
@@ -164,19 +160,12 @@ def copy_some(
         copy_points(held, form, table, table.pairs.starts[count])
 
 
-@spread
-def copy_batch(
-    edges: Edges, measured: Measured, order: Indices, described: Floats, form: Form, table: Table, count: int, job: int
-) -> None:
-    copy_some(edges, measured, order, described, form, table, batch_of(table.pairs.starts, count, job))
-
-
 @kernel
 def tabulate(board: Indices, grey: Mixed, edges: Edges, measured: Measured, form: Form) -> Table:
     """The shapes are described as they come, which keeps the picture in cache, and then put in order."""
     size, jobs, count = len(measured.shapes), jobs_for(len(measured.weights), JOB_POINTS), 0
     described, losses = np.empty((size, form.columns + 5), np.float64), np.empty(size, np.float64)
-    describe_batch(board, jobs, (grey, edges, measured, form, described, jobs))
+    describe_batch(board, jobs, (grey, edges, measured, form, described))
     for index in range(size):
         losses[index] = -measured.savings[index]
     order, starts = ranking(losses), np.zeros(size + 1, np.int64)
@@ -185,5 +174,5 @@ def tabulate(board: Indices, grey: Mixed, edges: Edges, measured: Measured, form
             order[count], starts[count + 1], count = order[turn], starts[count] + described[order[turn], -1], count + 1
     pairs, most = Pairs(starts[: count + 1], np.empty(starts[count], np.int32)), starts[count]
     table = Table(np.empty((count, form.columns)), np.empty((5, count)), np.empty((most, 2)), pairs, np.empty(most))
-    copy_batch(board, jobs, (edges, measured, order, described, form, table, jobs))
+    copy_batch(board, jobs, (edges, measured, order, described, form, table))
     return table

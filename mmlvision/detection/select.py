@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records
-from mmlvision.compiling import kernel
-from mmlvision.crew import crew, jobs_for, spread
+from mmlvision.compiling import kernel, step
+from mmlvision.crew import crew, spread
 from mmlvision.detection.bids import Bids, make_bids
 from mmlvision.detection.echoes import add_echoes, map_shapes
 from mmlvision.detection.evidence import Evidence, weigh_evidence
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, PROPOSAL, Proposals
 from mmlvision.detection.rivals import doubts_of
 from mmlvision.detection.wishes import Wishes, wishes_of
-from mmlvision.edges.find import Edges, batch_of
+from mmlvision.edges.find import Edges
+from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.learning.selection import Views, list_holders, list_shared
 from mmlvision.learning.subset import Overlaps, Quota, best_subset, joined_overlaps
 from mmlvision.options import Options
@@ -56,15 +57,16 @@ def tender(board: Indices, edges: Edges, proposals: Proposals, wishes: Wishes) -
     holders = list_holders(pairs, evidence.gains, bids.entrants, lines, len(edges.points))
     known = Views(edges.parents, evidence.lengths, lines), holders, map_shapes(edges.layers, shapes, bids.entrants)
     count = jobs_for(len(pairs.points), JOB_PAIRS)
-    parts = overlap_batch(board, count, (edges.layers, proposals, evidence.gains, bids.entrants, known, count))
+    parts = overlap_batch(board, count, (edges.layers, proposals, evidence.gains, bids.entrants, known))
     return evidence, bids, joined_overlaps(parts)
 
 
 @spread
+@step
 def overlap_batch(
-    layers: Records, proposals: Proposals, gains: Floats, entrants: Flags, known: tuple, count: int, job: int
+    layers: Records, proposals: Proposals, gains: Floats, entrants: Flags, known: tuple, job: Job
 ) -> Overlaps:
-    (views, holders, squares), some = known, batch_of(proposals.pairs.starts, count, job)
+    (views, holders, squares), some = known, batch_of(proposals.pairs.starts, job)
     overlaps, size = list_shared(proposals.pairs, gains, entrants, views, holders, some)
     return add_echoes(layers, proposals.shapes, entrants, squares, some, overlaps, size)
 

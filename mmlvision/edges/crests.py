@@ -6,12 +6,13 @@ import numpy as np
 
 from mmlvision.arrays import Bytes, Indices, Mixed, Records, Singles
 from mmlvision.casts import int64
-from mmlvision.compiling import inlined, kernel, lean, part
-from mmlvision.crew import jobs_for, share_of, spread
+from mmlvision.compiling import inlined, kernel, lean, part, step
+from mmlvision.crew import spread
 from mmlvision.edges.layout import padded
 from mmlvision.edges.planes import pixels_of
 from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.smoothing import fill_taps, smooth_row
+from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, bit_count, bits, load, store, where
 
 # A pixel's mark is a byte. Its three low bits give the octant of the gradient. A FREE crest is one that no chain has
@@ -115,9 +116,10 @@ def rows_between(layer: np.record, first: int, stop: int) -> range:
 
 
 @spread
-def mark_stretch(pyramid: Pyramid, sheet: Sheet, count: int, job: int) -> None:
+@step
+def mark_stretch(pyramid: Pyramid, sheet: Sheet, job: Job) -> None:
     origin = sheet.layers[0].first // BLOCK
-    first, stop = share_of(len(sheet.crests) - origin, count, job)
+    first, stop = share_of(len(sheet.crests) - origin, job)
     first, stop = (origin + first) * BLOCK, (origin + stop) * BLOCK
     length = sheet.layers[0].pitch + 3 * WIDTH
     memory = np.empty((LINE + 1) * length + 2 * WIDTH, np.float32)
@@ -131,8 +133,8 @@ def mark_stretch(pyramid: Pyramid, sheet: Sheet, count: int, job: int) -> None:
             fill_taps(layer.smoothing, 1 / pyramid.contrast, rows.room[-WIDTH:])
             mark_layer(sheet, layer, pixels_of(pyramid.planes, layer), pyramid.regions, span, rows)
         for y in span if len(valid) else range(0):
-            for step in range(0, layer.width, WIDTH):
-                x, row = min(step, layer.source_pitch - WIDTH), layer.first + y * layer.pitch
+            for left in range(0, layer.width, WIDTH):
+                x, row = min(left, layer.source_pitch - WIDTH), layer.first + y * layer.pitch
                 store(sheet.marks, row + x, load(sheet.marks, row + x) * load(valid, y * layer.source_pitch + x))
 
 
@@ -140,7 +142,7 @@ def mark_stretch(pyramid: Pyramid, sheet: Sheet, count: int, job: int) -> None:
 def mark_crests(board: Indices, pyramid: Pyramid, sheet: Sheet) -> None:
     """Smooths the layers, and marks the crests that stand out from their region's noise."""
     count = jobs_for(len(sheet.smooth) - sheet.layers[0].first, JOB_PIXELS)
-    mark_stretch(board, count, (pyramid, sheet, count))
+    mark_stretch(board, count, (pyramid, sheet))
 
 
 def blank_sheet(layers: Records) -> Sheet:

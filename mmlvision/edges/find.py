@@ -7,12 +7,13 @@ import numpy as np
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel, step
-from mmlvision.crew import crew, jobs_for, share_of, spread
+from mmlvision.crew import crew, spread
 from mmlvision.edges.crests import Sheet, blank_sheet, mark_crests
 from mmlvision.edges.lineage import fill_cells, link_chains
 from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.subpixel import BATCH, POINT, locate
 from mmlvision.edges.tracing import Chains, trace_stretch
+from mmlvision.jobs import Job, jobs_for, share_of
 
 FAINT = 8.0  # sigmas of the white noise: a weaker edge dips below the crests' threshold here and there
 JOB_CRESTS = 16_000  # whose tracing is worth sharing, though the chains on a border are traced again
@@ -47,33 +48,10 @@ def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     return Edges(sheet.layers, sheet.smooth, pyramid.regions, *trace(crew(threads), sheet, stride))
 
 
-@inlined
-def chain_at(starts: Indices, point: int) -> int:
-    """The first chain that begins at a point or after it."""
-    low, high = 0, len(starts) - 1
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if starts[middle] < point else (low, middle)
-    return low
-
-
-@inlined
-def batch_of(starts: Indices, count: int, job: int) -> range:
-    """The chains, or the shapes, of one of `count` batches with about as many points each."""
-    first, stop = share_of(starts[-1], count, job)
-    return range(chain_at(starts, first), chain_at(starts, stop) if job + 1 < count else len(starts) - 1)
-
-
-@spread
-def link_batch(layers: Records, points: Records, starts: Indices, links: tuple, count: int, job: int) -> None:
-    chains = batch_of(starts, count, job)
-    link_chains(layers, points, starts[chains.start : chains.stop + 1], *links)
-
-
 @step
 def parents_of(board: Indices, layers: Records, points: Records, starts: Indices) -> Indices:
     parents, count = np.empty(len(points), np.int32), jobs_for(len(points), JOB_POINTS)
-    link_batch(board, count, (layers, points, starts, (fill_cells(layers, points, starts), parents), count))
+    link_chains(board, count, (layers, points, starts, fill_cells(layers, points, starts), parents))
     return parents
 
 
@@ -121,8 +99,9 @@ def in_layers(parts: list[Chains], rest: Chains) -> Chains:
 
 
 @spread
-def locate_batch(sheet: Sheet, chains: Chains, stride: int, points: Records, count: int, job: int) -> None:
-    (first, stop), batch = share_of(len(points), count, job), np.empty(8 * BATCH, np.float32)
+@step
+def locate_batch(sheet: Sheet, chains: Chains, stride: int, points: Records, job: Job) -> None:
+    (first, stop), batch = share_of(len(points), job), np.empty(8 * BATCH, np.float32)
     for layer in range(len(sheet.layers)):
         own = slice(max(first, chains.starts[chains.firsts[layer]]), min(stop, chains.starts[chains.firsts[layer + 1]]))
         locate(sheet, layer, chains.pixels[own], stride, points[own], batch)
@@ -137,5 +116,5 @@ def trace(board: Indices, sheet: Sheet, stride: int) -> tuple[Records, Indices, 
     if len(parts) > 1:
         chains = in_layers(parts, trace_stretch(board, 1, (sheet, whole, stride, done))[0])
     points, count = np.empty(chains.starts[-1], POINT), jobs_for(chains.starts[-1], JOB_POINTS)
-    locate_batch(board, count, (sheet, chains, stride, points, count))
+    locate_batch(board, count, (sheet, chains, stride, points))
     return points, chains.starts, parents_of(board, sheet.layers, points, chains.starts)

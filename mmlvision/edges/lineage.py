@@ -5,7 +5,9 @@ import numpy as np
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import float32, uint32, uint64
 from mmlvision.compiling import inlined, part, step
+from mmlvision.crew import spread
 from mmlvision.edges.layout import in_layer, stop_of
+from mmlvision.jobs import Job, batch_of
 
 SHIFT = 1.5  # pixels of the coarser layer by which its blur can move an edge
 AGREEMENT = 0.5  # the cosine between the two normals: a lump turns the finer one by up to so much
@@ -74,8 +76,9 @@ def fill_cells(layers: Records, points: Records, starts: Indices) -> Indices:
     return cells
 
 
+@spread
 @part
-def link_chains(layers: Records, points: Records, starts: Indices, cells: Indices, parents: Indices) -> None:
+def link_chains(layers: Records, points: Records, starts: Indices, cells: Indices, parents: Indices, job: Job) -> None:
     """Gives each point of some chains the same edge in the next layer that shows it, or NO_PARENT."""
-    for chain in range(len(starts) - 1):
+    for chain in batch_of(starts, job):
         link_chain(layers, points, cells, range(starts[chain], starts[chain + 1]), parents)

@@ -7,9 +7,10 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Mixed, Records, Singles
 from mmlvision.casts import float32, uint64
-from mmlvision.compiling import inlined, kernel, part
-from mmlvision.crew import jobs_for, share_of, spread
+from mmlvision.compiling import inlined, kernel, part, step
+from mmlvision.crew import spread
 from mmlvision.edges.planes import Planes, pixels_of
+from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, Lanes, load, store, total, where
 
 PROBES = 2 * WIDTH  # patches in a region: its neighbours and it then give the noise within a tenth
@@ -128,8 +129,9 @@ def probe_tiles(layer: np.record, pixels: Mixed, counted: Mixed, tiles: range, f
 
 
 @spread
-def probe_layers(layers: Records, planes: Planes, valid: Planes, found: Survey, count: int, job: int) -> None:
-    (first, stop), room = share_of(len(found.own), count, job), np.empty((2 + 16) * PROBES, np.float32)
+@step
+def probe_layers(layers: Records, planes: Planes, valid: Planes, found: Survey, job: Job) -> None:
+    (first, stop), room = share_of(len(found.own), job), np.empty((2 + 16) * PROBES, np.float32)
     for index in range(len(layers)):
         layer = layers[index]
         tiles = range(max(first, layer.first_tile), min(stop, layer.first_tile + layer.rows * layer.columns))
@@ -145,7 +147,7 @@ def survey(
     if min(layers[0].height, layers[0].width) < 4:
         return levels[:0]
     found = Survey(np.empty((len(regions), 2), np.float64), levels, least_limit)
-    probe_layers(board, count, (layers, planes, valid, found, count))
+    probe_layers(board, count, (layers, planes, valid, found))
     for index in range(len(layers)):
         spread_loudest(layers[index], found.own[layers[index].first_tile :], regions, least_limit / 2)
     return levels

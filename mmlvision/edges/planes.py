@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Indices, Mixed, Records, read_only
-from mmlvision.compiling import kernel, template
-from mmlvision.crew import crew, jobs_for, share_of, spread
+from mmlvision.compiling import kernel, part, template
+from mmlvision.crew import crew, spread
 from mmlvision.edges.layout import Layout
+from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, filled, load, pair_sums, store
 
 JOB_PIXELS = 40_000  # of a halved layer, which are worth sharing
@@ -42,9 +43,10 @@ def planes_of(layout: Layout, full: Mixed, hues: Sequence[Mixed], threads: int) 
 
 
 @spread
-def halve_rows(finer: np.record, layer: np.record, planes: Planes, rounding: float, count: int, job: int) -> None:
+@part
+def halve_rows(finer: np.record, layer: np.record, planes: Planes, rounding: float, job: Job) -> None:
     pixels, pitch, coarse = pixels_of(planes, finer), finer.source_pitch, planes.coarse
-    downs, asides, (top, bottom) = 1 + finer.height % 2, 1 + finer.width % 2, share_of(layer.height, count, job)
+    downs, asides, (top, bottom) = 1 + finer.height % 2, 1 + finer.width % 2, share_of(layer.height, job)
     for y in range(top, bottom):
         for step in range(0, layer.width, WIDTH):
             x, left, right = min(step, layer.width - WIDTH), filled(0), filled(0)
@@ -62,4 +64,4 @@ def halve_planes(board: Indices, layers: Records, planes: Planes, rounding: floa
     for index in range(len(layers)):
         layer = layers[index]
         count = jobs_for(layer.width * layer.height, JOB_PIXELS) * (layer.finer >= 0)
-        halve_rows(board, count, (layers[layer.finer], layer, planes, rounding, count))
+        halve_rows(board, count, (layers[layer.finer], layer, planes, rounding))

@@ -6,9 +6,10 @@ import numpy as np
 
 from mmlvision.arrays import Bytes, Flags, Indices, Singles
 from mmlvision.casts import float32, int64, uint64
-from mmlvision.compiling import inlined, part
+from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
 from mmlvision.edges.crests import BLOCK, FREE, LEFTWARD, MARGIN, OCTANT, STEEP, STRONG, UPWARD, Sheet, rows_between
+from mmlvision.jobs import Job
 from mmlvision.lanes import WIDTH, lowest_bit
 
 STRONG_IN_WORD = np.full(8, STRONG, np.uint8).view(np.uint64)[0]
@@ -194,10 +195,11 @@ class Chains(NamedTuple):
 
 
 @spread
-def trace_stretch(sheet: Sheet, borders: Indices, stride: int, done: Flags, job: int) -> Chains:
+@step
+def trace_stretch(sheet: Sheet, borders: Indices, stride: int, done: Flags, job: Job) -> Chains:
     """Links the crests between two borders of blocks, and takes them out of the marks."""
     layers, crests = sheet.layers, 2
-    for block in range(borders[job], borders[job + 1]):
+    for block in range(borders[job.number], borders[job.number + 1]):
         crests += sheet.crests[block]
     pixels, starts = np.empty(crests, np.int32), np.empty(crests // 2 + 1, np.int64)
     traced = Traced(pixels, starts, np.empty(2 * crests, np.int32), np.empty(len(STEPS), np.int64), done)
@@ -205,7 +207,7 @@ def trace_stretch(sheet: Sheet, borders: Indices, stride: int, done: Flags, job:
     starts[0] = firsts[0] = 0
     for index in range(len(layers)):
         layer = layers[index]
-        rows = rows_between(layer, borders[job] * BLOCK, borders[job + 1] * BLOCK)
+        rows = rows_between(layer, borders[job.number] * BLOCK, borders[job.number + 1] * BLOCK)
         top, bottom = rows.start + MARGIN, rows.stop - MARGIN
         if top < bottom:
             for entry in range(len(STEPS)):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mmlvision as mv
+from mmlvision.crew import ALONE
 from mmlvision.edges.layout import lay_out
 from mmlvision.edges.noise import REGION, survey
 from mmlvision.edges.planes import NO_PLANES, planes_of
@@ -40,7 +41,7 @@ def test_noise_is_measured_beside_edges(noise):
         np.zeros(layout.tiles, REGION),
         planes_of(layout, discs([(80, 60, 45)], 320, 240, noise=noise), (), 1),
     )
-    survey(layout.layers, planes, NO_PLANES, regions, 0.0)
+    survey(ALONE, layout.layers, planes, NO_PLANES, regions, 0.0)
     assert np.median(regions["white"][: layout.planes[0].tiles]) == pytest.approx(noise, rel=0.08)
     assert np.median(regions["grain"][: layout.planes[0].tiles]) == pytest.approx(noise, rel=0.08)
 

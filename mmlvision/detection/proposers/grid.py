@@ -6,9 +6,10 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import inlined, step
-from mmlvision.crew import jobs_for, share_of, spread
+from mmlvision.compiling import inlined, part, step
+from mmlvision.crew import spread
 from mmlvision.edges.layout import stop_of
+from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, Lanes, load, store
 
 CELL = WIDTH  # pixels, as the layers are padded: a few points in each on an edge, and a few lanes' worth in texture
@@ -62,8 +63,9 @@ def nodes_at(grid: Grid, first: int) -> Nodes:
 
 
 @spread
-def find_cells(layers: Records, points: Records, cells: Indices, count: int, job: int) -> None:
-    first, stop = share_of(len(points), count, job)
+@part
+def find_cells(layers: Records, points: Records, cells: Indices, job: Job) -> None:
+    first, stop = share_of(len(points), job)
     for index in range(uint64(first), uint64(stop)):
         point = points[index]
         layer = layers[point.layer]
@@ -71,8 +73,9 @@ def find_cells(layers: Records, points: Records, cells: Indices, count: int, job
 
 
 @spread
-def fill_nodes(points: Records, grid: Grid, count: int, job: int) -> None:
-    (first, stop), (_, sources, fields) = share_of(len(points), count, job), grid
+@part
+def fill_nodes(points: Records, grid: Grid, job: Job) -> None:
+    (first, stop), (_, sources, fields) = share_of(len(points), job), grid
     for node in range(uint64(first), uint64(stop)):
         point = points[uint32(sources[node])]
         values = point.x, point.y, point.nx, point.ny, point.length, point.gap
@@ -85,7 +88,7 @@ def index_points(board: Indices, layers: Records, points: Records) -> Grid:
     size, cells, count = len(points) + WIDTH, np.empty(len(points), np.uint32), jobs_for(len(points), JOB_NODES)
     starts = np.zeros(stop_of(layers[-1]) // CELL**2 + 1, np.int32)
     grid = Grid(starts, np.empty(size, np.int32), np.empty(FIELDS * size, np.float32))
-    find_cells(board, count, (layers, points, cells, count))
+    find_cells(board, count, (layers, points, cells))
     for index in range(len(points)):
         starts[cells[index]] += 1
     total = 0
@@ -95,7 +98,7 @@ def index_points(board: Indices, layers: Records, points: Records) -> Grid:
     for index in range(len(points)):
         starts[cells[index]] -= 1
         grid.sources[uint32(starts[cells[index]])] = index
-    fill_nodes(board, count, (points, grid, count))
+    fill_nodes(board, count, (points, grid))
     for row in range(FIELDS):
         store(grid.fields, row * size + len(points), 0)
     return grid

@@ -5,7 +5,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel, step
-from mmlvision.crew import crew, jobs_for, share_of, spread
+from mmlvision.crew import crew, spread
 from mmlvision.detection.proposals import NO_PROPOSALS, PROPOSAL, Proposals
 from mmlvision.detection.proposers.demands import Demands, demands_of
 from mmlvision.detection.proposers.grid import Grid, index_points
@@ -14,7 +14,8 @@ from mmlvision.detection.proposers.lines import join_runs, run_ends
 from mmlvision.detection.proposers.runs import MIN_RUN, RUN, cut_chains
 from mmlvision.detection.proposers.seeds import list_seeds
 from mmlvision.detection.proposers.strokes import centre_strokes
-from mmlvision.edges.find import JOB_POINTS, Edges, batch_of
+from mmlvision.edges.find import JOB_POINTS, Edges
+from mmlvision.jobs import Job, batch_of, jobs_for, share_of
 from mmlvision.options import Options
 from mmlvision.ranking import ranking
 from mmlvision.sets.pairs import Pairs
@@ -42,8 +43,9 @@ def propose(board: Indices, edges: Edges, demands: Demands, every_line: bool) ->
 
 
 @spread
-def lines_or_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands, job: int) -> list[Proposals]:
-    if job:
+@step
+def lines_or_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands, job: Job) -> list[Proposals]:
+    if job.number:
         return propose_ovals(board, edges, runs, demands)
     return propose_lines(board, edges, runs, np.empty(0, np.float64), demands.max_gap)
 
@@ -66,9 +68,10 @@ def joined(lines: list[Proposals], ovals: list[Proposals]) -> Proposals:
 
 
 @spread
-def runs_of(edges: Edges, demands: Demands, count: int, job: int) -> Records:
+@step
+def runs_of(edges: Edges, demands: Demands, job: Job) -> Records:
     """Cuts a batch of chains into runs, and moves the points of strokes to their middle."""
-    chains = batch_of(edges.starts, count, job)
+    chains = batch_of(edges.starts, job)
     starts, size = edges.starts[chains.start : chains.stop + 1], edges.starts[chains.stop] - edges.starts[chains.start]
     room = np.empty(size // MIN_RUN + 1, RUN)
     runs = room[: cut_chains(edges, starts, demands.arc_price, np.empty(size + 1, np.int64), room)]
@@ -79,7 +82,7 @@ def runs_of(edges: Edges, demands: Demands, count: int, job: int) -> Records:
 @step
 def find_runs(board: Indices, edges: Edges, demands: Demands) -> Records:
     count, size = jobs_for(len(edges.points), JOB_POINTS), 0
-    parts = runs_of(board, count, (edges, demands, count))
+    parts = runs_of(board, count, (edges, demands))
     for index in range(count):
         size += len(parts[index])
     runs, size = np.empty(size, RUN), 0
@@ -91,15 +94,14 @@ def find_runs(board: Indices, edges: Edges, demands: Demands) -> Records:
 
 
 @spread
-def join_some(
-    edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: float, count: int, job: int
-) -> Proposals:
+@step
+def join_some(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: float, job: Job) -> Proposals:
     """Level and steep lines seldom want the same run, and those of two layers never do."""
     own, size = np.empty(len(order), np.int64), 0
     for turn in range(len(order)):
         run = runs[order[turn]]
         group = (abs(run.dy) > abs(run.dx)) + 2 * (edges.points[run.first].layer > 0)
-        own[size], size = order[turn], size + (count == 1 or group == job)
+        own[size], size = order[turn], size + (job.among == 1 or group == job.number)
     return join_runs(edges, grid, runs, own[:size], max_gap)
 
 
@@ -108,16 +110,13 @@ def propose_lines(board: Indices, edges: Edges, runs: Records, sides: Floats, ma
     """From the straight runs that are as long as `sides` at one of their points, or from all if that is empty."""
     straight, ends, ranks = run_ends(edges, runs, sides)
     count = 4 if len(straight) > JOB_RUNS else 1
-    return join_some(
-        board, count, (edges, index_points(board, edges.layers, ends), straight, ranking(ranks), max_gap, count)
-    )
+    return join_some(board, count, (edges, index_points(board, edges.layers, ends), straight, ranking(ranks), max_gap))
 
 
 @spread
-def grow_band(
-    edges: Edges, grid: Grid, seeds: Records, ranks: Floats, demands: Demands, count: int, job: int
-) -> Proposals:
-    first, stop = share_of(len(seeds), count, job)
+@step
+def grow_band(edges: Edges, grid: Grid, seeds: Records, ranks: Floats, demands: Demands, job: Job) -> Proposals:
+    first, stop = share_of(len(seeds), job)
     order = ranking(ranks[first:stop])
     for turn in range(len(order)):
         order[turn] += first
@@ -133,7 +132,7 @@ def propose_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands)
         seeds[index], ranks[index] = listed[order[index]], listed_ranks[order[index]]
     count = jobs_for(len(seeds), JOB_SEEDS) * (len(seeds) > 0)
     grid = index_points(board, edges.layers, edges.points[: len(edges.points) * (count > 0)])
-    return grow_band(board, count, (edges, grid, seeds, ranks, demands, count))
+    return grow_band(board, count, (edges, grid, seeds, ranks, demands))
 
 
 @step
