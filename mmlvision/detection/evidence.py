@@ -9,7 +9,7 @@ from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
-from mmlvision.detection.corners import left_by_corners
+from mmlvision.detection.corners import SMALL_OUTLINE, find_corners
 from mmlvision.detection.filling import share_filled
 from mmlvision.detection.proposals import LINE, SPECK, Proposals, oval_of, seen_by, share_in_view
 from mmlvision.detection.proposers.gathering import deviation
@@ -37,7 +37,6 @@ SIDE = 0.819  # what each side of a stroke is worth to it: the two together must
 BLURRED_SIDE = 0.75  # and to a step of a coarse layer, where blur has moved it off the stroke
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
 BLENDED_ERROR = 2.4  # square pixels more for each point of a line that has wholly blended
-SMALL_OUTLINE = 80.0  # ties: a longer polygon has sides that speak for it
 NO_CORNERS = 0.1  # pixels rms: an outline that strays less leaves corners nothing to explain
 SHARP_CORNERS = 1.2  # pixels of blur: a softer outline has fewer independent stretches than ties
 CORNERS_PRICE = 0.794  # nats for the corners' number, depth and place
@@ -130,7 +129,7 @@ def survey_members(points: Records, weights: Floats, shape: np.record, members: 
 def try_corners(points: Records, shape: np.record, members: Members, hexagons: bool) -> None:
     """Notes the nats that corners save of an outline. If they save any, its errors become those of that polygon."""
     plain, mass = 2 * shape.variance < NO_CORNERS**2, shape.mass * min(SHARP_CORNERS / shape.blur, 1.0)
-    left = 1.0 if plain else left_by_corners(points, shape, members.points, hexagons)
+    left = 1.0 if plain else find_corners(points, shape, members.points, hexagons).left
     shape.corners = -mass / 2 * math.log(left) - CORNERS_PRICE - CORNERS_SHARE * mass
     shape.corners -= CROSSED * shape.filled * max(shape.extent - shape.mass, 0.0)
     if shape.corners > 0:

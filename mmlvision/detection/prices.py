@@ -47,7 +47,7 @@ def line_price(edges: Edges, shape: np.record, members: Indices, census: Census)
     exits = count_exits(edges.points, shape, members)
     rarity = census.others[shape.layer] / (census.straight[shape.layer] + shape.mass)
     price = parameter_price(shape) + LINE_PRICE + math.log(1 + rarity / LINE_COMMON)
-    price += 2 * (RUNS_ON * exits.smooth - CORNER * exits.corners)
+    price += 2 * (-CORNER if shape.is_side else RUNS_ON * exits.smooth - CORNER * exits.corners)
     return price * min(max(shape.blur / (SHARP * edges.layers[shape.layer].smoothing), 1.0), 3.0)
 
 

@@ -23,6 +23,7 @@ PROPOSAL = np.dtype(
         ("layer", int),
         *((name, float) for name in Oval._fields),  # a line reaches `a` each way from its middle, and has no `b`
         ("gap", float),  # of an outline that is a stroke, as a point's; else 0
+        ("is_side", int),  # whether a line is proposed as a polygon's, and so ends at corners
         ("extent", float),  # the length of its outline
         ("mass", float),  # the length that its points show
         ("variance", float),  # its roughness, in square pixels

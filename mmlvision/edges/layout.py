@@ -10,7 +10,7 @@ from mmlvision.arrays import Records
 from mmlvision.compiling import inlined
 from mmlvision.lanes import WIDTH
 
-LEAST_SIDE = 24  # pixels of the coarsest plane: an outline that fills the picture is then about ten in radius
+LEAST_SIDE = WIDTH  # pixels of the coarsest plane, which smooths the lumps off an outline that fills the picture
 TILE = 64  # pixels: the side of a region, which has one noise. It is up to twice that in a layer of over
 MANY_TILES = 16  # so many along one side, for speed,
 MOST_TILES = 160  # and more where 16 bits could not number them

@@ -170,7 +170,7 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
         middle, half = (line.low + line.high) / 2, (line.high - line.low) / 2 + 1
         x, y = line.scatter.x + middle * line.dx, line.scatter.y + middle * line.dy
         place(shape, Oval(x, y, half, 0.0, line.dx, line.dy))
-        starts[count], shape.gap = size, 0.0
+        starts[count], shape.gap, shape.is_side = size, 0.0, False
         shape.in_view = min(inked / (2 * shape.a), 1.0) if bridged or seed.gap else 1.0
     return count
 

@@ -11,6 +11,7 @@ from mmlvision.detection.proposers.demands import Demands, demands_of
 from mmlvision.detection.proposers.grid import Grid, index_points
 from mmlvision.detection.proposers.harvest import grow_seeds
 from mmlvision.detection.proposers.lines import join_runs, run_ends
+from mmlvision.detection.proposers.polygons import propose_sides
 from mmlvision.detection.proposers.runs import MIN_RUN, RUN, cut_chains
 from mmlvision.detection.proposers.seeds import list_seeds
 from mmlvision.detection.proposers.strokes import centre_strokes
@@ -37,9 +38,10 @@ def propose(board: Indices, edges: Edges, demands: Demands, every_line: bool) ->
     runs = find_runs(board, edges, demands)
     if every_line:
         both = lines_or_ovals(board, 2, (board, edges, runs, demands))
-        return joined(both[0], both[1])
+        return joined((both[0], sides_of(board, len(both[1]), (edges, both[1])), both[1]))
     ovals = propose_ovals(board, edges, runs, demands)
-    return joined(propose_lines(board, edges, runs, least_sides(edges, ovals), demands.max_gap), ovals)
+    lines = propose_lines(board, edges, runs, least_sides(edges, ovals), demands.max_gap)
+    return joined((lines, sides_of(board, 0, (edges, ovals)), ovals))
 
 
 @spread
@@ -50,20 +52,27 @@ def lines_or_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands
     return propose_lines(board, edges, runs, np.empty(0, np.float64), demands.max_gap)
 
 
+@spread
 @step
-def joined(lines: list[Proposals], ovals: list[Proposals]) -> Proposals:
+def sides_of(edges: Edges, ovals: list[Proposals], job: Job) -> Proposals:
+    return propose_sides(edges, ovals[job.number])
+
+
+@step
+def joined(groups: tuple[list[Proposals], ...]) -> Proposals:
     count = size = 0
-    for index in range(len(lines) + len(ovals)):
-        own = lines[index] if index < len(lines) else ovals[index - len(lines)]
-        count, size = count + len(own.shapes), size + len(own.pairs.points)
+    for parts in groups:
+        for index in range(len(parts)):
+            count, size = count + len(parts[index].shapes), size + len(parts[index].pairs.points)
     shapes, starts, members = np.empty(count, PROPOSAL), np.empty(count + 1, np.int64), np.empty(size, np.int32)
     starts[0] = count = 0
-    for index in range(len(lines) + len(ovals)):
-        own, first = lines[index] if index < len(lines) else ovals[index - len(lines)], starts[count]
-        for pair in range(len(own.pairs.points)):
-            members[uint64(first + pair)] = own.pairs.points[pair]
-        for row in range(len(own.shapes)):
-            shapes[count], starts[count + 1], count = own.shapes[row], first + own.pairs.starts[row + 1], count + 1
+    for parts in groups:
+        for index in range(len(parts)):
+            own, first = parts[index], starts[count]
+            for pair in range(len(own.pairs.points)):
+                members[uint64(first + pair)] = own.pairs.points[pair]
+            for row in range(len(own.shapes)):
+                shapes[count], starts[count + 1], count = own.shapes[row], first + own.pairs.starts[row + 1], count + 1
     return Proposals(shapes, Pairs(starts, members))
 
 
