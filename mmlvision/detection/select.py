@@ -10,13 +10,14 @@ from mmlvision.crew import crew, spread
 from mmlvision.detection.bids import Bids, make_bids
 from mmlvision.detection.echoes import add_echoes, map_shapes
 from mmlvision.detection.evidence import Evidence, weigh_evidence
+from mmlvision.detection.flats import gains_on_outlines
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, PROPOSAL, Proposals
 from mmlvision.detection.rivals import doubts_of
 from mmlvision.detection.wishes import Wishes, wishes_of
 from mmlvision.edges.find import Edges
 from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.learning.selection import Views, list_holders, list_shared
-from mmlvision.learning.subset import Overlaps, Quota, best_subset, joined_overlaps
+from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, joined_overlaps
 from mmlvision.options import Options
 
 UNROUND = 4.0  # times the nats that its corners save in the normals: what a polygon loses in all as a round outline
@@ -44,7 +45,7 @@ def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple
             bids._replace(wanted=wanted | bids.reserves),
             np.where(bids.reserves, np.minimum(savings, 0), savings),
         )
-    return evidence, winners_of(edges.layers, shapes, bids, overlaps, kept, savings)
+    return evidence, winners_of(edges, proposals, evidence.gains, bids, overlaps, Selection(kept, savings))
 
 
 @kernel
@@ -73,15 +74,17 @@ def overlap_batch(
 
 @kernel
 def winners_of(
-    layers: Records, shapes: Records, bids: Bids, overlaps: Overlaps, kept: Flags, savings: Floats
+    edges: Edges, proposals: Proposals, gains: Floats, bids: Bids, overlaps: Overlaps, selection: Selection
 ) -> Winners:
-    rows, alone, count = np.empty(len(shapes), np.int64), np.empty(len(shapes), np.float64), 0
+    (kept, savings), shapes, count = selection, proposals.shapes, 0
+    rows, alone = np.empty(len(shapes), np.int64), np.empty(len(shapes), np.float64)
+    flats = gains_on_outlines(edges, proposals, gains, kept, overlaps)
     for kind in (LINE, CIRCLE, ELLIPSE):
         for row in range(len(shapes)):
             alone[row] = bids.gains[row] - bids.prices[row]
-            if kept[row] and bids.wanted[row] and shapes[row].kind == kind:
+            if shapes[row].kind == kind and kept[row] and bids.wanted[row] and not 0 < alone[row] < flats[row]:
                 rows[count], count = row, count + 1
-    doubts = doubts_of(layers, shapes, alone, kept, overlaps)
+    doubts = doubts_of(edges.layers, shapes, alone, kept, overlaps)
     winners = Winners(rows[:count], np.empty(count, PROPOSAL), np.empty(count, np.float64), np.empty(count, np.float64))
     for index in range(count):
         row = rows[index]

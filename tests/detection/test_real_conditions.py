@@ -42,6 +42,49 @@ def test_a_few_slight_lumps_are_no_corners(rng, lumps):
     assert len(found.lines) == 0
 
 
+def test_a_lumpy_outline_seldom_comes_with_its_flat_stretches_as_lines():
+    rng, chords = np.random.default_rng(0), []
+    for radius in rng.uniform(15, 90, 30):
+        rim = lumpy(rng, (120, 120, radius), 0.02, range(3, 15))
+        found = mv.detect(exposed(rng, 230 - 90 * render(rim, 240, 240, fine=1)))
+        chords.append(len(found.circles) != 1 or len(found.lines) > 0)
+    assert np.mean(chords) < 0.2
+
+
+def test_a_wafers_flat_is_a_line_beside_its_circle(rng):
+    radius, angle = rng.uniform(40, 80), rng.uniform(0, 7)
+
+    def wafer(x, y):
+        return (np.hypot(x - 100, y - 100) < radius) & (turned(x, y, (100, 100), angle)[0] < radius - 3)
+
+    found = mv.detect(exposed(rng, 200 - 130 * render(wafer, 200, 200)))
+    assert_same(found.circles, [(100, 100, radius)], 0.3)
+    assert found.lines.lengths == pytest.approx([2 * np.sqrt(6 * radius - 9)], rel=0.3)
+
+
+def test_a_count_of_one_gives_a_very_lumpy_outline_that_fills_the_picture_and_no_bump(rng):
+    rim = lumpy(rng, (180, 180, 120), 0.08, range(5, 14))
+    assert_same(
+        mv.detect_circles(exposed(rng, 170 - 80 * render(rim, 360, 360, fine=1), 4), n=1), [(180, 180, 120)], 15
+    )
+
+
+@pytest.mark.parametrize("blur", [0.7, 1.2, 2.2])
+@pytest.mark.parametrize("corners", [5, 6, 7, 8])
+def test_a_polygon_whose_sides_are_ten_blurs_long_is_its_sides(rng, corners, blur):
+    half, angle = np.pi / corners, rng.uniform(0, 7)
+    inradius = 5 * max(blur, 1) / np.tan(half)
+
+    def polygon(x, y):
+        return (
+            np.max([turned(x, y, (60, 60), angle + 2 * half * side)[0] for side in range(corners)], axis=0) < inradius
+        )
+
+    found = mv.detect(exposed(rng, 200 - 130 * render(polygon, 120, 120, blur)))
+    assert (len(found.lines), len(found.circles), len(found.ellipses)) == (corners, 0, 0)
+    assert found.lines.distances([[60, 60]]).ravel() == pytest.approx([inradius] * corners, abs=blur)
+
+
 def test_errors_allow_for_lumps_that_tie_the_residuals():
     """Each rim strays from its circle by smooth noise, which moves the best circle too."""
     rng, turns, misses = np.random.default_rng(0), np.linspace(-np.pi, np.pi, 500), []

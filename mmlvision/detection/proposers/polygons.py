@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Indices, Records
-from mmlvision.casts import flag, uint32
+from mmlvision.casts import flag, float64, int64, uint32
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.census import WHOLE
 from mmlvision.detection.corners import SMALL_OUTLINE, Corners, find_corners, on_unit_circle
@@ -38,9 +38,8 @@ def list_side(points: Records, oval: Oval, members: Indices, corners: Corners, s
 def line_through(points: Records, members: Indices) -> Oval:
     sums, origin = no_moments(), points[members[0]]
     for index in range(len(members)):
-        sums = with_point(
-            sums, np.float64(points[members[index]].x - origin.x), np.float64(points[members[index]].y - origin.y)
-        )
+        point = points[uint32(members[index])]
+        sums = with_point(sums, float64(point.x - origin.x), float64(point.y - origin.y))
     s = scatter(sums)
     dx, dy = main_direction(s)
     return Oval(origin.x + s.x, origin.y + s.y, math.sqrt(UNIFORM_SPREAD * (s.xx + s.yy) / s.mass) / 2, 0.0, dx, dy)
@@ -70,7 +69,7 @@ def add_sides(edges: Edges, outline: np.record, members: Indices, sides: Proposa
 
 @step
 def propose_sides(edges: Edges, ovals: Proposals) -> Proposals:
-    (outlines, (firsts, members)), count = ovals, np.int64(0)
+    (outlines, (firsts, members)), count = ovals, int64(0)
     most = len(members) // LEAST_POINTS + 1
     shapes, starts = np.empty(most, PROPOSAL), np.empty(most + 1, np.int64)
     sides, starts[0] = Proposals(shapes, Pairs(starts, np.empty(2 * len(members), np.int32))), 0
