@@ -30,10 +30,18 @@ def gain_along(edges: Edges, proposals: Proposals, gains: Floats, line: int, out
 @step
 def gains_on_outlines(edges: Edges, proposals: Proposals, gains: Floats, kept: Flags, overlaps: Overlaps) -> Floats:
     """For each kept line, what it gains by edge that lies within a kept outline's roughness."""
-    shapes, shared = proposals.shapes, np.zeros(len(kept), np.float64)
+    shapes, shared, most = proposals.shapes, np.zeros(len(kept), np.float64), np.zeros(len(kept), np.float64)
+    winners = np.empty(len(kept), np.int32)  # a line on a lump's flank may overlap only a view that has lost
+    for row in range(len(kept)):
+        winners[row] = row
+    for entry in range(len(overlaps.nats)):
+        one, other, nats = overlaps.first[entry], overlaps.second[entry], overlaps.nats[entry]
+        winner, loser = (one, other) if kept[one] else (other, one)
+        if kept[winner] and not kept[loser] and shapes[winner].kind != LINE and nats > most[loser]:
+            winners[loser], most[loser] = winner, nats
     for entry in range(len(overlaps.nats)):
         one, other = overlaps.first[entry], overlaps.second[entry]
-        line, outline = min(one, other), max(one, other)
-        if kept[line] & kept[outline] and shapes[line].kind == LINE != shapes[outline].kind:
-            shared[line] = max(shared[line], gain_along(edges, proposals, gains, line, shapes[outline]))
+        line, view = min(one, other), max(one, other)
+        if kept[line] & kept[winners[view]] and shapes[line].kind == LINE != shapes[view].kind:
+            shared[line] = max(shared[line], gain_along(edges, proposals, gains, line, shapes[winners[view]]))
     return shared

@@ -45,7 +45,7 @@ def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel."""
     sheet = blank_sheet(pyramid.layers)
     mark_crests(crew(threads), pyramid, sheet)
-    return Edges(sheet.layers, sheet.smooth, pyramid.regions, *trace(crew(threads), sheet, stride))
+    return Edges(sheet.layers, sheet.smooth, pyramid.regions, *trace(crew(threads), sheet, pyramid.regions, stride))
 
 
 @step
@@ -100,15 +100,15 @@ def in_layers(parts: list[Chains], rest: Chains) -> Chains:
 
 @spread
 @step
-def locate_batch(sheet: Sheet, chains: Chains, stride: int, points: Records, job: Job) -> None:
+def locate_batch(sheet: Sheet, regions: Records, chains: Chains, stride: int, points: Records, job: Job) -> None:
     (first, stop), batch = share_of(len(points), job), np.empty(8 * BATCH, np.float32)
     for layer in range(len(sheet.layers)):
         own = slice(max(first, chains.starts[chains.firsts[layer]]), min(stop, chains.starts[chains.firsts[layer + 1]]))
-        locate(sheet, layer, chains.pixels[own], stride, points[own], batch)
+        locate(sheet, regions, layer, chains.pixels[own], stride, points[own], batch)
 
 
 @kernel
-def trace(board: Indices, sheet: Sheet, stride: int) -> tuple[Records, Indices, Indices]:
+def trace(board: Indices, sheet: Sheet, regions: Records, stride: int) -> tuple[Records, Indices, Indices]:
     """Traces stretches of the sheet side by side, and then the chains that run from one into another."""
     borders, whole, done = stretches_of(sheet.crests), np.empty(2, np.int64), np.zeros(len(sheet.crests), np.bool_)
     parts = trace_stretch(board, len(borders) - 1, (sheet, borders, stride, done))
@@ -116,5 +116,5 @@ def trace(board: Indices, sheet: Sheet, stride: int) -> tuple[Records, Indices, 
     if len(parts) > 1:
         chains = in_layers(parts, trace_stretch(board, 1, (sheet, whole, stride, done))[0])
     points, count = np.empty(chains.starts[-1], POINT), jobs_for(chains.starts[-1], JOB_POINTS)
-    locate_batch(board, count, (sheet, chains, stride, points))
+    locate_batch(board, count, (sheet, regions, chains, stride, points))
     return points, chains.starts, parents_of(board, sheet.layers, points, chains.starts)

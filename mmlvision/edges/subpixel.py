@@ -41,8 +41,8 @@ def log_ratio(high: Lanes, low: Lanes) -> Lanes:
 
 
 @inlined
-def fetch(smooth: Singles, pixel: int, pitch: int, batch: Singles, slot: int) -> None:
-    """Copies out the gradients at a pixel, and their squares at its two neighbours across the edge."""
+def fetch(smooth: Singles, pixel: int, pitch: int, region: np.record, batch: Singles, slot: int) -> None:
+    """Copies out the gradients at a pixel, and their squares at its two neighbours across the edge, less the tilt."""
 
     def at(offset: int) -> float:
         return smooth[uint64(pixel + offset)]
@@ -50,9 +50,12 @@ def fetch(smooth: Singles, pixel: int, pitch: int, batch: Singles, slot: int) ->
     gx, gy = at(1) - at(-1), at(pitch) - at(-pitch)
     across = 1 + (abs(gy) > abs(gx)) * (pitch - 1)
     along = 1 + pitch - across
-    before = (at(0) - at(-2 * across)) ** 2 + (at(along - across) - at(-along - across)) ** 2
-    after = (at(0) - at(2 * across)) ** 2 + (at(along + across) - at(across - along)) ** 2
-    values = gx, gy, at(pitch + 1) - at(-pitch - 1), at(1 - pitch) - at(pitch - 1), before, after, at(0)
+    x, y = np.float32(2 * region.tilt_x), np.float32(2 * region.tilt_y)
+    ahead, aside = (x, y) if across == 1 else (y, x)
+    before = (at(0) - at(-2 * across) - ahead) ** 2 + (at(along - across) - at(-along - across) - aside) ** 2
+    after = (at(2 * across) - at(0) - ahead) ** 2 + (at(along + across) - at(across - along) - aside) ** 2
+    falling, rising = at(pitch + 1) - at(-pitch - 1) - x - y, at(1 - pitch) - at(pitch - 1) - x + y
+    values = gx - x, gy - y, falling, rising, before, after, at(0)
     for row in range(len(values)):
         batch[uint64(row * BATCH + slot)] = values[row]
 
@@ -81,7 +84,9 @@ def refine(batch: Singles, slot: int) -> None:
 
 
 @part
-def locate(sheet: Sheet, index: int, pixels: Indices, stride: int, points: Records, batch: Singles) -> None:
+def locate(
+    sheet: Sheet, regions: Records, index: int, pixels: Indices, stride: int, points: Records, batch: Singles
+) -> None:
     """Fills in the points of one layer. A negative pixel stands for two."""
     layer = sheet.layers[index]
     first, pitch, columns, first_tile = layer.first, layer.pitch, layer.columns, layer.first_tile
@@ -89,15 +94,16 @@ def locate(sheet: Sheet, index: int, pixels: Indices, stride: int, points: Recor
     for begin in range(0, len(pixels), BATCH):
         own = pixels[begin : begin + BATCH]
         for slot in range(len(own)):
-            fetch(sheet.smooth, abs(own[slot]), pitch, batch, slot)
+            point, pixel = points[uint64(begin + slot)], abs(own[slot])
+            y = int((pixel - first + 0.5) / pitch)
+            x = pixel - first - y * pitch
+            point.x, point.y, point.tile = x, y, first_tile + int(y * down) * columns + int(x * across)
+            fetch(sheet.smooth, pixel, pitch, regions[point.tile], batch, slot)
         for slot in range(0, len(own), WIDTH):
             refine(batch, slot)
         for slot in range(len(own)):
-            point, values, pixel = points[uint64(begin + slot)], batch[slot::BATCH], abs(own[slot]) - first
-            y = int((pixel + 0.5) / pitch)
-            x = pixel - y * pitch
-            point.x, point.y, point.nx, point.ny = x + values[0], y + values[1], values[2], values[3]
+            point, values = points[uint64(begin + slot)], batch[slot::BATCH]
+            point.x, point.y, point.nx, point.ny = point.x + values[0], point.y + values[1], values[2], values[3]
             point.strength, point.sharpness, point.level = values[4], values[5], values[6]
             point.length = values[7] * (stride if own[slot] < 0 else 1)
-            point.tile = first_tile + int(y * down) * columns + int(x * across)
             point.layer, point.gap, point.inked = index, 0, False

@@ -85,6 +85,12 @@ def test_a_polygon_whose_sides_are_ten_blurs_long_is_its_sides(rng, corners, blu
     assert found.lines.distances([[60, 60]]).ravel() == pytest.approx([inradius] * corners, abs=blur)
 
 
+def test_faint_discs_on_a_steep_slope_of_the_light(rng):
+    true, (y, x) = one_per_cell(rng, 3, 2, 100, (15, 35)), np.mgrid[:200, :300]
+    light = 13 * turned(x, y, (150, 100), rng.uniform(0, 7))[0]
+    assert_same(mv.detect_circles(np.uint16(rng.normal(9000 + light + 100 * cover(true, 300, 200), 4))), true, 0.3)
+
+
 def test_errors_allow_for_lumps_that_tie_the_residuals():
     """Each rim strays from its circle by smooth noise, which moves the best circle too."""
     rng, turns, misses = np.random.default_rng(0), np.linspace(-np.pi, np.pi, 500), []
