@@ -11,7 +11,7 @@ from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
 from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
 from mmlvision.detection.evidence import Evidence
-from mmlvision.detection.exits import share_of_turn
+from mmlvision.detection.exits import count_exits, share_of_turn
 from mmlvision.detection.prices import line_price, oval_price
 from mmlvision.detection.proposals import ELLIPSE, LINE, Proposals
 from mmlvision.detection.wishes import Wishes, standing, steered
@@ -21,6 +21,7 @@ from mmlvision.jobs import Job, batch_of, jobs_for
 
 PLAIN_SIZE = 30.0  # pixels of a line whose say is one, in the finest layer
 SIDES = 17.8  # an outline has the say of a side of a polygon with so many
+BOW = 0.07  # radians rms by which the normals of a lump's flank turn; those of a polygon's side, by a quarter of it
 
 
 class Bids(NamedTuple):
@@ -45,6 +46,19 @@ def say_of(layers: Records, shape: np.record) -> float:
 
 
 @inlined
+def bowing(edges: Edges, line: np.record, members: Indices) -> float:
+    """Near 0 for a polygon's side, and near 1 for a lump's flank: the normals of its middle turn beyond the noise."""
+    turns = count = 0.0
+    for index in range(len(members)):
+        point = edges.points[uint32(members[index])]
+        inner = 2 * abs((point.x - line.x) * line.cos + (point.y - line.y) * line.sin) < line.a
+        turns, count = turns + inner * (point.nx * line.cos + point.ny * line.sin) ** 2, count + inner
+    noise = edges.regions[edges.points[members[0]].tile].white / line.strength
+    excess = max(turns / max(count, 1.0) - noise**2, 0.0)
+    return excess / (excess + BOW**2)
+
+
+@inlined
 def yield_to_finer(layers: Records, shape: np.record, members: Indices, gains: Floats, census: Census) -> None:
     """A row of beads blurs into one edge. It gains nothing where a finer layer shows outlines of half its size, unless
     they are mere grain to its pixels."""
@@ -58,12 +72,16 @@ def yield_to_finer(layers: Records, shape: np.record, members: Indices, gains: F
 def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: Wishes, bids: Bids) -> None:
     shape, (starts, points) = proposals.shapes[index], proposals.pairs
     members, polygon, price = points[starts[index] : starts[index + 1]], False, np.inf
+    shape.say = say_of(edges.layers, shape)
     if shape.kind == LINE:
-        price = line_price(edges, shape, members, census)
+        exits = count_exits(edges.points, shape, members)
+        price = line_price(edges, shape, exits, census)
+        if wishes.lines and exits.smooth and shape.gain > price:  # mere rivals are too long to be flanks
+            shape.say *= 1 - exits.smooth * bowing(edges, shape, members)
     elif shape.gain > 0:
         polygon = is_polygon(census, edges.layers, shape)  # where lines are wanted, its own sides speak for it
         price = np.inf if polygon and wishes.lines else oval_price(edges, shape, members, census)
-    price, shape.say = steered(price, shape, edges.layers[shape.layer], wishes), say_of(edges.layers, shape)
+    price = steered(price, shape, edges.layers[shape.layer], wishes)
     entrant = shape.gain > price or (wishes.counted and shape.gain > 0 and price < np.inf)
     turn = share_of_turn(edges.points, shape, members) if entrant and shape.kind == ELLIPSE else 1.0
     wanted, passable = standing(shape, polygon, turn, wishes)

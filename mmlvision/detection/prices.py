@@ -12,7 +12,7 @@ from mmlvision.arrays import Indices
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.census import Census, edges_near, size_class
 from mmlvision.detection.evidence import SIDE
-from mmlvision.detection.exits import count_exits, lopsidedness
+from mmlvision.detection.exits import Exits, count_exits, lopsidedness
 from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.edges.find import Edges
 
@@ -43,8 +43,7 @@ def parameter_price(shape: np.record) -> float:
 
 
 @part
-def line_price(edges: Edges, shape: np.record, members: Indices, census: Census) -> float:
-    exits = count_exits(edges.points, shape, members)
+def line_price(edges: Edges, shape: np.record, exits: Exits, census: Census) -> float:
     rarity = census.others[shape.layer] / (census.straight[shape.layer] + shape.mass)
     price = parameter_price(shape) + LINE_PRICE + math.log(1 + rarity / LINE_COMMON)
     price += 2 * (-CORNER if shape.is_side else RUNS_ON * exits.smooth - CORNER * exits.corners)
