@@ -25,6 +25,7 @@ MINORITY = 3.0  # things that cover little of the picture count for one part in 
 GLINT = 10.0  # and for at most so many times the range of nearly all of it
 FEW_LEVELS = 16  # in a picture of fewer, such as zeros and ones, a step of one is more edge than rounding
 AMPLE = 400_000  # pixels of a layer that measures large shapes well enough, if the user wants no others
+HALVED_SMOOTHING = 0.8  # pixels, in such a layer: halving has shed the texture, and more would push close rims apart
 LOUDEST = 1e12  # levels of noise: more would overflow, and this much hides everything
 
 
@@ -69,7 +70,8 @@ def build_pyramid(picture: Picture, noise: float | None, focus: Focus, threads: 
     ):
         finest, smoothing = finest + 1, smoothing / 2
     layers = layout.layers.take(searched(layout, finest, focus.sparing and white < CLEAN * contrast, ranges))
-    smoothing, step = min(max(smoothing, focus.smoothing), MOST_SMOOTHING), min(1.0, whole / FEW_LEVELS) * whole_numbers
+    least = HALVED_SMOOTHING if finest and focus.widest else focus.smoothing
+    smoothing, step = min(max(smoothing, least), MOST_SMOOTHING), min(1.0, whole / FEW_LEVELS) * whole_numbers
     set_thresholds(layers, regions, Levels(contrast, step), smoothing, focus.strictness)
     return Pyramid(layers, planes, valid, regions, contrast)
 
