@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import TINY, Floats, Indices, Singles
 from mmlvision.casts import int64, uint64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, part, step
 from mmlvision.edges.subpixel import log_ratio
 from mmlvision.lanes import WIDTH, bits, counting, filled, load, lowest_bit, most, store, where
 from mmlvision.measuring.paths import (
@@ -250,7 +250,7 @@ def find_edge(track: Track, search: Search, guesses: Guesses, wishes: Wishes, ro
     return Edge(gap, variance, height, noise, sigmas, strength)
 
 
-@kernel
+@step
 def read_strips(strips: Strips, guesses: Guesses, wishes: Wishes) -> Readings:
     count, cells, step, longest, total = len(guesses.rows), cells_of(guesses), guesses.step, 0, int64(0)
     for index in range(count):

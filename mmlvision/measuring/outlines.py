@@ -1,24 +1,24 @@
 """From guesses to shapes: calipers along each guess give points, and the engine fits those that belong."""
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Mixed
+from mmlvision.crew import crew
 from mmlvision.learning.cost import pair_errors
 from mmlvision.learning.engine import learn, refit
 from mmlvision.learning.model import Model, Rule, Sample
-from mmlvision.measuring.calipers import WINDOW, Readings, Wishes, read_strips
+from mmlvision.measuring.calipers import WINDOW, Readings, Wishes
+from mmlvision.measuring.reading import read_batches
 from mmlvision.measuring.rivals import are_curves, are_polygons
 from mmlvision.measuring.scatter import are_inner, weigh
-from mmlvision.measuring.strips import Guesses, unroll
+from mmlvision.measuring.strips import Guesses
 from mmlvision.measuring.testimony import PRESENT
 from mmlvision.sets.geometry import Geometry
 from mmlvision.sets.line import Line
 from mmlvision.sets.pairs import NO_PAIRS, Pairs
-from mmlvision.threads import cuts, share
 
 LEAST_SHARE = 1 / 8  # of the calipers that must meet the shape
 STRAYS = 0.3  # the clutter's points, in shares of the calipers: burrs, dirt and other edges
@@ -34,8 +34,6 @@ STARTS = 8  # so many times,
 STRETCH = 0.4  # each from this share of its points
 FEWEST_SPARE = 2  # points beyond its parameters that an arc keeps, however near its ends they lie
 TANGENT = 8.0  # times its rms: how far from an arc its straight continuation is still held, as the arc gives way
-BLOCK = 16384  # pixels of outline in a thread's job
-HEAD_START = 3000  # pixels of outline
 
 
 class Look(NamedTuple):
@@ -141,22 +139,16 @@ def fit_points(family: Geometry, shapes: Floats, readings: Readings, pairs: Pair
     return fitted
 
 
-def read_guesses(look: Look, harmonics: int, rows: Floats, lengths: Floats, threads: int) -> Readings:
-    def read(some: Floats) -> Readings:
-        guesses = Guesses(some, harmonics, look.step, math.ceil(look.reach / look.step))
-        return read_strips(unroll(look.pixels, look.mix, guesses), guesses, look.wishes)
-
-    # The caller takes the first job at once, so that is longer by what it reads while a helper wakes.
-    ends = lengths.cumsum() - HEAD_START
-    stops = [stop for _, stop in cuts(int(max(ends[-1], 0)), ends[-1] / BLOCK)[:-1]]
-    blocks = share(read, [rows[first:stop] for first, stop in pairwise([0, *ends.searchsorted(stops), None])], threads)
+def read_guesses(look: Look, harmonics: int, rows: Floats, threads: int) -> Readings:
+    guesses = Guesses(rows, harmonics, look.step, math.ceil(look.reach / look.step))
+    blocks = read_batches(crew(threads), look.pixels, look.mix, guesses, look.wishes)
     return Readings(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def measure_outlines(look: Look, family: Geometry, harmonics: int, rows: Floats, threads: int) -> Measured:
     given, freedoms = as_family_rows(rows, harmonics), family.layout(2).freedoms
     lengths = np.exp(family.log_extents(given))
-    readings = read_guesses(look, harmonics, rows, lengths, threads)
+    readings = read_guesses(look, harmonics, rows, threads)
     if not len(points := readings.points):
         return Measured.none(len(rows))
     pairs = Pairs(np.concatenate([[0], readings.counts]).cumsum(), np.arange(len(points), dtype=np.int32))

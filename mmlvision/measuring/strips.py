@@ -7,7 +7,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Mixed, Singles
 from mmlvision.casts import float64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, part, step
 from mmlvision.lanes import WIDTH, Lanes, counting, filled, pair_sums, pick_pairs, store, where
 
 SECTOR = 4.0  # pixels along the outline, read at two stations: each takes in about two pixels
@@ -133,7 +133,7 @@ def level_near(pixels: Mixed, at: Station) -> float:
     return float64(pixel[0])
 
 
-@kernel
+@step
 def unroll(pixels: Mixed, mix: tuple[float, float, float], guesses: Guesses) -> Strips:
     """`mix` makes one level of a colour's three."""
     starts, cells = np.empty(len(guesses.rows) + 1, np.int64), cells_of(guesses)
