@@ -38,7 +38,7 @@ def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple
     evidence, bids, overlaps = tender(crew(options.threads), edges, proposals, wishes_of(options))
     quota, shapes, wanted = None, proposals.shapes, bids.wanted
     if options.n is not None:
-        quota = Quota(int(options.n), wanted, bids.reserves, UNROUND * shapes["say"] * np.fmax(shapes["corners"], 0))
+        quota = Quota(int(options.n), wanted, bids.reserves, stand_in_doubts(shapes, bids))
     kept, savings = best_subset(bids.gains, bids.prices, overlaps, quota, in_turn=True)
     if quota is not None:
         bids, savings = (
@@ -46,6 +46,13 @@ def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple
             np.where(bids.reserves, np.minimum(savings, 0), savings),
         )
     return evidence, winners_of(edges, proposals, evidence.gains, bids, overlaps, Selection(kept, savings))
+
+
+def stand_in_doubts(shapes: Records, bids: Bids) -> Floats:
+    """A say must count for a shape that loses, too: else a speck would make up the count, for losing so little."""
+    losses = np.where(bids.entrants, bids.prices - bids.gains, 0.0)
+    as_round = losses + UNROUND * shapes["say"] * np.fmax(shapes["corners"], 0)
+    return np.where(as_round > 0, as_round / shapes["say"] ** 2, as_round) - losses
 
 
 @kernel

@@ -69,6 +69,14 @@ def test_a_count_of_one_gives_a_very_lumpy_outline_that_fills_the_picture_and_no
     )
 
 
+def test_a_count_is_made_up_by_a_large_outline_that_just_fails_to_pay_before_any_speck():
+    rng, radii = np.random.default_rng(0), []
+    for _ in range(20):
+        rim = lumpy(rng, (250, 250, 190), 0.075, range(5, 14))
+        radii.extend(mv.detect_circles(exposed(rng, 170 - 80 * render(rim, 500, 500, fine=1), 4), n=1).radii)
+    assert np.mean(abs(np.array(radii) - 190) < 20) > 0.6
+
+
 @pytest.mark.parametrize("blur", [0.7, 1.2, 2.2])
 @pytest.mark.parametrize("corners", [5, 6, 7, 8])
 def test_a_polygon_whose_sides_are_ten_blurs_long_is_its_sides(rng, corners, blur):
