@@ -9,6 +9,8 @@ from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from mmlvision.boxing import safe_boxing
+
 
 class KernelLibrary(JITCodeLibrary):
     def _optimize_functions(self, ll_module: Any) -> None:
@@ -53,7 +55,8 @@ class KernelPipeline(Compiler):
         collecting = gc.isenabled()
         gc.disable()  # the compiler makes millions of objects that stay alive, and each sweep would visit them all
         try:
-            return super().compile_extra(func)
+            with safe_boxing():
+                return super().compile_extra(func)
         finally:
             if collecting:
                 gc.enable()

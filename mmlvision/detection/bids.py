@@ -12,6 +12,7 @@ from mmlvision.crew import spread
 from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
 from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.exits import count_exits, share_of_turn
+from mmlvision.detection.flats import bowing
 from mmlvision.detection.prices import line_price, oval_price
 from mmlvision.detection.proposals import ELLIPSE, LINE, Proposals
 from mmlvision.detection.wishes import Wishes, standing, steered
@@ -21,7 +22,6 @@ from mmlvision.jobs import Job, batch_of, jobs_for
 
 PLAIN_SIZE = 30.0  # pixels of a line whose say is one, in the finest layer
 SIDES = 17.8  # an outline has the say of a side of a polygon with so many
-BOW = 0.07  # radians rms by which the normals of a lump's flank turn; those of a polygon's side, by a quarter of it
 
 
 class Bids(NamedTuple):
@@ -43,19 +43,6 @@ def say_of(layers: Records, shape: np.record) -> float:
     size = shape.extent * TIE * layer.smoothing * layer.scale / (1.0 if shape.kind == LINE else SIDES)
     scale = layer.scale / (1 + layer.hue)  # hue is coarse by the camera's doing, not for the shape's size
     return scale ** ((1 + shape.unbroken) / 3) * math.sqrt(size / PLAIN_SIZE) * layer.smoothing / layers[0].smoothing
-
-
-@inlined
-def bowing(edges: Edges, line: np.record, members: Indices) -> float:
-    """Near 0 for a polygon's side, and near 1 for a lump's flank: the normals of its middle turn beyond the noise."""
-    turns = count = 0.0
-    for index in range(len(members)):
-        point = edges.points[uint32(members[index])]
-        inner = 2 * abs((point.x - line.x) * line.cos + (point.y - line.y) * line.sin) < line.a
-        turns, count = turns + inner * (point.nx * line.cos + point.ny * line.sin) ** 2, count + inner
-    noise = edges.regions[edges.points[members[0]].tile].white / line.strength
-    excess = max(turns / max(count, 1.0) - noise**2, 0.0)
-    return excess / (excess + BOW**2)
 
 
 @inlined

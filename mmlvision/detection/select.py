@@ -10,7 +10,7 @@ from mmlvision.crew import crew, spread
 from mmlvision.detection.bids import Bids, make_bids
 from mmlvision.detection.echoes import add_echoes, map_shapes
 from mmlvision.detection.evidence import Evidence, weigh_evidence
-from mmlvision.detection.flats import gains_on_outlines
+from mmlvision.detection.flats import flag_flats
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, PROPOSAL, Proposals
 from mmlvision.detection.rivals import doubts_of
 from mmlvision.detection.wishes import Wishes, wishes_of
@@ -36,16 +36,15 @@ class Winners(NamedTuple):
 def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple[Evidence, Winners]:
     """The proposals that shorten the description most, less those of kinds that the user has not asked for."""
     evidence, bids, overlaps = tender(crew(options.threads), edges, proposals, wishes_of(options))
-    quota, shapes, wanted = None, proposals.shapes, bids.wanted
+    alone, shapes, wanted = bids.gains - bids.prices, proposals.shapes, bids.wanted
+    kept, savings = best_subset(bids.gains, bids.prices, overlaps, in_turn=True)
+    if "lines" in options.kinds:
+        wanted = wanted & ~flag_flats(edges, proposals, evidence.gains, alone, kept, overlaps)
     if options.n is not None:
         quota = Quota(int(options.n), wanted, bids.reserves, stand_in_doubts(shapes, bids))
-    kept, savings = best_subset(bids.gains, bids.prices, overlaps, quota, in_turn=True)
-    if quota is not None:
-        bids, savings = (
-            bids._replace(wanted=wanted | bids.reserves),
-            np.where(bids.reserves, np.minimum(savings, 0), savings),
-        )
-    return evidence, winners_of(edges, proposals, evidence.gains, bids, overlaps, Selection(kept, savings))
+        kept, savings = best_subset(bids.gains, bids.prices, overlaps, quota, in_turn=True)
+        wanted, savings = wanted | bids.reserves, np.where(bids.reserves, np.minimum(savings, 0), savings)
+    return evidence, winners_of(edges.layers, shapes, wanted, alone, overlaps, Selection(kept, savings))
 
 
 def stand_in_doubts(shapes: Records, bids: Bids) -> Floats:
@@ -81,17 +80,14 @@ def overlap_batch(
 
 @kernel
 def winners_of(
-    edges: Edges, proposals: Proposals, gains: Floats, bids: Bids, overlaps: Overlaps, selection: Selection
+    layers: Records, shapes: Records, wanted: Flags, alone: Floats, overlaps: Overlaps, selection: Selection
 ) -> Winners:
-    (kept, savings), shapes, count = selection, proposals.shapes, 0
-    rows, alone = np.empty(len(shapes), np.int64), np.empty(len(shapes), np.float64)
-    flats = gains_on_outlines(edges, proposals, gains, kept, overlaps)
+    (kept, savings), rows, count = selection, np.empty(len(shapes), np.int64), 0
     for kind in (LINE, CIRCLE, ELLIPSE):
         for row in range(len(shapes)):
-            alone[row] = bids.gains[row] - bids.prices[row]
-            if shapes[row].kind == kind and kept[row] and bids.wanted[row] and not 0 < alone[row] < flats[row]:
+            if kept[row] and wanted[row] and shapes[row].kind == kind:
                 rows[count], count = row, count + 1
-    doubts = doubts_of(edges.layers, shapes, alone, kept, overlaps)
+    doubts = doubts_of(layers, shapes, alone, kept, overlaps)
     winners = Winners(rows[:count], np.empty(count, PROPOSAL), np.empty(count, np.float64), np.empty(count, np.float64))
     for index in range(count):
         row = rows[index]

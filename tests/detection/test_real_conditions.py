@@ -1,5 +1,7 @@
 """Outlines that are rough, large, badly lit or beside look-alikes, as in other people's photographs."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -51,15 +53,21 @@ def test_a_lumpy_outline_seldom_comes_with_its_flat_stretches_as_lines():
     assert np.mean(chords) < 0.2
 
 
-def test_a_wafers_flat_is_a_line_beside_its_circle(rng):
-    radius, angle = rng.uniform(40, 80), rng.uniform(0, 7)
+def test_the_flats_that_are_left_out_do_not_count_toward_n():
+    coins = mv.read_image(Path(__file__).parents[2] / "images" / "coins.png")
+    assert [len(mv.detect_lines(coins, n=n)) for n in range(1, 30)] == [*range(1, 30)]
+
+
+@pytest.mark.parametrize(("least", "depth"), [(30, 1.5), (40, 3), (70, 3)])
+def test_a_wafers_flat_is_a_line_beside_its_circle(rng, least, depth):
+    radius, angle = rng.uniform(least, least + 10), rng.uniform(0, 7)
 
     def wafer(x, y):
-        return (np.hypot(x - 100, y - 100) < radius) & (turned(x, y, (100, 100), angle)[0] < radius - 3)
+        return (np.hypot(x - 100, y - 100) < radius) & (turned(x, y, (100, 100), angle)[0] < radius - depth)
 
     found = mv.detect(exposed(rng, 200 - 130 * render(wafer, 200, 200)))
     assert_same(found.circles, [(100, 100, radius)], 0.3)
-    assert found.lines.lengths == pytest.approx([2 * np.sqrt(6 * radius - 9)], rel=0.3)
+    assert found.lines.lengths == pytest.approx([2 * np.sqrt(2 * depth * radius - depth**2)], rel=0.3)
 
 
 def test_a_count_of_one_gives_a_very_lumpy_outline_that_fills_the_picture_and_no_bump(rng):
