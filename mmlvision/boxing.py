@@ -16,7 +16,7 @@ API: Any = pythonapi.PythonAPI
 UNPICKLE, HAND_OVER, BOX = API.unserialize, API.from_native_return, API.from_native_value
 
 
-def call_python(api: Any, name: str, result: Any, *values: Any) -> Any:
+def call_api(api: Any, name: str, result: Any, *values: Any) -> Any:
     signature = ir.FunctionType(result, [value.type for value in values])
     return api.builder.call(cgutils.get_or_insert_function(api.module, signature, name), values)
 
@@ -39,7 +39,7 @@ def boxed(api: Any, kind: Any, value: Any, manager: Any = None) -> Any:
         return BOX(api, kind, value, manager)
     members: Any = kind
     named = api.unserialize(api.serialize_object(members.instance_class))
-    made = call_python(api, "PyType_GenericAlloc", api.pyobj, named, api.py_ssize_t(len(members)))
+    made = call_api(api, "PyType_GenericAlloc", api.pyobj, named, api.py_ssize_t(len(members)))
     for index, member in enumerate(members):
         api.tuple_setitem(made, index, boxed(api, member, api.builder.extract_value(value, index), manager))
     api.decref(named)
@@ -49,7 +49,7 @@ def boxed(api: Any, kind: Any, value: Any, manager: Any = None) -> Any:
 def unless_interrupted(api: Any, kind: Any, value: Any, manager: Any) -> Any:
     """A kernel's first outcome still needs its classes unpickled, so a waiting signal is raised before that."""
     builder = api.builder
-    with builder.if_then(cgutils.is_not_null(builder, call_python(api, "PyErr_CheckSignals", ir.IntType(32)))):
+    with builder.if_then(cgutils.is_not_null(builder, call_api(api, "PyErr_CheckSignals", ir.IntType(32)))):
         if api.context.enable_nrt:
             api.context.nrt.decref(builder, kind, value)
         builder.ret(api.get_null_object())
