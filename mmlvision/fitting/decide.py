@@ -12,6 +12,7 @@ from mmlvision.fitting.patches import FREE, Patches, joined, new_patches
 from mmlvision.fitting.prices import LENIENT, THINNESS
 from mmlvision.fitting.propose import Pass, Plan, propose
 from mmlvision.fitting.scene import BINS, Scene, Work, discount_of, new_work
+from mmlvision.fitting.sweeps import are_sweeps
 from mmlvision.learning.selection import choose
 from mmlvision.options import Interval
 
@@ -68,6 +69,8 @@ def decide(scene: Scene, job: Job) -> Choice:
         if turn >= job.rounds.start - 1 and (abs(total - before) < SETTLED / 3 * total or turn == job.rounds.stop - 1):
             patches = proposals(scene, work, job._replace(plans=[]), kept, changed, turn)
             break
+    if known := work.tally[0]["sweeps"]:
+        patches = patches.take(~are_sweeps(work.sweeps[:known], patches))
     choice = select(scene, work, job, patches, True)
     if job.n:
         sought = job.is_sought(choice.patches)

@@ -24,7 +24,7 @@ from mmlvision.fitting.patches import (
 )
 from mmlvision.fitting.prices import ROUGH_NOISE, gain_over_clumps, price_of, slenderness
 from mmlvision.fitting.rounding import rounding_noise
-from mmlvision.fitting.scans import is_pattern
+from mmlvision.fitting.scans import is_pattern, note_sweep
 from mmlvision.fitting.scene import (
     BINS,
     SIMILAR,
@@ -173,6 +173,7 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
     if surfaces is not None:
         known = revised or (same and patch.kind.bends == 1)  # a pipe was no scan line when it was first proposed
         if not known and is_pattern(scene, work, patch, work.members[:count]):
+            note_sweep(work, patch)
             return False
         appraise_surface(scene, work, patch, count)
     state.evidence = min(state.evidence, gain * state.mass)

@@ -1,5 +1,7 @@
 """An instrument lays its points in lines and sweeps, each of which is flat whatever it shows. They are no surfaces."""
 
+from typing import Any
+
 import numpy as np
 
 from mmlvision.arrays import TINY, Indices, Records
@@ -16,7 +18,6 @@ FLAT = 0.25  # of a neighbourhood's radius: points that keep this close to a sur
 FOLLOWING = 0.6  # share of the points round a surface that follow it. Round one sweep among others, under half do
 RIBBON = 1.5  # times the scan's noise: the beams of one line scatter this widely within their own plane
 LINE_POINTS = 128  # a surface with more is not looked at for being one line: it may be a narrow frame
-QUIET = 0.2, 0.003  # of the scan's usual noise, and of the neighbourhood's size: a scan line is more exact than both
 
 
 def scan_noise(nodes: Records) -> float:
@@ -48,11 +49,6 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
     state, center, core = patch.state, scene.points[member], core_width(patch)
     lesser = 8 * state.mass < len(scene.points)  # no line holds more of a scan
     around = node_above(scene.tree, member, LEVELS)["size"]
-    if (
-        2 * scene.least_noise < state.sigma < min(QUIET[0] * scene.scan_noise, QUIET[1] * min(around, state.size))
-        and lesser
-    ):
-        return False
     radius = min(1.5 * around, STRAND * state.spread)  # from afar, a strip or a pipe is a strand too
     width = max(FLAT * radius, core)
     tube = patch.kind.bends == 1 and STRAND * state.spread > mean_radius(patch)  # no line curls round its own way
@@ -106,3 +102,14 @@ def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices) -> bool
         if abs(votes) >= VOTES - vote:
             break
     return votes < 0
+
+
+@part
+def note_sweep(work: Work, patch: Patch) -> None:
+    tally: Any = work.tally[0]
+    if tally.sweeps < len(work.sweeps) and not patch.kind.bends:
+        sweep: Any = work.sweeps[tally.sweeps]
+        sweep.sigma, sweep.spread, sweep.mass = patch.state.sigma, patch.state.spread, patch.state.mass
+        tally.sweeps += 1
+        for column in range(len(sweep.plane)):
+            sweep.plane[column] = patch.shape[column]

@@ -24,9 +24,13 @@ VISIT = np.dtype([("queued", int), ("count", float), ("offsets", float), ("varia
 # Its sums over all its cells: the numbers of points and cells, and over the members, logarithms and squares.
 # Its hosts are the points on it that far thinner patches hold.
 TALLY = np.dtype(
-    [(name, int) for name in ("members", "cells", "near", "far", "above", "hosts")]
+    [(name, int) for name in ("members", "cells", "near", "far", "above", "hosts", "sweeps")]
     + [(name, float) for name in ("evidence", "roughness", "noise", "absence", "density", "misfit", "weight")]
 )
+
+SWEEP = np.dtype(
+    [("plane", float, 6), ("sigma", float), ("spread", float), ("mass", float)]
+)  # a plane that turned out to be a scan's pattern
 
 
 class Scene(NamedTuple):
@@ -59,6 +63,7 @@ class Work(NamedTuple):
     sums: Floats  # (3, BINS): histograms
     scratch: Floats  # for a family's `start`
     probes: Floats  # (d + 1, d)
+    sweeps: Records  # of SWEEP: as many as the tally says
 
 
 class Rights(NamedTuple):
@@ -79,7 +84,7 @@ def new_work(scene: Scene) -> Work:
     size, side = max(n, nodes, 8 * max(BINS, d)) + 1, max(d + 2, SCRATCH)
     (band, members, queue, tried), values = np.zeros((4, size), np.int32), np.empty((5, size))
     rows, visits, tally = np.arange(size, dtype=np.int32), np.zeros(nodes, VISIT), np.zeros(1, TALLY)
-    rooms = np.empty((3, BINS)), np.empty((side, side)), np.empty((d + 1, d))
+    rooms = np.empty((3, BINS)), np.empty((side, side)), np.empty((d + 1, d)), np.empty(4 * BINS, SWEEP)
     return Work(rows, band, values[:1], values[1:3], members, values[3], values[4], queue, tried, visits, tally, *rooms)
 
 

@@ -335,6 +335,32 @@ def test_one_winding_line_beside_a_scan_is_no_plane(rng):
     assert len(found) == 1
 
 
+def test_lone_rings_through_far_bushes_are_no_planes(rng):
+    """Only one ring meets each of the far bushes, so nothing near it shows that it is a ring."""
+    rays, wrong = sixteen_rings(rng), 0
+    rings = np.unique(rays[:, 2], return_inverse=True)[1]
+    for _ in range(5):
+        reach = np.where(rays[:, 2] < -0.05, -1.8 / rays[:, 2], np.inf)
+        for bearing, (distance, ring) in enumerate(zip(rng.uniform(15, 50, 24), rng.integers(8, 16, 24), strict=True)):
+            bush = (rays[:, :2] @ heading(bearing * np.pi / 12) > 0.996 * np.hypot(*rays[:, :2].T)) & (
+                (rings == ring) if bearing % 2 else (rings > 7)
+            )
+            reach[bush] = rng.normal(distance, 1, bush.sum())
+        seen = reach < np.inf
+        found = mv.fit_planes((rays[seen] * rng.normal(reach[seen], 0.02)[:, None]) + rng.uniform(-50, 50, 3))
+        wrong += sum(
+            np.bincount(rings[seen][found.labels == k]).max() > 0.9 * found.counts[k] for k in range(len(found))
+        )
+    assert wrong == 0
+
+
+def test_a_small_plate_that_is_far_more_exact_than_the_rest_is_a_plane(rng):
+    walls = [rng.normal(part, 0.005) for part in sampled(rng, box(np.zeros(3), [3, 3, 2])[::2], 5000)]
+    plate = rng.normal(sampled(rng, [(np.ones(3), [0.3, 0, 0.1], [0, 0.3, 0])], 300)[0], 0.0001)
+    points, truth = joined([*walls, plate])
+    assert_parts(mv.fit_planes(points), truth)
+
+
 def test_two_sheets_closer_than_their_points_are_two_planes(rng):
     points, truth = joined(sampled(rng, box(np.zeros(3), [1, 1, 0.03])[4:], 2000))
     assert_parts(mv.fit_planes(rng.normal(points, 0.002)), truth, 0.005)
