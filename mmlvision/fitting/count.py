@@ -7,15 +7,17 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.fitting.degenerate import why_unfixed
 from mmlvision.fitting.label import PatchLabeller
+from mmlvision.fitting.laser import find_laser
 from mmlvision.fitting.measure import Chosen, independent_points, outward
-from mmlvision.fitting.merge import join_pieces
+from mmlvision.fitting.merge import Wanted, join_pieces
+from mmlvision.fitting.openings import find_openings
 from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.prices import ROUGH
 from mmlvision.fitting.remnants import are_remnants
 from mmlvision.fitting.scene import Scene
-from mmlvision.fitting.seams import DEPTH, SEAM_NATS, Cuts, part_faces
+from mmlvision.fitting.seams import DEPTH, SEAM_NATS, Band, Cuts, part_faces
 from mmlvision.fitting.search import Found, Setting
-from mmlvision.fitting.terrain import Band, find_ground
+from mmlvision.fitting.terrain import find_ground
 from mmlvision.sets.geometry import family_named
 from mmlvision.sets.pairs import Pairs
 
@@ -25,13 +27,21 @@ ECHO = 0.125  # the echoes at a ball's rim are at most this share of its points
 def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str]:
     """The shapes of each family that is sought; and if one was forced on points that do not fix it, why they do not."""
     (scene, patches, savings), job, count = found.choice, setting.job, len(found.choice.savings)
-    groups, unions = join_pieces(scene, job.kinds, patches, (int(job.sought.argmax()), job.n))
-    planar = scene.points.shape[1] == job.kinds["freedoms"][0] == 3
-    uncounted = planar and job.sought[0] and setting.options.clutter and not job.n
-    bands, divided = find_ground(found.choice, found.pool, groups, unions) if uncounted else ([], np.zeros(count, bool))
+    d = scene.points.shape[1]
+    planar = d == job.kinds["freedoms"][0] == 3
+    uncounted = count and job.sought[0] and setting.options.clutter and not job.n
+    laser = None
+    if uncounted and d == 2 and not found.atlas.charts:
+        laser = find_laser(scene.points, Pairs.from_labels(scene.owners, count))
+    groups, unions = join_pieces(scene, job.kinds, patches, Wanted(int(job.sought.argmax()), job.n, bool(laser)))
+    bands, divided = list[Band](), np.zeros(count, bool)
+    if uncounted and planar:
+        bands, divided = find_ground(found.choice, found.pool, groups, unions)
+    elif laser:
+        bands, divided = find_openings(laser, scene, groups, unions)
     bits, kinds = np.bincount(groups, savings, count) / math.log(2), unions.states["kind"]
     shown = job.is_sought(unions) & (np.bincount(groups, minlength=count) > 0)
-    if job.n != 1 and scene.points.shape[1] == 3 and "sphere:Sphere" in setting.families:
+    if job.n != 1 and d == 3 and "sphere:Sphere" in setting.families:
         shown &= ~are_echoes(unions, np.flatnonzero(shown & (kinds == setting.families.index("sphere:Sphere"))))
     if found.atlas.charts and planar:
         remnants = are_remnants(scene, setting.families, groups, unions, len(found.atlas.pooled.patches.states))
@@ -41,9 +51,9 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     groups = np.append(groups, [FREE, FREE]).astype(np.int32)
     sources: Indices = np.arange(count)
     cuts = Cuts(groups[:0], groups[:0], np.empty((0, 5)))
-    if planar and shown.sum() < (job.n or math.inf):
+    if divided.any() or (planar and shown.sum() < (job.n or math.inf)):
         shown &= ~divided  # what no band takes is clutter
-        faces = np.flatnonzero(shown & (kinds == 0) & (unions.states["mass"] >= 4 * SEAM_NATS))
+        faces = np.flatnonzero(shown & (kinds == 0) & (unions.states["mass"] >= 4 * SEAM_NATS) & planar)
         cuts, sources = cut_faces(setting, labels := groups[found.labels.patches], unions, faces, bands)
         if len(sources) > count:
             bits, kinds = shared_bits(setting.cloud.points, labels, cuts, bits, len(sources)), kinds[sources]
@@ -113,11 +123,15 @@ def cut_faces(
     for old, _, _ in cuts:
         sources.append(sources[old])
     for source, olds, plane in bands:
-        levels = plane[3:] * frame.size + plane[:3] @ frame.origin
-        cuts += [(old, len(sources), np.append(plane[:3], levels)) for old in olds]
+        normal = np.zeros(len(frame.origin))
+        normal[frame.columns] = plane[:-2]
+        levels = plane[-2:] * frame.size + normal @ frame.origin
+        cuts += [(old, len(sources), np.append(normal, levels)) for old in olds]
         sources.append(source)
     ends = np.array([cut[:2] for cut in cuts], np.int32).reshape(-1, 2)
-    return Cuts(ends[:, 0], ends[:, 1], np.reshape([cut[2] for cut in cuts], (-1, 5))), np.array(sources, int)
+    return Cuts(ends[:, 0], ends[:, 1], np.reshape([cut[2] for cut in cuts], (-1, len(frame.origin) + 2))), np.array(
+        sources, int
+    )
 
 
 def shared_bits(points: Floats, groups: Indices, cuts: Cuts, bits: Floats, count: int) -> Floats:

@@ -27,6 +27,12 @@ WARP = 0.005  # and this share of the shape's rms radius. Planes that meet at a 
 SWEEPS = 4  # the first allows a quarter of the roughness, so that the best matches are joined first
 
 
+class Wanted(NamedTuple):
+    kind: int
+    number: int  # the user's count of that kind, or 0. A surplus may bridge any gap,
+    swept: bool  # and so may segments in a laser's sweep, which are parted again where it saw through them
+
+
 class Piece(NamedTuple):
     patch: Patch
     members: Indices  # some of them
@@ -79,16 +85,16 @@ def loss(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, al
 
 
 @part
-def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, allowed: float) -> float:
+def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, terms: tuple[float, bool]) -> float:
     """The nats that joining two pieces saves: half the small one's price, which is that of its shape, less the loss.
 
     A segment bridges a gap half as long as its shorter piece, and other shapes one as long as their greater. Roughness
-    is allowed only where the pieces touch without a step, curves end to end, and tubes only if one shows some. With
-    over 1 allowed, any gap and any finite loss will do.
+    is allowed only where the pieces touch without a step, curves end to end, and tubes only if one shows some. The
+    terms are the share of roughness that is allowed, with over 1 for any finite loss, and whether any gap will do.
     """
-    (great, small), square, step = pieces, 0.0, np.inf
+    (great, small), (allowed, boundless), square, step = pieces, terms, 0.0, np.inf
     one, other = great.patch.state, small.patch.state
-    widest = np.inf if allowed > 1 else min(one.reach, other.reach) if is_segment(union) else 2 * one.reach
+    widest = np.inf if boundless else min(one.reach, other.reach) if is_segment(union) else 2 * one.reach
     for column in range(len(union.centroid)):
         square += (great.patch.centroid[column] - small.patch.centroid[column]) ** 2
     apart = math.sqrt(square)
@@ -113,22 +119,21 @@ def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, 
 
 
 @kernel
-def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pairs, wanted: tuple[int, int]) -> Indices:
+def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pairs, wanted: Wanted) -> Indices:
     """Each patch's group, named by its first. The patches come greatest first, and a group's first becomes its union.
 
-    A surface may be a piece of a greater one of any kind. The last patch is scratch. `wanted` is a kind and the user's
-    count of it, or 0: a surplus may bridge any gap.
+    A surface may be a piece of a greater one of any kind. The last patch is scratch.
     """
     states: Any = patches.states
-    count, most, surplus = len(states) - 1, max(FITTED, MINIMAL_SAMPLES * scene.points.shape[1]), -wanted[1]
+    count, most, surplus = len(states) - 1, max(FITTED, MINIMAL_SAMPLES * scene.points.shape[1]), -wanted.number
     groups, sizes, samples = np.empty(count, np.int32), np.empty(count, np.int64), np.empty((count, most), np.int32)
     for index in range(count):
-        groups[index], surplus = index, surplus + (states[index].kind == wanted[0])
+        groups[index], surplus = index, surplus + (states[index].kind == wanted.kind)
         sizes[index] = thin_out(held.points[held.starts[index] : held.starts[index + 1]], most, samples[index])
-    for turn in range((SWEEPS + (wanted[1] > 0)) * count):  # a union may reach what its pieces did not
+    for turn in range((SWEEPS + (wanted.number > 0)) * count):  # a union may reach what its pieces did not
         index, best = turn % count, -1
         kind = states[index].kind
-        bridging = turn >= SWEEPS * count and surplus > 0 and kind == wanted[0]
+        bridging = turn >= SWEEPS * count and surplus > 0 and kind == wanted.kind
         allowed = min(2.0 ** (turn // count - 2), 1.0 + bridging)
         small = Piece(patch_at(kinds, patches, index), samples[index, : sizes[index]])
         most_saved = -np.inf
@@ -137,7 +142,7 @@ def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pair
                 states[count].kind = states[other].kind
                 union = patch_at(kinds, patches, count)
                 great = Piece(patch_at(kinds, patches, other), samples[other, : sizes[other]])
-                saved = saving(scene, work, (great, small), union, allowed)
+                saved = saving(scene, work, (great, small), union, (allowed, bridging or (wanted.swept and not kind)))
                 if saved > most_saved:
                     best, most_saved = other, saved
         if best >= 0:
@@ -147,7 +152,7 @@ def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pair
             size = unite(scene, work, great, small, union)
             loss(scene, work, (great, small), union, 0.0)
             groups[index], sizes[best] = best, thin_out(work.members[:size], most, samples[best])
-            states[best], surplus = union.state, surplus - (kind == wanted[0])
+            states[best], surplus = union.state, surplus - (kind == wanted.kind)
             copy_row(union.shape, patches.shapes[best])
             copy_row(union.centroid, patches.centroids[best])
     for index in range(count):
@@ -155,7 +160,7 @@ def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pair
     return groups
 
 
-def join_pieces(scene: Scene, kinds: Records, patches: Patches, wanted: tuple[int, int]) -> tuple[Indices, Patches]:
+def join_pieces(scene: Scene, kinds: Records, patches: Patches, wanted: Wanted) -> tuple[Indices, Patches]:
     """Each patch's group, and patches of which a group's own row is its union."""
     count, held = len(patches.states), Pairs.from_labels(scene.owners, len(patches.states))
     if count < 2:

@@ -36,8 +36,16 @@ class Cuts(NamedTuple):
         """Changes each point's group."""
         for group, new, plane in zip(*self, strict=True):
             rows = np.flatnonzero(groups == group)
-            levels = rows_of(points, rows) @ plane[:3]
-            groups[rows[(plane[3] < levels) & (levels <= plane[4])]] = new
+            levels = rows_of(points, rows) @ plane[:-2]
+            groups[rows[(plane[-2] < levels) & (levels <= plane[-1])]] = new
+
+
+class Band(NamedTuple):
+    """A new group, of the points of some old ones that lie between two planes."""
+
+    source: int  # the greatest of those
+    groups: list[int]
+    plane: Floats  # the normal, and the levels on either side
 
 
 class Cut(NamedTuple):
@@ -146,6 +154,8 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
 
     A seam is narrow, so this looks at more points than the pool has.
     """
+    if not faces:
+        return []
     rows = draw_pool(len(points), 4 * POOL)
     drawn, groups, cuts = np.ascontiguousarray(rows_of(points, rows), np.float64), groups[rows], list[Cutting]()
     listed = np.empty(len(rows) + 1, np.int64)

@@ -7,7 +7,7 @@ all the points of the pool.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scans import FOLLOWING
 from mmlvision.fitting.scene import SIMILAR, Scene
+from mmlvision.fitting.seams import Band
 from mmlvision.fitting.surfaces import WIDTH
 from mmlvision.sets.moments import least_axis
 from mmlvision.sets.pairs import Pairs
@@ -41,14 +42,6 @@ SAMPLE = 4096  # points among which a band is sought
 STARTS = 64  # planes from which it is sought, at most
 STEPS = 3  # in which each moves toward where it holds most, before the worse half is given up
 CONTENDERS = 8  # planes that are tried on all the sample
-
-
-class Band(NamedTuple):
-    """A new group, of the points of some old ones that lie between two planes."""
-
-    source: int  # the greatest of those
-    groups: list[int]
-    plane: Floats  # the normal, and the levels on either side
 
 
 def smooth_sheets(scene: Scene, patches: Patches, groups: Indices, unions: Patches) -> Indices:
