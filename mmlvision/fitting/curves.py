@@ -21,8 +21,9 @@ from mmlvision.fitting.tree import list_around
 
 FEW = 8.0  # a curve of this many points looks twice as far past its ends, since their gaps are uneven
 FLANK_POINTS = 32  # the flanks are widened until they hold this many, which fixes their density within a fifth
+ARC_FLANKS = 1.25  # spreads: how far out those of an arc in the plane are read. In space they grow with the square
 UNEVENNESS = 0.12  # the share by which real clutter's density differs from one strip to the next
-SHORT = 8.0  # nats that a round curve pays for each factor of e by which it falls short of the half that an eye sees
+SHORT = 8.0  # nats that a round curve pays for each factor of e by which it falls short of a half, down to an eighth
 MISSING = 7.0  # times ln(members): the nats that a round curve pays, at most, for its gaps
 
 
@@ -111,8 +112,27 @@ def measure_stretches(scene: Scene, work: Work, patch: Patch, count: int) -> Non
         if patch.kind.sample == patch.kind.fewest:  # a flat arc that will not be prolonged may bend in its gap alone
             gaps += max(gaps - STRETCH, 0.0) * max(1 / (3 * closed) - 1, 0.0)
         state.price = gaps - 3 * (closed * math.log(count) + (1 - closed) * math.log(count / (8 * STRETCH)))
-        state.price += SHORT * max(-math.log(2 * closed), 0.0)
+        state.price += SHORT * min(max(-math.log(2 * closed), 0.0), math.log(4))
         state.density = max(state.density, math.log(count * closed / length) + lopsidedness(sums[0, :bins], closed))
+
+
+@part
+def clumpiness(scene: Scene, work: Work, patch: Patch) -> float:
+    """How much more than by chance the counts of a curve's members vary from one core's width to the next.
+
+    It is about the number of others in a member's clump, and 0 if their density is even or changes smoothly.
+    """
+    state, counts, members = patch.state, work.sums[0], work.members[: int(patch.state.mass)]
+    length, jumps, total = state.high[0] - state.low[0] + TINY, 0.0, TINY
+    bins = min(int(length / core_width(patch)) + 2, BINS)
+    apply(patch.kind.places, scene, members, patch.shape, work.places)
+    to_box(patch, work.places, len(members))
+    clear(work.sums)
+    for index in range(len(members)):
+        counts[int(min(max((work.places[0, index] - state.low[0]) / length, 0.0), ALMOST) * bins)] += 1
+    for step in range(1, bins):
+        jumps, total = jumps + (counts[step] - counts[step - 1]) ** 2, total + counts[step] + counts[step - 1]
+    return max(jumps / total - 1, 0.0)
 
 
 @inlined
@@ -142,10 +162,13 @@ def appraise_curve(scene: Scene, work: Work, patch: Patch, rights: Rights) -> No
 
     Of two flanks the denser one counts, or the rim of any cloud would be a shape. The points that fix the shape are
     no evidence for it, if there were others to choose from. Clutter is itself uneven, so where there is much of it
-    the price rises by the factor by which its counts vary more than chance.
+    the price rises by the factor by which its counts vary more than chance. Nor are the members of a clump independent,
+    so a row of a few clumps needs the more evidence.
     """
     state, off, sums = patch.state, patch.kind.codimension, work.sums
-    widest = max(rung((1 if patch.kind.bends else 2) * state.spread / core_width(patch)), 2)
+    widest = max(
+        rung((2 if not patch.kind.bends else 1 if off > 1 else ARC_FLANKS) * state.spread / core_width(patch)), 2
+    )
     shortfall = max(rung(max(FLANK_POINTS, state.mass / 4) / (state.strays + 0.5)), 0)
     last = min(widest, rung(BAND) + 3 + shortfall // min(off, 3))  # the flanks are widened until they hold enough
     outer = max(last, rung(BAND) + 2)
@@ -180,5 +203,6 @@ def appraise_curve(scene: Scene, work: Work, patch: Patch, rights: Rights) -> No
     while step < outer and far < max(FLANK_POINTS, state.mass / 4):
         far, step = far + sums[0, step + 1] + sums[1, step + 1], step + 1
     weigh_flanks(patch, near, (far, far), rung_top(step - 1), 1 if sheet_nats(sums[0], step, off) > 1 else off)
+    state.evidence -= state.price * clumpiness(scene, work, patch) / 2
     state.usual = off / 2
     set_one_cell(patch)

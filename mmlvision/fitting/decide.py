@@ -96,10 +96,10 @@ def fit_whole(scene: Scene, job: Job) -> Choice:
 def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags, turn: int) -> Patches:
     """The patches that were kept, regrown from the points that they hold, and new ones. Flags the points of those.
 
-    Without plans the new ones are only simpler kinds, and without rounds there are none.
+    Without plans the new ones are only simpler kinds and the halves of arcs, and without rounds there are none.
     """
     (n, d), settled, owners = scene.points.shape, len(kept.states), scene.owners.copy()
-    room = settled + (n // 4 + BINS if job.plans else settled * bool(job.rounds.stop))
+    room = settled + (n // 4 + BINS if job.plans else 3 * settled * bool(job.rounds.stop))
     surfaces = job.kinds["axes"][0] == 2
     patches = new_patches(room, d, job.width, room + BINS * (len(scene.tree.nodes) if surfaces else 1))
     for rows, known in zip(patches[:-1], kept[:-1], strict=True) if settled else ():

@@ -28,6 +28,10 @@ class Laser(NamedTuple):
     step: float  # radians from beam to beam
 
 
+def as_places(coordinates: Floats) -> Places:
+    return np.ascontiguousarray(coordinates).view(np.complex128)[:, 0]
+
+
 def middle(values: Floats) -> Any:
     """The median of each row, as a column. NumPy's own takes five times as long."""
     return np.sort(values)[..., values.shape[-1] // 2, None]
@@ -65,7 +69,7 @@ def find_laser(coordinates: Floats, held: Pairs) -> Laser | None:
     """The laser whose one sweep, of a quarter turn or more, gave these points, if there is one. Patches hold some."""
     if len(coordinates) not in BEAMS:
         return None
-    points = coordinates @ [1, 1j]
+    points = as_places(coordinates)
     ratios = [spacing_ratios(points[held.points[span]]) for span in held.spans() if span.stop > span.start]
     if middle(np.concatenate([[np.inf], *ratios])) > RANDOM:
         return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.fitting.candidates import EDGE_SPACINGS
-from mmlvision.fitting.laser import Laser, Places, direction_of
+from mmlvision.fitting.laser import Laser, Places, as_places, direction_of
 from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.prices import THINNESS
 from mmlvision.fitting.scene import Scene
@@ -43,7 +43,7 @@ def stretches_of(laser: Laser, points: Places, members: Indices, sigma: float) -
 def find_openings(laser: Laser, scene: Scene, groups: Indices, unions: Patches) -> tuple[list[Band], Flags]:
     """The stretches of the segments that have openings, and which groups those are."""
     held = Pairs.from_labels(np.append(groups, FREE).astype(np.int32)[scene.owners], len(groups))
-    bands, divided, points = list[Band](), np.zeros(len(groups), bool), scene.points @ [1, 1j]
+    bands, divided, points = list[Band](), np.zeros(len(groups), bool), as_places(scene.points)
     for row in np.flatnonzero((unions.states["kind"] == 0) & (held.sizes > 1)).tolist():
         members = held.between(row, row + 1)[0].points
         stretches = stretches_of(laser, points, members, unions.states["sigma"][row])

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import inlined, lean, part
+from mmlvision.fitting.extent import to_box
 from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import (
     NEIGHBOURS,
@@ -22,7 +23,7 @@ from mmlvision.fitting.neighbours import (
     thickest,
     within,
 )
-from mmlvision.fitting.patches import FREE, REVISED, Patch, core_width, is_segment, mean_radius, patch_at
+from mmlvision.fitting.patches import BAND, FREE, REVISED, Patch, core_width, is_segment, mean_radius, patch_at
 from mmlvision.fitting.prices import LENIENT, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
 from mmlvision.fitting.tree import list_around
@@ -128,6 +129,23 @@ def one_side(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) 
         return 0
     copy_row(earlier.shape, patch.shape)
     return count
+
+
+@part
+def half_of(scene: Scene, work: Work, arc: Patch, source: int, side: int) -> Seed:
+    """Makes members of one half of an arc. Two twigs, or the sides of a corner, lie near a circle too.
+
+    As lines, both halves must be proposed at once to outbid it. Those of a clearly bent arc have no chance.
+    """
+    state, count = arc.state, int64(0)
+    sagitta = (state.high[0] - state.low[0]) ** 2 / (32 * mean_radius(arc))  # of a half
+    size = list_held(scene, arc, source, work.band) if sagitta < BAND * core_width(arc) else 0
+    apply(arc.kind.places, scene, work.band[:size], arc.shape, work.places)
+    to_box(arc, work.places, size)
+    for index in range(size):
+        work.members[uint64(count)] = work.band[index]
+        count += (2 * work.places[0, index] > state.low[0] + state.high[0]) == side
+    return Seed(count, float(count), source, int64(RIVAL))
 
 
 @part
@@ -278,14 +296,19 @@ def propose(this: Pass, source: int, found: int) -> int:
     node, parts = len(scene.tree.nodes) - 1 if plan.kinds else 0, 0
     while source < 0 or (found < len(states) and (source < found or node)):
         row, seed = source + found if source < 0 else found, Seed(int64(0), 0.0, int64(FREE), int64(RIVAL))
+        side = attempt - len(kinds) - 2 * CHALLENGES  # the last two seeds of a settled arc are its halves
         if source >= 0:
             states[row].kind = kind if source == found else attempt if attempt < len(kinds) else states[source].kind
+            states[row].kind *= side < 0
         revised = source < 0 and states[row].generation == REVISED
         patch, states[row].generation = patch_at(kinds, search.patches, row), REVISED if revised else 0
         quick = is_quick(scene, patch.kind)
         if source < 0:
             count = list_held(scene, patch, row, work.members)
             seed = Seed(count, float(count), row, int64(SAME))
+        elif side >= 0:
+            seed = half_of(scene, work, patch_at(kinds, search.patches, source), source, side)
+            states[row].generation = GENERATIONS
         elif source < found:
             seed = seed_from(this, patch, source, attempt)
         elif plan.kinds >> kind & 1 and (quick or flat or node < WIDE_NODES):  # where no facet shows, no solid will
@@ -304,7 +327,8 @@ def propose(this: Pass, source: int, found: int) -> int:
         elif seed.role == PART and claimed > 2 * patch.kind.sample and parts < 2 * GENERATIONS:  # there may be more
             parts += 1
         else:
-            last = attempt == len(kinds) + 2 * CHALLENGES - 1
+            arc = kinds[0]["axes"] == 1 and states[source].kind > 0 and source < search.settled
+            last = side == (1 if arc else -1)
             source, attempt, parts = source + last, int64(0) if last else attempt + 1, 0 if last else parts
         found += claimed >= 0 and seed.role != SAME
     return found

@@ -112,8 +112,11 @@ def add_step(row: Floats, step: Floats, moved: Floats) -> None:
 
 @inlined
 def bearing(ahead: float, aside: float) -> float:
-    """Stands in for atan2(aside, ahead): it rises with it, stays within 0.08 of it, and takes one division."""
-    return math.copysign(1 - ahead / (abs(ahead) + abs(aside) + TINY), aside) * (math.pi / 2)
+    """Stands in for atan2(aside, ahead): it stays within 0.001 of it, its slope within 3 %, and takes one division."""
+    tangent = (abs(aside) - abs(ahead)) / (abs(aside) + abs(ahead) + TINY)  # of the angle from the diagonal
+    square = tangent * tangent
+    angle = tangent * (math.pi / 4 + (1 - square) * (0.208 - 0.072 * square))
+    return math.copysign(math.pi / 2 + math.copysign(math.pi / 4 - angle, -ahead), aside)
 
 
 def kernels_of(

@@ -428,6 +428,35 @@ def test_twigs_on_either_side_of_a_stem_are_seldom_a_flat_arc(rng):
     assert false <= 4
 
 
+def test_two_twigs_at_an_angle_are_seldom_an_arc(rng):
+    false = 0
+    for degrees in np.linspace(60, 130, 150):
+        twigs = rng.uniform(0.15, 0.75, (2, 25, 1)) * heading(rng.uniform(0, 7) + np.radians([0, degrees]))[:, None]
+        false += len(mv.fit_circles(joined(list(rng.normal(twigs, 0.012)), rng.uniform(-3, 3, (20, 2)))[0]))
+    assert false <= 3  # about one pair in a hundred
+
+
+def test_clumps_that_line_up_by_chance_are_seldom_a_line_or_a_circle(rng):
+    scenes = [rng.normal(rng.random((20, 1, 2)), rng.uniform(0.005, 0.03, (20, 1, 1)), (20, 35, 2)) for _ in range(50)]
+    assert sum(len(fit(each.reshape(-1, 2))) for each in scenes for fit in (mv.fit_lines, mv.fit_circles)) <= 10
+
+
+def test_a_long_row_of_dots_is_a_line(rng):
+    dots = rng.normal(np.arange(30)[:, None, None] * [0.8, 0.6], 0.1, (30, 20, 2)).reshape(-1, 2)
+    assert list(mv.fit_lines(dots).counts > 570) == [True]
+
+
+def test_small_half_circles_are_found(rng):
+    """Posts before a planar lidar, whose noise is a fifteenth of their radius."""
+    missed = 0
+    for _ in range(100):
+        bearings = (np.arange(6) + rng.uniform(-0.2, 0.2, 6))[:, None]
+        posts = 0.12 * heading(bearings + np.pi + np.arcsin(np.linspace(-0.98, 0.98, 32)))
+        posts += rng.normal(rng.uniform(1, 2, (6, 1, 1)), 0.008, (6, 32, 1)) * heading(bearings)
+        missed += abs(len(mv.fit_circles(np.concatenate(posts))) - 6)
+    assert missed <= 1
+
+
 @pytest.mark.parametrize("count", [12, 16, 40])
 def test_a_square_plate_is_no_circle_but_its_hole_is(rng, count):
     corners = 0.6 * heading(rng.uniform(0, 2) + np.arange(5) * np.pi / 2)
