@@ -19,7 +19,6 @@ from mmlvision.storing import stored
 SEAM_NATS = 16.0  # the price of a seam. A gap that lacks so many members saves as much
 SEAM_TRIALS = 6000  # lines through two points that are off the surface, at most
 DEPTH = 25.0  # a point that is more sigmas off a face, or a fiftieth of its size, lies in no seam of it
-CROSSING = 0.9  # the cosine of 25 degrees
 Cutting = tuple[int, int, Floats]  # a row of `Cuts`
 Places = tuple[Floats, Floats]
 
@@ -63,7 +62,7 @@ def across(places: Places, point: int, cut: Cut) -> float:
 
 @part
 def is_clear(on: Places, cut: Cut, width: float) -> bool:
-    """Whether at most one member lies in a strip along a line, and enough for a face on either side of it."""
+    """Whether at most one member lies in a strip along a line, and enough on either side for a seam to pay."""
     inside = beyond = 0
     for first in range(0, len(on[0]), BINS):
         for point in range(uint64(first), uint64(min(first + BINS, len(on[0])))):
@@ -71,12 +70,15 @@ def is_clear(on: Places, cut: Cut, width: float) -> bool:
             inside, beyond = inside + (abs(aside) < width / 2), beyond + (aside > 0)
         if inside > 1:
             return False
-    return 4 * SEAM_NATS <= beyond <= len(on[0]) - 4 * SEAM_NATS
+    return SEAM_NATS < beyond < len(on[0]) - SEAM_NATS
 
 
 @part
 def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: float) -> float:
-    """The members that the gap along a line lacks, where it has some on both banks and other points in between."""
+    """The members that the gap along a line lacks, where it has some on both banks and other points in between.
+
+    It pays for its length by the members on its banks, so a few strays do not make a seam of a long shadow.
+    """
     low, high, first, last = -np.inf, np.inf, np.inf, -np.inf
     for point in range(len(on[0])):
         aside, along = across(on, point, cut), on[0][point] * cut.y - on[1][point] * cut.x
@@ -91,11 +93,10 @@ def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: 
             along = (places[0][point] * cut.y - places[1][point] * cut.x - first) / (last - first)
             if 0 <= strip < 3 and 0 <= along < 1 and members != (1 < strip < 2):
                 sums[(0 if strip < 1.5 else 2) if members else 1, int(along * stretches)] += 1
-    evidence = banks = 0.0
+    evidence = 0.0
     for step in range(stretches):
-        evidence += min(sums[0, step], sums[2, step], 2 * sums[1, step])
-        banks += sums[0, step] + sums[2, step]
-    return evidence if 8 * evidence > banks else 0.0
+        evidence += min(sums[0, step], sums[2, step], 2 * sums[1, step]) - (sums[0, step] + sums[2, step]) / SEAM_NATS
+    return evidence
 
 
 @lean
@@ -159,20 +160,15 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
     rows = draw_pool(len(points), 4 * POOL)
     drawn, groups, cuts = np.ascontiguousarray(rows_of(points, rows), np.float64), groups[rows], list[Cutting]()
     listed = np.empty(len(rows) + 1, np.int64)
-    normals, sizes = np.zeros((first + 1, 3)), np.bincount(groups + 1, minlength=first + 1)
-    normals[list(faces)] = np.reshape([shape[3:] for shape, _ in faces.values()], (-1, 3))
     for face, (shape, depth) in faces.items():
-        loose = (abs(normals @ shape[3:]) > CROSSING) | ~normals.any(1)  # a face that crosses this one is no seam in it
-        if 2 * (sizes[0] + sizes[1:] @ loose[:-1] - sizes[face + 1]) <= SEAM_NATS:
-            continue
         near = listed[: list_near(drawn, shape, depth, listed)]
         near = near[:: len(near) // (4 * SEAM_TRIALS) + 1]
         places, owners, waiting = drawn.take(near, 0), groups[near], [face]
-        others = places[loose[owners]]
+        others = places[owners != face]
         while waiting:
             own = owners == waiting[-1]
             plane = (
-                find_seam(places[own], others) if np.count_nonzero(own) >= 8 * SEAM_NATS < 16 * len(others) else None
+                find_seam(places[own], places) if min(np.count_nonzero(own) / 2, 2 * len(others)) > SEAM_NATS else None
             )
             if plane is None:
                 waiting.pop()
