@@ -14,7 +14,7 @@ from mmlvision.fitting.openings import find_openings
 from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.prices import ROUGH
 from mmlvision.fitting.remnants import are_remnants
-from mmlvision.fitting.scene import Scene
+from mmlvision.fitting.scene import BINS, Scene
 from mmlvision.fitting.seams import DEPTH, Band, Cuts, part_faces
 from mmlvision.fitting.search import Found, Setting
 from mmlvision.fitting.terrain import find_ground
@@ -53,7 +53,7 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     cuts = Cuts(groups[:0], groups[:0], np.empty((0, 5)))
     if divided.any() or (planar and shown.sum() < (job.n or math.inf)):
         shown &= ~divided  # what no band takes is clutter
-        faces = np.flatnonzero(shown & (kinds == 0) & planar)
+        faces = np.flatnonzero(shown & (kinds == 0) & (unions.states["mass"] >= BINS) & planar)  # or a mere facet
         cuts, sources = cut_faces(setting, labels := groups[found.labels.patches], unions, faces, bands)
         if len(sources) > count:
             bits, kinds = shared_bits(setting.cloud.points, labels, cuts, bits, len(sources)), kinds[sources]

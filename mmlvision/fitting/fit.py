@@ -22,7 +22,7 @@ def fit_kinds(cloud: Cloud, kinds: list[Kind], options: Options) -> list[Any]:
     found, job, d = search(setting, rows, share_drawn), setting.job, len(setting.gauge.frame.columns)
     chosen, cause = count_shapes(setting, found)
     if options.n and not any(len(own.bits) for own in chosen.values()) and not options.radius:
-        cause = cause or why_none(rows_of(cloud.points, rows), job)
+        cause = cause or why_none(rows_of(cloud.points, rows)[:, setting.gauge.frame.columns], job)
         cause = "coincide" if len(rows) == 1 else cause
         raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[0].result.kind}: they {cause}")
     own, threads = [chosen[kind.family_in(d)] for kind in kinds], options.threads

@@ -53,11 +53,16 @@ class Measured(NamedTuple):
 
 
 def outward(shapes: Floats, frame: Frame, family: Geometry) -> Floats:
-    """Shapes in the user's coordinates. Only flats, which need no start, are found without some columns."""
+    """Shapes in the user's coordinates. Only lines, which need no start, and circles are found without some columns."""
     d, layout = len(frame.origin), family.layout(len(frame.origin))
     if len(frame.columns) < d:
         rows = np.zeros((len(shapes), layout.width))
         rows[:, frame.columns] = shapes[:, : len(frame.columns)]
+        if layout.radii:  # a circle's normal is the constant column's axis
+            rows[:, d + np.setdiff1d(range(d), frame.columns)], rows[:, layout.radii] = (
+                1.0,
+                shapes[:, [len(frame.columns)]],
+            )
     else:
         rows = shapes[:, : layout.width].copy()
     rows[:, [*range(d), *layout.radii, *layout.lengths]] *= frame.size

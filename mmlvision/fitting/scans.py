@@ -16,6 +16,7 @@ from mmlvision.sets.moments import fill_centroid, fill_scatter
 LEVELS = 2  # above the leaves: a node of some 70 points reaches from one line of a scan to the next
 FLAT = 0.25  # of a neighbourhood's radius: points that keep this close to a surface follow it
 FOLLOWING = 0.6  # share of the points round a surface that follow it. Round one sweep among others, under half do
+RIBBON = 1.5  # times the scan's noise: the beams of one line scatter this widely within their own plane
 LINE_POINTS = 128  # a surface with more is not looked at for being one line: it may be a narrow frame
 
 
@@ -91,6 +92,8 @@ def is_bent_line(scene: Scene, work: Work, patch: Patch, members: Indices) -> bo
 @part
 def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices) -> bool:
     """Whether a surface in a scan is a line or a sweep of it."""
+    if patch.state.spread < min(RIBBON * scene.scan_noise, patch.state.size / STRAND**2):
+        return True
     if scene.scan_noise and len(members) < LINE_POINTS and is_bent_line(scene, work, patch, members):
         return True
     votes = 0

@@ -19,6 +19,7 @@ from mmlvision.storing import stored
 SEAM_NATS = 16.0  # the price of a seam. A gap that lacks so many members saves as much
 SEAM_TRIALS = 6000  # lines through two points that are off the surface, at most
 DEPTH = 25.0  # a point that is more sigmas off a face, or a fiftieth of its size, lies in no seam of it
+CROSSING = 0.9  # the cosine of 25 degrees
 Cutting = tuple[int, int, Floats]  # a row of `Cuts`
 Places = tuple[Floats, Floats]
 
@@ -160,16 +161,19 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
     rows = draw_pool(len(points), 4 * POOL)
     drawn, groups, cuts = np.ascontiguousarray(rows_of(points, rows), np.float64), groups[rows], list[Cutting]()
     listed = np.empty(len(rows) + 1, np.int64)
+    normals, sizes = np.zeros((first + 1, 3)), np.bincount(groups + 1, minlength=first + 1)
+    normals[list(faces)] = [shape[3:] for shape, _ in faces.values()]
     for face, (shape, depth) in faces.items():
+        loose = (abs(normals @ shape[3:]) > CROSSING) | ~normals.any(1)  # what stands on a face casts shadows on it
+        if 2 * (sizes[0] + sizes[1:] @ loose[:-1] - sizes[face + 1]) <= SEAM_NATS:  # no seam could pay
+            continue
         near = listed[: list_near(drawn, shape, depth, listed)]
         near = near[:: len(near) // (4 * SEAM_TRIALS) + 1]
         places, owners, waiting = drawn.take(near, 0), groups[near], [face]
-        others = places[owners != face]
+        others = places[loose[owners]]
         while waiting:
             own = owners == waiting[-1]
-            plane = (
-                find_seam(places[own], places) if min(np.count_nonzero(own) / 2, 2 * len(others)) > SEAM_NATS else None
-            )
+            plane = find_seam(places[own], others) if np.count_nonzero(own) > 2 * SEAM_NATS else None
             if plane is None:
                 waiting.pop()
                 continue

@@ -71,7 +71,7 @@ def rivals_of(family: Geometry, d: int, options: Options) -> tuple[str, ...]:
 
 def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) -> Setting:
     """Finds the frame and the rivals, and plans a pass for each kind that seeds, and one for the user's radii."""
-    gauged = gauge(rows_of(cloud.points, rows), [kind.name for kind in kinds] == ["lines"])
+    gauged = gauge(rows_of(cloud.points, rows), {kind.name for kind in kinds} <= {"lines", "circles"})
     d, anything = len(gauged.frame.columns), (0.0, math.inf)
     wanted = [kind.family_in(d) for kind in kinds]
     rivals = [name for family in map(family_named, wanted) for name in rivals_of(family, d, options)]

@@ -65,7 +65,9 @@ PICTURE_KINDS = {name: kind for name, kind in KINDS.items() if kind.in_pictures}
 PICTURE_KINDS["quadrilaterals"] = Kind(
     "quadrilaterals", "quadrilaterals:Quadrilaterals", "line:Line", "min_length", 2, color=GREEN, in_pictures=True
 )  # four lines make one, and no fitter seeks it among points
-SPATIAL_CIRCLES = Kind("circles", "spatial_circles:SpatialCircles", "spatial_circle:SpatialCircle", "radius", 3)
+SPATIAL_CIRCLES = Kind(
+    "circles", "spatial_circles:SpatialCircles", "spatial_circle:SpatialCircle", "radius", 3, "circle:Circle"
+)
 
 
 def kind_named(name: str, dimensions: int) -> Kind:

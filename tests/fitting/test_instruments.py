@@ -77,6 +77,17 @@ def test_planar_lines_with_a_zero_third_column(rng):
     assert_parts(mv.fit_lines(np.c_[points, np.zeros(len(points))]), truth, 0.07)
 
 
+@pytest.mark.parametrize("options", [{}, {"n": 1, "clutter": False}, {"radius": (1, 3)}])
+@pytest.mark.parametrize("column", range(3))
+def test_a_circle_with_a_constant_column(rng, column, options):
+    for _ in range(10):
+        found = mv.fit_circles(
+            np.insert(rng.normal(5 + 2 * heading(rng.uniform(0, 7, 200)), 0.002), column, 7, 1), **options
+        )
+        assert_rounds(found, [np.insert([5, 5], column, 7)], 2, 0.001)
+        assert abs(found.normals[0, column]) == pytest.approx(1)
+
+
 def test_invalid_returns_stored_as_zeros(rng):
     """A floor and two walls in map coordinates, where 12 to 30 % of the rows are (0, 0, 0) for "no return".
     Three planes, and those rows are labelled -1."""
