@@ -12,6 +12,7 @@ from mmlvision.fitting.patches import FREE, Patches, joined, new_patches
 from mmlvision.fitting.prices import LENIENT, THINNESS
 from mmlvision.fitting.propose import Pass, Plan, propose
 from mmlvision.fitting.scene import BINS, Scene, Work, discount_of, new_work
+from mmlvision.fitting.sweeps import are_sweeps
 from mmlvision.learning.selection import choose
 from mmlvision.options import Interval
 
@@ -68,6 +69,8 @@ def decide(scene: Scene, job: Job) -> Choice:
         if turn >= job.rounds.start - 1 and (abs(total - before) < SETTLED / 3 * total or turn == job.rounds.stop - 1):
             patches = proposals(scene, work, job._replace(plans=[]), kept, changed, turn)
             break
+    if known := work.tally[0]["sweeps"]:
+        patches = patches.take(~are_sweeps(work.sweeps[:known], patches))
     choice = select(scene, work, job, patches, True)
     if job.n:
         sought = job.is_sought(choice.patches)
@@ -93,10 +96,10 @@ def fit_whole(scene: Scene, job: Job) -> Choice:
 def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags, turn: int) -> Patches:
     """The patches that were kept, regrown from the points that they hold, and new ones. Flags the points of those.
 
-    Without plans the new ones are only simpler kinds, and without rounds there are none.
+    Without plans the new ones are only simpler kinds and the halves of arcs, and without rounds there are none.
     """
     (n, d), settled, owners = scene.points.shape, len(kept.states), scene.owners.copy()
-    room = settled + (n // 4 + BINS if job.plans else settled * bool(job.rounds.stop))
+    room = settled + (n // 4 + BINS if job.plans else 3 * settled * bool(job.rounds.stop))
     surfaces = job.kinds["axes"][0] == 2
     patches = new_patches(room, d, job.width, room + BINS * (len(scene.tree.nodes) if surfaces else 1))
     for rows, known in zip(patches[:-1], kept[:-1], strict=True) if settled else ():

@@ -36,8 +36,16 @@ class Cuts(NamedTuple):
         """Changes each point's group."""
         for group, new, plane in zip(*self, strict=True):
             rows = np.flatnonzero(groups == group)
-            levels = rows_of(points, rows) @ plane[:3]
-            groups[rows[(plane[3] < levels) & (levels <= plane[4])]] = new
+            levels = rows_of(points, rows) @ plane[:-2]
+            groups[rows[(plane[-2] < levels) & (levels <= plane[-1])]] = new
+
+
+class Band(NamedTuple):
+    """A new group, of the points of some old ones that lie between two planes."""
+
+    source: int  # the greatest of those
+    groups: list[int]
+    plane: Floats  # the normal, and the levels on either side
 
 
 class Cut(NamedTuple):
@@ -55,7 +63,7 @@ def across(places: Places, point: int, cut: Cut) -> float:
 
 @part
 def is_clear(on: Places, cut: Cut, width: float) -> bool:
-    """Whether at most one member lies in a strip along a line, and enough for a face on either side of it."""
+    """Whether at most one member lies in a strip along a line, and enough on either side for a seam to pay."""
     inside = beyond = 0
     for first in range(0, len(on[0]), BINS):
         for point in range(uint64(first), uint64(min(first + BINS, len(on[0])))):
@@ -63,12 +71,15 @@ def is_clear(on: Places, cut: Cut, width: float) -> bool:
             inside, beyond = inside + (abs(aside) < width / 2), beyond + (aside > 0)
         if inside > 1:
             return False
-    return 4 * SEAM_NATS <= beyond <= len(on[0]) - 4 * SEAM_NATS
+    return SEAM_NATS < beyond < len(on[0]) - SEAM_NATS
 
 
 @part
 def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: float) -> float:
-    """The members that the gap along a line lacks, where it has some on both banks and other points in between."""
+    """The members that the gap along a line lacks, where it has some on both banks and other points in between.
+
+    It pays for its length by the members on its banks, so a few strays do not make a seam of a long shadow.
+    """
     low, high, first, last = -np.inf, np.inf, np.inf, -np.inf
     for point in range(len(on[0])):
         aside, along = across(on, point, cut), on[0][point] * cut.y - on[1][point] * cut.x
@@ -83,11 +94,10 @@ def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: 
             along = (places[0][point] * cut.y - places[1][point] * cut.x - first) / (last - first)
             if 0 <= strip < 3 and 0 <= along < 1 and members != (1 < strip < 2):
                 sums[(0 if strip < 1.5 else 2) if members else 1, int(along * stretches)] += 1
-    evidence = banks = 0.0
+    evidence = 0.0
     for step in range(stretches):
-        evidence += min(sums[0, step], sums[2, step], 2 * sums[1, step])
-        banks += sums[0, step] + sums[2, step]
-    return evidence if 8 * evidence > banks else 0.0
+        evidence += min(sums[0, step], sums[2, step], 2 * sums[1, step]) - (sums[0, step] + sums[2, step]) / SEAM_NATS
+    return evidence
 
 
 @lean
@@ -146,14 +156,16 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
 
     A seam is narrow, so this looks at more points than the pool has.
     """
+    if not faces:
+        return []
     rows = draw_pool(len(points), 4 * POOL)
     drawn, groups, cuts = np.ascontiguousarray(rows_of(points, rows), np.float64), groups[rows], list[Cutting]()
     listed = np.empty(len(rows) + 1, np.int64)
     normals, sizes = np.zeros((first + 1, 3)), np.bincount(groups + 1, minlength=first + 1)
-    normals[list(faces)] = np.reshape([shape[3:] for shape, _ in faces.values()], (-1, 3))
+    normals[list(faces)] = [shape[3:] for shape, _ in faces.values()]
     for face, (shape, depth) in faces.items():
-        loose = (abs(normals @ shape[3:]) > CROSSING) | ~normals.any(1)  # a face that crosses this one is no seam in it
-        if 2 * (sizes[0] + sizes[1:] @ loose[:-1] - sizes[face + 1]) <= SEAM_NATS:
+        loose = (abs(normals @ shape[3:]) > CROSSING) | ~normals.any(1)  # what stands on a face casts shadows on it
+        if 2 * (sizes[0] + sizes[1:] @ loose[:-1] - sizes[face + 1]) <= SEAM_NATS:  # no seam could pay
             continue
         near = listed[: list_near(drawn, shape, depth, listed)]
         near = near[:: len(near) // (4 * SEAM_TRIALS) + 1]
@@ -161,9 +173,7 @@ def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, f
         others = places[loose[owners]]
         while waiting:
             own = owners == waiting[-1]
-            plane = (
-                find_seam(places[own], others) if np.count_nonzero(own) >= 8 * SEAM_NATS < 16 * len(others) else None
-            )
+            plane = find_seam(places[own], others) if np.count_nonzero(own) > 2 * SEAM_NATS else None
             if plane is None:
                 waiting.pop()
                 continue

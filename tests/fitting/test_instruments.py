@@ -77,6 +77,17 @@ def test_planar_lines_with_a_zero_third_column(rng):
     assert_parts(mv.fit_lines(np.c_[points, np.zeros(len(points))]), truth, 0.07)
 
 
+@pytest.mark.parametrize("options", [{}, {"n": 1, "clutter": False}, {"radius": (1, 3)}])
+@pytest.mark.parametrize("column", range(3))
+def test_a_circle_with_a_constant_column(rng, column, options):
+    for _ in range(10):
+        found = mv.fit_circles(
+            np.insert(rng.normal(5 + 2 * heading(rng.uniform(0, 7, 200)), 0.002), column, 7, 1), **options
+        )
+        assert_rounds(found, [np.insert([5, 5], column, 7)], 2, 0.001)
+        assert abs(found.normals[0, column]) == pytest.approx(1)
+
+
 def test_invalid_returns_stored_as_zeros(rng):
     """A floor and two walls in map coordinates, where 12 to 30 % of the rows are (0, 0, 0) for "no return".
     Three planes, and those rows are labelled -1."""
@@ -335,6 +346,32 @@ def test_one_winding_line_beside_a_scan_is_no_plane(rng):
     assert len(found) == 1
 
 
+def test_lone_rings_through_far_bushes_are_no_planes(rng):
+    """Only one ring meets each of the far bushes, so nothing near it shows that it is a ring."""
+    rays, wrong = sixteen_rings(rng), 0
+    rings = np.unique(rays[:, 2], return_inverse=True)[1]
+    for _ in range(5):
+        reach = np.where(rays[:, 2] < -0.05, -1.8 / rays[:, 2], np.inf)
+        for bearing, (distance, ring) in enumerate(zip(rng.uniform(15, 50, 24), rng.integers(8, 16, 24), strict=True)):
+            bush = (rays[:, :2] @ heading(bearing * np.pi / 12) > 0.996 * np.hypot(*rays[:, :2].T)) & (
+                (rings == ring) if bearing % 2 else (rings > 7)
+            )
+            reach[bush] = rng.normal(distance, 1, bush.sum())
+        seen = reach < np.inf
+        found = mv.fit_planes((rays[seen] * rng.normal(reach[seen], 0.02)[:, None]) + rng.uniform(-50, 50, 3))
+        wrong += sum(
+            np.bincount(rings[seen][found.labels == k]).max() > 0.9 * found.counts[k] for k in range(len(found))
+        )
+    assert wrong == 0
+
+
+def test_a_small_plate_that_is_far_more_exact_than_the_rest_is_a_plane(rng):
+    walls = [rng.normal(part, 0.005) for part in sampled(rng, box(np.zeros(3), [3, 3, 2])[::2], 5000)]
+    plate = rng.normal(sampled(rng, [(np.ones(3), [0.3, 0, 0.1], [0, 0.3, 0])], 300)[0], 0.0001)
+    points, truth = joined([*walls, plate])
+    assert_parts(mv.fit_planes(points), truth)
+
+
 def test_two_sheets_closer_than_their_points_are_two_planes(rng):
     points, truth = joined(sampled(rng, box(np.zeros(3), [1, 1, 0.03])[4:], 2000))
     assert_parts(mv.fit_planes(rng.normal(points, 0.002)), truth, 0.005)
@@ -400,6 +437,35 @@ def test_twigs_on_either_side_of_a_stem_are_seldom_a_flat_arc(rng):
         twigs = rng.uniform(0.3, 0.9, (2, 25, 1)) * heading(rng.uniform(0, 7) + np.radians([0, 180 - degrees]))[:, None]
         false += len(mv.fit_circles(joined(list(rng.normal(twigs, 0.012)), rng.uniform(-3, 3, (200, 2)))[0]))
     assert false <= 4
+
+
+def test_two_twigs_at_an_angle_are_seldom_an_arc(rng):
+    false = 0
+    for degrees in np.linspace(60, 130, 150):
+        twigs = rng.uniform(0.15, 0.75, (2, 25, 1)) * heading(rng.uniform(0, 7) + np.radians([0, degrees]))[:, None]
+        false += len(mv.fit_circles(joined(list(rng.normal(twigs, 0.012)), rng.uniform(-3, 3, (20, 2)))[0]))
+    assert false <= 3  # about one pair in a hundred
+
+
+def test_clumps_that_line_up_by_chance_are_seldom_a_line_or_a_circle(rng):
+    scenes = [rng.normal(rng.random((20, 1, 2)), rng.uniform(0.005, 0.03, (20, 1, 1)), (20, 35, 2)) for _ in range(50)]
+    assert sum(len(fit(each.reshape(-1, 2))) for each in scenes for fit in (mv.fit_lines, mv.fit_circles)) <= 10
+
+
+def test_a_long_row_of_dots_is_a_line(rng):
+    dots = rng.normal(np.arange(30)[:, None, None] * [0.8, 0.6], 0.1, (30, 20, 2)).reshape(-1, 2)
+    assert list(mv.fit_lines(dots).counts > 570) == [True]
+
+
+def test_small_half_circles_are_found(rng):
+    """Posts before a planar lidar, whose noise is a fifteenth of their radius."""
+    missed = 0
+    for _ in range(100):
+        bearings = (np.arange(6) + rng.uniform(-0.2, 0.2, 6))[:, None]
+        posts = 0.12 * heading(bearings + np.pi + np.arcsin(np.linspace(-0.98, 0.98, 32)))
+        posts += rng.normal(rng.uniform(1, 2, (6, 1, 1)), 0.008, (6, 32, 1)) * heading(bearings)
+        missed += abs(len(mv.fit_circles(np.concatenate(posts))) - 6)
+    assert missed <= 1
 
 
 @pytest.mark.parametrize("count", [12, 16, 40])
