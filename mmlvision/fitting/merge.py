@@ -136,13 +136,16 @@ def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pair
         bridging = turn >= SWEEPS * count and surplus > 0 and kind == wanted.kind
         allowed = min(2.0 ** (turn // count - 2), 1.0 + bridging)
         small = Piece(patch_at(kinds, patches, index), samples[index, : sizes[index]])
-        most_saved = -np.inf
+        most_saved, boundless, centroid = -np.inf, bridging or (wanted.swept and not kind), patches.centroids[index]
         for other in range(index if groups[index] == index and sizes[index] else 0):
+            farthest = np.inf if boundless else 3 * states[other].reach + states[index].reach  # spares most pairs
+            if squared_distance(patches.centroids, other, centroid) > farthest**2:
+                continue
             if groups[other] == other and sizes[other] and (states[other].kind == kind or kinds[0]["axes"] == 2):
                 states[count].kind = states[other].kind
                 union = patch_at(kinds, patches, count)
                 great = Piece(patch_at(kinds, patches, other), samples[other, : sizes[other]])
-                saved = saving(scene, work, (great, small), union, (allowed, bridging or (wanted.swept and not kind)))
+                saved = saving(scene, work, (great, small), union, (allowed, boundless))
                 if saved > most_saved:
                     best, most_saved = other, saved
         if best >= 0:
