@@ -23,13 +23,15 @@ from mmlvision.threads import pool
 
 # The board has a few posts, since a job may hand out jobs of its own and callers may be many. The entries of each:
 # whether it is in use; the address of the jobs' code, and of their arguments; the first and the last job that nobody
-# has begun; and how many are done. After the posts stand how many helpers are wanted, and which are there.
+# has begun; and how many are done. After the posts stand how many helpers are wanted, for how many looks they stay
+# without a job, and which are there.
 TAKEN, CODE, FRAME, WAITING, DONE = range(5)
 POST = 16  # entries: no two posts share a line of the cache
 WANTED = 3 * POST
-PRESENT = WANTED + POST
+STAY, PRESENT = WANTED + 1, WANTED + POST
 FIRST = 1 << 32  # times the first job's number, in WAITING
 PATIENCE = 2000  # looks at an empty board, or about half a millisecond, after which a helper goes to sleep
+STAY_PIXELS = 200  # pixels of the picture for each look more: its steps that cannot be shared take longer too
 ALONE = np.zeros(PRESENT, np.int64)
 
 
@@ -56,7 +58,7 @@ def take_job(board: Indices, own: int) -> bool:
 @lean
 def serve(board: Indices, helper: int) -> None:
     idle = 0
-    while idle < PATIENCE and helper < look(board, WANTED):
+    while idle < look(board, STAY) and helper < look(board, WANTED):
         idle = 0 if take_job(board, int64(-1)) else idle + 1
         if idle:
             give_way()
@@ -129,12 +131,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=shared_board.cache_clear)
 
 
-def crew(threads: int) -> Indices:
-    """The board for a kernel that may use so many threads. It calls back the helpers that have left."""
+def crew(threads: int, pixels: int = 0) -> Indices:
+    """The board for a kernel that may use so many threads. It calls back the helpers that have left.
+
+    A kernel cannot do that, so one with several rounds of jobs gives the `pixels` of its picture.
+    """
     if threads == 1:
         return ALONE
     board = shared_board()
     board[WANTED] = wanted = min(threads - 1, len(board) - PRESENT)
+    board[STAY] = PATIENCE + pixels // STAY_PIXELS
     for helper in range(wanted):
         if not board.item(PRESENT + helper):
             board[PRESENT + helper] = 1

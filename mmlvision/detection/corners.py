@@ -11,6 +11,7 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import oval_of
 from mmlvision.sets.algebraic import Oval
 
+MOST_CORNERS = 8  # with more, a small outline is round to the eye
 SMALL_OUTLINE = 80.0  # ties: a longer polygon has sides that speak for it
 LEAST_TURN = 0.0027  # square radians by which the normals of a true outline stray
 UNEVEN_TURN = 0.22  # and more for each unit of relative variance in its strength: neighbours bend a weakened edge
@@ -57,7 +58,7 @@ def find_corners(points: Records, shape: np.record, members: Indices, hexagons: 
         total += turn * turn
         strength, square = strength + point.strength, square + point.strength**2
     explained, number, waves = 0.0, 0, (by_three, by_four, by_five, by_six * hexagons, by_seven, by_eight)
-    for corners in range(3, 3 + len(waves)):
+    for corners in range(3, MOST_CORNERS + 1):
         own = 2 * power(waves[corners - 3]) / count
         lumps = min((LUMP * corners) ** 2, FLAT / corners**2) * math.exp(-((corners * shape.blur / oval.b) ** 2))
         if own > max(explained, lumps * count * whole):

@@ -214,6 +214,6 @@ def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Win
     if options.kinds == ("ellipses",):
         shapes["kind"] = ELLIPSE
     rows, places, weights = refit(
-        crew(options.threads), edges, evidence.weights, Proposals(shapes, pairs), savings, soft
+        crew(options.threads, len(edges.smooth)), edges, evidence.weights, Proposals(shapes, pairs), savings, soft
     )
     return Measured(shapes, rows, savings, doubts, pairs, places, weights)

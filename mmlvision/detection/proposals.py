@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Records
-from mmlvision.compiling import inlined
+from mmlvision.compiling import inlined, step
 from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.lanes import WIDTH, Lanes, load, total, where
 from mmlvision.sets.algebraic import Oval
@@ -49,6 +49,13 @@ class Proposals(NamedTuple):
 
 
 NO_PROPOSALS = Proposals(np.empty(0, PROPOSAL), NO_PAIRS)
+
+
+@step
+def compacted(proposals: Proposals, count: int) -> Proposals:
+    """Copies of the first proposals, which free the room that they were made in."""
+    shapes, (starts, members) = proposals
+    return Proposals(shapes[:count].copy(), Pairs(starts[: count + 1].copy(), members[: starts[count]].copy()))
 
 
 @inlined

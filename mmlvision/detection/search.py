@@ -41,7 +41,9 @@ def conclude(picture: Picture, edges: Edges, proposals: Proposals, options: Opti
     evidence, winners = select_shapes(edges, proposals, options)
     if not len(winners.rows):
         return nothing(picture, options)
-    return report(picture, edges, measure(edges, proposals, evidence, winners, options), options)
+    measured = measure(edges, proposals, evidence, winners, options)
+    del proposals, evidence  # the results need the room
+    return report(picture, edges, measured, options)
 
 
 def focus_of(options: Options) -> Focus:

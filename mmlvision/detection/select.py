@@ -35,7 +35,7 @@ class Winners(NamedTuple):
 
 def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple[Evidence, Winners]:
     """The proposals that shorten the description most, less those of kinds that the user has not asked for."""
-    evidence, bids, overlaps = tender(crew(options.threads), edges, proposals, wishes_of(options))
+    evidence, bids, overlaps = tender(crew(options.threads, len(edges.smooth)), edges, proposals, wishes_of(options))
     alone, shapes, wanted = bids.gains - bids.prices, proposals.shapes, bids.wanted
     kept, savings = best_subset(bids.gains, bids.prices, overlaps, in_turn=True)
     if "lines" in options.kinds:

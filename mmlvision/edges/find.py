@@ -45,7 +45,12 @@ def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel."""
     sheet = blank_sheet(pyramid.layers)
     mark_crests(crew(threads), pyramid, sheet)
-    return Edges(sheet.layers, sheet.smooth, pyramid.regions, *trace(crew(threads), sheet, pyramid.regions, stride))
+    return Edges(
+        sheet.layers,
+        sheet.smooth,
+        pyramid.regions,
+        *trace(crew(threads, len(sheet.smooth)), sheet, pyramid.regions, stride),
+    )
 
 
 @step

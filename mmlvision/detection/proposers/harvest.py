@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, float64, int64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.detection.proposals import AHEAD, PROPOSAL, Proposals, seen_from
+from mmlvision.detection.proposals import AHEAD, PROPOSAL, Proposals, compacted, seen_from
 from mmlvision.detection.proposers.demands import Demands
 from mmlvision.detection.proposers.gathering import (
     SNUG,
@@ -159,5 +159,4 @@ def grow_seeds(edges: Edges, grid: Grid, seeds: Records, order: Indices, demands
         harvest = Harvest(proposals, edges.points, edges.parents, edges.layers, claimed, listed)
         count, times = reap_all(scene, edges, seeds, order, demands, harvest), 2 * times
         if count < len(shapes) and starts[count] + most < len(points):
-            # The copies free the room that they were grown in.
-            return Proposals(shapes[:count].copy(), Pairs(starts[: count + 1], points[: starts[count]].copy()))
+            return compacted(proposals, count)

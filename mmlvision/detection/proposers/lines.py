@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, place
+from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, compacted, place
 from mmlvision.detection.proposers.grid import Grid, cell, nodes_at, stretch
 from mmlvision.detection.proposers.runs import RUN
 from mmlvision.detection.proposers.seeds import LEAST_TURN
@@ -179,8 +179,8 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
 def join_runs(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: float) -> Proposals:
     """Grows a line from each free run in `order`, over a grid of their ends."""
     pool = Pool(runs, grid, edges.layers[0], np.ones(len(runs), np.bool_), np.empty(len(runs), np.int32))
-    shapes, starts = np.empty(len(runs), PROPOSAL), np.zeros(len(runs) + 1, np.int64)
+    shapes, starts = np.empty(len(order), PROPOSAL), np.zeros(len(order) + 1, np.int64)
     members = np.empty(len(edges.points) + 2 * SPILL * len(runs) + 1, np.int32)
     lines, offered = Proposals(shapes, Pairs(starts, members)), np.zeros(len(edges.points), np.int32)
     count = join_in_turn(edges, pool, order, max_gap, lines, offered)
-    return Proposals(shapes[:count], Pairs(starts[: count + 1], members[: starts[count]]))
+    return compacted(lines, count)

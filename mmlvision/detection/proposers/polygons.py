@@ -8,8 +8,8 @@ from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, float64, int64, uint32
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.census import WHOLE
-from mmlvision.detection.corners import SMALL_OUTLINE, Corners, find_corners, on_unit_circle
-from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, oval_of, place
+from mmlvision.detection.corners import MOST_CORNERS, SMALL_OUTLINE, Corners, find_corners, on_unit_circle
+from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, compacted, oval_of, place
 from mmlvision.detection.proposers.lines import MIN_SEED
 from mmlvision.edges.find import Edges
 from mmlvision.edges.subpixel import TIE
@@ -70,9 +70,9 @@ def add_sides(edges: Edges, outline: np.record, members: Indices, sides: Proposa
 @step
 def propose_sides(edges: Edges, ovals: Proposals) -> Proposals:
     (outlines, (firsts, members)), count = ovals, int64(0)
-    most = len(members) // LEAST_POINTS + 1
+    most = min(len(members) // LEAST_POINTS, MOST_CORNERS * len(outlines)) + 1
     shapes, starts = np.empty(most, PROPOSAL), np.empty(most + 1, np.int64)
     sides, starts[0] = Proposals(shapes, Pairs(starts, np.empty(2 * len(members), np.int32))), 0
     for index in range(len(outlines)):
         count = add_sides(edges, outlines[index], members[firsts[index] : firsts[index + 1]], sides, count)
-    return Proposals(shapes[:count], Pairs(starts[: count + 1], sides.pairs.points[: starts[count]]))
+    return compacted(sides, count)

@@ -29,7 +29,12 @@ JOB_RUNS = 200  # whose joining is worth sharing
 def propose_shapes(edges: Edges, options: Options) -> Proposals:
     if not len(edges.points):
         return NO_PROPOSALS
-    return propose(crew(options.threads), edges, demands_of(options, len(edges.points)), "lines" in options.kinds)
+    return propose(
+        crew(options.threads, len(edges.smooth)),
+        edges,
+        demands_of(options, len(edges.points)),
+        "lines" in options.kinds,
+    )
 
 
 @kernel
