@@ -9,7 +9,7 @@ from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
 from mmlvision.crew import crew, spread
-from mmlvision.detection.evidence import FLOOR, Evidence, Members, survey_members
+from mmlvision.detection.evidence import FLOOR, Members, survey_members
 from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, oval_of, place, seen_by, seen_from
 from mmlvision.detection.select import Winners
@@ -203,17 +203,20 @@ def refit(
     return start.rows, places, weights
 
 
-def measure(edges: Edges, proposals: Proposals, evidence: Evidence, winners: Winners, options: Options) -> Measured:
+def points_of(edges: Edges, proposals: Proposals, gains: Floats, winners: Winners, counted: bool) -> Pairs:
+    """Those on which each winner is measured. One that only makes up the count takes none from the others."""
+    pairs = finest_views(edges, proposals, gains, winners.rows)
+    if counted and (paying := winners.savings > 0).any() and not paying.all():
+        own = finest_views(edges, proposals, gains, winners.rows[paying])
+        views = np.where(paying, paying.cumsum() - 1, paying.sum() + np.arange(len(paying)))
+        return Pairs.joined([own, pairs]).of_shapes(views)[0]
+    return pairs
+
+
+def measure(edges: Edges, ties: Floats, winners: Winners, pairs: Pairs, options: Options) -> Measured:
     """If only ellipses are wanted, those that won as circles are refitted as ellipses."""
-    (chosen, shapes, savings, doubts), soft = winners, options.method == "ao"
-    pairs = finest_views(edges, proposals, evidence.gains, chosen)
-    if options.n is not None and (paying := savings > 0).any() and not paying.all():
-        own = finest_views(edges, proposals, evidence.gains, chosen[paying])  # the others take nothing away
-        views = np.where(paying, paying.cumsum() - 1, paying.sum() + np.arange(len(chosen)))
-        pairs = Pairs.joined([own, pairs]).of_shapes(views)[0]
+    (_, shapes, savings, doubts), board = winners, crew(options.threads, len(edges.smooth))
     if options.kinds == ("ellipses",):
         shapes["kind"] = ELLIPSE
-    rows, places, weights = refit(
-        crew(options.threads, len(edges.smooth)), edges, evidence.weights, Proposals(shapes, pairs), savings, soft
-    )
+    rows, places, weights = refit(board, edges, ties, Proposals(shapes, pairs), savings, options.method == "ao")
     return Measured(shapes, rows, savings, doubts, pairs, places, weights)

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from mmlvision.caching import Cache
-from mmlvision.detection.measure import measure
+from mmlvision.detection.measure import measure, points_of
 from mmlvision.detection.proposals import Proposals
 from mmlvision.detection.proposers.propose import propose_shapes
 from mmlvision.detection.report import nothing, report
@@ -41,9 +41,9 @@ def conclude(picture: Picture, edges: Edges, proposals: Proposals, options: Opti
     evidence, winners = select_shapes(edges, proposals, options)
     if not len(winners.rows):
         return nothing(picture, options)
-    measured = measure(edges, proposals, evidence, winners, options)
-    del proposals, evidence  # the results need the room
-    return report(picture, edges, measured, options)
+    pairs, ties = points_of(edges, proposals, evidence.gains, winners, options.n is not None), evidence.weights
+    del proposals, evidence  # measuring needs the room
+    return report(picture, edges, measure(edges, ties, winners, pairs, options), options)
 
 
 def focus_of(options: Options) -> Focus:
