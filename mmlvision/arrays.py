@@ -26,8 +26,6 @@ def read_only(array: Mixed) -> Mixed:
 
 def joined_records(parts: Sequence[Records]) -> Records:
     """As bytes, which is far faster than field by field."""
-    if len(parts) == 1:
-        return parts[0]
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 

@@ -8,7 +8,6 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from itertools import pairwise
 from numbers import Integral
 from pathlib import Path
 from queue import SimpleQueue
@@ -82,14 +81,6 @@ class Pool:
 pool = functools.cache(Pool)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=pool.cache_clear)
-
-
-def cuts(count: int, parts: float) -> list[tuple[int, int]]:
-    """`range(count)` in about `parts` equal pieces: one, or an even number, which threads share evenly."""
-    if parts <= 1 or count < 2:
-        return [(0, count)]
-    pieces = min(2 * math.ceil(parts / 2), count)
-    return list(pairwise(count * index // pieces for index in range(pieces + 1)))
 
 
 def share(work: Callable[[Job], Outcome], jobs: Sequence[Job], threads: int) -> list[Outcome]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.casts import uint64
-from mmlvision.compiling import inlined, kernel, step
+from mmlvision.compiling import as_step, inlined, kernel, step
 from mmlvision.crew import crew, spread
 from mmlvision.edges.crests import Sheet, blank_sheet, mark_crests
 from mmlvision.edges.lineage import fill_cells, link_chains
@@ -53,16 +53,14 @@ def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     )
 
 
-@step
-def parents_of(board: Indices, layers: Records, points: Records, starts: Indices) -> Indices:
+@kernel
+def find_parents(board: Indices, layers: Records, points: Records, starts: Indices) -> Indices:
     parents, count = np.empty(len(points), np.int32), jobs_for(len(points), JOB_POINTS)
     link_chains(board, count, (layers, points, starts, fill_cells(layers, points, starts), parents))
     return parents
 
 
-@kernel
-def find_parents(board: Indices, layers: Records, points: Records, starts: Indices) -> Indices:
-    return parents_of(board, layers, points, starts)
+PARENTS_OF = as_step(find_parents)
 
 
 @step
@@ -122,4 +120,4 @@ def trace(board: Indices, sheet: Sheet, regions: Records, stride: int) -> tuple[
         chains = in_layers(parts, trace_stretch(board, 1, (sheet, whole, stride, done))[0])
     points, count = np.empty(chains.starts[-1], POINT), jobs_for(chains.starts[-1], JOB_POINTS)
     locate_batch(board, count, (sheet, regions, chains, stride, points))
-    return points, chains.starts, parents_of(board, sheet.layers, points, chains.starts)
+    return points, chains.starts, PARENTS_OF(board, sheet.layers, points, chains.starts)
