@@ -41,7 +41,7 @@ def job_code(context: Any, module: Any, compiled: Any, frame_type: Any) -> tuple
     The frame holds the arguments, the number of jobs and the place of the outcomes. After it, a job that fails leaves
     its status.
     """
-    code = ir.Function(module, ERRAND, module.get_unique_name("job"))
+    code = ir.Function(module, ERRAND, module.get_unique_name(f"job_{compiled.fndesc.qualname}"))
     code.linkage, builder, (address, job) = "internal", ir.IRBuilder(code.append_basic_block()), code.args
     frame = builder.load(builder.inttoptr(address, frame_type.as_pointer()))
     arguments, count, slots = cgutils.unpack_tuple(builder, frame)

@@ -13,15 +13,13 @@ from mmlvision.detection.proposals import LINE, SPECK, Proposals
 from mmlvision.edges.find import Edges
 
 SIZES = 64  # classes of radius, three to the octave
-WHOLE = 0.756  # coverage from which an outline is counted, if it gains a nat a tie
-CLEAR_LINE = 15.0  # nats: a line is counted if it gains more, and two for each tie
+COUNTED = 0.756  # coverage from which an outline is counted, if it gains a nat a tie
 AREA = 1e4  # square pixels
 
 
 class Census(NamedTuple):
     """How much edge there is, in ties."""
 
-    straight: Floats  # in each layer, on clear lines
     others: Floats  # in each layer, on no whole outline
     regions: Floats  # and in each region
     round: Floats  # on whole outlines, by their size
@@ -55,9 +53,7 @@ def take_census(edges: Edges, proposals: Proposals, evidence: Evidence, census: 
     (shapes, (starts, members)), weights = proposals, evidence.weights
     for index in range(len(shapes)):
         shape, mass = shapes[index], 0.0
-        clear = (shape.kind == LINE) & (shape.gain > max(CLEAR_LINE, 2 * shape.mass))
-        census.straight[shape.layer] += shape.mass * clear
-        if shape.kind != LINE and shape.mass > WHOLE * shape.extent and shape.gain > shape.mass:
+        if shape.kind != LINE and shape.mass > COUNTED * shape.extent and shape.gain > shape.mass:
             for pair in range(uint64(starts[index]), uint64(starts[index + 1])):
                 view = members[pair]
                 mass += weights[uint32(view)] * (not census.taken[uint32(view)])

@@ -15,7 +15,6 @@ from mmlvision.learning.subset import Overlaps, enlarged, trimmed
 
 ECHO = 5.34  # nats per tie between outlines that coincide: more than a rough one gains
 REACH = 0.317  # of the radius: the gap at which that has fallen to nothing
-ASIDE = 3.0  # pixels from a stroke within which a faint one is its flank, which the noise has made a ridge
 SQUARE_SHAPES = 8  # proposals to a square of the map, on average
 TOUCHING = 5.17  # blurs: whole outlines that keep such a gap all round lose half as much
 
@@ -49,7 +48,7 @@ def repeat_between(layers: Records, one: np.record, other: np.record) -> float:
     along, off = x * other.cos + y * other.sin, abs(y * other.cos - x * other.sin)
     off += half * abs(one.sin * other.cos - one.cos * other.sin)
     shared = min(along + half, other.a) - max(along - half, -other.a)
-    near = off * theirs.scale < (ASIDE if one.faint else 1.0) * max(own.scale, theirs.scale)
+    near = off * theirs.scale < max(own.scale, theirs.scale)
     return one.gain * one.say * shared / (2 * half) if near and 2 * abs(other.lightness) > 1 else 0.0
 
 
@@ -115,7 +114,7 @@ def add_echoes(
         (x, y), own = in_picture(layer, large.x, large.y), large.a * layer.scale
         wide = tall = radius_of(layers, large) / 2
         if large.kind == LINE:
-            wide, tall = 2 * own * abs(large.cos) + ASIDE * layer.scale, 2 * own * abs(large.sin) + ASIDE * layer.scale
+            wide, tall = 2 * own * abs(large.cos) + layer.scale, 2 * own * abs(large.sin) + layer.scale
         for row in range(square_of(y - tall, side, rows), square_of(y + tall, side, rows) + 1):
             for column in range(square_of(x - wide, side, columns), square_of(x + wide, side, columns) + 1):
                 other = latest[row * columns + column]

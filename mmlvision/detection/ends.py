@@ -12,7 +12,6 @@ from mmlvision.edges.slopes import Track, slope
 
 FADED = 0.55  # of a line's mean strength: at a square corner an edge has fallen to half, at a blunt one to more
 REACH = 4.0  # blurs, or pixels of the layer where the line was chosen, within which its end is sought
-HELD = 0.1  # the least weight, a sixth to a third of a point's own, with which it can be the outermost
 
 
 @part
@@ -38,7 +37,7 @@ def fill_ends(edges: Edges, held: Held, chosen: np.record, blur: float, ends: Fl
     low = high = low_facing = high_facing = mass = inked = gap = step = ridge = 0.0
     for pair in range(len(held.points)):
         point, weight = edges.points[uint32(held.points[pair])], held.weights[pair]
-        along = ((point.x - x) * dx + (point.y - y) * dy) * (weight > HELD)
+        along = ((point.x - x) * dx + (point.y - y) * dy) * (weight > 0)
         facing = np.copysign(1.0, point.ny * dx - point.nx * dy)  # which may change along the line
         low, low_facing = (along, facing) if along < low else (low, low_facing)
         high, high_facing = (along, facing) if along > high else (high, high_facing)

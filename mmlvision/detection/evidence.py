@@ -14,8 +14,8 @@ from mmlvision.detection.filling import share_filled
 from mmlvision.detection.proposals import LINE, SPECK, Proposals, oval_of, seen_by, share_in_view
 from mmlvision.detection.proposers.gathering import deviation
 from mmlvision.edges.find import JOB_POINTS, Edges, is_faint
-from mmlvision.edges.subpixel import TIE
 from mmlvision.edges.thresholds import LEAST_NOISE
+from mmlvision.edges.tolerances import SHARP, SLIGHT, TIE
 from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
@@ -23,8 +23,7 @@ from mmlvision.sets.ellipse import perimeter
 LEVER = 1.65  # pixels per radian: noise turns a normal by a little over half as much as it moves the point
 CHAIN = 0.515  # pixels: how well a free-form chain predicts its next point
 FLOOR = 0.265  # pixels: the least by which a shape's own points stray
-PURITY = 1.2  # nats, once, for each e-fold by which an outline's variance is below that floor: specks are rougher;
-PUREST = 0.04  # down to so many pixels
+PURITY = 1.2  # nats, once, for each e-fold by which an outline's variance is below that floor: specks are rougher
 CLARITY = 0.532  # nats per e-fold of strength: strong edges are less often clutter
 PLAIN_SLOPE = 0.012  # share of the contrast per pixel at which that is zero; for a line, at least
 CLEAR = 9.5  # times the white noise: for an outline, at most
@@ -34,16 +33,11 @@ UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may
 BLOCK_SIDE = 2.0  # which is up to so many times as steep as that
 BLOCK_POWER = 4.0  # times its clarity: what such a line loses for each e-fold by which it is weaker
 SIDE = 0.819  # what each side of a stroke is worth to it: the two together must outdo either as a step
-BLURRED_SIDE = 0.75  # and to a step of a coarse layer, where blur has moved it off the stroke
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
 BLENDED_ERROR = 2.4  # square pixels more for each point of a line that has wholly blended
-NO_CORNERS = 0.1  # pixels rms: an outline that strays less leaves corners nothing to explain
-SHARP_CORNERS = 1.2  # pixels of blur: a softer outline has fewer independent stretches than ties
 CORNERS_PRICE = 0.794  # nats for the corners' number, depth and place
 CORNERS_SHARE = 0.104  # and nats a tie: a lumpy outline's chance corners save about so much
-CROSSED = 0.2  # and for each tie that only a solid inside shows: what crosses an outline bends its normals too
 SOLID = 2.8  # nats for such a tie, if a traced one gains one; it grows with the root of that
-SOLID_BLURS = 8.0  # radius at which it gains half as much: the levels inside a small outline are tied to its edge
 TINY_MASS = 1e-9  # ties, for a shape that no point gains by
 
 # Of each point's edge in the finer layers: how steep it is, and one more than the number of its chain in the finest.
@@ -109,7 +103,7 @@ def survey_members(points: Records, weights: Floats, shape: np.record, members: 
     """Fills in the members' errors and weights, and gives the shape the mass, variance and looks of all of them."""
     mass = squares = strength = sharpness = lightness = 0.0
     oval, closed, stroke, count = oval_of(shape), shape.kind != LINE, shape.gap != 0, len(members.points)
-    side = SIDE if stroke else BLURRED_SIDE if shape.layer else 1.0  # an outline is a stroke or a step, never both
+    side = SIDE if stroke or shape.layer else 1.0  # blur moves a coarse step off the stroke that it shows
     for index in range(count):
         point = points[uint32(members.points[index])]
         x, y = seen_by(shape, point)
@@ -128,10 +122,9 @@ def survey_members(points: Records, weights: Floats, shape: np.record, members: 
 @inlined
 def try_corners(points: Records, shape: np.record, members: Members, hexagons: bool) -> None:
     """Notes the nats that corners save of an outline. If they save any, its errors become those of that polygon."""
-    plain, mass = 2 * shape.variance < NO_CORNERS**2, shape.mass * min(SHARP_CORNERS / shape.blur, 1.0)
+    plain, mass = 2 * shape.variance < SLIGHT**2, shape.mass * min(SHARP / shape.blur, 1.0)
     left = 1.0 if plain else find_corners(points, shape, members.points, hexagons).left
     shape.corners = -mass / 2 * math.log(left) - CORNERS_PRICE - CORNERS_SHARE * mass
-    shape.corners -= CROSSED * shape.filled * max(shape.extent - shape.mass, 0.0)
     if shape.corners > 0:
         shape.variance *= left
         for index in range(len(members.points)):
@@ -172,13 +165,13 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
         held, squares = held + weight, squares + weight * members.errors[index]
     shape.mass, shape.variance = held, max(squares / (2 * held), floor)
     most, slope = free_form - least_cost(shape), 1 / (2 * shape.variance)
-    untraced = max(shape.extent / held - 1, 0.0) * shape.b / (shape.b + SOLID_BLURS * shape.blur)
+    untraced = max(shape.extent / held - 1, 0.0)
     more = 1 + SOLID * shape.filled**2 * untraced / math.sqrt(max(most - 1, 0.5))  # its points share that gain
     most, slope = more * most, more * slope
     for index in range(len(members.points)):
         members.errors[index] = members.weights[index] * max(most - slope * members.errors[index], 0.0)
         gain += members.errors[index]
-    purity = floor / max(squares / (2 * held), PUREST**2)
+    purity = floor / max(squares / (2 * held), SLIGHT**2 / 2)
     pure = shape.kind != LINE and purity > 1 and gain and (shape.b > SPECK or not shape.layer)
     shape.gain = gain + PURITY * math.log(purity) if pure else gain
 

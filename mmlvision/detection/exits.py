@@ -8,8 +8,8 @@ import numpy as np
 from mmlvision.arrays import Indices, Records
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import AHEAD, LINE
+from mmlvision.edges.tolerances import LINK
 
-STEP = 3.13  # pixels from one point of a chain to the next, at most
 SMOOTH = 0.788  # the cosine of the most that an edge turns at an exit with no corner,
 OUTWARD = 0.0885  # and the sine, away from the shape's middle: an outline that passes behind another turns so
 
@@ -31,7 +31,7 @@ def leaves(points: Records, shape: np.record, end: int, way: int) -> tuple[bool,
     ax, ay, bx, by = here.x - behind.x, here.y - behind.y, ahead.x - here.x, ahead.y - here.y
     lengths = math.sqrt((ax * ax + ay * ay) * (bx * bx + by * by))
     side = (shape.kind != LINE) * np.sign(ax * (shape.y - here.y) - ay * (shape.x - here.x))
-    linked = bx * bx + by * by < (STEP * AHEAD) ** 2
+    linked = bx * bx + by * by < (LINK * AHEAD) ** 2
     joins = (shape.kind != LINE) & (shape.gap == 0) & (ahead.gap != 0)  # a lash or a wire is another thing
     even = (ax * bx + ay * by > SMOOTH * lengths) & (side * (ax * by - ay * bx) > -OUTWARD * lengths)
     return linked, linked & even & (not joins)

@@ -9,13 +9,12 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import all_round
 from mmlvision.edges.find import Edges
 from mmlvision.edges.slopes import level
+from mmlvision.edges.tolerances import CLEAR
 from mmlvision.lanes import WIDTH, Lanes, filled, total, where
 
-CLEAR = 2.0  # blurs from an edge at which it has levelled out; twice as far, a stroke has too
 EVEN = 0.35  # of its contrast: a level that differs so much from the inside's is another thing's
-SHOWING = 0.5  # of its contrast: a step that shows the outline,
-ASTRIDE = 0.6  # if the level on the outline is less than this share of the step from half way
-SPECK_BLURS = 5.0  # radius at which it shows half as much: blur gives any smaller speck one level
+ASTRIDE = 0.6  # share of a step by which the level on an outline that it shows may be off half way
+SPECK_BLURS = 7.0  # radius at which it shows half as much: blur gives any smaller speck one level
 HIDDEN = 0.8  # share of a stretch under another thing that counts neither for the outline nor against it
 
 
@@ -66,7 +65,7 @@ def share_filled(edges: Edges, shape: np.record) -> float:
     for way in range(-1, 2):
         even = alike(ring(edges, shape, -reach, way * clear) - own, EVEN)
         step, rise = own - ring(edges, shape, 2 * reach, way * clear), own - ring(edges, shape, 0.0, way * clear)
-        here = even * unit_range(step / SHOWING) * alike(rise / step - 0.5, ASTRIDE)
+        here = even * unit_range(step / EVEN) * alike(rise / step - 0.5, ASTRIDE)
         shown, covered = where(here > shown, here, shown), covered if way else 1 - even
     share = total(solid * shown) / (WIDTH - HIDDEN * total(solid * covered * (1 - shown)))
     return max(share - traced, 0.0) / (1 - traced) / (1 + (SPECK_BLURS * shape.blur / shape.b) ** 4)

@@ -11,11 +11,9 @@ from mmlvision.detection.evidence import misses
 from mmlvision.detection.proposals import LINE, Proposals, oval_of
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_layer, in_picture
-from mmlvision.edges.subpixel import TIE
+from mmlvision.edges.tolerances import MAX_SINE, TIE, WHOLE
 from mmlvision.sets.pairs import Pairs
 
-SHOWN = 0.92  # share of a shape's edge that a finer layer must have
-MOST_TURN = 0.22  # the sine between a finer point's normal and its shape's: more is grain or a lump
 NOBODY = -1
 
 
@@ -40,7 +38,7 @@ def inherit(edges: Edges, shapes: Records, rows: Indices, legacy: Legacy) -> Non
             shape = shapes[rows[heir]]
             gap = edges.points[uint32(at)].gap if shape.kind == LINE else shape.gap
             x, y = in_layer(edges.layers[shape.layer], *in_picture(edges.layers[point.layer], point.x, point.y))
-            if misses(shape, oval_of(shape), x, y, point)[1] < MOST_TURN**2 and (point.gap * gap > 0 or not gap):
+            if misses(shape, oval_of(shape), x, y, point)[1] < MAX_SINE**2 and (point.gap * gap > 0 or not gap):
                 legacy.heirs[index] = heir
                 steeper = 1.0 if shape.kind == LINE else max(point.strength / shape.strength, 1.0)  # as among beads
                 legacy.lengths[heir, point.layer] += point.length * (1 - point.inked / 2) * steeper
@@ -50,7 +48,7 @@ def inherit(edges: Edges, shapes: Records, rows: Indices, legacy: Legacy) -> Non
 @inlined
 def finest_layer(layers: Records, shape: np.record, lengths: Floats) -> int:
     """The first layer in which enough of a shape's edge is seen."""
-    needed = SHOWN * shape.mass * TIE * layers[shape.layer].smoothing * layers[shape.layer].scale
+    needed = WHOLE * shape.mass * TIE * layers[shape.layer].smoothing * layers[shape.layer].scale
     for layer in range(shape.layer):
         if lengths[layer] * layers[layer].scale > needed:
             return layer

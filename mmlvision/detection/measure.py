@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Records
+from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
 from mmlvision.crew import crew, spread
@@ -14,6 +14,7 @@ from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, oval_of, place, seen_by, seen_from
 from mmlvision.detection.select import Winners
 from mmlvision.edges.find import JOB_POINTS, Edges
+from mmlvision.edges.tolerances import LEAST_STRAY
 from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.learning.assignment import cheapest, hard_weights, soft_weights
 from mmlvision.options import Options
@@ -30,9 +31,7 @@ CHEAPEST, HARD_WEIGHTS, SOFT_WEIGHTS = as_step(cheapest), as_step(hard_weights),
 REFIT_LINES = as_step(refit_lines)
 REFIT_CIRCLES, REFIT_ELLIPSES = as_step(Circle.kernels.descend), as_step(Ellipse.kernels.descend)
 CLUTTER = 1.85  # nats for a point that its shape sheds: a clean shape's is then 0.8 of the chosen layer's pixels off
-FINEST = 0.15  # pixels: the least roughness of a line as it is measured, so that a clean one sheds its bent ends
-INSISTENCE = 3.0  # nats more, for a shape that is there only to make up the user's count,
-SLIGHT = 0.01  # but which gains only so many nats by any point, and so takes none from a shape that pays
+INSISTENCE = 3.0  # nats more, for a shape that is there only to make up the user's count
 
 
 class Measured(NamedTuple):
@@ -84,8 +83,8 @@ def price_points(edges: Edges, weights: Floats, shape: np.record, members: Membe
     survey_members(edges.points, weights, shape, members)
     if chosen.first != layer.first:
         variance, mass = max(shape.variance, FLOOR**2), shape.mass
-    if shape.kind == LINE:
-        variance = min(variance, max(shape.variance, FINEST**2))
+    if shape.kind == LINE:  # so that a clean one sheds its bent ends
+        variance = min(variance, max(shape.variance, LEAST_STRAY**2))
     stretch = chosen.scale * chosen.smoothing / (layer.scale * layer.smoothing)
     base = math.log(variance * max(shape.extent * stretch / mass, 1.0))
     base -= clutter + 2 * math.log(chosen.scale / layer.scale)
@@ -142,7 +141,7 @@ def fill_start(
         if shape.kind == LINE:
             level_out(edges.points, shape, Members(members[own], costs[own], trust[own]), places[own], levelled[own])
         for pair in range(own.start, own.stop if savings[index] <= 0 else 0):
-            costs[pair] = max(costs[pair], -SLIGHT)
+            costs[pair] = max(costs[pair], -TINY)  # it takes no point from a shape that pays
         row[0], row[1] = shape.x, shape.y
         if shape.kind == LINE:
             row[2], row[3], row[4] = shape.cos, shape.sin, 2 * shape.a

@@ -15,14 +15,13 @@ from mmlvision.detection.evidence import SIDE
 from mmlvision.detection.exits import Exits, count_exits, lopsidedness
 from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.edges.find import Edges
+from mmlvision.edges.tolerances import SHARP
 
 SPAN = 0.4  # pixels: a parameter's range, given the chain
 
 LINE_PRICE = 4.7  # for beginning a line
-LINE_COMMON = 15.0  # times its layer's clear lines: a nat for each e-fold by which all its edges outweigh that
 RUNS_ON = 0.9  # for each end at which its edge goes on smoothly: it may be a curve's chord
 CORNER = 1.75  # less for each end at a corner, which the next line states as well
-SHARP = 1.2  # smoothings: a softer edge has fewer independent stretches than ties
 
 OVAL_PRICE = 10.0  # for closing an outline
 FEW = 75.6  # ties of other edges around it, from which chance offers look-alikes
@@ -43,11 +42,10 @@ def parameter_price(shape: np.record) -> float:
 
 
 @part
-def line_price(edges: Edges, shape: np.record, exits: Exits, census: Census) -> float:
-    rarity = census.others[shape.layer] / (census.straight[shape.layer] + shape.mass)
-    price = parameter_price(shape) + LINE_PRICE + math.log(1 + rarity / LINE_COMMON)
+def line_price(layer: np.record, shape: np.record, exits: Exits) -> float:
+    price = parameter_price(shape) + LINE_PRICE
     price += 2 * (-CORNER if shape.is_side else RUNS_ON * exits.smooth - CORNER * exits.corners)
-    return price * min(max(shape.blur / (SHARP * edges.layers[shape.layer].smoothing), 1.0), 3.0)
+    return price * min(max(shape.blur / (SHARP * layer.smoothing), 1.0), 3.0)
 
 
 @part

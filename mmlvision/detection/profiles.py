@@ -12,10 +12,10 @@ from mmlvision.detection.proposals import LINE
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
 from mmlvision.edges.slopes import level_across
+from mmlvision.edges.tolerances import CLEAR
 from mmlvision.results.curved import MOST_BIAS
 
 PROBES = 8  # points of a shape at which the picture is read
-CLEAR = 2.5  # blurs from an edge, where the picture has its own level again
 BIAS = 0.004  # blurs: the error in place that no number of points averages away
 SKEW_BIAS = 12.0  # times its lopsidedness: gamma and clipping move an edge by ten to seventeen times as much
 OWN_SKEW = 0.012  # blurs of lopsidedness that the pixel grid and an outline's bend leave in an even edge

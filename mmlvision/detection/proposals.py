@@ -16,7 +16,7 @@ AHEAD = 3  # points along a chain: the next of a shape may be so far on, and sti
 SPECK = 2.5  # pixels of a coarse layer: blur rounds and shrinks any outline of a smaller radius
 COSINES, SINES = (wave(np.arange(WIDTH) * (2 * np.pi / WIDTH), dtype=np.float32) for wave in (np.cos, np.sin))
 
-# Places are in the pixels of its layer. Lengths along it are in ties (see `subpixel.TIE`), and savings in nats.
+# Places are in the pixels of its layer. Lengths along it are in ties (see `tolerances.TIE`), and savings in nats.
 PROPOSAL = np.dtype(
     [
         ("kind", int),

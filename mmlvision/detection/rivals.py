@@ -9,7 +9,6 @@ from mmlvision.detection.proposals import LINE
 from mmlvision.lanes import most
 from mmlvision.learning.subset import Overlaps
 
-RIVALLING = 0.3  # share of an outline's saving that another must take from it, to be a second reading of the same thing
 ODDS = 3  # power of the ratio of their savings: about how often a level of noise lets the loser win
 
 
@@ -29,7 +28,7 @@ def doubts_of(layers: Records, shapes: Records, savings: Floats, kept: Flags, ov
     for entry in range(len(overlaps.nats)):
         one, other = overlaps.first[entry], overlaps.second[entry]
         winner, loser = (one, other) if kept[one] else (other, one)
-        close = kept[one] != kept[other] and savings[loser] > 0 < savings[winner] < overlaps.nats[entry] / RIVALLING
+        close = kept[one] != kept[other] and savings[loser] > 0 < savings[winner]
         if close and shapes[winner].kind != LINE and shapes[loser].kind != LINE:
             doubt = doubt_from(layers, shapes[winner], shapes[loser], savings[loser] / savings[winner])
             doubts[winner] = max(doubts[winner], doubt)

@@ -8,12 +8,11 @@ import numpy as np
 from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import CIRCLE, LINE
-from mmlvision.edges.subpixel import TIE
+from mmlvision.edges.tolerances import LEAST_COVERAGE, TIE
 from mmlvision.options import ANY_ANGLE, ANY_RADIUS, Interval, Kind, Options
 
 ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly off axis
 NEARLY_ROUND = 0.6  # and from which it may stand in for one, if the user asks for more circles than there are
-LEAST_COVERAGE = 0.3  # of an outline's length, and of its turn: less is a bend in some other shape
 BLURRED = 0.25  # pixels by which noise may flatten a small circle
 END_TIES = 2.0  # by which a line may grow once its ends are measured
 RADIUS_DOUBT = 0.5  # pixels of its layer by which a radius may change, likewise

@@ -10,7 +10,6 @@ from mmlvision.compiling import inlined, part
 from mmlvision.edges.crests import Sheet
 from mmlvision.lanes import WIDTH, Lanes, load, store, where
 
-TIE = 2 * math.sqrt(math.pi)  # smoothings: the length of edge over which the noise is one draw
 BATCH = 4 * WIDTH  # points whose pixels are fetched before the arithmetic
 TINY = 1e-12  # keeps a flat crest from dividing by zero
 

@@ -13,7 +13,6 @@ LEAST_NOISE = 0.0002  # share of the contrast per pixel, for pictures with no no
 MOST_GRAIN = 0.005  # the same: stronger grain is texture, whose edges are real. But it may be as strong as
 WHITE_GRAIN = 1.45  # so many times the white noise, which resampling smooths a little, or as
 BLOCK_GRAIN = 2.0  # so many levels, which JPEG's blocks reach
-DOUBT_GRAIN = 4.0  # times the white noise: more grain does not make an edge's width or place less sure
 LARGE = 1_000_000  # pixels. For speed, a larger layer leaves to the next the edges that stand out from neither
 LARGE_GRAIN = 8.0  # so many times its grain, nor
 LARGE_NOISE = 0.022  # this share of the contrast per pixel, in the finest layer times the search's strictness
@@ -58,4 +57,4 @@ def set_thresholds(layers: Records, regions: Records, levels: Levels, smoothing:
             region.white = min(max(white, ROUNDING * step) * gain, grain)
             region.hiding = max(min(grain, plausible), min(LARGE_GRAIN * grain, budget))
             region.tilt_x, region.tilt_y = region.tilt_x / levels.contrast, region.tilt_y / levels.contrast
-            region.grain = min(grain, DOUBT_GRAIN * region.white)
+            region.grain = grain

@@ -9,12 +9,12 @@ from mmlvision.casts import float32, int64, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
 from mmlvision.edges.crests import BLOCK, FREE, LEFTWARD, MARGIN, OCTANT, STEEP, STRONG, UPWARD, Sheet, rows_between
+from mmlvision.edges.tolerances import BOLD
 from mmlvision.jobs import Job
 from mmlvision.lanes import WIDTH, lowest_bit
 
 STRONG_IN_WORD = np.full(8, STRONG, np.uint8).view(np.uint64)[0]
-SHORTEST = 8  # pixels in a chain; half as many will do in the finest layer, for an edge as steep as
-BOLD = 0.1  # this share of the contrast per pixel
+SHORTEST = 8  # pixels in a chain; half as many will do in the finest layer, for a BOLD edge
 SCRAP = 12  # pixels, in the layers after the finest
 SMALL_LOOP = 40  # pixels: a closed chain up to this long needs all its points
 BASELINE = 5  # pixels to each side of a crest at which a sharp edge has levelled out

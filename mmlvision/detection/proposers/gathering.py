@@ -10,22 +10,19 @@ from mmlvision.casts import float64, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import share_in_view, shift_of
 from mmlvision.detection.proposers.grid import CELL, Grid, cell, nodes_at, stretch
+from mmlvision.edges.tolerances import BAND, MAX_SINE, WHOLE
 from mmlvision.lanes import WIDTH, filled, first_lanes, keep, load, total, where
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.ellipse import perimeter
 
-BAND = 0.9  # pixels to each side of a small outline in which its points lie
-BAND_SHARE = 0.06  # of the semi-minor axis, besides: real outlines are not quite round
+BAND_SHARE = 0.06  # of the semi-minor axis, by which the BAND is wider: real outlines are not quite round
 LUMPY = 20.0  # pixels of that axis: a wider band would take in the next edge
-MAX_SINE = 0.35  # of the angle between a point's normal and the outline's
 OPPOSED = 9.0  # times its squared distance, for a point of the other polarity: it may be a neighbour's
 SLACK = 1.2  # bands in which a proposal is offered points
 LEAST_AXIS = 1.4  # pixels: blur leaves no smaller outline
 FLATTEST = 0.08  # axis ratio: a flatter ellipse is a bar with two straight sides
 MAX_GROWTHS = 6
-WHOLE = 0.85  # share of an outline, in worth, beyond which there is nothing left to find
 LEAST_GAIN = 0.05  # share of its worth that an outline must gain to be grown again
-BEYOND = 0.7  # power of the share in view that an outline is expected to cover: any bend fits one that is mostly out
 SNUG = 0.95  # worth per length at which another fit could gain nothing
 
 
@@ -111,14 +108,9 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
             keep(near, y, scene.places[1][uint64(count) :])
             count += keep(near, load(sources, node), members[uint64(count) :])
             node = max(node + WIDTH, resume) if node + WIDTH >= skip else node + WIDTH
-    return Grown(
-        oval,
-        float64(total(worth)),
-        float64(total(length)),
-        count,
-        float64(total(gaps)),
-        total(worth) / (perimeter(oval.a, oval.b) * share_in_view(layer, oval) ** BEYOND),
-    )
+    expected = perimeter(oval.a, oval.b) * math.sqrt(share_in_view(layer, oval))  # any bend fits one that is mostly out
+    sums = float64(total(worth)), float64(total(length))
+    return Grown(oval, *sums, count, float64(total(gaps)), sums[0] / expected)
 
 
 @part

@@ -10,28 +10,19 @@ from mmlvision.casts import flag, float64, int64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.proposals import AHEAD, PROPOSAL, Proposals, compacted, seen_from
 from mmlvision.detection.proposers.demands import Demands
-from mmlvision.detection.proposers.gathering import (
-    SNUG,
-    WHOLE,
-    Grown,
-    Scene,
-    band,
-    fitted,
-    gather,
-    grow,
-)
+from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, band, fitted, gather, grow
 from mmlvision.detection.proposers.grid import Grid
 from mmlvision.detection.proposers.ovals import SAMPLES, grow_seed, is_plain, nested, twin, with_partner
 from mmlvision.detection.proposers.rays import FANS, from_within
-from mmlvision.detection.proposers.reaping import CLAIMED, CLAIMING, Harvest, is_claimed, reap
+from mmlvision.detection.proposers.reaping import CLAIMING, Harvest, is_claimed, reap
 from mmlvision.detection.proposers.seeds import ARC
 from mmlvision.edges.find import Edges
 from mmlvision.edges.lineage import FARTHEST
+from mmlvision.edges.tolerances import LEAST_COVERAGE, WHOLE
 from mmlvision.lanes import WIDTH
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
 
-FOLLOWED = 0.314  # coverage of an outline in a finer layer, where lashes or neighbours break it up
 GLIMPSED = 0.2  # coverage from which an arc may be the edge of a solid thing: lashes leave it no less
 DENSEST = 4  # points along a pixel of one outline
 THIN = 3.1  # smoothings: about the gap between a thin stroke's sides
@@ -59,13 +50,14 @@ def reap_finer(coarse: Scene, layers: Records, harvest: Harvest, count: int, ova
         found = gather(scene, start, max(known.scale / layer.scale / band(start), 1.0)).points
         for member in range(found):
             claimed += harvest.claimed[scene.members[member]]
-        if claimed > CLAIMED * found:
+        if claimed > CLAIMING * found:
             break
         grown = grow(scene, fitted(scene, found, circular), circular)[0]
-        if not scene.gap and grown.coverage > FOLLOWED and abs(grown.gaps) > THIN / 2 * grown.length:  # a dashed stroke
+        dashed = not scene.gap and abs(grown.gaps) > THIN / 2 * grown.length
+        if dashed and grown.coverage > LEAST_COVERAGE:
             scene = Scene(coarse.grid, layer, math.copysign(THIN * layer.smoothing, grown.gaps), *coarse[3:])
             grown = grow(scene, fitted(scene, gather(scene, grown.oval, 2.0).points, circular), circular)[0]
-        if grown.coverage > FOLLOWED:
+        if grown.coverage > LEAST_COVERAGE:
             count = reap(scene, harvest, count, grown)
             known, oval, ink = layer, grown.oval, np.sign(scene.gap)
     return count

@@ -11,15 +11,15 @@ from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, compacted, 
 from mmlvision.detection.proposers.grid import Grid, cell, nodes_at, stretch
 from mmlvision.detection.proposers.runs import RUN
 from mmlvision.detection.proposers.seeds import LEAST_TURN
-from mmlvision.detection.proposers.segments import MAX_OFFSET, Segment, goes_on, joined, of_run
+from mmlvision.detection.proposers.segments import Segment, goes_on, joined, of_run
 from mmlvision.edges.find import Edges, is_faint
 from mmlvision.edges.subpixel import POINT
+from mmlvision.edges.tolerances import BAND, MAX_SINE
 from mmlvision.lanes import WIDTH, bits, first_lanes, lowest_bit
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
 
 MAX_GAP = 5.0  # pixels without an edge that a line crosses: a junction spoils about this many
-MIN_AGREEMENT = 0.91  # the cosine between the directions of runs that join
 SPILL = 4  # points past each end of a run that its line may take: cuts near a corner fall a little off
 MIN_SEED = 6  # pixels of a run whose direction is sure enough to begin a line,
 MIN_WALKER = 16.0  # and of a line, for following its slope across a gap
@@ -67,12 +67,7 @@ def meet(pool: Pool, count: int, line: Segment, seed: np.record, index: int) -> 
     run = pool.runs[index]
     alike = run.dx * line.dx + run.dy * line.dy > 0
     off = ((run.x - line.scatter.x) * line.dy - (run.y - line.scatter.y) * line.dx) * (1 if alike else -1)
-    if (
-        seed.gap
-        and not run.gap
-        and run.length < line.high - line.low + MAX_GAP
-        and abs(2 * off + seed.gap) < MAX_OFFSET
-    ):
+    if seed.gap and not run.gap and run.length < line.high - line.low + MAX_GAP and abs(2 * off + seed.gap) < BAND:
         pool.free[index] = False  # a side of this stroke that a crossing or a gap kept from being centred
         return line, count
     # Two steps may face opposite ways, as on a checkerboard, and so do the two sides of a stroke.
@@ -90,13 +85,13 @@ def sweep(pool: Pool, count: int, line: Segment, seed: np.record, low: float, hi
     """Meets the free runs that end on a line between two places along it."""
     dx, dy, half, layer = line.dx, line.dy, (high - low) / 2, pool.layer
     x, y = line.scatter.x + (low + half) * dx, line.scatter.y + (low + half) * dy
-    corridor = MAX_OFFSET + abs(seed.gap) / 4
+    corridor = BAND + abs(seed.gap) / 4
     wide, tall = half * abs(dx) + corridor, half * abs(dy) + corridor
     for row in range(cell(y - tall, layer.height), cell(y + tall, layer.height) + 1):
         first, stop = stretch(pool.grid, layer, row, cell(x - wide, layer.width), cell(x + wide, layer.width))
         for node in range(first, stop, WIDTH):
             ends = nodes_at(pool.grid, node)
-            ox, oy, agrees = ends.x - x, ends.y - y, abs(ends.nx * dx + ends.ny * dy) > MIN_AGREEMENT
+            ox, oy, agrees = ends.x - x, ends.y - y, abs(ends.nx * dy - ends.ny * dx) < MAX_SINE
             near = (abs(ox * dy - oy * dx) < corridor) & (abs(ox * dx + oy * dy) < half)
             found = bits(near & agrees & first_lanes(stop - node))
             while found:
@@ -140,7 +135,7 @@ def spill(points: Records, line: Segment, end: int, way: int) -> int:
         if not 0 <= end + way < len(points):
             break
         point, inner = points[uint64(end + way)], points[uint64(end)]
-        on_line = abs((point.x - line.scatter.x) * line.dy - (point.y - line.scatter.y) * line.dx) < MAX_OFFSET
+        on_line = abs((point.x - line.scatter.x) * line.dy - (point.y - line.scatter.y) * line.dx) < BAND
         if not on_line & (abs(point.x - inner.x) + abs(point.y - inner.y) < MAX_GAP) & (point.layer == inner.layer):
             break
         end += way

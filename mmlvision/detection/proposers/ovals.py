@@ -9,14 +9,14 @@ from mmlvision.casts import flag, int64, uint32
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import shift_of
 from mmlvision.detection.proposers.demands import Demands
-from mmlvision.detection.proposers.gathering import BAND, SNUG, WHOLE, Grown, Scene, deviation, fitted, grow
+from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, deviation, fitted, grow
 from mmlvision.detection.proposers.seeds import ARC
+from mmlvision.edges.tolerances import BAND, SLIGHT, WHOLE
 from mmlvision.lanes import WIDTH, filled, first_lanes, load, total, where
 from mmlvision.sets.algebraic import Oval
 
 SAMPLES = 12  # points that stand for an arc in a first fit
 LOOP_STRAY = 0.06  # of the semi-minor axis, rms: a loop that strays more is no ellipse
-SLIGHT = 0.1  # pixels that no picture can vouch for
 PLAINLY_FLAT = 4.0  # times a loop's stray: if its axes differ by more, no circle can compete
 PAIR_STRAY = 0.3  # pixels rms: two arcs that stray more from their ellipse do not belong together
 MAX_PARTNERS = 4  # pairs grown for each arc

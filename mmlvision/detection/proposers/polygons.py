@@ -7,12 +7,12 @@ import numpy as np
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, float64, int64, uint32
 from mmlvision.compiling import inlined, part, step
-from mmlvision.detection.census import WHOLE
+from mmlvision.detection.census import COUNTED
 from mmlvision.detection.corners import MOST_CORNERS, SMALL_OUTLINE, Corners, find_corners, on_unit_circle
 from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, compacted, oval_of, place
 from mmlvision.detection.proposers.lines import MIN_SEED
 from mmlvision.edges.find import Edges
-from mmlvision.edges.subpixel import TIE
+from mmlvision.edges.tolerances import TIE
 from mmlvision.sets.algebraic import Oval, no_moments, scatter, with_point
 from mmlvision.sets.ellipse import perimeter
 from mmlvision.sets.line import UNIFORM_SPREAD, main_direction
@@ -54,7 +54,7 @@ def add_sides(edges: Edges, outline: np.record, members: Indices, sides: Proposa
     outline.mass, outline.extent, outline.blur = 0.0, length, layer.smoothing
     for index in range(len(members)):
         outline.mass += edges.points[uint32(members[index])].length
-    if outline.mass < WHOLE * length:
+    if outline.mass < COUNTED * length:
         return count
     corners = find_corners(edges.points, outline, members, flag(True))
     for side in range(corners.number if 2 * corners.left < 1 and length > corners.number * MIN_SEED else 0):

@@ -8,8 +8,9 @@ from mmlvision.arrays import Singles
 from mmlvision.casts import flag, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import COSINES, SINES
-from mmlvision.detection.proposers.gathering import BAND, Scene, deviation, fitted
+from mmlvision.detection.proposers.gathering import Scene, deviation, fitted
 from mmlvision.edges.slopes import level
+from mmlvision.edges.tolerances import BAND
 from mmlvision.lanes import (
     WIDTH,
     Lanes,

@@ -8,12 +8,12 @@ from mmlvision.arrays import Flags, Indices, Records
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, SPECK, Proposals, place
-from mmlvision.detection.proposers.gathering import SLACK, WHOLE, Grown, Scene, deviation, gather
+from mmlvision.detection.proposers.gathering import SLACK, Grown, Scene, deviation, gather
+from mmlvision.edges.tolerances import WHOLE
 from mmlvision.sets.algebraic import Oval
 
-CLAIMING = 0.483  # coverage of a good outline: its arcs need not propose again, and others may be like it
+CLAIMING = 0.5  # coverage of a good outline; and the share of an arc that such must hold, for it not to propose again
 CLAIM_REACH = 0.386  # pixels from the outline within which it claims points: a loose fit may span two true ones
-CLAIMED = 0.673  # share of an arc that must be claimed for that
 RECENT = 64  # proposals among which a repeat is sought: the arcs of one outline follow each other closely
 
 
@@ -33,7 +33,7 @@ def is_claimed(seed: np.record, claimed: Flags) -> bool:
     count = 0
     for point in range(uint64(seed.first), uint64(seed.stop)):
         count += claimed[point]
-    return count > CLAIMED * (seed.stop - seed.first)
+    return count > CLAIMING * (seed.stop - seed.first)
 
 
 @inlined

@@ -9,11 +9,11 @@ from mmlvision.arrays import Indices, Records
 from mmlvision.casts import float64, int64, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.edges.find import Edges
+from mmlvision.edges.tolerances import LEAST_STRAY
 from mmlvision.sets.algebraic import Moments, no_moments, scatter, taubin_circle, with_point
 from mmlvision.sets.line import Scatter, across_error, main_direction
 
 BEND = 0.85  # pixels off the chord at which a chain is cut; pieces that belong together are joined again
-LEAST_STRAY = 0.16  # pixels rms: the grid and the lens leave this much in a clear edge
 TIED = 3.0  # pixels of a chain that blur ties together
 LINE_PRICE = 4.0  # nats to state a run that begins where the last one ended
 DIGITS = 1 << np.finfo(float).nmant

@@ -11,14 +11,12 @@ from mmlvision.detection.proposers.demands import Demands
 from mmlvision.detection.proposers.runs import stride_of
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
+from mmlvision.edges.tolerances import BOLD, LINK
+from mmlvision.edges.tracing import SHORTEST
 
 COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
 FAR = float(1 << 24)  # more than any length or row, so that one number sorts by two keys
-CLOSED_GAP = 3.0  # pixels: a chain whose ends are nearer is a loop
-CURLED = 0.9  # of its length: a chain with a shorter chord seeds without arcs, as neighbours flatten a bead's sides
-TURNED = 0.7  # and so does one whose ends' normals have a lesser cosine
-LEAST_FACET = 8  # pixels of such a chain at least,
-STRONG = 0.1  # and its least share of the contrast per pixel: texture's weaker ones would double the time
+TURNED = 0.7  # a chain whose ends' normals have a lesser cosine seeds without arcs: neighbours flatten a bead's sides
 OPEN = 0.3  # of its length: with a longer chord, a quarter of its circle or more is missing, and it seeds as an arc
 LEAST_TURN = 0.4  # radians of an arc that proposes; one that turns less may be a line
 LONG_ARC = 24.0  # pixels: a longer arc fixes its circle with less of a turn
@@ -69,11 +67,11 @@ def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, 
             arc += 1
         size = (stop - first) * stride_of(points[first].length)
         head, middle, tail = points[first], points[(first + stop) // 2], points[stop - 1]
-        curled = (chord < CURLED * size) | (head.nx * tail.nx + head.ny * tail.ny < TURNED)
-        curled &= (arc == before) & (LEAST_FACET <= size < demands.longest_facet) & (middle.strength > STRONG)
+        curled = (2 * chord < size) | (head.nx * tail.nx + head.ny * tail.ny < TURNED)
+        curled &= (arc == before) & (SHORTEST <= size < demands.longest_facet) & (middle.strength > BOLD)
         if curled and chord > OPEN * size:
             seeds[count].kind = ARC
-        count += curled | ((2 * size >= demands.least_arc) & (chord < CLOSED_GAP))
+        count += curled | ((2 * size >= demands.least_arc) & (chord < LINK))
     ranks, places = np.empty(count, np.float64), np.empty(count, np.float64)
     for index in range(count):
         seed = seeds[index]
