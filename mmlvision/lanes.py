@@ -76,13 +76,15 @@ for function, name in ((abs, "fabs"), (math.sqrt, "sqrt"), (math.floor, "floor")
     overload_operator(function, LANES, LANES, lambda b, a, name=name: built_in(b, f"{name}.v{WIDTH}f32", FLOATS, a), 1)
 
 
-def operation(gives: Any) -> Callable[[Callable[..., Any]], Any]:
+def operation(gives: Any, count: int = 0) -> Callable[[Callable[..., Any]], Any]:
     """Makes a function for kernels of one that emits its instructions. It gets the context, the builder, the types of
-    its arguments and then their values. If it `gives` None, it gives lanes where it takes any, and else a number."""
+    its arguments and then their values. If it `gives` None, it gives lanes where it takes any, and else a number:
+    one, or a tuple of so many as the `count`."""
 
     def define(emit: Callable[..., Any]) -> Any:
         def typed(*kinds: Any) -> Any:
             result = gives or (LANES if any(isinstance(kind, Vector) for kind in kinds) else types.float64)
+            result = types.UniTuple(result, count) if count else result
             return result(*kinds), lambda context, builder, signature, values: emit(
                 context, builder, signature.args, *values
             )
@@ -113,28 +115,36 @@ def load(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
     return entries if entries.type == FLOATS else builder.sitofp(builder.zext(entries, WHOLES), FLOATS)
 
 
-@operation(None)
+@operation(None, count=2)
 def pick(context: Any, builder: Any, kinds: Any, array: Any, pitch: Any, rows: Any, columns: Any) -> Any:
-    """The pixels at whole rows and columns, lanes or numbers, of a flat array of float32."""
-    fields = context.make_array(kinds[0])(context, builder, array)
+    """The pixels at whole rows and columns, lanes or numbers, of a flat array of float32; and those to their right."""
+    fields, both = context.make_array(kinds[0])(context, builder, array), ir.DoubleType()  # one load takes two
 
-    def pixel(index: Any) -> Any:
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, index, fields.nitems)
-        return builder.load(builder.gep(fields.data, [index]))
+    def pixels(index: Any) -> Any:
+        for end in (index, builder.add(index, index.type(1))) if context.enable_boundscheck else ():
+            cgutils.do_boundscheck(context, builder, end, fields.nitems)
+        return builder.load(builder.bitcast(builder.gep(fields.data, [index]), both.as_pointer()), align=1)
 
     if kinds[2] != LANES:
         row, column = builder.fptosi(rows, pitch.type), builder.fptosi(columns, pitch.type)
-        return builder.fpext(pixel(builder.add(builder.mul(row, pitch), column)), ir.DoubleType())
-    pitches, picked = repeated(builder, builder.trunc(pitch, WHOLES.element)), FLOATS(None)
+        pair = builder.bitcast(pixels(builder.add(builder.mul(row, pitch), column)), ir.VectorType(FLOATS.element, 2))
+        sides = [builder.fpext(builder.extract_element(pair, WHOLES.element(side)), both) for side in (0, 1)]
+        return cgutils.pack_array(builder, sides)
+    pitches, picked = repeated(builder, builder.trunc(pitch, WHOLES.element)), ir.VectorType(both, WIDTH)(None)
     indices = builder.add(builder.mul(builder.fptosi(rows, WHOLES), pitches), builder.fptosi(columns, WHOLES))
     for slot in map(WHOLES.element, range(WIDTH)):
         index = builder.zext(builder.extract_element(indices, slot), pitch.type)
-        picked = builder.insert_element(picked, pixel(index), slot)
-    return picked
+        picked = builder.insert_element(picked, pixels(index), slot)
+    return cgutils.pack_array(builder, unzipped(builder, picked, FLOATS.element))
 
 
-@operation(types.UniTuple(LANES, 2))
+def unzipped(builder: Any, pairs: Any, entry: Any) -> list[Any]:
+    """The first and the second entries of each lane."""
+    both = builder.bitcast(pairs, ir.VectorType(entry, 2 * WIDTH))
+    return [builder.shuffle_vector(both, both, WHOLES([*range(side, 2 * WIDTH, 2)])) for side in (0, 1)]
+
+
+@operation(LANES, count=2)
 def pick_pairs(context: Any, builder: Any, kinds: Any, picture: Any, origin: Any, rows: Any, columns: Any) -> Any:
     """The pixels of any real type and layout, so many rows and columns from an origin; and those to their right.
 
@@ -176,8 +186,7 @@ def pick_pairs(context: Any, builder: Any, kinds: Any, picture: Any, origin: Any
         return pixels if exact == types.float32 else builder.fptrunc(pixels, FLOATS)
 
     if kinds[0].layout == "C" and kind.bitwidth <= 32:  # one load takes both
-        both = builder.bitcast(picked(start, ir.IntType(2 * kind.bitwidth)), ir.VectorType(entry, 2 * WIDTH))
-        sides = [builder.shuffle_vector(both, both, WHOLES([*range(side, 2 * WIDTH, 2)])) for side in (0, 1)]
+        sides = unzipped(builder, picked(start, ir.IntType(2 * kind.bitwidth)), entry)
     else:
         sides = [picked(start, entry), picked(builder.gep(start, [stride]), entry)]
     return cgutils.pack_array(builder, [*map(converted, sides)])
@@ -234,7 +243,7 @@ def rises(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
     return builder.fsub(*(builder.shuffle_vector(lanes, lanes, WHOLES(order)) for order in (after, before)))
 
 
-@operation(types.UniTuple(LANES, WIDTH + 1))
+@operation(LANES, count=WIDTH + 1)
 def windows(context: Any, builder: Any, kinds: Any, left: Any, right: Any) -> Any:
     """Those that begin at each lane of a row of twice the width. A load across two lines of the cache costs more."""
     orders = (WHOLES([*range(first, first + WIDTH)]) for first in range(WIDTH + 1))

@@ -41,7 +41,7 @@ def size_class(layers: Records, shape: np.record) -> int:
 
 @inlined
 def note_views(edges: Edges, members: Indices, size: float, census: Census) -> None:
-    for index in range(len(members)):
+    for index in range(0, len(members), 2):  # two neighbours have one parent
         view = edges.parents[uint32(members[index])]
         while view >= 0 and not census.finer[uint32(view)]:
             census.finer[uint32(view)], view = size, edges.parents[uint32(view)]

@@ -21,16 +21,20 @@ class Legacy(NamedTuple):
     """Which finer points show each chosen shape."""
 
     owners: Indices  # for each point, the shape that holds it,
-    heirs: Indices  # or else the one that holds its nearest ancestor
+    heirs: Indices  # (n, 2): other points, and the shapes that hold their nearest ancestors
     lengths: Floats  # (shapes, layers): of the edge that each shape inherits, in the layer's pixels,
     counts: Indices  # and the number of its points
 
 
 @part
-def inherit(edges: Edges, shapes: Records, rows: Indices, legacy: Legacy) -> None:
-    """Gives each free point to its nearest ancestor's owner. The middle of a stroke hands down only to its like."""
+def inherit(edges: Edges, shapes: Records, rows: Indices, legacy: Legacy) -> int:
+    """Gives each free point to its nearest ancestor's owner. The middle of a stroke hands down only to its like.
+
+    Returns the number of such points.
+    """
+    count = 0
     for index in range(len(legacy.heirs)):
-        at, legacy.heirs[index] = edges.parents[index] if legacy.owners[index] == NOBODY else -1, NOBODY
+        at = edges.parents[index] if legacy.owners[index] == NOBODY else -1
         while at >= 0 and legacy.owners[uint32(at)] == NOBODY:
             at = edges.parents[uint32(at)]
         if at >= 0:
@@ -39,10 +43,11 @@ def inherit(edges: Edges, shapes: Records, rows: Indices, legacy: Legacy) -> Non
             gap = edges.points[uint32(at)].gap if shape.kind == LINE else shape.gap
             x, y = in_layer(edges.layers[shape.layer], *in_picture(edges.layers[point.layer], point.x, point.y))
             if misses(shape, oval_of(shape), x, y, point)[1] < MAX_SINE**2 and (point.gap * gap > 0 or not gap):
-                legacy.heirs[index] = heir
+                legacy.heirs[count, 0], legacy.heirs[count, 1], count = index, heir, count + 1
                 steeper = 1.0 if shape.kind == LINE else max(point.strength / shape.strength, 1.0)  # as among beads
                 legacy.lengths[heir, point.layer] += point.length * (1 - point.inked / 2) * steeper
                 legacy.counts[heir, point.layer] += 1
+    return count
 
 
 @inlined
@@ -62,12 +67,12 @@ def finest_views(edges: Edges, proposals: Proposals, gains: Floats, rows: Indice
     for index in range(len(rows)):
         size = len(edges.points) if shapes[rows[index]].layer else size
     table, owners = (len(rows), len(edges.layers)), np.full(size, NOBODY, np.int32)
-    legacy = Legacy(owners, np.empty(size, np.int32), np.zeros(table), np.zeros(table, np.int64))
+    legacy = Legacy(owners, np.empty((size, 2), np.int32), np.zeros(table), np.zeros(table, np.int64))
     for index in range(len(rows) if size else 0):
         for pair in range(uint64(starts[rows[index]]), uint64(starts[rows[index] + 1])):
             if gains[pair] > 0:
                 owners[uint32(members[pair])] = index
-    inherit(edges, shapes, rows, legacy)
+    inherited = inherit(edges, shapes, rows, legacy)
 
     finer, new_starts = np.empty(len(rows), np.int64), np.zeros(len(rows) + 2, np.int64)
     for index in range(len(rows)):
@@ -81,8 +86,8 @@ def finest_views(edges: Edges, proposals: Proposals, gains: Floats, rows: Indice
         for step in range(uint64(count)):
             points[uint64(filled[index]) + step] = members[uint64(first) + step]
         filled[index] += count
-    for point in range(size):
-        heir = legacy.heirs[point]
-        if heir != NOBODY and finer[heir] == edges.points[point].layer:
+    for index in range(inherited):
+        point, heir = legacy.heirs[index, 0], legacy.heirs[index, 1]
+        if finer[heir] == edges.points[point].layer:
             points[filled[heir]], filled[heir] = point, filled[heir] + 1
     return Pairs(new_starts[:-1], points)

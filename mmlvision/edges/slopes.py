@@ -29,8 +29,8 @@ def level(smooth: Singles, layer: np.record, x: Any, y: Any) -> Any:
     row, column = where(inside, math.floor(y), 0), where(inside, math.floor(x), 0)
 
     def along(first: int) -> Any:
-        left = pick(smooth[uint64(first) :], layer.pitch, row, column)
-        return left + (x - column) * (pick(smooth[uint64(first + 1) :], layer.pitch, row, column) - left)
+        left, right = pick(smooth[uint64(first) :], layer.pitch, row, column)
+        return left + (x - column) * (right - left)
 
     top = along(layer.first)
     return where(inside, top + (y - row) * (along(layer.first + layer.pitch) - top), np.nan)

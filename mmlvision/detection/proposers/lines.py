@@ -14,7 +14,7 @@ from mmlvision.detection.proposers.seeds import LEAST_TURN
 from mmlvision.detection.proposers.segments import Segment, goes_on, joined, of_run
 from mmlvision.edges.find import Edges, is_faint
 from mmlvision.edges.subpixel import POINT
-from mmlvision.edges.tolerances import BAND, MAX_SINE
+from mmlvision.edges.tolerances import BAND, BOLD, MAX_SINE
 from mmlvision.lanes import WIDTH, bits, first_lanes, lowest_bit
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
@@ -22,7 +22,8 @@ from mmlvision.sets.pairs import Pairs
 MAX_GAP = 5.0  # pixels without an edge that a line crosses: a junction spoils about this many
 SPILL = 4  # points past each end of a run that its line may take: cuts near a corner fall a little off
 MIN_SEED = 6  # pixels of a run whose direction is sure enough to begin a line,
-MIN_WALKER = 16.0  # and of a line, for following its slope across a gap
+MIN_WEAK = 12  # if its edge is BOLD or in a coarse layer, and else
+MIN_WALKER = 24.0  # and of a line, for following its slope across a gap
 
 
 class Pool(NamedTuple):
@@ -148,9 +149,11 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
     (runs, grid, _, free, taken), (shapes, (starts, members)), points, count = pool, lines, edges.points, 0
     for turn in range(len(order)):
         seed, shape, size = runs[order[turn]], shapes[count], starts[count]
-        if not free[order[turn]] or (seed.pixels < MIN_SEED and not max_gap):
+        middle = points[uint64(seed.first + seed.stop >> 1)]
+        weak = (middle.strength < BOLD) & (not middle.layer)
+        if not free[order[turn]] or (seed.pixels < (MIN_WEAK if weak else MIN_SEED) and not max_gap):
             continue
-        free[order[turn]], taken[0], shape.kind, shape.layer = False, order[turn], LINE, points[seed.first].layer
+        free[order[turn]], taken[0], shape.kind, shape.layer = False, order[turn], LINE, middle.layer
         bridged = max_gap * (seed.gap != 0 or not shape.layer)  # a coarse view of dashes has a broken outline too
         line, parts = extend(edges, Pool(runs, grid, edges.layers[shape.layer], free, taken), seed, bridged)
         count, inked = count + 1, 0.0
@@ -162,8 +165,8 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
             ):
                 members[uint64(size)] = point
                 size, offered[point] = size + (offered[point] != count), count
-        middle, half = (line.low + line.high) / 2, (line.high - line.low) / 2 + 1
-        x, y = line.scatter.x + middle * line.dx, line.scatter.y + middle * line.dy
+        along, half = (line.low + line.high) / 2, (line.high - line.low) / 2 + 1
+        x, y = line.scatter.x + along * line.dx, line.scatter.y + along * line.dy
         place(shape, Oval(x, y, half, 0.0, line.dx, line.dy))
         starts[count], shape.gap, shape.is_side = size, 0.0, False
         shape.in_view = min(inked / (2 * shape.a), 1.0) if bridged or seed.gap else 1.0

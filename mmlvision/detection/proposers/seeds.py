@@ -18,7 +18,7 @@ COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the s
 FAR = float(1 << 24)  # more than any length or row, so that one number sorts by two keys
 TURNED = 0.7  # a chain whose ends' normals have a lesser cosine seeds without arcs: neighbours flatten a bead's sides
 OPEN = 0.3  # of its length: with a longer chord, a quarter of its circle or more is missing, and it seeds as an arc
-LEAST_TURN = 0.4  # radians of an arc that proposes; one that turns less may be a line
+LEAST_TURN = 0.55  # radians of an arc that proposes; one that turns less may be a line
 LONG_ARC = 24.0  # pixels: a longer arc fixes its circle with less of a turn
 
 # A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y),

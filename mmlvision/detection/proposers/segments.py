@@ -11,7 +11,7 @@ from mmlvision.edges.slopes import Track, level, level_across, slope
 from mmlvision.edges.tolerances import BAND
 from mmlvision.sets.line import Scatter, main_direction
 
-STEP = 1.5  # pixels between looks at the picture
+STEP = 2.0  # pixels between looks at the picture
 KEPT = 0.5  # share of its own depth or slope that a stroke or an edge must keep
 LAPSE = 0.3  # steps' worth of slope by which an edge may fall behind that, and still go on
 CROSSING = 0.49  # what a step through other ink counts as: at a shallow crossing, a stroke may take thirty
