@@ -62,7 +62,7 @@ def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: 
     shape.say = say_of(edges.layers, shape)
     if shape.kind == LINE:
         exits = count_exits(edges.points, shape, members)
-        price = line_price(edges.layers[shape.layer], shape, exits)
+        price = line_price(edges.layers[shape.layer], shape, exits, census)
         if wishes.lines and exits.smooth and shape.gain > price:  # mere rivals are too long to be flanks
             shape.say *= 1 - exits.smooth * bowing(edges, shape, members)
     elif shape.gain > 0:
@@ -98,7 +98,7 @@ def make_bids(board: Indices, edges: Edges, proposals: Proposals, evidence: Evid
     sums, flags = np.empty((2, count), np.float64), np.empty((3, count), np.bool_)
     bids, jobs = Bids(sums[0], sums[1], flags[0], flags[1], flags[2]), jobs_for(len(evidence.gains), JOB_POINTS)
     regions, taken, finer = np.zeros(len(edges.regions)), np.zeros(size, np.bool_), np.zeros(size, np.float32)
-    census = Census(np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken, finer)
+    census = Census(np.zeros(layers), np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken, finer)
     take_census(edges, proposals, evidence, census)
     fill_bids(board, jobs, (edges, proposals, evidence, census, wishes, bids))
     return bids

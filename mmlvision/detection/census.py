@@ -20,6 +20,7 @@ AREA = 1e4  # square pixels
 class Census(NamedTuple):
     """How much edge there is, in ties."""
 
+    straight: Floats  # in each layer, on lines that gain two nats a tie
     others: Floats  # in each layer, on no whole outline
     regions: Floats  # and in each region
     round: Floats  # on whole outlines, by their size
@@ -53,6 +54,7 @@ def take_census(edges: Edges, proposals: Proposals, evidence: Evidence, census: 
     (shapes, (starts, members)), weights = proposals, evidence.weights
     for index in range(len(shapes)):
         shape, mass = shapes[index], 0.0
+        census.straight[shape.layer] += shape.mass * ((shape.kind == LINE) & (shape.gain > 2 * shape.mass))
         if shape.kind != LINE and shape.mass > COUNTED * shape.extent and shape.gain > shape.mass:
             for pair in range(uint64(starts[index]), uint64(starts[index + 1])):
                 view = members[pair]

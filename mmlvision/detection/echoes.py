@@ -10,6 +10,7 @@ from mmlvision.compiling import inlined, step
 from mmlvision.detection.census import radius_of
 from mmlvision.detection.proposals import COSINES, LINE, SINES
 from mmlvision.edges.layout import in_layer, in_picture
+from mmlvision.edges.tolerances import CLEAR
 from mmlvision.lanes import WIDTH, Lanes, least, load, total, where
 from mmlvision.learning.subset import Overlaps, enlarged, trimmed
 
@@ -48,7 +49,8 @@ def repeat_between(layers: Records, one: np.record, other: np.record) -> float:
     along, off = x * other.cos + y * other.sin, abs(y * other.cos - x * other.sin)
     off += half * abs(one.sin * other.cos - one.cos * other.sin)
     shared = min(along + half, other.a) - max(along - half, -other.a)
-    near = off * theirs.scale < max(own.scale, theirs.scale)
+    flank = CLEAR * other.blur * theirs.scale if one.faint else 0.0  # which the noise may have made a ridge
+    near = off * theirs.scale < max(own.scale, theirs.scale, flank)
     return one.gain * one.say * shared / (2 * half) if near and 2 * abs(other.lightness) > 1 else 0.0
 
 
@@ -114,7 +116,8 @@ def add_echoes(
         (x, y), own = in_picture(layer, large.x, large.y), large.a * layer.scale
         wide = tall = radius_of(layers, large) / 2
         if large.kind == LINE:
-            wide, tall = 2 * own * abs(large.cos) + layer.scale, 2 * own * abs(large.sin) + layer.scale
+            flank = CLEAR * large.blur * layer.scale
+            wide, tall = 2 * own * abs(large.cos) + flank, 2 * own * abs(large.sin) + flank
         for row in range(square_of(y - tall, side, rows), square_of(y + tall, side, rows) + 1):
             for column in range(square_of(x - wide, side, columns), square_of(x + wide, side, columns) + 1):
                 other = latest[row * columns + column]

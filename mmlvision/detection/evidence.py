@@ -33,6 +33,7 @@ UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may
 BLOCK_SIDE = 2.0  # which is up to so many times as steep as that
 BLOCK_POWER = 4.0  # times its clarity: what such a line loses for each e-fold by which it is weaker
 SIDE = 0.819  # what each side of a stroke is worth to it: the two together must outdo either as a step
+BLURRED_SIDE = 0.75  # and to a step of a coarse layer, where blur has moved it off the stroke
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
 BLENDED_ERROR = 2.4  # square pixels more for each point of a line that has wholly blended
 CORNERS_PRICE = 0.794  # nats for the corners' number, depth and place
@@ -99,11 +100,14 @@ def misses(shape: np.record, oval: Oval, x: float, y: float, point: np.record) -
 
 
 @part
-def survey_members(points: Records, weights: Floats, shape: np.record, members: Members) -> None:
-    """Fills in the members' errors and weights, and gives the shape the mass, variance and looks of all of them."""
-    mass = squares = strength = sharpness = lightness = 0.0
+def survey_members(points: Records, weights: Floats, shape: np.record, members: Members) -> float:
+    """Fills in the members' errors and weights, and gives the shape the mass, variance and looks of all of them.
+
+    Returns the share of them that are a stroke's sides.
+    """
+    mass = squares = strength = sharpness = lightness = inked = 0.0
     oval, closed, stroke, count = oval_of(shape), shape.kind != LINE, shape.gap != 0, len(members.points)
-    side = SIDE if stroke or shape.layer else 1.0  # blur moves a coarse step off the stroke that it shows
+    side = SIDE if stroke else BLURRED_SIDE if shape.layer else 1.0  # an outline is a stroke or a step, never both
     for index in range(count):
         point = points[uint32(members.points[index])]
         x, y = seen_by(shape, point)
@@ -114,9 +118,10 @@ def survey_members(points: Records, weights: Floats, shape: np.record, members: 
         mass, squares = mass + weight, squares + weight * error
         strength, sharpness = strength + point.strength, sharpness + point.sharpness
         light = (oval.x - point.x) * point.nx + (oval.y - point.y) * point.ny if closed else point.gap
-        lightness += (light > 0) - (light < 0)
+        lightness, inked = lightness + (light > 0) - (light < 0), inked + point.inked
     shape.mass, shape.variance, shape.strength = mass, squares / (2 * mass), strength / count
     shape.blur, shape.lightness = math.sqrt(count / sharpness), np.sign(shape.gap) if stroke else lightness / count
+    return inked / count
 
 
 @inlined
@@ -182,8 +187,8 @@ def weigh_shape(edges: Edges, weights: Floats, finer: Records, shape: np.record,
     shape.in_view, shape.corners = shape.in_view if straight else share_in_view(layer, shape), -np.inf
     shape.unbroken = 0.0
     shape.extent = shape.in_view * (2 * shape.a if straight else perimeter(shape.a, shape.b)) / (TIE * layer.smoothing)
-    survey_members(edges.points, weights, shape, own)
-    shape.filled = 0.0 if straight or shape.gap or shape.mass >= shape.extent else share_filled(edges, shape)
+    solid = 2 * survey_members(edges.points, weights, shape, own) < 1 and not (straight or shape.gap)
+    shape.filled = share_filled(edges, shape) if solid and shape.mass < shape.extent else 0.0
     if not straight and shape.extent < SMALL_OUTLINE:
         try_corners(edges.points, shape, own, six)
     middle = edges.points[own.points[len(own.points) // 2]]

@@ -20,6 +20,7 @@ from mmlvision.edges.tolerances import SHARP
 SPAN = 0.4  # pixels: a parameter's range, given the chain
 
 LINE_PRICE = 4.7  # for beginning a line
+LINE_COMMON = 15.0  # times its layer's clear lines: a nat for each e-fold by which all its edges outweigh that
 RUNS_ON = 0.9  # for each end at which its edge goes on smoothly: it may be a curve's chord
 CORNER = 1.75  # less for each end at a corner, which the next line states as well
 
@@ -42,8 +43,9 @@ def parameter_price(shape: np.record) -> float:
 
 
 @part
-def line_price(layer: np.record, shape: np.record, exits: Exits) -> float:
-    price = parameter_price(shape) + LINE_PRICE
+def line_price(layer: np.record, shape: np.record, exits: Exits, census: Census) -> float:
+    rarity = census.others[shape.layer] / (census.straight[shape.layer] + shape.mass)
+    price = parameter_price(shape) + LINE_PRICE + math.log(1 + rarity / LINE_COMMON)
     price += 2 * (-CORNER if shape.is_side else RUNS_ON * exits.smooth - CORNER * exits.corners)
     return price * min(max(shape.blur / (SHARP * layer.smoothing), 1.0), 3.0)
 

@@ -38,11 +38,11 @@ class Sheet(NamedTuple):
 class Rows(NamedTuple):
     """Room for a few rows, each `length` long."""
 
-    room: Singles  # three of squared gradients and two of octants, used in turn; then the LOWS and the LINE
+    room: Singles  # three of squared gradients and two of octants, used in turn; then the LOWS, TILTS and LINE
     length: int
 
 
-LOWS, LINE = 5, 6
+LOWS, TILTS, LINE = 5, 6, 8
 
 
 @lean
@@ -52,12 +52,15 @@ def misalignment(memory: Singles) -> int:
 
 
 @part
-def fill_lows(layer: np.record, regions: Records, tiles: int, lows: Singles) -> None:
-    """The least squared difference across a crest, along a row of regions."""
+def fill_lows(layer: np.record, regions: Records, tiles: int, rows: Rows) -> None:
+    """Along a row of regions: the least squared difference across a crest, and the differences that the light makes."""
+    lows, tilts = rows.room[LOWS * rows.length :], rows.room[TILTS * rows.length :]
     for column in range(layer.columns):
-        low = (2 * LOW * regions[layer.first_tile + tiles * layer.columns + column].hiding) ** 2
+        region = regions[layer.first_tile + tiles * layer.columns + column]
         for x in range(column * layer.width // layer.columns, (column + 1) * layer.width // layer.columns, WIDTH):
-            store(lows, x, low)
+            store(lows, x, (2 * LOW * region.hiding) ** 2)
+            store(tilts, x, 2 * region.tilt_x)
+            store(tilts, rows.length + x, 2 * region.tilt_y)
     store(lows, max(layer.width - MARGIN, 0), np.inf)
     store(lows, layer.width, np.inf)
     lows[0] = lows[MARGIN - 1] = np.inf
@@ -72,6 +75,7 @@ def mark_row(sheet: Sheet, layer: np.record, y: int, rows: Rows, marking: bool) 
     for x in range(0, pitch, WIDTH):
         at = first + pitch + x
         gx, gy = load(smooth, at + 1) - load(smooth, at - 1), load(smooth, at + pitch) - load(smooth, at - pitch)
+        gx, gy = gx - load(room, TILTS * length + x), gy - load(room, (TILTS + 1) * length + x)
         lower, octant = gx * gx + gy * gy, where(abs(gy) > abs(gx), FREE + STEEP, FREE)
         octant = where(gx < 0, octant + LEFTWARD, octant)
         store(room, below + x, lower)
@@ -91,7 +95,7 @@ def mark_row(sheet: Sheet, layer: np.record, y: int, rows: Rows, marking: bool) 
 @part
 def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, span: range, rows: Rows) -> None:
     """Some of a layer's rows. It smooths a few more, to the same values as the thread whose own they are."""
-    lows, taps, line = rows.room[LOWS * rows.length :], rows.room[-WIDTH:], rows.room[LINE * rows.length :]
+    taps, line = rows.room[-WIDTH:], rows.room[LINE * rows.length :]
     start, tiles = max(span.start - MARGIN, 0), -1
     for y in range(start, min(span.stop + MARGIN, layer.height)):
         smooth_row(pixels, layer, y, taps, line, sheet.smooth[layer.first + y * layer.pitch :])
@@ -102,7 +106,7 @@ def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, 
         if row >= start:
             if tiles < 0 or row * layer.rows >= (tiles + 1) * layer.height:
                 tiles = row * layer.rows // layer.height
-                fill_lows(layer, regions, tiles, lows)
+                fill_lows(layer, regions, tiles, rows)
             crests = mark_row(sheet, layer, row, rows, row >= start + MARGIN)
             if crests:
                 sheet.crests[(layer.first + row * layer.pitch) // BLOCK] += crests

@@ -13,7 +13,6 @@ SHIFT = 1.5  # pixels of the coarser layer by which its blur can move an edge
 AGREEMENT = 0.5  # the cosine between the two normals: a lump turns the finer one by up to so much
 FARTHEST = 8  # times as coarse: dashes blend into one outline only so far up
 NO_PARENT = -1
-STRAYS = 0.2  # share of a chain that may lack parents in a layer that shows it
 
 
 @inlined
@@ -42,13 +41,13 @@ def nearest_alike(points: Records, others: tuple, child: np.record, x: float, y:
 
 @inlined
 def link_chain(layers: Records, points: Records, cells: Indices, span: range, parents: Indices) -> None:
-    """Looks in the next layers, while a good part of a chain has no parents."""
+    """Looks in the next layers, while some points of a chain have no parents."""
     own, orphans = points[span.start].layer, len(span)
     for index in range(uint64(span.start), uint64(span.stop)):
         parents[index] = NO_PARENT
     for coarser in range(own + 1, len(layers)):
         layer, coarse = layers[own], layers[coarser]
-        if coarse.scale > FARTHEST * layer.scale or orphans <= STRAYS * len(span):
+        if coarse.scale > FARTHEST * layer.scale or not orphans:
             break
         (left, top), zoom = in_layer(coarse, layer.left, layer.top), float32(layer.scale / coarse.scale)
         first, pitch, orphans = first_cell(layers, coarse), coarse.pitch >> 1, 0

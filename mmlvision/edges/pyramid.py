@@ -11,6 +11,7 @@ from mmlvision.edges.layout import Layout, lay_out
 from mmlvision.edges.noise import BLOCK_STEP, REGION, survey
 from mmlvision.edges.picture import Picture, halved
 from mmlvision.edges.planes import NO_PLANES, Planes, planes_of
+from mmlvision.edges.repeats import FEW_LEVELS, repeats_of
 from mmlvision.edges.thresholds import LARGE, Levels, set_thresholds
 
 SMOOTHING = 1.05  # pixels, in the finest layer of a clean picture
@@ -23,7 +24,6 @@ BULK, NEARLY_ALL = 10, 100  # one level in so many, at each end, is left out of 
 BULK_RANGE = 1.2  # times the range of the bulk, which is about that of nearly all of a photograph
 MINORITY = 3.0  # things that cover little of the picture count for one part in so many of their range,
 GLINT = 10.0  # and for at most so many times the range of nearly all of it
-FEW_LEVELS = 16  # in a picture of fewer, such as zeros and ones, a step of one is more edge than rounding
 AMPLE = 400_000  # pixels of a layer that measures large shapes well enough, if the user wants no others
 HALVED_SMOOTHING = 0.8  # pixels, in such a layer: halving has shed the texture, and more would push close rims apart
 LOUDEST = 1e12  # levels of noise: more would overflow, and this much hides everything
@@ -64,16 +64,25 @@ def build_pyramid(picture: Picture, noise: float | None, focus: Focus, threads: 
     ranges = channel_ranges(layout, planes, white)
     whole = max(ranges)
     contrast = max(usual_contrast(levels, ranges[0]), max(ranges[1:], default=0) / MINORITY) or 1.0
-    finest, smoothing = 0, MOST_SMOOTHING * (white / whole / NOISY) ** (2 / 3) if whole else 0.0
-    while (smoothing > MOST_SMOOTHING and finest < min(2, layout.planes[-1].level)) or (
-        2 << finest <= focus.widest and picture.grey.size >> 2 * finest > AMPLE and finest < layout.planes[-1].level
-    ):
-        finest, smoothing = finest + 1, smoothing / 2
+    smoothing = MOST_SMOOTHING * (white / whole / NOISY) ** (2 / 3) if whole else 0.0
+    finest = finest_octave(layout, smoothing, 1.0 if white else repeats_of(picture.grey), focus.widest)
     layers = layout.layers.take(searched(layout, finest, focus.sparing and white < CLEAN * contrast, ranges))
     least = HALVED_SMOOTHING if finest and focus.widest else focus.smoothing
-    smoothing, step = min(max(smoothing, least), MOST_SMOOTHING), min(1.0, whole / FEW_LEVELS) * whole_numbers
-    set_thresholds(layers, regions, Levels(contrast, step), smoothing, focus.strictness)
+    smoothing, step = min(max(smoothing / 2**finest, least), MOST_SMOOTHING), min(1.0, whole / FEW_LEVELS)
+    set_thresholds(layers, regions, Levels(contrast, step * whole_numbers), smoothing, focus.strictness)
     return Pyramid(layers, planes, valid, regions, contrast)
+
+
+def finest_octave(layout: Layout, smoothing: float, repeats: float, widest: float) -> int:
+    """The first that is worth a search: finer ones show only noise, repeated pixels, or more than the user needs."""
+    finest, size = 0, layout.planes[0].size
+    while finest < layout.planes[-1].level:
+        scale = 1 << finest
+        noisy = smoothing > MOST_SMOOTHING * scale and finest < 2
+        if not (noisy or 2 * scale <= repeats or (2 * scale <= widest and size > AMPLE * scale**2)):
+            break
+        finest += 1
+    return finest
 
 
 def searched(layout: Layout, finest: int, sparing: bool, ranges: list[float]) -> list[int]:

@@ -14,6 +14,7 @@ from mmlvision.sets.line import Scatter, main_direction
 STEP = 2.0  # pixels between looks at the picture
 KEPT = 0.5  # share of its own depth or slope that a stroke or an edge must keep
 LAPSE = 0.3  # steps' worth of slope by which an edge may fall behind that, and still go on
+NOISY_LAPSE = 10.0  # more for a stroke, times the variance of the noise in its slope
 CROSSING = 0.49  # what a step through other ink counts as: at a shallow crossing, a stroke may take thirty
 
 
@@ -85,6 +86,7 @@ def goes_on(edges: Edges, line: Segment, seed: np.record, way: float, gap: float
     for side in range(-1, 2 if seed.gap else -1):
         seen = level_across(smooth, layer, point, float64(side * seed.gap))
         paper, depth = paper + seen * abs(side) / 2, depth + seen * (-0.5 if side else 1.0)
+    lapse = LAPSE + NOISY_LAPSE * (edges.regions[point.tile].white / strength) ** 2 * (seed.gap != 0)
     reach = farthest = inked = lead = 0.0
     while reach <= 2 * (line.high - line.low) + gap:
         reach += STEP
@@ -94,6 +96,6 @@ def goes_on(edges: Edges, line: Segment, seed: np.record, way: float, gap: float
             seen = CROSSING if ink > KEPT else seen
         lead = 0.0 if seen > KEPT and (gap or lead + min(seen, 1.0) > KEPT) else lead + min(seen, 1.0) - KEPT
         farthest, inked = reach if lead == 0 else farthest, reach if seen >= CROSSING and gap else inked
-        if np.isnan(seen) or (lead < -LAPSE and reach - inked > gap + 2 * STEP * (gap > 0)):  # blur widens a gap
+        if np.isnan(seen) or (lead < -lapse and reach - inked > gap + 2 * STEP * (gap > 0)):  # blur widens a gap
             break
     return farthest
