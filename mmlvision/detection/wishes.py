@@ -79,7 +79,9 @@ def standing(shape: np.record, polygon: bool, turn: float, wishes: Wishes) -> tu
         return wishes.lines and shape.kind == LINE, False
     ratio = 1.0 if wishes.ellipses else (shape.b + BLURRED) / shape.a
     in_view = math.sqrt(shape.in_view) if shape.kind == CIRCLE else shape.in_view  # less of an arc fixes a circle
-    wanted = min(shape.mass * in_view / shape.extent, turn) > LEAST_COVERAGE and not polygon and ratio >= ROUND_ENOUGH
+    traced = min(shape.mass / shape.extent, turn / in_view)
+    shown = (traced + shape.filled**2 * max(1 - traced, 0.0)) * in_view
+    wanted = shown > LEAST_COVERAGE and not polygon and ratio >= ROUND_ENOUGH
     return wanted, ratio >= NEARLY_ROUND and not wanted
 
 

@@ -11,7 +11,7 @@ from mmlvision.edges.crests import Sheet
 from mmlvision.lanes import WIDTH, Lanes, load, store, where
 
 BATCH = 4 * WIDTH  # points whose pixels are fetched before the arithmetic
-TINY = 1e-12  # keeps a flat crest from dividing by zero
+TINY = 1e-12  # keeps a flat crest, or one that is all slope of the light, from dividing by zero
 
 # An edge point, in the pixels of the layer that it was found in.
 POINT = np.dtype(
@@ -70,10 +70,10 @@ def refine(batch: Singles, slot: int) -> None:
         return load(batch, row * BATCH + slot)
 
     gx, gy, falling, rising = fetched(0), fetched(1), fetched(2), fetched(3)
-    peak, steep = math.sqrt(gx * gx + gy * gy), abs(gy) > abs(gx)
+    peak, steep = math.sqrt(gx * gx + gy * gy + TINY**2), abs(gy) > abs(gx)
     rise, fall = log_ratio(peak, math.sqrt(fetched(4))), log_ratio(peak, math.sqrt(fetched(4 + 1)))
     bend = abs(rise) + abs(fall) + TINY
-    shift, slant = (rise - fall) / (2 * bend), peak / abs(where(steep, gy, gx))
+    shift, slant = (rise - fall) / (2 * bend), peak / (abs(where(steep, gy, gx)) + TINY)
     nx, ny = 10 * gx + 3 * (falling + rising), 10 * gy + 3 * (falling - rising)  # Scharr's, which are even all round
     norm, strength = 1 / math.sqrt(nx * nx + ny * ny + TINY * peak * peak), peak / 2 * (1 + bend * shift * shift / 2)
     x, y = where(steep, 0, shift), where(steep, shift, 0)

@@ -9,6 +9,7 @@ from mmlvision.casts import float32, int64, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
 from mmlvision.edges.crests import BLOCK, FREE, LEFTWARD, MARGIN, OCTANT, STEEP, STRONG, UPWARD, Sheet, rows_between
+from mmlvision.edges.subpixel import TINY
 from mmlvision.edges.tolerances import BOLD
 from mmlvision.jobs import Job
 from mmlvision.lanes import WIDTH, lowest_bit
@@ -96,7 +97,7 @@ def is_soft(smooth: Singles, layer: np.record, chain: Indices) -> bool:
     for probe in range(1, 8, 3):
         pixel = int64(chain[uint64(len(chain) * probe >> 3)])
         gx, gy = gradient(smooth, pixel, layer.pitch)
-        norm = float32(BASELINE) / np.sqrt(gx * gx + gy * gy)
+        norm = float32(BASELINE) / np.sqrt(gx * gx + gy * gy + float32(TINY**2))
         right, down = np.rint(gx * norm), np.rint(gy * norm)
         step = int64(down) * layer.pitch + int64(right)
         if abs(step) <= pixel - layer.first < layer.height * layer.pitch - abs(step):
