@@ -101,10 +101,11 @@ def test_a_polygon_whose_sides_are_ten_blurs_long_is_its_sides(rng, corners, blu
     assert found.lines.distances([[60, 60]]).ravel() == pytest.approx([inradius] * corners, abs=blur)
 
 
-def test_faint_discs_on_a_steep_slope_of_the_light(rng):
+@pytest.mark.parametrize("slope", [13, 40])  # levels a pixel; the discs' edges have about 30
+def test_faint_discs_on_a_steep_slope_of_the_light(rng, slope):
     true, (y, x) = one_per_cell(rng, 3, 2, 100, (15, 35)), np.mgrid[:200, :300]
-    light = 13 * turned(x, y, (150, 100), rng.uniform(0, 7))[0]
-    assert_same(mv.detect_circles(np.uint16(rng.normal(9000 + light + 100 * cover(true, 300, 200), 4))), true, 0.3)
+    light = slope * turned(x, y, (150, 100), rng.uniform(0, 7))[0]
+    assert_same(mv.detect_circles(np.uint16(rng.normal(12000 + light + 100 * cover(true, 300, 200), 4))), true, 0.3)
 
 
 def test_errors_allow_for_lumps_that_tie_the_residuals():
@@ -135,10 +136,31 @@ def test_a_photograph_enlarged_has_the_same_coins(rng):
     assert_same(np.asarray(found) / zoom, mv.detect_circles(coins), 3)
 
 
-def test_repeated_pixels_lose_no_coin(rng):
-    coins, zoom = mv.read_image("images/coins.png"), rng.uniform(5, 8)
+@pytest.mark.parametrize("zoom", [3, 5, 5.9, 6.83, 7.95, 8, 11])
+def test_repeated_pixels_lose_no_coin(zoom):
+    coins = mv.read_image("images/coins.png")
     found = mv.detect_circles(cv2.resize(coins, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)).outermost()
     assert tally(np.asarray(found) / zoom, mv.detect_circles(coins), 3) == (0, 0)
+
+
+@pytest.mark.parametrize(("cells", "levels"), [(70, 2), (12, 200)])
+def test_the_cells_of_a_drawn_pattern_are_no_repeated_pixels(cells, levels):
+    squares = np.indices((cells, cells)).sum(0) % 2 * 150 + np.random.default_rng(0).integers(
+        0, levels // 2, (cells,) * 2
+    )
+    lines = mv.detect_lines(np.uint8(squares).repeat(12, 0).repeat(12, 1))
+    assert lines.lengths.sum() > 0.9 * 2 * (cells - 1) * cells * 12
+    assert lines.blurs.max() < 2
+
+
+def test_a_plain_area_beside_a_slope_of_the_light_has_finite_edges():
+    """There the gradient is exactly nothing, and on the slope exactly the light's."""
+    for degrees in range(0, 90, 10):
+        ramp = 200 * turned(*np.mgrid[:200, :300][::-1], (150, 100), np.radians(degrees))[0]
+        image = np.uint16(np.clip(ramp, 0, None) + 9000 * cover([(60, 50, 20)], 300, 200))
+        edges = mv.edge_points(image)
+        assert np.isfinite(np.c_[edges.points, edges.normals, edges.strengths]).all()
+        assert tally(mv.detect_circles(image), [(60, 50, 20)], 0.3) == (0, 0)
 
 
 def test_a_level_of_noise_moves_no_coin_beyond_its_errors(rng):
@@ -342,6 +364,17 @@ def test_a_pupil_behind_some_lashes_and_under_a_glint(rng):
         eye[(abs(x - root - rng.uniform(-0.25, 0.25) * (y - 60)) < 1.1) & (y < centre[1] + 10)] = 25
     found = mv.detect_ellipses(exposed(rng, gaussian_filter(eye, 1), 3))
     assert_same(np.asarray(found[(found.axes[:, 0] > 10) & (found.axes[:, 0] < 50)])[:, :4], [(*centre, *axes)], 1.5)
+
+
+def test_a_soft_pupil_in_a_dim_iris(rng):
+    """Its finest view is traced only in part, and wins by its solid inside."""
+    for _ in range(8):
+        true, iris = (*rng.uniform(140, 160, 2), rng.uniform(40, 55)), cover([(150, 150, 130)], 300, 300, 3)
+        light = 1 + 0.4 * turned(*np.mgrid[:300, :300], true[:2], rng.uniform(0, 7))[0] / true[2]
+        streaks = 3 * smeared_noise(rng, iris.shape, 3)
+        eye = 150 - 130 * iris + (25 * np.maximum(light, 0) + streaks) * (iris - cover([true], 300, 300, 3.5))
+        found = np.asarray(mv.detect_ellipses(exposed(rng, eye, 1)))
+        assert (abs(found[:, :4] - [*true, true[2]]).max(1) < 5).sum() == 1
 
 
 def test_pupils_behind_many_lashes(rng):
