@@ -15,7 +15,7 @@ from mmlvision.lanes import WIDTH, Lanes, filled, total, where
 EVEN = 0.35  # of its contrast: a level that differs so much from the inside's is another thing's
 ASTRIDE = 0.6  # share of a step by which the level on an outline that it shows may be off half way
 SPECK_BLURS = 7.0  # radius at which it shows half as much: blur gives any smaller speck one level
-HIDDEN = 0.8  # share of a stretch under another thing that counts neither for the outline nor against it
+HIDDEN = 0.7  # share of a stretch under another thing that counts neither for the outline nor against it
 
 
 @inlined

@@ -33,7 +33,7 @@ CROWD = 1.16  # less for each e-fold of outlines of its size, which have told it
 MISSING = 0.422  # for each tie of it that is missing,
 GAINSAID = 4.67  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
 LOPSIDED = 4.92  # if all that shows lies to one side
-RESUME = 3.5  # less for each e-fold of its stretches: it foretells where each begins, as a free-form chain cannot
+RESUME = 4.0  # less for each e-fold of its stretches: it foretells where each begins, as a free-form chain cannot
 
 
 @inlined
