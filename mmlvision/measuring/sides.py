@@ -17,6 +17,8 @@ BRIDGE = 2.0  # of the longer piece: the longest gap in a side
 SHOWN = 0.7  # of that gap: the least that its pieces show
 PETTY = 1 / 40  # of the longer piece: a shorter one neither continues it nor meets it
 JOININGS = 16  # rounds, in each of which a side may double
+BAND = 64  # pixels: the height of the bands in which sides are filed,
+SHORT = 16.0  # and the length below which they share the first octave
 SIDE = np.dtype(
     [
         *((name, float, 2) for name in ("start", "end", "direction", "middle")),
@@ -33,9 +35,12 @@ Sides = np.ndarray
 
 
 class Starts(NamedTuple):
-    """Some sides in the order of x at one of their ends, to find those near a place."""
+    """Some sides, to find those that have one end near a place: by octave of length, then by band of y, then by x."""
 
-    rows: Indices
+    rows: Indices  # in the order of x alone
+    filed: Indices  # the side in each slot
+    bands: int
+    firsts: Indices  # the first slot of each octave's each band, and then the number of slots
     xs: Floats
     ys: Floats
     lengths: Floats
@@ -59,8 +64,14 @@ def single_sides(ends: Floats, contrasts: Floats, strokes: Flags) -> Sides:
 
 def sorted_by(sides: Sides, rows: Indices, end: str) -> Starts:
     rows = rows[sides[end][rows, 0].argsort()]
-    (xs, ys), (dxs, dys) = sides[end][rows].T.copy(), sides["direction"][rows].T.copy()
-    return Starts(rows, xs, ys, sides["length"][rows], dxs, dys)
+    places, lengths = sides[end][rows], sides["length"][rows]
+    bands, octaves = (places[:, 1].clip(0) / BAND).astype(int), np.frexp(lengths / SHORT)[1].clip(0)
+    count = int(bands.max(initial=0)) + 1
+    files = octaves * count + bands
+    sizes = np.bincount(files, minlength=count * (octaves.max(initial=0) + 1))
+    order = files.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")  # small integers sort in one pass
+    (xs, ys), (dxs, dys) = places[order].T.copy(), sides["direction"][rows[order]].T.copy()
+    return Starts(rows, rows[order], count, np.append(0, sizes.cumsum()), xs, ys, lengths[order], dxs, dys)
 
 
 @inlined
@@ -69,8 +80,7 @@ def cross(ax: float, ay: float, bx: float, by: float) -> float:
 
 
 @part
-def first_from(xs: Floats, x: float) -> int:
-    low, high = 0, len(xs)
+def first_from(xs: Floats, x: float, low: int, high: int) -> int:
     while low < high:
         low, high = ((low + high) // 2 + 1, high) if xs[(low + high) // 2] < x else (low, (low + high) // 2)
     return low
@@ -90,19 +100,31 @@ class Wanted(NamedTuple):
     ahead: float  # and how far along it, in lengths of its own side
 
 
+@inlined
+def is_wanted(others: Starts, slot: int, wanted: Wanted) -> bool:
+    x, y, length, reach, dx, dy, cosine, aside, ahead = wanted
+    u, v, size = others.xs[slot] - x, others.ys[slot] - y, others.lengths[slot]
+    fits = (abs(v) < reach) & (PETTY * length < size) & (size <= length) & (abs(u * dy - v * dx) < aside)
+    fits &= abs(u * dx + v * dy) < ahead * size + 2 * SLACK
+    return fits & (others.dxs[slot] * dx + others.dys[slot] * dy > cosine)
+
+
 @part
 def list_near(others: Starts, wanted: Wanted, near: Indices) -> int:
-    """Returns their number."""
-    (x, y, length, reach, dx, dy, cosine, aside, ahead), count = wanted, 0
-    first, stop = uint64(first_from(others.xs, x - reach)), uint64(first_from(others.xs, x + reach))
-    for slot in range(first, stop):  # apart from the next loop, this one vectorises
-        u, v, size = others.xs[slot] - x, others.ys[slot] - y, others.lengths[slot]
-        fits = (abs(v) < reach) & (PETTY * length < size) & (size <= length) & (abs(u * dy - v * dx) < aside)
-        fits &= abs(u * dx + v * dy) < ahead * size + 2 * SLACK
-        near[slot] = fits & (others.dxs[slot] * dx + others.dys[slot] * dy > cosine)
-    for slot in range(first, stop):
-        if near[slot]:
-            near[uint64(count)], count = others.rows[slot], count + 1
+    """Returns their number. Each octave is searched in a box of its own."""
+    (x, y, length, reach, dx, dy, _, aside, ahead), count, longest = wanted, 0, SHORT / 2
+    for octave in range(0, len(others.firsts) - 1, others.bands):
+        longest *= 2
+        if longest < PETTY * length or (octave and longest > 2 * length):
+            continue
+        along, across = min(ahead * longest + 2 * SLACK, 2 * reach), min(aside, 2 * reach)
+        wide, high = min(along * abs(dx) + across * abs(dy), reach), min(along * abs(dy) + across * abs(dx), reach)
+        for band in range(int(max(y - high, 0.0) / BAND), min(int(max(y + high, 0.0) / BAND) + 1, others.bands)):
+            stop = others.firsts[octave + band + 1]
+            slot = first_from(others.xs, x - wide, others.firsts[octave + band], stop)
+            while slot < stop and others.xs[uint64(slot)] < x + wide:
+                near[uint64(count)] = others.filed[uint64(slot)]
+                count, slot = count + is_wanted(others, uint64(slot), wanted), slot + 1
     return count
 
 

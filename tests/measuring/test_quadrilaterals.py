@@ -3,11 +3,13 @@
 import pickle
 
 import cv2
+import numba
 import numpy as np
 import pytest
 
 import mmlvision as mv
 from benchmarks.scenes import Canvas, apart
+from mmlvision.measuring.sides import PETTY, SLACK, Wanted, list_near, single_sides, sorted_by
 from tests.detection.drawing import disc, photograph, regular
 from tests.results.scenes import everything
 
@@ -103,3 +105,26 @@ def test_the_result_does_what_others_do():
     for blank in np.zeros((1, 1)), image[90:110, 60:230]:
         none = mv.detect_quadrilaterals(blank, n=1)
         assert len(none) == 0 and everything(none).keys() == everything(found).keys()
+
+
+def test_the_filed_sides_are_those_that_a_full_scan_finds():
+    rng = np.random.default_rng(0)
+    starts, steps = rng.uniform(-20, 700, (600, 2)), rng.normal(size=(600, 2)) * rng.lognormal(3, 1.3, (600, 1))
+    sides = single_sides(np.stack([starts, starts + steps], 1), np.ones(600), np.zeros(600, bool))
+    filed, near = sorted_by(sides, np.arange(len(sides)), "start"), np.empty(len(sides) + 1, np.int64)
+    lengths, total = sides["length"], 0
+    for side in sides[:300]:
+        length, (dx, dy), (u, v) = side["length"], side["direction"], (sides["start"] - side["end"]).T
+        for aside, ahead in (np.inf, 1.5), (3 + length / 20, np.inf):
+            wanted = Wanted(*side["end"], length, length + 6, dx, dy, 0.3, aside, ahead)
+            fits = (np.maximum(abs(u), abs(v)) < wanted.reach) & (PETTY * length < lengths) & (lengths <= length)
+            fits &= (abs(u * dy - v * dx) < aside) & (abs(u * dx + v * dy) < ahead * lengths + 2 * SLACK)
+            fits &= sides["direction"] @ [dx, dy] > wanted.cosine
+            assert sorted(near[: listed(filed, wanted, near)]) == np.flatnonzero(fits).tolist()
+            total += fits.sum()
+    assert total > 1000
+
+
+@numba.njit
+def listed(filed, wanted, near):
+    return list_near(filed, wanted, near)
