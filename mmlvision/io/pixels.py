@@ -11,7 +11,8 @@ MAX_PIXELS = 300_000_000  # per picture; the largest phone and camera sensors ha
 FULL_SCALES = (1, 255, 65535)  # the levels that stand for white, or for opaque
 BACKDROPS = (1.0, 0.0, 0.5)  # shares of white, in order of preference
 FAINT = 0.25  # share of white: a colour nearer than this to the backdrop is hard to see on it
-BAND = 1 << 20  # pixels blended at a time, which bounds the memory
+BAND = 1 << 16  # pixels blended at a time: they stay in the processor's cache
+RIM_SAMPLE = 1 << 20  # pixels of a rim that choose the backdrop, at most
 
 
 def check_size(height: int, width: int, name: str = "the picture") -> None:
@@ -35,15 +36,16 @@ def flatten_alpha(array: Pixels) -> Pixels:
     if has_transparency(array):
         opaque = full_scale(alpha)
         white = 255.0 if array.dtype == np.uint8 else max(opaque, full_scale(colours))
-        colours = blend(colours, alpha, opaque, white * choose_backdrop(colours, alpha, white))
-    packed = np.empty(colours.shape, colours.dtype)
-    for channel in range(colours.shape[2]):  # NumPy copies runs of three slowly
-        packed[..., channel] = colours[..., channel]
+        packed = blend(colours, alpha, opaque, white * choose_backdrop(colours, alpha, white))
+    else:
+        packed = np.empty(colours.shape, colours.dtype)
+        for channel in range(colours.shape[2]):  # NumPy copies runs of three slowly
+            packed[..., channel] = colours[..., channel]
     return packed[..., 0] if colours.shape[2] == 1 else packed
 
 
 def full_scale(levels: Pixels) -> float:
-    top = float(np.max(levels, initial=0, where=np.isfinite(levels)))
+    top = float(np.max(levels, initial=0, where=np.isfinite(levels) if levels.dtype.kind == "f" else True))
     return next((float(scale) for scale in FULL_SCALES if top <= scale), top)
 
 
@@ -55,7 +57,7 @@ def choose_backdrop(colours: Pixels, alpha: Pixels, white: float) -> float:
     rim[:, 1:] |= alpha[:, 1:] > alpha[:, :-1]
     rim[:, :-1] |= alpha[:, :-1] > alpha[:, 1:]
     places = np.flatnonzero(rim)
-    sample = np.unravel_index(places[:: len(places) // BAND + 1], rim.shape)
+    sample = np.unravel_index(places[:: len(places) // RIM_SAMPLE + 1], rim.shape)
     shades = colours[sample] / white
     return min(BACKDROPS, key=lambda backdrop: np.count_nonzero((np.abs(shades - backdrop) < FAINT).all(axis=1)))
 
@@ -65,9 +67,14 @@ def blend(colours: Pixels, alpha: Pixels, opaque: float, backdrop: float) -> Pix
     rows = BAND // alpha.shape[1] + 1
     for top in range(0, len(alpha), rows):
         band = slice(top, top + rows)
-        cover = np.clip(alpha[band, :, None].astype(np.result_type(alpha, np.float32)) / opaque, 0, 1)
-        mixed = np.where(cover > 0, colours[band], 0) * cover + backdrop * (1 - cover)
-        blended[band] = mixed if colours.dtype.kind == "f" else np.rint(mixed)
+        cover = np.clip(alpha[band].astype(np.result_type(alpha, np.float32)) / opaque, 0, 1)
+        shown, behind = cover > 0, backdrop * (1 - cover)
+        for channel in range(colours.shape[2]):  # NumPy works slowly on runs of three
+            levels = colours[band, :, channel]
+            if colours.dtype.kind == "f":
+                blended[band, :, channel] = np.where(shown, levels, 0) * cover + behind
+            else:
+                blended[band, :, channel] = np.rint(levels * cover + behind)
     return blended
 
 
