@@ -45,6 +45,14 @@ class Several(ABC):
         return "".join(shapes._repr_html_() for shapes in self.parts)
 
 
+def gathered(result: Any) -> Any:
+    """In a list, single shapes of one result that follow each other become one slice of it."""
+    if not isinstance(result, list | tuple):
+        return result
+    runs = itertools.groupby(result, lambda each: each._shapes if isinstance(each, Shape) else None)
+    return [list(run) if shapes is None else shapes[[each._row for each in run]] for shapes, run in runs]
+
+
 def parts_of(result: Any, name: str) -> tuple[Shapes, ...]:
     """The results of one kind each in any result, one shape, or a list of these."""
     if isinstance(result, Several):

@@ -76,6 +76,12 @@ def test_any_picture_becomes_a_new_rgb_array(image):
     assert not np.shares_memory(canvas, image)
 
 
+def test_a_list_of_single_shapes_draws_as_their_results_do():
+    results = [make() for make in SHAPES.values()]
+    singles = [shape for shapes in results for shape in shapes]
+    assert np.array_equal(mv.draw(BLACK, [*singles, results[0]]), mv.draw(BLACK, [*results, results[0]]))
+
+
 def test_flags_blank_pictures_and_paths(tmp_path):
     assert mv.draw(np.eye(2, dtype=bool), [])[0, :, 0].tolist() == [255, 0]
     assert not mv.draw(np.full((1, 1), np.nan), []).any()
