@@ -532,7 +532,7 @@ class Shape:
 def singular_names(kind: type[Shapes]) -> dict[str, str]:
     """Singular and plural names of a kind's public arrays that have one entry per shape."""
     measured = [name for name in dir(kind) if isinstance(getattr(kind, name, None), property | cached_property)]
-    plurals = {*measured, "parameters", "bits", "contrasts", "widths", "ids"} - {"labels", "dimensions"}
+    plurals = {*measured, "parameters", "bits", "contrasts", "widths", "blurs", "ids"} - {"labels", "dimensions"}
     irregular = {"apexes": "apex"} | {name: name for name in ALWAYS_PLURAL}
     names = (name for name in sorted(plurals) if name[0] != "_")
     return {irregular.get(name, name.removesuffix("s").replace("radii", "radius")): name for name in names}

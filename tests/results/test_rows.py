@@ -81,6 +81,7 @@ def test_one_row_has_its_quantities_in_the_singular():
         1,
     )
     assert np.array_equal(circle.points, circles.points[1])
+    assert {"blur", "contrast", "width"} <= set(dir(circle))
     assert repr(circle) == "Circle(x=50, y=60, radius=30, bits=1.0)"
     assert [radius for _, _, radius in circles] == circles.radii.tolist() == [5, 30]
     with pytest.raises(AttributeError, match=r"it has .*radius_error"):
