@@ -40,6 +40,14 @@ def detectors(rng) -> Figure:
     return left.figure
 
 
+def photographs(rng) -> Figure:
+    rocket, cup = SAMPLES / "rocket.jpg", SAMPLES / "coffee.png"
+    left, right = panels("detect_lines", "detect_ellipses", height=2.8)
+    left.imshow(mv.draw(rocket, mv.detect_lines(rocket), thickness=1))
+    right.imshow(mv.draw(cup, mv.detect_ellipses(cup), thickness=2))
+    return left.figure
+
+
 def guesses(rng) -> Figure:
     plate, faint, bar = Canvas(190, 200, 200), Canvas(150, 200, 200), Canvas(190, 200, 200)
     plate.paint(lambda x, y: np.hypot(np.maximum(x - 90, 0), np.maximum(y - 90, 0)) - 60, np.eye(2) * 200, 60)
@@ -158,6 +166,20 @@ def points(rng) -> Figure:
     return figure
 
 
+def depth(rng) -> Figure:
+    camera = {"fx": 300, "fy": 300, "cx": 160, "cy": 120}
+    rays = mv.points_from_depth(np.ones((240, 320)), **camera) @ cv2.Rodrigues(np.array([0.45, -0.7, -0.16]))[0]
+    walls = (np.where(rays > 0, [2.4, 1.3, 2.8], -9) / rays).min(1)
+    box = np.array([[[1.0, 0.8, 1.4]], [[1.6, 1.3, 2.0]]]) / rays
+    enter, leave = box.min(0).max(1), box.max(0).min(1)
+    picture = rng.normal(np.where(enter < leave, enter, walls), 0.003).reshape(240, 320)
+    labels = mv.fit_planes(mv.points_from_depth(picture, **camera)).labels.reshape(picture.shape)
+    left, right = panels("depth", "the labels of fit_planes")
+    left.imshow(picture, cmap="gray")
+    right.imshow(np.ma.masked_less(labels, 0), cmap="tab10", vmin=0, vmax=9, interpolation="nearest")
+    return left.figure
+
+
 def estimators(rng) -> Figure:
     axes = panels("Clustering", "LocalPCA", "TopologicalMap", "MixtureOfExperts", height=2.2)
     moons = make_moons(900, noise=0.05, random_state=0)[0]
@@ -180,6 +202,6 @@ def estimators(rng) -> Figure:
 
 def save_all() -> None:
     FOLDER.mkdir(exist_ok=True)
-    for make in detectors, guesses, region, tracks, pages, rules, grids, sizes, points, estimators:
+    for make in detectors, photographs, guesses, region, tracks, pages, rules, grids, sizes, points, depth, estimators:
         make(np.random.default_rng(0)).savefig(path := FOLDER / f"{make.__name__}.png")
         Image.open(path).convert("RGB").quantize(dither=Image.Dither.NONE).save(path, optimize=True)
