@@ -51,11 +51,15 @@ def pictures() -> None:
         for detect in mv.detect_lines, mv.detect_circles, mv.detect_ellipses:
             detect(picture, n=1000, mask=mask).to_dict()
         mv.edge_points(picture)
+    dashes = np.full((60, 200), 200, np.uint8)
+    dashes[29:31, np.arange(200) % 14 < 8] = 20
+    mv.detect_lines(dashes, max_gap=10)
     mv.draw(colour, found.outermost())
     found.label_mask()
     for shapes in found.parts:
         shapes.predict(shapes.centers)
-    for picture in colour, colour[..., 0].copy(), colour[..., 0] * np.uint16(16), colour[..., 0] / 255:
+    grey = colour[..., 0].copy()
+    for picture in colour, grey, colour[:, :-1], grey[:, :-1], grey * np.uint16(16), grey / 255:  # crops compile apart
         mv.measure_circles(picture, [[80, 80, 41], [260, 440, 10]]).to_dict()
     mv.measure_ellipses(colour, found.ellipses).to_dict()
     mv.measure_lines(colour, found.lines).skew()
