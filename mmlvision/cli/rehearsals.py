@@ -32,13 +32,16 @@ def first_picture() -> None:
     """What a newcomer calls first, which the build compiles."""
     for detect in mv.detect, mv.detect_circles:
         detect(scene(), threads=1).to_dict()
+    mv.detect(scene(), threads=2)  # the threads wait in a kernel of their own
 
 
 def first_scan() -> None:
     random = np.random.default_rng(0)
     corner = random.uniform(-1, 1, (20_000, 3))
     corner[::2, 2], corner[1::2, 0] = 0, 0
-    mv.fit_planes(corner + random.normal(0, 0.003, corner.shape)).to_dict()
+    clutter = random.uniform(-1, 1, (1000, 3))  # the points beside a plane are searched for seams
+    for cloud in corner, np.vstack([corner[:4000], clutter]):
+        mv.fit_planes(cloud + random.normal(0, 0.003, cloud.shape)).to_dict()
 
 
 def pictures() -> None:
