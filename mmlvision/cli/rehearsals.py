@@ -32,13 +32,16 @@ def first_picture() -> None:
     """What a newcomer calls first, which the build compiles."""
     for detect in mv.detect, mv.detect_circles:
         detect(scene(), threads=1).to_dict()
+    mv.detect(scene(), threads=2)  # the threads wait in a kernel of their own
 
 
 def first_scan() -> None:
     random = np.random.default_rng(0)
     corner = random.uniform(-1, 1, (20_000, 3))
     corner[::2, 2], corner[1::2, 0] = 0, 0
-    mv.fit_planes(corner + random.normal(0, 0.003, corner.shape)).to_dict()
+    clutter = random.uniform(-1, 1, (1000, 3))  # the points beside a plane are searched for seams
+    for cloud in corner, np.vstack([corner[:4000], clutter]):
+        mv.fit_planes(cloud + random.normal(0, 0.003, cloud.shape)).to_dict()
 
 
 def pictures() -> None:
@@ -51,11 +54,15 @@ def pictures() -> None:
         for detect in mv.detect_lines, mv.detect_circles, mv.detect_ellipses:
             detect(picture, n=1000, mask=mask).to_dict()
         mv.edge_points(picture)
+    dashes = np.full((60, 200), 200, np.uint8)
+    dashes[29:31, np.arange(200) % 14 < 8] = 20
+    mv.detect_lines(dashes, max_gap=10)
     mv.draw(colour, found.outermost())
     found.label_mask()
     for shapes in found.parts:
         shapes.predict(shapes.centers)
-    for picture in colour, colour[..., 0].copy(), colour[..., 0] * np.uint16(16), colour[..., 0] / 255:
+    grey = colour[..., 0].copy()
+    for picture in colour, grey, colour[:, :-1], grey[:, :-1], grey * np.uint16(16), grey / 255:  # crops compile apart
         mv.measure_circles(picture, [[80, 80, 41], [260, 440, 10]]).to_dict()
     mv.measure_ellipses(colour, found.ellipses).to_dict()
     mv.measure_lines(colour, found.lines).skew()
