@@ -15,6 +15,7 @@ from mmlvision.edges.find import Edges, find_parents
 from mmlvision.edges.subpixel import POINT
 
 WIDEST = 13  # pixels: a wider blot is a thing of its own
+LONGEST = 100  # pixels that a dash is followed which is no blot of a row
 NARROW = 5  # pixels: a blot's depth is read within so many, since a dot is paler than the dash beside it
 SOLID = 0.85  # share of the rectangle with its moments that a blot fills; letters fill less
 BLURRED = 3.0  # pixels that blur adds to a gap; a dash that is longer than wide by less has no direction of its own
@@ -46,6 +47,8 @@ def with_dashes(edges: Edges, max_gap: float) -> Edges:
     if len(blots.widths) < 3:
         return edges
     dashes = lined_up(blots, gap + BLURRED)
+    if not len(dashes.widths):
+        return edges
     dashes = Blots._make(map(np.concatenate, zip(dashes, attached(dashes, ink, gap), strict=True)))
     kept, (new, stops) = ~is_covered(edges, dashes, gap), points_along(edges.layers[0], dashes)
     opens = np.r_[True, ~kept[:-1]]
@@ -82,15 +85,17 @@ def ink_of(edges: Edges) -> tuple[Mixed, float]:
     samples = cv2.resize(smooth, [side // (WIDEST // 2) + 1 for side in smooth.shape[::-1]])
     ink = smooth - cv2.resize(cv2.medianBlur(samples, 5), smooth.shape[::-1])
     least = HIGH * np.median(edges.regions["hiding"][layer["first_tile"] :][: layer["rows"] * layer["columns"]])
-    own, deepest = (cv2.dilate(abs(ink), np.ones((side, side))) for side in (NARROW, WIDEST))
-    inked = abs(ink) > np.maximum(np.maximum(own, deepest / 2) / 2, least)
-    return ink * inked, float(least)
+    depths = abs(ink)
+    own, deepest = (np.asarray(cv2.dilate(depths, np.ones((side, side))), np.float32) for side in (NARROW, WIDEST))
+    ink *= (depths > own / 2) & (depths > deepest / 4) & (depths > float(least))
+    return ink, float(least)
 
 
 def find_blots(ink: Mixed, least: float) -> Blots:
     """The solid pieces of ink."""
-    count, labels = cv2.connectedComponents((ink != 0).view(np.uint8), connectivity=4)
-    y, x = ink.nonzero()
+    inked = ink != 0
+    count, labels = cv2.connectedComponents(inked.view(np.uint8), connectivity=4)
+    y, x = np.divmod(np.flatnonzero(inked), ink.shape[1])
     owners, places, depths = labels[y, x], x + 1j * y, ink[y, x]
     masses = np.maximum(np.bincount(owners, abs(depths), count), least)
 
@@ -139,7 +144,7 @@ def attached(dashes: Blots, ink: Mixed, gap: float) -> Blots:
 
     own = Blots._make(np.repeat(field, 2) for field in dashes)
     own, ends = own._replace(ways=own.ways * np.tile([-1, 1], len(dashes.ways))), dashes.ends(0.0).ravel()
-    steps = np.arange(2, min(gap, 2 * WIDEST) + 2 * WIDEST)
+    steps = np.arange(2, min(gap, 2 * WIDEST) + min(dashes.lengths.max() + WIDEST, LONGEST))
 
     def inked(places: Mixed) -> Flags:
         x, y = np.rint(columns(places)).clip(0, np.array(ink.shape[::-1]) - 1).astype(int).T
@@ -147,7 +152,7 @@ def attached(dashes: Blots, ink: Mixed, gap: float) -> Blots:
 
     along = inked(ends[:, None] + np.outer(own.ways, steps))
     first, index = along.argmax(0), np.arange(len(steps))[:, None]
-    lengths = np.minimum((along | (index < first)).cumprod(0).sum(0) - first, dashes.lengths.max(initial=0))
+    lengths = np.minimum((along | (index < first)).cumprod(0).sum(0) - first, dashes.lengths.max())
     starts = ends + own.ways * (steps[first] - 0.5)
     beside = (starts + own.ways)[:, None] + np.outer(1j * own.ways * (abs(own.widths) + BLURRED) / 2, [-1, 1])
     turns = columns(BLURRED * own.ways**2)  # a dash of a crossing rule is far from any

@@ -1,5 +1,6 @@
 """What users may say about their shapes, and what they get for saying nonsense."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -80,6 +81,17 @@ def test_a_wide_dashed_rule_is_one_line(length, width, turn, paper):
 
 def ruled(ink, size=(300, 300)):
     return exposed(np.random.default_rng(0), 230 - 190 * render(ink, *size, 0.7), 2)
+
+
+def test_long_dashes_beside_a_dotted_rule_keep_their_ends():
+    """The dots are nearer to the outer dashes than the rest of their own rule is."""
+    image = np.full((100, 260), 230, np.uint8)
+    for left in range(20, 240, 7):
+        image[20:22, left : left + 2] = 35
+    for left in range(20, 200, 48):
+        image[60:62, left : left + 40] = 35
+    lines = mv.detect_lines(cv2.GaussianBlur(image, (0, 0), 0.6), max_gap=10)
+    assert sorted(lines.lengths) == pytest.approx([184, 219], abs=2)
 
 
 def test_a_huge_max_gap_is_the_whole_picture():

@@ -15,7 +15,7 @@ from mmlvision.detection.proposers.grid import Grid
 from mmlvision.detection.proposers.ovals import SAMPLES, grow_seed, is_plain, nested, twin, with_partner
 from mmlvision.detection.proposers.rays import FANS, from_within
 from mmlvision.detection.proposers.reaping import CLAIMING, Harvest, is_claimed, reap
-from mmlvision.detection.proposers.seeds import ARC
+from mmlvision.detection.proposers.seeds import ARC, LOOP
 from mmlvision.edges.find import Edges
 from mmlvision.edges.lineage import FARTHEST
 from mmlvision.edges.tolerances import LEAST_COVERAGE, WHOLE
@@ -72,7 +72,7 @@ def grow_both(scene: Scene, seeds: Records, index: int, demands: Demands, harves
         ellipse = with_partner(scene, points, seeds, index, harvest.claimed, ellipse)
     for attempt in range(2):
         most = max(circle.coverage, ellipse.coverage)
-        if seed.kind == ARC and most < CLAIMING:
+        if seed.kind != LOOP and most < CLAIMING:
             start = nested(points, seed, models.best) if attempt else twin(points, seed, models.latest)
             grown = grow(scene, start, start.a == start.b)[0]
             if grown.coverage > most:
@@ -93,7 +93,7 @@ def other_gap(scene: Scene, seed: np.record, grown: Grown) -> float:
     """A stroke with no more edge than one side would have may be a step, and a step with many points of a stroke may be
     that. Returns the gap to try next, or the same."""
     if scene.gap:
-        return 0.0 if CLAIMING * (seed.kind == ARC) <= grown.coverage < 1 else scene.gap
+        return 0.0 if CLAIMING * (seed.kind != LOOP) <= grown.coverage < 1 else scene.gap
     inked = grown.coverage > CLAIMING and 4 * abs(grown.gaps) > THIN * grown.length
     return math.copysign(THIN * scene.layer.smoothing, grown.gaps) if inked else 0.0
 
@@ -119,7 +119,7 @@ def reap_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, demands
                 if grown.coverage > max(demands.least_coverage, rank * better.coverage):
                     count = reap(scene, harvest, count, grown)
             good = better.coverage > CLAIMING
-            if demands.pairing and seed.kind == ARC and not scene.gap and GLIMPSED < better.coverage <= CLAIMING:
+            if demands.pairing and seed.kind != LOOP and not (scene.gap or good) and better.coverage > GLIMPSED:
                 start = from_within(scene, edges.smooth, edges.points[(seed.first + seed.stop) // 2], better.oval)
                 solid = grow(scene, start, flag(False))[0]
                 if solid.coverage > demands.least_coverage:

@@ -10,7 +10,7 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import shift_of
 from mmlvision.detection.proposers.demands import Demands
 from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, deviation, fitted, grow
-from mmlvision.detection.proposers.seeds import ARC
+from mmlvision.detection.proposers.seeds import ARC, LOOP
 from mmlvision.edges.tolerances import BAND, SLIGHT, WHOLE
 from mmlvision.lanes import WIDTH, filled, first_lanes, load, total, where
 from mmlvision.sets.algebraic import Oval
@@ -26,7 +26,7 @@ PARTNER_REACH = 5.0  # times an arc's points: the pixels within which its partne
 @part
 def sample(scene: Scene, points: Records, seed: np.record, count: int) -> int:
     """Appends some points of a seed to the places, and returns their new number."""
-    for index in range(seed.first, seed.stop, (seed.stop - seed.first) // (SAMPLES * (1 + (seed.kind != ARC))) + 1):
+    for index in range(seed.first, seed.stop, (seed.stop - seed.first) // (SAMPLES * (1 + (seed.kind == LOOP))) + 1):
         point, slot, count = points[uint32(index)], uint32(count), count + 1
         shift = shift_of(point.gap, scene.gap)
         scene.places[0, slot], scene.places[1, slot] = point.x + shift * point.nx, point.y + shift * point.ny
@@ -92,7 +92,7 @@ def grow_seed(scene: Scene, points: Records, seed: np.record, demands: Demands) 
     as_circle, as_ellipse, count = flag(True), flag(False), sample(scene, points, seed, int64(0))
     start = fitted(scene, count, as_circle)
     nothing = Grown(start, 0.0, 0.0, 0, 0.0, 0.0)
-    if seed.kind != ARC:
+    if seed.kind == LOOP:
         oval = fitted(scene, count, as_ellipse)
         rms = stray(scene, oval, count) if oval.b > 0 else np.inf
         if not rms < SLIGHT + LOOP_STRAY * oval.b:
@@ -100,7 +100,7 @@ def grow_seed(scene: Scene, points: Records, seed: np.record, demands: Demands) 
         circle = grow(scene, start, as_circle)[0] if oval.a - oval.b < PLAINLY_FLAT * (rms + SLIGHT) else nothing
         return circle, grow(scene, oval, as_ellipse)[0] if oval.a - oval.b > SLIGHT else nothing
     circle, count = grow(scene, start, as_circle)
-    if is_plain(circle) or not (demands.pairing or circle.coverage > demands.least_coverage / 2):
+    if is_plain(circle) or not ((demands.pairing and seed.kind == ARC) or circle.coverage > demands.least_coverage / 2):
         return circle, nothing
     return circle, grow(scene, fitted(scene, count, as_ellipse), as_ellipse)[0]
 

@@ -21,7 +21,7 @@ from mmlvision.options import Options
 from mmlvision.ranking import ranking
 from mmlvision.sets.pairs import Pairs
 
-FACET = 0.45  # radians of an outline: a shorter run is a step or a facet of it, not the side of a polygon
+LEAST_SIDE = 0.45  # radians of an outline: a shorter run is a step or a facet of it, not the side of a polygon
 JOB_SEEDS = 200  # whose growth is worth sharing, though an outline on the border of two bands is proposed twice
 JOB_RUNS = 200  # whose joining is worth sharing
 
@@ -158,7 +158,7 @@ def least_sides(edges: Edges, ovals: list[Proposals]) -> Floats:
     for index in range(len(ovals)):
         shapes, (starts, members) = ovals[index]
         for oval in range(len(shapes)):
-            side = FACET * shapes[oval].b * edges.layers[shapes[oval].layer].scale
+            side = LEAST_SIDE * shapes[oval].b * edges.layers[shapes[oval].layer].scale
             for pair in range(uint64(starts[oval]), uint64(starts[oval + 1])):
                 sides[uint32(members[pair])] = min(sides[uint32(members[pair])], side)
     return sides

@@ -17,13 +17,13 @@ from mmlvision.edges.tracing import SHORTEST
 COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
 FAR = float(1 << 24)  # more than any length or row, so that one number sorts by two keys
 TURNED = 0.7  # a chain whose ends' normals have a lesser cosine seeds without arcs: neighbours flatten a bead's sides
-OPEN = 0.3  # of its length: with a longer chord, a quarter of its circle or more is missing, and it seeds as an arc
+OPEN = 0.3  # of its length: with a longer chord, a quarter of its circle or more is missing, and it is no loop
 LEAST_TURN = 0.55  # radians of an arc that proposes; one that turns less may be a line
 LONG_ARC = 24.0  # pixels: a longer arc fixes its circle with less of a turn
 
-# A seed is a loop or an arc, from `first` up to `stop`. An arc bulges toward (nx, ny) from its chord through (x, y),
-# which lies in `row` of the picture.
-ARC, LOOP = range(2)
+# A seed is an arc, a curled chain that has none, or a loop, from `first` up to `stop`. It bulges toward (nx, ny) from
+# its chord through (x, y), which lies in `row` of the picture.
+ARC, FACET, LOOP = range(3)
 SEED = np.dtype(
     [
         *((name, np.int32) for name in ("first", "stop", "kind", "layer")),
@@ -70,11 +70,13 @@ def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, 
         curled = (2 * chord < size) | (head.nx * tail.nx + head.ny * tail.ny < TURNED)
         curled &= (arc == before) & (SHORTEST <= size < demands.longest_facet) & (middle.strength > BOLD)
         if curled and chord > OPEN * size:
-            seeds[count].kind = ARC
+            seeds[count].kind = FACET
         count += curled | ((2 * size >= demands.least_arc) & (chord < LINK))
     ranks, places = np.empty(count, np.float64), np.empty(count, np.float64)
     for index in range(count):
         seed = seeds[index]
         places[index] = int(seed.row) + int(seed.column / COLUMN) * FAR
-        ranks[index] = FAR * seed.layer + 3 * (seed.first - seed.stop) - seed.kind - min(points[seed.first].strength, 1)
+        ranks[index] = (
+            FAR * seed.layer + 3 * (seed.first - seed.stop) - (seed.kind == LOOP) - min(points[seed.first].strength, 1)
+        )
     return seeds[:count], ranks, places
