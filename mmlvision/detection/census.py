@@ -8,9 +8,9 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.proposals import LINE, SPECK, Proposals
 from mmlvision.edges.find import Edges
+from mmlvision.edges.tracing import SHORTEST
 
 SIZES = 64  # classes of radius, three to the octave
 COUNTED = 0.756  # coverage from which an outline is counted, if it gains a nat a tie
@@ -49,9 +49,9 @@ def note_views(edges: Edges, members: Indices, size: float, census: Census) -> N
 
 
 @part
-def take_census(edges: Edges, proposals: Proposals, evidence: Evidence, census: Census) -> None:
+def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Census) -> None:
     """Fills in a census of zeros."""
-    (shapes, (starts, members)), weights = proposals, evidence.weights
+    shapes, (starts, members) = proposals
     for index in range(len(shapes)):
         shape, mass = shapes[index], 0.0
         census.straight[shape.layer] += shape.mass * ((shape.kind == LINE) & (shape.gain > 2 * shape.mass))
@@ -68,14 +68,20 @@ def take_census(edges: Edges, proposals: Proposals, evidence: Evidence, census: 
             note_views(
                 edges, members[starts[index] : starts[index + 1]], shape.a * edges.layers[shape.layer].scale, census
             )
-    quarter = len(weights) + 3 >> 2
-    for first in range(quarter):  # four places at once, since each sum must wait for the last in its region
-        for point in range(uint64(first), uint64(len(weights)), uint64(quarter)):
-            census.regions[evidence.tiles[point]] += weights[point] * (not census.taken[point])
-    for index in range(len(edges.layers)):
-        layer = edges.layers[index]
-        for tile in range(layer.first_tile, layer.first_tile + layer.rows * layer.columns):
-            census.others[index] += census.regions[tile]
+    count_others(edges, weights, census)
+
+
+@inlined
+def count_others(edges: Edges, weights: Floats, census: Census) -> None:
+    """From a few points of each chain."""
+    for chain in range(len(edges.starts) - 1):
+        first, size = edges.starts[chain], edges.starts[chain + 1] - edges.starts[chain]
+        samples = size // SHORTEST + 1
+        for sample in range(samples):
+            index = uint64(first + (sample + 0.5) * (size / samples))
+            point, ties = edges.points[index], weights[index] * (size / samples) * (not census.taken[index])
+            census.regions[point.tile] += ties
+            census.others[point.layer] += ties
 
 
 @part

@@ -48,8 +48,7 @@ FINER = np.dtype([("strength", np.float32), ("chain", np.int32)])
 class Evidence(NamedTuple):
     gains: Floats  # for each pair
     weights: Floats  # for each edge point: the ties that it stands for,
-    lengths: Floats  # how much of the picture's edges that is,
-    tiles: Indices  # and its region, where a pass over all of them need not read the points
+    lengths: Floats  # and how much of the picture's edges that is
 
 
 class Members(NamedTuple):
@@ -70,7 +69,7 @@ def weigh_points(edges: Edges, evidence: Evidence, job: Job) -> None:
         for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
             point = edges.points[index]
             evidence.weights[index] = weight = point.length * per_pixel * (1 - point.inked / 2)
-            evidence.lengths[index], evidence.tiles[index] = weight * tie, point.tile
+            evidence.lengths[index] = weight * tie
 
 
 @step
@@ -226,7 +225,7 @@ def weigh_shapes(
 def weigh_evidence(board: Indices, edges: Edges, proposals: Proposals, hexagons: bool) -> Evidence:
     """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
     size, pairs = len(edges.points), len(proposals.pairs.points)
-    evidence = Evidence(np.empty(pairs), np.empty(size), np.empty(size), np.empty(size, np.uint16))
+    evidence = Evidence(np.empty(pairs), np.empty(size), np.empty(size))
     weigh_points(board, jobs_for(size, JOB_POINTS), (edges, evidence))
     finer, count = look_finer(edges, proposals.shapes), jobs_for(pairs, JOB_POINTS)
     weigh_batch(board, count, (edges, proposals, evidence, finer, hexagons))

@@ -14,7 +14,7 @@ MOST_GRAIN = 0.005  # the same: stronger grain is texture, whose edges are real.
 WHITE_GRAIN = 1.45  # so many times the white noise, which resampling smooths a little, or as
 BLOCK_GRAIN = 2.0  # so many levels, which JPEG's blocks reach
 LARGE = 1_000_000  # pixels. For speed, a larger layer leaves to the next the edges that stand out from neither
-LARGE_GRAIN = 4.0  # so many times its grain, nor
+LARGE_GRAIN = 6.0  # so many times its grain, nor
 LARGE_NOISE = 0.022  # this share of the contrast per pixel, in the finest layer times the search's strictness
 
 
