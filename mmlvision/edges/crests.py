@@ -52,11 +52,15 @@ def misalignment(memory: Singles) -> int:
 
 
 @part
-def fill_lows(layer: np.record, regions: Records, tiles: int, rows: Rows) -> None:
-    """Along a row of regions: the least squared difference across a crest, and the differences that the light makes."""
-    lows, tilts = rows.room[LOWS * rows.length :], rows.room[TILTS * rows.length :]
+def fill_lows(layer: np.record, regions: Records, tiles: int, rows: Rows) -> bool:
+    """Along a row of regions: the least squared difference across a crest, and the differences that the light makes.
+
+    Returns whether it makes any.
+    """
+    lows, tilts, tilted = rows.room[LOWS * rows.length :], rows.room[TILTS * rows.length :], False
     for column in range(layer.columns):
         region = regions[layer.first_tile + tiles * layer.columns + column]
+        tilted |= region.tilt_x != 0 or region.tilt_y != 0
         for x in range(column * layer.width // layer.columns, (column + 1) * layer.width // layer.columns, WIDTH):
             store(lows, x, (2 * LOW * region.hiding) ** 2)
             store(tilts, x, 2 * region.tilt_x)
@@ -64,10 +68,11 @@ def fill_lows(layer: np.record, regions: Records, tiles: int, rows: Rows) -> Non
     store(lows, max(layer.width - MARGIN, 0), np.inf)
     store(lows, layer.width, np.inf)
     lows[0] = lows[MARGIN - 1] = np.inf
+    return tilted
 
 
 @inlined
-def mark_row(sheet: Sheet, layer: np.record, y: int, rows: Rows, marking: bool) -> int:
+def mark_row(sheet: Sheet, layer: np.record, y: int, rows: Rows, tilted: bool, marking: bool) -> int:
     """Notes the gradients of the row after `y`. Then it can mark the crests of row `y`, and returns their number."""
     (room, length), smooth, pitch, first, count = rows, sheet.smooth, layer.pitch, layer.first + y * layer.pitch, 0
     above, here, below = (y + 2) % 3 * length + WIDTH, (y + 3) % 3 * length + WIDTH, (y + 1) % 3 * length + WIDTH
@@ -75,7 +80,8 @@ def mark_row(sheet: Sheet, layer: np.record, y: int, rows: Rows, marking: bool) 
     for x in range(0, pitch, WIDTH):
         at = first + pitch + x
         gx, gy = load(smooth, at + 1) - load(smooth, at - 1), load(smooth, at + pitch) - load(smooth, at - pitch)
-        gx, gy = gx - load(room, TILTS * length + x), gy - load(room, (TILTS + 1) * length + x)
+        if tilted:
+            gx, gy = gx - load(room, TILTS * length + x), gy - load(room, (TILTS + 1) * length + x)
         lower, octant = gx * gx + gy * gy, where(abs(gy) > abs(gx), FREE + STEEP, FREE)
         octant = where(gx < 0, octant + LEFTWARD, octant)
         store(room, below + x, lower)
@@ -96,7 +102,7 @@ def mark_row(sheet: Sheet, layer: np.record, y: int, rows: Rows, marking: bool) 
 def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, span: range, rows: Rows) -> None:
     """Some of a layer's rows. It smooths a few more, to the same values as the thread whose own they are."""
     taps, line = rows.room[-WIDTH:], rows.room[LINE * rows.length :]
-    start, tiles = max(span.start - MARGIN, 0), -1
+    start, tiles, tilted = max(span.start - MARGIN, 0), -1, False
     for y in range(start, min(span.stop + MARGIN, layer.height)):
         smooth_row(pixels, layer, y, taps, line, sheet.smooth[layer.first + y * layer.pitch :])
         if span.start <= y < span.stop and not MARGIN <= y < layer.height - MARGIN:
@@ -106,8 +112,8 @@ def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, 
         if row >= start:
             if tiles < 0 or row * layer.rows >= (tiles + 1) * layer.height:
                 tiles = row * layer.rows // layer.height
-                fill_lows(layer, regions, tiles, rows)
-            crests = mark_row(sheet, layer, row, rows, row >= start + MARGIN)
+                tilted = fill_lows(layer, regions, tiles, rows)
+            crests = mark_row(sheet, layer, row, rows, tilted, row >= start + MARGIN)
             if crests:
                 sheet.crests[(layer.first + row * layer.pitch) // BLOCK] += crests
 

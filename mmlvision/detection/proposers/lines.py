@@ -9,12 +9,12 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, compacted, place
 from mmlvision.detection.proposers.grid import Grid, cell, nodes_at, stretch
-from mmlvision.detection.proposers.runs import RUN
+from mmlvision.detection.proposers.runs import RUN, is_scrap
 from mmlvision.detection.proposers.seeds import LEAST_TURN
 from mmlvision.detection.proposers.segments import Segment, goes_on, joined, of_run
 from mmlvision.edges.find import Edges, is_faint
 from mmlvision.edges.subpixel import POINT
-from mmlvision.edges.tolerances import BAND, BOLD, MAX_SINE
+from mmlvision.edges.tolerances import BAND, MAX_SINE
 from mmlvision.lanes import WIDTH, bits, first_lanes, lowest_bit
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
@@ -22,7 +22,6 @@ from mmlvision.sets.pairs import Pairs
 MAX_GAP = 5.0  # pixels without an edge that a line crosses: a junction spoils about this many
 SPILL = 4  # points past each end of a run that its line may take: cuts near a corner fall a little off
 MIN_SEED = 6  # pixels of a run whose direction is sure enough to begin a line,
-MIN_WEAK = 12  # if its edge is BOLD or in a coarse layer, and else
 MIN_WALKER = 24.0  # and of a line, for following its slope across a gap
 
 
@@ -149,11 +148,9 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
     (runs, grid, _, free, taken), (shapes, (starts, members)), points, count = pool, lines, edges.points, 0
     for turn in range(len(order)):
         seed, shape, size = runs[order[turn]], shapes[count], starts[count]
-        middle = points[uint64(seed.first + seed.stop >> 1)]
-        weak = (middle.strength < BOLD) & (not middle.layer)
-        if not free[order[turn]] or (seed.pixels < (MIN_WEAK if weak else MIN_SEED) and not max_gap):
+        if not free[order[turn]] or ((seed.pixels < MIN_SEED or is_scrap(points, seed)) and not max_gap):
             continue
-        free[order[turn]], taken[0], shape.kind, shape.layer = False, order[turn], LINE, middle.layer
+        free[order[turn]], taken[0], shape.kind, shape.layer = False, order[turn], LINE, points[seed.first].layer
         bridged = max_gap * (seed.gap != 0 or not shape.layer)  # a coarse view of dashes has a broken outline too
         line, parts = extend(edges, Pool(runs, grid, edges.layers[shape.layer], free, taken), seed, bridged)
         count, inked = count + 1, 0.0

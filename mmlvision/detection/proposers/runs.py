@@ -9,7 +9,7 @@ from mmlvision.arrays import Indices, Records
 from mmlvision.casts import float64, int64, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.edges.find import Edges
-from mmlvision.edges.tolerances import LEAST_STRAY
+from mmlvision.edges.tolerances import BOLD, LEAST_STRAY
 from mmlvision.sets.algebraic import Moments, no_moments, scatter, taubin_circle, with_point
 from mmlvision.sets.line import Scatter, across_error, main_direction
 
@@ -20,6 +20,7 @@ DIGITS = 1 << np.finfo(float).nmant
 HOOK = 0.5  # the sine by which the normal at the end of a straight run has turned into a corner
 NORMAL_LEVER = 5.0  # pixels of a run that tell its direction as well as its middle normal: corners bend the ends
 MIN_RUN = 2  # points
+MIN_WEAK = 12  # pixels: a shorter run of the finest layer is mostly texture, unless its edge is BOLD
 MIN_ARC = 5  # points: a circle fits any fewer
 
 # A run holds the points from `first` up to `stop`, which stand for so many `pixels`.
@@ -55,6 +56,12 @@ class Piece(NamedTuple):
 def stride_of(length: Any) -> Any:
     """The number of its chain's pixels that a point of some length stands for: one is at most a diagonal."""
     return 1 + (length + 0.5 >= 2)
+
+
+@inlined
+def is_scrap(points: Records, run: np.record) -> bool:
+    middle = points[uint64(run.first + run.stop >> 1)]
+    return (run.pixels < MIN_WEAK) & (middle.strength < BOLD) & (not middle.layer)
 
 
 @part
