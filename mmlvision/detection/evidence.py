@@ -26,7 +26,7 @@ FLOOR = 0.265  # pixels: the least by which a shape's own points stray
 PURITY = 1.2  # nats, once, for each e-fold by which an outline's variance is below that floor: specks are rougher
 CLARITY = 0.532  # nats per e-fold of strength: strong edges are less often clutter
 PLAIN_SLOPE = 0.012  # share of the contrast per pixel at which that is zero; for a line, at least
-CLEAR = 8.5  # times the white noise: for an outline, at most
+PLAIN_NOISE = 8.5  # times the white noise: for an outline, at most
 STEEPEST = 0.3  # share of the contrast per pixel: a glint or a star is no clearer than a full step
 BLOCK_TAIL = 14.0  # so many times the noise of JPEG's blocks, which is far from Gaussian; half for an outline
 UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may be the side of such blocks,
@@ -38,6 +38,7 @@ BLENDING = 1.1  # times as steep in a finer layer: see `blend`
 BLENDED_ERROR = 2.4  # square pixels more for each point of a line that has wholly blended
 CORNERS_PRICE = 0.794  # nats for the corners' number, depth and place
 CORNERS_SHARE = 0.104  # and nats a tie: a lumpy outline's chance corners save about so much
+CROSSED = 0.2  # and for each tie that only a solid inside shows: what crosses an outline bends its normals too
 SOLID = 2.8  # nats for such a tie, if a traced one gains one; it grows with the root of that
 TINY_MASS = 1e-9  # ties, for a shape that no point gains by
 
@@ -129,6 +130,7 @@ def try_corners(points: Records, shape: np.record, members: Members, hexagons: b
     plain, mass = 2 * shape.variance < SLIGHT**2, shape.mass * min(SHARP / shape.blur, 1.0)
     left = 1.0 if plain else find_corners(points, shape, members.points, hexagons).left
     shape.corners = -mass / 2 * math.log(left) - CORNERS_PRICE - CORNERS_SHARE * mass
+    shape.corners -= CROSSED * shape.filled * max(shape.extent - shape.mass, 0.0)
     if shape.corners > 0:
         shape.variance *= left
         for index in range(len(members.points)):
@@ -192,7 +194,7 @@ def weigh_shape(edges: Edges, weights: Floats, finer: Records, shape: np.record,
         try_corners(edges.points, shape, own, six)
     middle = edges.points[own.points[len(own.points) // 2]]
     region, shape.faint = edges.regions[middle.tile], is_faint(edges, middle)
-    clear, blocks = CLEAR * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
+    clear, blocks = PLAIN_NOISE * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
     if straight and shape.layer and not layer.hue:
         blend(edges.points, finer, shape, own)
     plain = max(PLAIN_SLOPE, blocks) if straight else max(min(PLAIN_SLOPE, clear), blocks / 2)

@@ -76,7 +76,6 @@ def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, 
     for index in range(count):
         seed = seeds[index]
         places[index] = int(seed.row) + int(seed.column / COLUMN) * FAR
-        ranks[index] = (
-            FAR * seed.layer + 3 * (seed.first - seed.stop) - (seed.kind == LOOP) - min(points[seed.first].strength, 1)
-        )
+        merit = 3 * (seed.stop - seed.first) + (seed.kind == LOOP) + min(points[seed.first].strength, 1)
+        ranks[index] = FAR * seed.layer - merit
     return seeds[:count], ranks, places
