@@ -36,7 +36,7 @@ PARTS = {  # the stored name, which never changes, and the module and class that
     "regularised": "sets.models.modified:Regularised",
     "rule": "learning.model:Rule",
     "scale": "sets.models.learnable:Scale",
-    "seams": "fitting.seams:Cuts",
+    "seams": "fitting.cuts:Cuts",
     "subspace": "estimators.lmser:Subspace",
 }
 TOO_NEW = "this was pickled by a later version of mmlvision; upgrade to open it"

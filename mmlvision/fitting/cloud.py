@@ -170,7 +170,8 @@ def gauge(points: Floats, flat: bool) -> Gauge:
     If `flat`, the frame leaves out constant columns, down to two.
     """
     epsilon = np.finfo(points.dtype if points.dtype.kind == "f" else np.float64).eps
-    values = points[:: len(points) // GAUGE + 1].T.astype(np.float64, order="C")
+    sample = np.array(points[:: len(points) // GAUGE + 1], np.float64, order="C")
+    values = sample.T.copy()
     values.sort()
     count = values.shape[1]
     origin = values[:, count // 2].copy()
@@ -183,8 +184,8 @@ def gauge(points: Floats, flat: bool) -> Gauge:
         constant = (points == points[0]).all(0)
         columns = np.sort(np.argsort(constant, kind="stable")[: max(np.count_nonzero(~constant), 2)])
     least_noise = max(FINEST, float(epsilon * max(size, abs(origin).max()) / 2 / size))
-    steps = rounding_steps((values - origin[:, None])[columns] / size)
-    exact = len(steps) and steps[len(columns) :].min() > 0 and lie_on_faces(points[:: len(points) // GAUGE + 1], values)
+    steps = rounding_steps((values - origin[:, None]).take(columns, 0) / size)
+    exact = len(steps) and steps[len(columns) :].min() > 0 and lie_on_faces(sample, values)
     return Gauge(Frame(origin, size, columns), least_noise, steps[:0] if exact else steps)
 
 

@@ -14,9 +14,9 @@ from mmlvision.compiling import inlined, part
 from mmlvision.fitting.bands import rung, rung_top, volume
 from mmlvision.fitting.extent import ALMOST, CONTRAST, move_entry, overshoot, period_of, to_box, trim
 from mmlvision.fitting.patches import BAND, CORE, Patch, core_width, is_segment, mean_radius, set_one_cell
-from mmlvision.fitting.prices import LENIENT, STRETCH, price_of, slenderness, weigh_flanks
+from mmlvision.fitting.prices import LENIENT, STRETCH, price_of, weigh_flanks
 from mmlvision.fitting.scene import BINS, Rights, Scene, Work, apply, clear, fill_offsets, is_open
-from mmlvision.fitting.sheets import band_is_sheet, sheet_nats, stands_free
+from mmlvision.fitting.sheets import sheet_nats, stands_free
 from mmlvision.fitting.tree import list_around
 
 FEW = 8.0  # a curve of this many points looks twice as far past its ends, since their gaps are uneven
@@ -53,8 +53,7 @@ def follow(scene: Scene, work: Work, patch: Patch, rights: Rights) -> int:
     """Finds a curve's ends among the points that it may use, and lists its members. Returns their number."""
     state, core, segment = patch.state, core_width(patch), is_segment(patch)
     listed = gather(scene, work, patch, BAND * core, 1 + FEW * (2 if segment else 1) / state.mass)
-    off, size, count = patch.kind.codimension, int64(0), int64(0)
-    flanks = volume(BAND, 1 if off > 1 and band_is_sheet(work.offsets[0, :listed], core, off) else off) - 1
+    flanks, size, count = volume(BAND, patch.kind.codimension) - 1, int64(0), int64(0)
     for index in range(listed):
         usable = is_open(scene, work, work.band[index], rights, state.sigma)
         work.offsets[0, index] += 0.0 if usable else np.inf
@@ -106,11 +105,8 @@ def measure_stretches(scene: Scene, work: Work, patch: Patch, count: int) -> Non
     state.white, state.density = min(max(white, (scene.least_noise / state.sigma) ** 2), 1.0), math.log(count / length)
     state.spread, state.price = min(state.spread, covered * length / 3), 0.0
     if patch.kind.bends:
-        most = MISSING * math.log(count) * max(BAND / slenderness(patch), 1.0)  # a thick one may be mere clumps
-        gaps = min(-3 * count * math.log(min(covered + math.exp(-count / fine), 1.0)), most)
+        gaps = min(-3 * count * math.log(min(covered + math.exp(-count / fine), 1.0)), MISSING * math.log(count))
         closed = length / period_of(patch)  # a whole ring has no ends; a short arc is an accident only if it is small
-        if patch.kind.sample == patch.kind.fewest:  # a flat arc that will not be prolonged may bend in its gap alone
-            gaps += max(gaps - STRETCH, 0.0) * max(1 / (3 * closed) - 1, 0.0)
         state.price = gaps - 3 * (closed * math.log(count) + (1 - closed) * math.log(count / (8 * STRETCH)))
         state.price += SHORT * min(max(-math.log(2 * closed), 0.0), math.log(4))
         state.density = max(state.density, math.log(count * closed / length) + lopsidedness(sums[0, :bins], closed))
@@ -195,14 +191,14 @@ def appraise_curve(scene: Scene, work: Work, patch: Patch, rights: Rights) -> No
             evidence = min(evidence, flat + max(-sheet_nats(sums[0], int64(step), off), 0.0))
             if evidence - price * dispersion > over_sheet:
                 over_sheet, sheet_evidence, sheet_price = evidence - price * dispersion, evidence, price * dispersion
-    if off > 1 and best > (LENIENT - 1) * state.price and (over_sheet > price or not stands_free(scene, work, patch)):
+    if off > 1 and best > (LENIENT - 1) * state.price and not stands_free(scene, work, patch):
         state.evidence, state.price = sheet_evidence, sheet_price
     near, far, step = 0.0, 0.0, rung(BAND)
     for close in range(2, step + 1):
         near += sums[0, close] + sums[1, close]
     while step < outer and far < max(FLANK_POINTS, state.mass / 4):
         far, step = far + sums[0, step + 1] + sums[1, step + 1], step + 1
-    weigh_flanks(patch, near, (far, far), rung_top(step - 1), 1 if sheet_nats(sums[0], step, off) > 1 else off)
+    weigh_flanks(patch, near, (far, far), rung_top(step - 1), off)
     state.evidence -= state.price * clumpiness(scene, work, patch) / 2
     state.usual = off / 2
     set_one_cell(patch)

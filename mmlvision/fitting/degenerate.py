@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Floats
-from mmlvision.fitting.decide import Job
+from mmlvision.arrays import TINY, Flags, Floats
+from mmlvision.fitting.patches import Patches
+from mmlvision.fitting.plan import Job
 from mmlvision.fitting.prices import THINNESS
 from mmlvision.fitting.propose import BELT_FREEDOMS
 from mmlvision.fitting.rounding import FINEST
+from mmlvision.fitting.scene import Scene
 from mmlvision.sets.geometry import SCRATCH, Geometry, family_named
 from mmlvision.sets.pairs import Pairs
 
@@ -53,6 +55,16 @@ def why_unfixed(family: Geometry, shape: Floats, points: Floats, rivals: list[st
     if layout.freedoms > 4 and radius < HOLLOW * math.sqrt(own):  # a sphere is fitted however scattered they are
         return "scatter about it almost as widely as its radius"
     return ""
+
+
+def are_unfixed(scene: Scene, job: Job, unions: Patches, held: Pairs, shown: Flags) -> dict[int, str]:
+    """Those of the curved shapes in space whose points do not fix them, each with the cause."""
+    causes, unsought = {}, [name for name, sought in zip(job.families, job.sought, strict=True) if not sought]
+    for row in np.flatnonzero(shown & (unions.states["kind"] > 0)).tolist():
+        family, rows = family_named(job.families[unions.states["kind"][row]]), held.between(row, row + 1)[0].points
+        rivals = [name for name in unsought if name in family.simpler]
+        causes[row] = why_unfixed(family, unions.shapes[row], scene.points[rows], rivals, scene.least_noise)
+    return {row: cause for row, cause in causes.items() if cause}
 
 
 def why_none(points: Floats, job: Job) -> str:

@@ -115,11 +115,6 @@ def with_elbows(fitter: Fitter, pieces: list[Piece]) -> list[Piece]:
     """An elbow takes the place of the smaller pieces that lose most of their points to it and its pipes."""
     points, pieces = fitter.scene.points, sorted(pieces, key=lambda piece: -len(piece.rows))  # a short pipe may be one
 
-    def rebate(pieces: list[Piece]) -> float:
-        """The pipes fix all of an elbow's freedoms but one."""
-        tori = [piece for piece in pieces if fitter.families[piece.kind] == TORUS]
-        return sum(fitter.price(torus) * (1 - 1 / fitter.kinds[torus.kind]["freedoms"]) for torus in tori)
-
     for ends in meeting(fitter, pieces) if TORUS in fitter.families else ():
         owners, sizes = owners_of(pieces, len(points)), np.array([len(piece.rows) for piece in pieces] + [0])
         pipes = [pieces[end] for end in ends]
@@ -129,7 +124,7 @@ def with_elbows(fitter: Fitter, pieces: list[Piece]) -> list[Piece]:
         gone = np.setdiff1d(np.flatnonzero(2 * lost > sizes[:-1]), ends).tolist()
         new = [piece._replace(rows=piece.rows[np.isin(owners[piece.rows], [FREE, *ends, *gone])]) for piece in new]
         old = mitred(points, pipes) + [pieces[index] for index in gone]
-        if min(len(piece.rows) for piece in new) > STRETCH and fitter.saving(old, new) > rebate(old) - rebate(new):
+        if min(len(piece.rows) for piece in new) > STRETCH and fitter.saving(old, new) > 0:
             for index in gone:
                 pieces[index] = pieces[index]._replace(rows=pieces[index].rows[:0])
             pieces[ends[0]], pieces[ends[1]] = new[:2]

@@ -130,15 +130,13 @@ def trim(work: Work, patch: Patch, size: int, axis: int, flank_weight: float) ->
         filled, total = filled + (sums[0, step] > 0), total + sums[0, step] + sums[1, step] + sums[2, step]
     empty = GAP_SHARE if patch.kind.axes == 2 else inside / filled * GAP_SHARE * (2 if is_segment(patch) else 1 / 3)
     stray = min(2 * inside / filled / BINS, 1.0) * (patch.kind.axes == 2)  # beside full stretches, one is no support
-    # A pipe ends in mid air, where clutter lies on its continuation as densely as anywhere.
-    chance = min(CONTRAST * state.strays, inside / CONTRAST**2) / filled * (axis == patch.kind.bends == 1)
     best, first, stop, run, start, gap = -np.inf, 0, bins, 0.0, 0, 0
     for step in range(bins):
         if run <= 0:
             run, start = 0.0, step
         gap = 0 if sums[0, step] or sums[2, step] else min(gap + 1, 2 if is_segment(patch) else 1)
         run += sums[0, step] - gap * empty - flank_weight * sums[1, step]
-        run -= min(stray + chance, sums[0, step])
+        run -= min(stray, sums[0, step])
         if run > best:
             best, first, stop = run, start, step + 1
     if first == 0 and stop == bins and total == size:

@@ -67,7 +67,7 @@ def face_of(fitter: Fitter, part: Part, rows: Indices) -> Piece:
 def faces_among(fitter: Fitter, part: Part, rows: Indices, sure: Flags) -> tuple[list[Piece], Floats]:
     """The faces that the sure ones of some points lie on, and each point's square under each."""
     places = profile_of(fitter.scene.points.take(rows, 0), part.pipe)
-    stretches = straight_stretches(places, sure, part.sigma, fitter.price(part.pipe))
+    stretches = straight_stretches(places, sure, part.sigma)
     faces = [face_of(fitter, part, rows[on]) for on in stretches]
     squares = np.reshape([fitter.squares(face, rows) for face in faces], (-1, len(rows)))
     if len(faces) > 1:

@@ -14,7 +14,6 @@ from mmlvision.fitting.extent import frame
 from mmlvision.fitting.patches import (
     CORE_VARIANCE,
     FREE,
-    REVISED,
     Patch,
     Patches,
     core_width,
@@ -22,7 +21,7 @@ from mmlvision.fitting.patches import (
     set_one_cell,
     white_noise,
 )
-from mmlvision.fitting.prices import ROUGH_NOISE, gain_over_clumps, price_of, slenderness
+from mmlvision.fitting.prices import gain_over_clumps, price_of, slenderness
 from mmlvision.fitting.rounding import rounding_noise
 from mmlvision.fitting.scans import is_pattern, note_sweep
 from mmlvision.fitting.scene import (
@@ -89,8 +88,6 @@ def refit(scene: Scene, work: Work, patch: Patch, count: int, most: int) -> floa
     variance = max(raw - strays * core_width(patch) ** 2 / (off + 2), raw / 4) / (1 - strays) / CORE_VARIANCE
     spare = max(len(members) * (1 - strays) - kind.sample, 1.0)
     variance *= (1 + kind.sample / spare) * (1 + CAUTION / (spare * off))
-    # Without a bound on roughness, a line on a curve would widen until it was a slab.
-    variance = min(variance, state.white * variance * (1 + ROUGH_NOISE**2))
     floor = max(scene.least_noise, rounding_noise(scene, work, patch, members))
     state.sigma = scene.noise or max(math.sqrt(variance), floor)
     return floor
@@ -119,9 +116,8 @@ def is_slab(scene: Scene, patch: Patch, members: Indices, floor: float) -> bool:
     """Whether the clumps describe a surface's seed too well for it to be worth spreading. Most seeds end here."""
     state = patch.state
     area = UNIFORM_SPREAD * state.spread * math.sqrt(state.size**2 - state.spread**2)
-    state.density, state.usual = math.log(state.mass / area), 0.0
-    least = SEED_NATS if state.mass < FITTED else SEED_NATS / 4  # only a great surface may be thicker than a clump
-    return gain_over_clumps(scene, patch, members, floor) < least
+    state.density = math.log(state.mass / area)
+    return gain_over_clumps(scene, patch, members, floor) < SEED_NATS
 
 
 @part
@@ -133,6 +129,8 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
     state, count, same = patch.state, seed.members, seed.role == SAME
     owner, floor, slender, state.coarsest = FREE if seed.role == PART else seed.source, 0.0, 0.0, BINS
     hopeful = owner != FREE or (seed.source == FREE and state.kind > 0)
+    source: Any = scene.holders[seed.source]
+    thickest = THINNER[patch.kind.axes - 1] * source.sigma * math.sqrt(source.white) if seed.role == PART else np.inf
     if not same:
         state.mass, state.strays, state.white, state.sigma = seed.mass, 0.0, 1.0, 0.0
     for step in range(MOST_STEPS):
@@ -154,25 +152,20 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
             count = flood(scene, work, patch, count, Terms(rights, floor, usual or state.sigma, step < 2 and not same))
             for index in range(count if seed.source == FREE else 0):  # a like seed would end alike
                 work.tried[uint32(work.members[index])] = signature(patch)
-        if count <= patch.kind.sample or (step and state.mass < 2 * state.strays):
-            return False
-        source: Any = scene.holders[seed.source]
-        if seed.role == PART and state.sigma > THINNER[patch.kind.axes - 1] * source.sigma * math.sqrt(source.white):
+        if count <= patch.kind.sample or state.sigma > thickest or (step and state.mass < 2 * state.strays):
             return False
         settled = abs(state.mass - mass) <= SETTLED * mass and abs(state.sigma - sigma) <= 2 * SETTLED * sigma
         if settled or (same and state.mass < (1 + SETTLED) * mass):
             break
     gain = gain_over_clumps(scene, patch, work.members[:count], floor)
-    revised = same and state.generation == REVISED and not patch.kind.plainer  # a shoulder or a bore may be short
-    if not (gain > 0 and (revised or slenderness(patch) > 1)):
+    if not (gain > 0 and slenderness(patch) > 1):
         return False
     if curves is not None:
         appraise_curve(
             scene, work, patch, Rights(owner, 1 / TINY if same else discount_of(state.mass / 2, patch.kind.axes))
         )
     if surfaces is not None:
-        known = revised or (same and patch.kind.bends == 1)  # a pipe was no scan line when it was first proposed
-        if not known and is_pattern(scene, work, patch, work.members[:count]):
+        if is_pattern(scene, work, patch, work.members[:count]):
             note_sweep(work, patch)
             return False
         appraise_surface(scene, work, patch, count)

@@ -8,9 +8,9 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.fitting.candidates import assign, candidates
 from mmlvision.fitting.cloud import BLOCK, Cloud, Frame, unit_vectors
+from mmlvision.fitting.cuts import Cuts
 from mmlvision.fitting.patches import FREE, Patches, kinds_of
 from mmlvision.fitting.scene import bare_scene, new_work
-from mmlvision.fitting.seams import Cuts
 from mmlvision.fitting.tree import Tree, sort_into
 from mmlvision.learning.assignment import cheapest, soft_weights
 from mmlvision.options import Options

@@ -3,7 +3,6 @@
 Neither the origin nor the order of the rows is used. Places are complex numbers here.
 """
 
-import cmath
 import math
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from mmlvision.arrays import Floats
 from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scene import BINS
+from mmlvision.sets.line import Line
 from mmlvision.sets.pairs import Pairs
 
 BEAMS = range(BINS, 8192)  # of one sweep
@@ -37,14 +37,15 @@ def middle(values: Floats) -> Any:
     return np.sort(values)[..., values.shape[-1] // 2, None]
 
 
-def direction_of(points: Places) -> complex:
-    """That of their best line."""
-    return cmath.exp(0.5j * cmath.phase(np.square(points - points.sum() / len(points)).sum()))
+def directions_of(coordinates: Floats, held: Pairs) -> Places:
+    """That of the best line through each shape's points."""
+    lines = np.ones((len(held.starts) - 1, Line().layout(2).width))
+    return as_places(Line().refit(coordinates, lines, held, np.ones(len(held.points)))[:, 2:4])
 
 
-def spacing_ratios(points: Places) -> Floats:
+def spacing_ratios(points: Places, direction: complex) -> Floats:
     """The sizes of the log ratios of neighbouring triple steps along a line."""
-    along = np.sort((points / direction_of(points)).real)[::3]
+    along = np.sort((points / direction).real)[::3]
     steps = np.log(along[1:] - along[:-1] + FINEST)
     return abs(steps[1:] - steps[:-1])
 
@@ -70,7 +71,8 @@ def find_laser(coordinates: Floats, held: Pairs) -> Laser | None:
     if len(coordinates) not in BEAMS:
         return None
     points = as_places(coordinates)
-    ratios = [spacing_ratios(points[held.points[span]]) for span in held.spans() if span.stop > span.start]
+    lines = zip(held.spans(), directions_of(coordinates, held), strict=True)
+    ratios = [spacing_ratios(points[held.points[span]], direction) for span, direction in lines]
     if middle(np.concatenate([[np.inf], *ratios])) > RANDOM:
         return None
     points = points[np.angle(points).argsort()]

@@ -65,8 +65,9 @@ def outward(shapes: Floats, frame: Frame, family: Geometry) -> Floats:
             )
     else:
         rows = shapes[:, : layout.width].copy()
-    rows[:, [*range(d), *layout.radii, *layout.lengths]] *= frame.size
-    rows[:, :d] += frame.origin
+    rows[:, :d] = rows[:, :d] * frame.size + frame.origin
+    for column in layout.radii + layout.lengths:
+        rows[:, column] *= frame.size
     return rows
 
 

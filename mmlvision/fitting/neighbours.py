@@ -114,12 +114,11 @@ def around_node(scene: Scene, work: Work, search: Search, node: int, kind: Any) 
 
 
 @part
-def within(work: Work, search: Search, earlier: Patch, size: int, wanted: int) -> Neighbourhood:
-    """Some of a proposal's points, from the band. They lie together, since that is in the tree's order."""
-    wanted = min(max(wanted, 6 * earlier.kind.sample), size)
-    first = draw(search, size - wanted + 1)
-    size = thin_out(work.band[first : first + wanted], len(search.near) // 2, search.near)
-    return Neighbourhood(size, core_width(earlier), core_width(earlier), 1.0, int64(0), flag(True))
+def within(work: Work, search: Search, earlier: Patch, size: int) -> Neighbourhood:
+    """Some of a proposal's points, from the band. A part of a surface must outdo the peak of their Gaussian."""
+    size = thin_out(work.band[:size], len(search.near) // 2, search.near)
+    width = core_width(earlier) / earlier.kind.axes
+    return Neighbourhood(size, width, core_width(earlier), 1.0, int64(0), flag(True))
 
 
 @part

@@ -1,27 +1,35 @@
 """Parts a segment where a laser's beams went through it, as at a door. A shadow parts nothing."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.fitting.candidates import EDGE_SPACINGS
-from mmlvision.fitting.laser import Laser, Places, as_places, direction_of
-from mmlvision.fitting.patches import FREE, Patches
-from mmlvision.fitting.prices import THINNESS
+from mmlvision.fitting.cuts import Band
+from mmlvision.fitting.laser import Laser, Places, as_places, directions_of
+from mmlvision.fitting.patches import Patches
+from mmlvision.fitting.prices import THINNESS, piece_prices
 from mmlvision.fitting.scene import Scene
-from mmlvision.fitting.seams import SEAM_NATS, Band
 from mmlvision.fitting.surfaces import MEMBERS
 from mmlvision.sets.pairs import Pairs
 
 
-def stretches_of(laser: Laser, points: Places, members: Indices, sigma: float) -> list[Floats] | None:
+class Wall(NamedTuple):
+    members: Indices
+    direction: complex
+    sigma: float
+    price: float  # nats: that of one more stretch
+
+
+def stretches_of(laser: Laser, points: Places, wall: Wall) -> list[Floats] | None:
     """A segment's stretches between openings, each as its direction and the levels of its ends; None if it has none.
 
     A wall that returned so many beams lets about one in as many pass, so each that passes saves the logarithm of their
     number. A stretch that is too short to be a shape is left out.
     """
-    direction = direction_of(points[members])
+    members, direction, sigma, price = wall
     rays, level = (points - laser.place) / direction, (laser.place / direction).real
     depth = float(rays.imag[members].mean())
     depths = rays.imag * math.copysign(1, depth)
@@ -29,23 +37,23 @@ def stretches_of(laser: Laser, points: Places, members: Indices, sigma: float) -
     order = members[bearings[members].argsort()]
     ended = np.sort(bearings[depths < abs(depth) + MEMBERS * sigma]).searchsorted(bearings[order])
     passed = np.diff(bearings[order]) / laser.step - np.diff(ended)
-    openings = np.flatnonzero(passed * each > SEAM_NATS) + 1
+    openings = np.flatnonzero(passed * each > price) + 1
     if not len(openings):
         return None
     stretches = []
     for levels in np.split(rays.real[order] + level, openings):
-        if len(levels) * each > SEAM_NATS and levels.std() > THINNESS * sigma:
+        if len(levels) * each > price and levels.std() > THINNESS * sigma:
             margin = EDGE_SPACINGS * np.ptp(levels) / len(levels)
             stretches.append(np.array([direction.real, direction.imag, levels.min() - margin, levels.max() + margin]))
     return stretches
 
 
-def find_openings(laser: Laser, scene: Scene, groups: Indices, unions: Patches) -> tuple[list[Band], Flags]:
+def find_openings(laser: Laser, scene: Scene, kinds: Records, unions: Patches, held: Pairs) -> tuple[list[Band], Flags]:
     """The stretches of the segments that have openings, and which groups those are."""
-    held = Pairs.from_labels(np.append(groups, FREE).astype(np.int32)[scene.owners], len(groups))
-    bands, divided, points = list[Band](), np.zeros(len(groups), bool), as_places(scene.points)
+    bands, divided, points = list[Band](), np.zeros(len(unions.states), bool), as_places(scene.points)
+    directions, prices = directions_of(scene.points, held), piece_prices(kinds, unions)
     for row in np.flatnonzero((unions.states["kind"] == 0) & (held.sizes > 1)).tolist():
-        members = held.between(row, row + 1)[0].points
-        stretches = stretches_of(laser, points, members, unions.states["sigma"][row])
+        wall = Wall(held.between(row, row + 1)[0].points, directions[row], unions.states["sigma"][row], prices[row])
+        stretches = stretches_of(laser, points, wall)
         bands, divided[row] = bands + [Band(row, [row], each) for each in stretches or ()], stretches is not None
     return bands, divided

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records
-from mmlvision.compiling import inlined, part, template
+from mmlvision.compiling import inlined, kernel, part, template
 from mmlvision.linking import address_of
+from mmlvision.ranking import ranking
+from mmlvision.sets.descent import copy_row
 from mmlvision.sets.geometry import family_named
 from mmlvision.storing import stored
 
 FREE = -1  # the owner of a point that no patch holds
-REVISED = -1  # the generation of a patch that a revision of the choice proposed
 CORE = 1.5  # sigmas beyond a typical point's distance: the core holds 99 % of a shape's points
 CORE_VARIANCE = 0.91  # the share of a Gaussian's variance that is left in its core
 BAND = 4.0  # core widths: the core and its near flanks
@@ -82,18 +83,31 @@ class Patches(NamedTuple):
     centroids: Floats
     cells: Records  # of CELL, for all of them
 
-    def take(self, rows: Indices | Flags) -> "Patches":
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows  # indexing would copy a record field by field
-        return Patches(self.states.take(rows), self.shapes.take(rows, 0), self.centroids.take(rows, 0), self.cells)
+    def take(self, rows: Indices | Flags | None = None) -> "Patches":
+        """A copy of some patches, or of all, without the cells of others."""
+        rows = np.arange(len(self.states)) if rows is None else rows.nonzero()[0] if rows.dtype == bool else rows
+        return Patches(*copy_patches(self, rows.astype(np.int64, copy=False)))
 
-    def compact(self) -> "Patches":
-        """A copy without the cells of other patches."""
-        states, firsts = self.states.copy(), self.states["first_cell"]
-        sizes = states["stop_cell"] - firsts
-        states["stop_cell"] = sizes.cumsum()
-        states["first_cell"] = states["stop_cell"] - sizes
-        rows = np.arange(sizes.sum()) + np.repeat(firsts - states["first_cell"], sizes)
-        return self._replace(states=states, cells=self.cells.take(rows))
+
+@kernel
+def copy_patches(patches: Patches, rows: Indices) -> tuple[Records, Floats, Floats, Records]:
+    states, size = np.empty(len(rows), STATE), 0
+    shapes, centroids = (
+        np.empty((len(rows), patches.shapes.shape[1])),
+        np.empty((len(rows), patches.centroids.shape[1])),
+    )
+    for index, row in enumerate(rows):
+        states[index] = patches.states[row]
+        size += states[index].stop_cell - states[index].first_cell
+        copy_row(patches.shapes[row], shapes[index])
+        copy_row(patches.centroids[row], centroids[index])
+    cells, size = np.empty(size, CELL), 0
+    for index in range(len(rows)):
+        first, states[index].first_cell = states[index].first_cell, size
+        for cell in range(first, states[index].stop_cell):
+            cells[size], size = patches.cells[cell], size + 1
+        states[index].stop_cell = size
+    return states, shapes, centroids, cells
 
 
 class Patch(NamedTuple):
@@ -127,12 +141,26 @@ def new_patches(count: int, dimensions: int, width: int, cells: int) -> Patches:
 
 
 def joined(parts: list[Patches]) -> Patches:
-    parts, first = [patches.compact() for patches in parts], 0
+    parts, first = [patches.take() for patches in parts], 0
     for patches in parts:
         patches.states["first_cell"] += first
         patches.states["stop_cell"] += first
         first += len(patches.cells)
     return Patches(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@kernel
+def usual_noise(states: Records) -> float:
+    """The noise that the quietest quarter of the held points stay under."""
+    total = held = 0.0
+    sigmas = np.empty(len(states))
+    for index in range(len(states)):
+        total, sigmas[index] = total + states[index].mass, states[index].sigma
+    for index in ranking(sigmas):
+        held += states[index].mass
+        if 4 * held >= total:
+            return sigmas[index]
+    return 0.0
 
 
 @template

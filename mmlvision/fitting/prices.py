@@ -2,10 +2,12 @@
 
 import math
 
-from mmlvision.arrays import TINY, Indices
-from mmlvision.compiling import inlined, part
-from mmlvision.fitting.patches import BAND, CORE, Patch, white_noise
-from mmlvision.fitting.scene import SIMILAR, Scene
+import numpy as np
+
+from mmlvision.arrays import TINY, Floats, Indices, Records
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.fitting.patches import BAND, CORE, Patch, Patches, patch_at, white_noise
+from mmlvision.fitting.scene import Scene
 from mmlvision.fitting.tree import node_above
 
 THINNESS = 4.5  # the meaning of a shape: its points spread this many times as far along it as off it
@@ -31,6 +33,23 @@ def price_of(patch: Patch, mass: float) -> float:
     freedoms, radii = min(kind.freedoms, 3 * kind.sample), kind.stop_radius - kind.first_radius
     nats = (freedoms - radii) * math.log1p(precision) + radii * math.log1p(precision * kind.radius_range**2)
     return nats / 2 + (2 + 0.5) * math.log1p(mass)
+
+
+@inlined
+def piece_price(patch: Patch) -> float:
+    """The nats that it costs to call a part of a shape one of its own: a join saves them, and a cut must.
+
+    Its ends and its noise are stated either way, which leaves about half of its price.
+    """
+    return price_of(patch, min(patch.state.mass, 2 * INDEPENDENT)) / 2
+
+
+@kernel
+def piece_prices(kinds: Records, patches: Patches) -> Floats:
+    prices = np.empty(len(patches.states))
+    for index in range(len(prices)):
+        prices[index] = piece_price(patch_at(kinds, patches, index))
+    return prices
 
 
 @inlined
@@ -61,12 +80,7 @@ def gain_over_clumps(scene: Scene, patch: Patch, members: Indices, floor: float)
         side = 3 * node["size"] / math.sqrt(d)
         total += math.log(side ** (d - off) * (side + blur) ** off / (node["stop"] - node["first"]))
     noise = off * math.log(GAUSSIAN_WIDTH * (white_noise(patch) if surface else patch.state.sigma))
-    clean = patch.state.white > SIMILAR and patch.state.usual < SIMILAR  # smooth, and alone in its cells: no slab
-    return (
-        total / probes + patch.state.density - noise + CLUMP_NATS / (2 if surface and not clean else 1)
-        if d <= 3
-        else math.inf
-    )
+    return total / probes + patch.state.density - noise + CLUMP_NATS if d <= 3 else math.inf
 
 
 @part

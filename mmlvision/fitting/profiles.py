@@ -9,27 +9,10 @@ from mmlvision.fitting.extent import CONTRAST
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import BINS
 from mmlvision.fitting.surfaces import MEMBERS
+from mmlvision.sets.line import Scatter, main_direction
 
 FEWEST = 2 * STRETCH  # points that show a face
 FACES = 3  # that are sought at once: a torus can round off a face and both its neighbours
-
-
-def line_errors(places: Floats, series: Floats) -> Floats:
-    """The squares that straight lines leave of the first one, two, three... values of some series."""
-    x, y, n = places - places[0], series - series[:, :1], np.arange(1, len(places) + 1)
-    sx, xx, sy, xy, yy = (terms.cumsum(-1) for terms in (x, x * x, y, x * y, y * y))
-    return (yy - sy * sy / n - (xy - sx * sy / n) ** 2 / (xx - sx * sx / n + TINY)).sum(0)
-
-
-def best_cut(places: Floats, series: Floats, least_noise: float) -> tuple[Flags, float]:
-    """Which places lie below the cut that lets two lines fit some series best, and the nats that it saves."""
-    order, least = places.argsort(), len(places) * least_noise**2
-    if len(places) <= 2 * FEWEST + 1:
-        return np.ones(len(places), bool), 0.0
-    lower, upper = (line_errors(places[rows], series[:, rows]) for rows in (order, order[::-1]))
-    errors = (lower[:-1] + upper[-2::-1])[FEWEST:-FEWEST]
-    nats = series.size / 2 * math.log((abs(lower[-1]) + least) / (abs(errors.min()) + least))
-    return places <= places[order[FEWEST + errors.argmin()]], nats
 
 
 def dense_run(places: Floats) -> tuple[float, float]:
@@ -43,7 +26,9 @@ def dense_run(places: Floats) -> tuple[float, float]:
 def line_through(places: Floats) -> tuple[Floats, Floats]:
     """The centroid, and as columns the directions across the best line and along it."""
     rays = places - (origin := places.mean(0))
-    return origin, np.linalg.eigh(rays.T @ rays)[1]
+    (xx, xy), (_, yy) = (rays.T @ rays).tolist()
+    dx, dy = main_direction(Scatter(len(places), 0.0, 0.0, xx, xy, yy))
+    return origin, np.array([[-dy, dx], [dx, dy]])
 
 
 def best_trial(places: Floats, sigma: float) -> tuple[Floats, Floats]:
@@ -83,22 +68,10 @@ def nearest_stretch(places: Floats, stretches: list[Flags]) -> Indices:
     return np.argmin(squares, 0)
 
 
-def cut_at_kink(places: Floats, on: Flags, sigma: float, price: float) -> list[Flags]:
-    """The core of one line can hold two short stretches that meet at a wide angle."""
-    origin, frame = line_through(places[on])
-    off, along = ((places[on] - origin) @ frame).T
-    below, (flags, nats) = on.copy(), best_cut(along, off[None], sigma / BINS)
-    below[on] = flags
-    return [below, on & ~below] if nats > price and not flags.all() else [on]
-
-
-def straight_stretches(places: Floats, usable: Flags, sigma: float, price: float) -> list[Flags]:
-    """Which of the usable places lie on each of a few segments, which cost some nats each."""
+def straight_stretches(places: Floats, usable: Flags, sigma: float) -> list[Flags]:
+    """Which of the usable places lie on each of a few segments."""
     stretches, left = list[Flags](), usable.copy()
     while len(stretches) < FACES and left.sum() > FEWEST and (on := best_stretch(places, left, sigma)).any():
-        stretches += cut_at_kink(places, on, sigma, price)
+        stretches.append(on)
         left &= ~on
-    for _ in range(FACES * (len(stretches) > 1)):  # the first may have cut the corners of the others
-        nearest = np.where(usable & ~left, nearest_stretch(places, stretches), -1)
-        stretches = [on for index in range(len(stretches)) if (on := nearest == index).sum() > STRETCH]
     return stretches

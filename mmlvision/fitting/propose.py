@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
-from mmlvision.compiling import inlined, lean, part
+from mmlvision.compiling import lean, part
 from mmlvision.fitting.extent import to_box
 from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import (
@@ -19,30 +19,22 @@ from mmlvision.fitting.neighbours import (
     Search,
     around_node,
     beyond,
-    draw,
     thickest,
     within,
 )
-from mmlvision.fitting.patches import BAND, FREE, REVISED, Patch, core_width, is_segment, mean_radius, patch_at
+from mmlvision.fitting.patches import BAND, FREE, Patch, core_width, is_segment, mean_radius, patch_at
+from mmlvision.fitting.plan import Plan
 from mmlvision.fitting.prices import LENIENT, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
 from mmlvision.fitting.tree import list_around
 from mmlvision.fitting.trials import PROMISING, best_trial, is_quick
-from mmlvision.options import Interval
 from mmlvision.sets.descent import copy_row
 from mmlvision.sets.line import UNIFORM_SPREAD
 
 GENERATIONS = 6  # of proposals from proposals, at most
 BELT = 0.2  # a zone's rms distance from its plane, times its radius, over its squared size. A cap has 0.29 or more
 BELT_FREEDOMS = 3  # a zone of a sphere must also state the plane that it lies in, as a bore or a chamfer need not
-CHALLENGES = 3  # searches of a proposal's own points for a thinner shape, each among a third as many as the last
-
-
-class Plan(NamedTuple):
-    """What one pass of `propose` seeks in the tree's nodes."""
-
-    kinds: int  # a bit for each row of the kinds
-    radii: Interval  # the range for a trial
+PROLONGINGS = 3  # searches beyond the ends of an arc, each farther out than the last
 
 
 class Pass(NamedTuple):
@@ -74,11 +66,6 @@ def clipped_square(scene: Scene, work: Work, patch: Patch, members: Indices, cli
     return total / len(members) + scene.least_noise**2
 
 
-@inlined
-def is_simpler(patch: Patch, earlier: Patch) -> bool:
-    return patch.kind.freedoms < earlier.kind.freedoms + BELT_FREEDOMS * earlier.state.belt
-
-
 @part
 def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) -> tuple[int, bool]:
     """Makes the band the members of another kind: a simpler if it does about as well, a richer if clearly better.
@@ -92,26 +79,13 @@ def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) ->
     members = work.members[: thin_out(work.band[:size], 4 * most, work.members)]
     clip = 2 * core_width(earlier)  # the members include strays that lie on the shape's continuation
     old, new = clipped_square(scene, work, earlier, members, clip), clipped_square(scene, work, patch, members, clip)
-    simpler = is_simpler(patch, earlier)
+    simpler = patch.kind.freedoms < earlier.kind.freedoms + BELT_FREEDOMS * earlier.state.belt
     tied = max((old if simpler else new) / (old * earlier.state.white) - 1, 0.0)
     lead = min(len(members), most) / (1 + STRETCH * tied) * math.log(new / old if simpler else old / new)
     if old > SIMILAR**2 * new if simpler else lead > PROMISING:
-        return thin_out(work.band[:size], size, work.members), simpler and (
-            lead < PROMISING or new < (1 + 4 * SETTLED) * old
-        )
+        as_good = simpler and (lead < PROMISING or new < (1 + 4 * SETTLED) * old)
+        return thin_out(work.band[:size], size, work.members), as_good
     return int64(0), flag(False)
-
-
-@part
-def recast_part(this: Pass, earlier: Patch, patch: Patch, size: int) -> int:
-    """Recasts a compact third of the band, or a third of that: a slab may straddle two pipes."""
-    work, count = this.work, int64(0)
-    while not count and size > 6 * patch.kind.sample and 3 * size > earlier.state.mass / 2:
-        first, size = draw(this.search, size - size // 3 + 1), size // 3
-        for index in range(size):
-            work.band[index] = work.band[first + index]
-        count = recast(this.scene, work, earlier, patch, size)[0]
-    return count
 
 
 @part
@@ -149,59 +123,64 @@ def half_of(scene: Scene, work: Work, arc: Patch, source: int, side: int) -> See
 
 
 @part
-def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
-    """One of the seeds that an earlier proposal gives.
-
-    The first attempts try it as other kinds. If it is an arc that few points do not fix, the next seek where it
-    goes on. The last seek a thinner shape among its points, since it may straddle several.
-    """
-    (scene, work, search, kinds, plan, _), count, as_good = this, int64(0), flag(False)
-    earlier, challenge = patch_at(kinds, search.patches, source), attempt - len(kinds) - CHALLENGES
-    state, kind = earlier.state, earlier.kind
-    if attempt < len(kinds):
-        hidden = state.kind == 0 if kind.axes == 1 else not is_quick(scene, patch.kind)  # its bend may not show
-        doubtful = hidden or state.white < 1 - SETTLED or scene.noise > 0  # a known noise allows no roughness
-        # A cone or a torus that is a mere rival matters only where a pipe was found.
-        relevant = patch.kind.sought or state.kind >= patch.kind.plainer
-        wanted = attempt < state.kind or (attempt > state.kind and doubtful and relevant)
-    elif challenge < 0:
-        wanted = (
-            kind.sample > kind.fewest and kind.axes == 1 and state.high[0] - state.low[0] < 6 * mean_radius(earlier)
-        )
-    else:
-        wanted = not scene.noise and (source >= search.settled or state.sigma >= search.noisy)
-    wanted &= plan.kinds > 0 or attempt < state.kind  # the last pass only simplifies
-    size = list_held(scene, earlier, source, work.band) if wanted and state.generation < GENERATIONS else 0
-    patch.state.generation, mass = state.generation + 1, state.mass
-    if size > 2 * patch.kind.sample and attempt < len(kinds):
+def as_other_kind(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed:
+    """Tries a proposal as every simpler kind; and as a richer one if it is rough, or its bend may not show."""
+    (scene, work, search, _, plan, _), state, count = this, earlier.state, int64(0)
+    hidden = state.kind == 0 if earlier.kind.axes == 1 else not is_quick(scene, patch.kind)
+    doubtful = hidden or state.white < 1 - SETTLED or scene.noise > 0  # a known noise allows no roughness
+    relevant = patch.kind.sought or state.kind >= patch.kind.plainer  # a mere rival of a pipe needs a pipe
+    richer = patch.state.kind > state.kind and doubtful and relevant and plan.kinds > 0
+    role = int64(LINK if richer and not is_quick(scene, earlier.kind) else RIVAL)
+    size = list_held(scene, earlier, source, work.band) if patch.state.kind < state.kind or richer else 0
+    if size > 2 * patch.kind.sample:
         count, as_good = recast(scene, work, earlier, patch, size)
-        if not (count or is_quick(scene, patch.kind)) and (state.white < SIMILAR or state.sigma > search.noisy):
-            count = recast_part(this, earlier, patch, size)
-            mass = float(count)
+        role = HEIR if as_good else role
         if not count and is_segment(earlier) and state.evidence < 2 * state.price:  # a chord may hide its arc's bend
             listed = beyond(scene, work, search, earlier, size, 2 * state.reach).size
             near = Neighbourhood(listed, 2 * state.reach, state.reach, 1.0, int64(0), flag(True))
             count = best_trial(scene, work, search, patch, near, plan.radii)
-    elif size > 2 * patch.kind.sample:
-        if challenge >= 0:
-            near = within(work, search, earlier, size, size // 3**challenge)
-        else:
-            near = beyond(scene, work, search, earlier, size, state.reach * (attempt - len(kinds) + 2))
-        if challenge == 0 and kind.axes == 2:
-            count = one_side(scene, work, earlier, patch, size)
+    return Seed(count, state.mass, source, role)
+
+
+@part
+def prolonged(this: Pass, patch: Patch, arc: Patch, source: int, reaches: int) -> Seed:
+    """Seeks where an arc that few points do not fix goes on, within some times its reach."""
+    (scene, work, search, _, plan, _), state, count = this, arc.state, int64(0)
+    wanted = arc.kind.sample > arc.kind.fewest and state.high[0] - state.low[0] < 6 * mean_radius(arc)
+    size = list_held(scene, arc, source, work.band) if wanted and arc.kind.axes == 1 and plan.kinds else 0
+    if size > 2 * patch.kind.sample:
+        near = beyond(scene, work, search, arc, size, state.reach * reaches)
+        count = best_trial(scene, work, search, patch, near, plan.radii)
+    return Seed(count, state.mass, source, int64(RIVAL))
+
+
+@part
+def thinner_part(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed:
+    """Seeks a thinner shape among the points of a new or a noisy proposal, since it may straddle several."""
+    (scene, work, search, _, plan, _), count = this, int64(0)
+    wanted = plan.kinds and not scene.noise and (source >= search.settled or earlier.state.sigma >= search.noisy)
+    size = list_held(scene, earlier, source, work.band) if wanted else 0
+    if size > 2 * patch.kind.sample:
+        near = within(work, search, earlier, size)
+        count = one_side(scene, work, earlier, patch, size) if earlier.kind.axes == 2 else 0
         count = count or best_trial(scene, work, search, patch, near, plan.radii)
-    return Seed(
-        count,
-        float(count) if challenge >= 0 else mass,
-        source,
-        PART
-        if challenge >= 0
-        else HEIR
-        if as_good
-        else LINK
-        if state.kind < attempt < len(kinds) and not is_quick(scene, kind)
-        else RIVAL,
-    )
+    return Seed(count, float(count), source, int64(PART))
+
+
+@part
+def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
+    """The seeds of an earlier proposal, in turn: the other kinds, where it goes on, a thinner part, and its halves."""
+    earlier, later = patch_at(this.kinds, this.search.patches, source), attempt - len(this.kinds)
+    patch.state.generation = GENERATIONS if later > PROLONGINGS else earlier.state.generation + 1
+    if later > PROLONGINGS:
+        return half_of(this.scene, this.work, earlier, source, later - PROLONGINGS - 1)
+    if earlier.state.generation >= GENERATIONS:
+        return Seed(int64(0), 0.0, source, int64(RIVAL))
+    if later < 0:
+        return as_other_kind(this, patch, earlier, source)
+    if later < PROLONGINGS:
+        return prolonged(this, patch, earlier, source, later + 2)
+    return thinner_part(this, patch, earlier, source)
 
 
 @part
@@ -226,8 +205,7 @@ def is_bent(this: Pass, patch: Patch) -> bool:
     if not (flat - own > (least * span) ** 2 and patch.kind.plainer):
         return flat - own > (least * span) ** 2
     length = (state.high[1] - state.low[1]) / UNIFORM_SPREAD**0.5  # a cone or a torus leaves a pipe along its length
-    span = min(length / 4, 2 * state.spread)  # a fillet is long, but shows little of its tube
-    return not squares_as(this, patch, patch.kind.plainer)[0] - own <= (least * span) ** 2
+    return not squares_as(this, patch, patch.kind.plainer)[0] - own <= (least * length / 4) ** 2
 
 
 @part
@@ -296,19 +274,15 @@ def propose(this: Pass, source: int, found: int) -> int:
     node, parts = len(scene.tree.nodes) - 1 if plan.kinds else 0, 0
     while source < 0 or (found < len(states) and (source < found or node)):
         row, seed = source + found if source < 0 else found, Seed(int64(0), 0.0, int64(FREE), int64(RIVAL))
-        side = attempt - len(kinds) - 2 * CHALLENGES  # the last two seeds of a settled arc are its halves
+        side = attempt - len(kinds) - PROLONGINGS - 1  # the last two seeds of a settled arc are its halves
         if source >= 0:
             states[row].kind = kind if source == found else attempt if attempt < len(kinds) else states[source].kind
             states[row].kind *= side < 0
-        revised = source < 0 and states[row].generation == REVISED
-        patch, states[row].generation = patch_at(kinds, search.patches, row), REVISED if revised else 0
+        patch, states[row].generation = patch_at(kinds, search.patches, row), 0
         quick = is_quick(scene, patch.kind)
         if source < 0:
             count = list_held(scene, patch, row, work.members)
             seed = Seed(count, float(count), row, int64(SAME))
-        elif side >= 0:
-            seed = half_of(scene, work, patch_at(kinds, search.patches, source), source, side)
-            states[row].generation = GENERATIONS
         elif source < found:
             seed = seed_from(this, patch, source, attempt)
         elif plan.kinds >> kind & 1 and (quick or flat or node < WIDE_NODES):  # where no facet shows, no solid will

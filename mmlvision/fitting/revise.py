@@ -5,12 +5,13 @@ Each move here proposes ideal shapes in place of some that were chosen, and is k
 
 import numpy as np
 
-from mmlvision.fitting.decide import Choice, Job, proposals, select
+from mmlvision.fitting.decide import Choice, proposals, select
 from mmlvision.fitting.elbows import with_elbows
 from mmlvision.fitting.faces import with_faces
 from mmlvision.fitting.grow import SETTLED
-from mmlvision.fitting.patches import FREE, REVISED, Patches
+from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.pieces import CYLINDER, Fitter, Piece, owners_of
+from mmlvision.fitting.plan import Job
 from mmlvision.fitting.scene import new_work
 from mmlvision.fitting.steps import cut_at_steps
 from mmlvision.sets.pairs import Pairs
@@ -23,18 +24,18 @@ def renew(fitter: Fitter, piece: Piece, patches: Patches, index: int) -> None:
     scene, state, points = fitter.scene, patches.states[index], fitter.scene.points[piece.rows]
     scene.noises[piece.rows] = state["sigma"] = scene.noise or min(fitter.scatter(piece), fitter.noise(piece))
     state["strays"], state["eligible"] = state["strays"] * len(points) / state["mass"], False
-    state["kind"], state["mass"], state["white"], state["generation"] = piece.kind, len(points), 1.0, REVISED
+    state["kind"], state["mass"], state["white"] = piece.kind, len(points), 1.0
     patches.centroids[index] = points.mean(0)
     state["reach"] = np.linalg.norm(points - patches.centroids[index], axis=1).max()
 
 
-def revised(choice: Choice, job: Job, families: tuple[str, ...]) -> Choice:
+def revised(choice: Choice, job: Job) -> Choice:
     """Makes the moves. If any is kept, the pieces are grown into patches, each from its own points, and selected.
 
     The old choice stands if they then hold clearly fewer points, since one failed to grow.
     """
     scene, patches, _ = choice
-    fitter, kinds = Fitter(scene, job.kinds, families, patches.states), patches.states["kind"].tolist()
+    fitter, kinds = Fitter(scene, job.kinds, job.families, patches.states), patches.states["kind"].tolist()
     held = Pairs.from_labels(scene.owners, len(kinds))
     chosen = [Piece(kinds[row], patches.shapes[row], held.points[span], row) for row, span in enumerate(held.spans())]
     pieces = with_faces(fitter, with_elbows(fitter, [piece for piece in chosen if len(piece.rows)]))
@@ -42,19 +43,20 @@ def revised(choice: Choice, job: Job, families: tuple[str, ...]) -> Choice:
     new = [index for index, piece in enumerate(pieces) if piece is not chosen[piece.source]]
     if not pieces or (not new and len(pieces) == len(chosen)):
         return choice
-    kept, job = patches.take(np.array([piece.source for piece in pieces])), job._replace(plans=[], rounds=range(0))
+    kept, job = patches.take(np.array([piece.source for piece in pieces])), job._replace(plans=(), rounds=range(0))
     scene = scene._replace(owners=owners_of(pieces, len(scene.points)), noises=scene.noises.copy())
     fitter, work = fitter._replace(scene=scene), new_work(scene)
     for index in new:
         renew(fitter, pieces[index], kept, index)
-    grown = select(scene, work, job, proposals(scene, work, job, kept, np.ones(len(scene.points), bool), 1), True)
+    unswept = scene._replace(scan_noise=0.0)  # a narrow face would pass for a line of the scan
+    grown = select(scene, work, job, proposals(unswept, work, job, kept, np.ones(len(scene.points), bool), 1), True)
     return grown if np.count_nonzero(scene.owners != FREE) > (1 - SETTLED) * len(held.points) else choice
 
 
-def revise(choice: Choice, job: Job, families: tuple[str, ...]) -> Choice:
+def revise(choice: Choice, job: Job) -> Choice:
     """Revises a choice for as long as that changes its kinds."""
-    for _ in range(REVISIONS if CYLINDER in families else 0):
-        kinds, choice = choice.patches.states["kind"], revised(choice, job, families)
+    for _ in range(REVISIONS if CYLINDER in job.families else 0):
+        kinds, choice = choice.patches.states["kind"], revised(choice, job)
         if np.array_equal(np.sort(kinds), np.sort(choice.patches.states["kind"])):
             break
     return choice

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.compiling import kernel, part
+from mmlvision.casts import uint64
+from mmlvision.compiling import inlined, kernel, part
 from mmlvision.fitting.patches import Patch
 from mmlvision.fitting.scene import Scene, Work
 from mmlvision.linking import call
@@ -35,6 +36,26 @@ def is_lattice(values: Floats, step: float) -> bool:
     return True
 
 
+@inlined
+def least_step(levels: Floats, level: int, count: int) -> float:
+    """That of the four steps round a level, since some levels have no point."""
+    step = np.inf
+    for shift in range(-1, 3):
+        near = uint64(min(max(level + shift, 1), count - 1))
+        step = min(step, levels[near] - levels[near - uint64(1)])
+    return step
+
+
+@part
+def first_not_below(values: Floats, value: float) -> int:
+    """Its place among sorted values, or the last."""
+    low, high = 0, len(values) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if values[middle] < value else (low, middle)
+    return low
+
+
 @kernel
 def rounding_steps(values: Floats) -> Floats:
     """From each coordinate's sorted values: those values, and below them the step at each. No rows if none was rounded.
@@ -53,10 +74,8 @@ def rounding_steps(values: Floats) -> Floats:
         tied, most = FEWEST_LEVELS <= count <= min((1 - TIES) * size, 2 * fine), max(most, count)
         for index in range(size):
             level += values[column, index] - levels[level] > FINEST
-            step = np.inf if tied else 0.0
-            for near in range(max(level - 1, 1), min(level + 3, count) if tied else 0):  # some levels have no point
-                step = min(step, levels[near] - levels[near - 1])
-            table[column, index], table[d + column, index] = values[column, index], step
+            table[column, index] = values[column, index]
+            table[d + column, index] = least_step(levels, level, count) if tied else 0.0
         rounded |= tied
     if most >= FEWEST_LEVELS and is_lattice(values, smallest):
         for column in range(d):
@@ -66,20 +85,32 @@ def rounding_steps(values: Floats) -> Floats:
     return table[: 2 * d * rounded]
 
 
+@kernel
 def lie_on_faces(points: Floats, values: Floats) -> bool:
     """Whether nearly every point has a value that is far commoner than those beside it, as on the mesh of a box.
 
     Such points were not rounded to their lattice: they lie exactly on its layers. `values` are each axis's, sorted.
     """
-    faces, most, enough = [], 0, (1 - COARSEST / 2) * len(points)
-    for column in values:
-        starts = np.concatenate([[0, 0], np.flatnonzero(column[1:] != column[:-1]) + 1, [len(column)] * 2])
-        counts = starts[1:] - starts[:-1]
-        peaks = np.flatnonzero(counts[1:-1] > 2 * np.maximum(counts[:-2], counts[2:]))
-        peaks = peaks if len(counts) > 3 else peaks[:0]  # a constant column is no face
-        faces.append(column[starts[peaks + 1]])
-        most += counts[peaks + 1].sum()
-    return bool(most > enough and np.any([*map(np.isin, points.T.astype(np.float64), faces)], 0).sum() > enough)
+    (d, size), most, enough = values.shape, 0, (1 - COARSEST / 2) * len(points)
+    faces, starts = np.zeros((d, size), np.bool_), np.zeros(size + 4, np.int64)
+    for column in range(d):
+        count = 2
+        for index in range(1, size):
+            starts[count], count = index, count + (values[column, index] != values[column, index - 1])
+        starts[count] = starts[count + 1] = size
+        for run in range(1, count if count > 2 else 0):  # a constant column is no face
+            own, beside = (
+                starts[run + 1] - starts[run],
+                max(starts[run] - starts[run - 1], starts[run + 2] - starts[run + 1]),
+            )
+            faces[column, starts[run]], most = own > 2 * beside, most + own * (own > 2 * beside)
+    held = 0
+    for point in range(len(points) if most > enough else 0):
+        on = False
+        for column in range(d):
+            on |= faces[column, first_not_below(values[column], points[point, column])]
+        held += on
+    return held > enough
 
 
 @part
@@ -89,10 +120,7 @@ def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> 
     for index in range(probes if len(scene.steps) else 0):
         point, total = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0
         for column in range(d):
-            low, high = 0, scene.steps.shape[1] - 1
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if scene.steps[column, middle] < point[column] else (low, middle)
+            low = first_not_below(scene.steps[column], point[column])
             for row in range(d + 1):  # the point after a step along each axis, and last as it is
                 work.probes[row, column] = point[column] + (row == column) * scene.steps[d + column, low]
         call(patch.kind.offsets, (work.probes, scene.normals, work.rows[: d + 1], patch.shape, moved))

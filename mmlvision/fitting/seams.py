@@ -1,6 +1,7 @@
 """Parts a surface where the instrument looked and saw something else.
 
-A gap alone parts nothing, since it may be a shadow. A seam is a straight gap in which points lie off the surface.
+A gap alone parts nothing, since it may be a shadow. A seam is a straight gap in which points lie just off the surface,
+or through which the instrument saw what is behind it.
 """
 
 import math
@@ -8,44 +9,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
-from mmlvision.casts import uint64
-from mmlvision.compiling import inlined, lean, part
-from mmlvision.fitting.cloud import POOL, draw_pool, rows_of
-from mmlvision.fitting.patches import CORE
-from mmlvision.fitting.scene import BINS, clear
-from mmlvision.storing import stored
+from mmlvision.arrays import Flags, Floats, Indices, Records
+from mmlvision.casts import uint32, uint64
+from mmlvision.compiling import inlined, kernel, part, step
+from mmlvision.fitting.cloud import POOL, draw_pool
+from mmlvision.fitting.cuts import Band
+from mmlvision.fitting.extent import scatter_of
+from mmlvision.fitting.patches import CORE, FREE, Patch, Patches, patch_at
+from mmlvision.fitting.prices import piece_price
+from mmlvision.fitting.scene import BINS, clear, thin_out, typical_distance
+from mmlvision.fitting.search import Setting
+from mmlvision.fitting.viewpoint import find_viewpoint
+from mmlvision.sets.line import main_direction
+from mmlvision.sets.plane import start as fit_plane
+from mmlvision.sets.vectors import Vector, dot, frame_about, into, out_of, plus, point_at, put, vector_at
 
-SEAM_NATS = 16.0  # the price of a seam. A gap that lacks so many members saves as much
-SEAM_TRIALS = 6000  # lines through two points that are off the surface, at most
-DEPTH = 25.0  # a point that is more sigmas off a face, or a fiftieth of its size, lies in no seam of it
-CROSSING = 0.9  # the cosine of 25 degrees
-Cutting = tuple[int, int, Floats]  # a row of `Cuts`
+TRIALS = 6000  # lines through two points that are off the surface, at most
+DEPTH = 25.0  # sigmas: a point that is farther off a face lies in no seam of it
+CROSSING = 0.9  # the cosine of 25 degrees. What stands more steeply on a face casts shadows on it, and is no seam
 Places = tuple[Floats, Floats]
 
 
-@stored
-class Cuts(NamedTuple):
-    """Each in turn gives a new group the points of an old one that lie between two parallel planes."""
+class Near(NamedTuple):
+    """Some points about a face."""
 
+    points: Floats
     groups: Indices
-    targets: Indices
-    planes: Floats  # the normal, then the lower level and the upper
-
-    def apply(self, points: Floats, groups: Indices) -> None:
-        """Changes each point's group."""
-        for group, new, plane in zip(*self, strict=True):
-            rows = np.flatnonzero(groups == group)
-            levels = rows_of(points, rows) @ plane[:-2]
-            groups[rows[(plane[-2] < levels) & (levels <= plane[-1])]] = new
-
-
-class Band(NamedTuple):
-    """A new group, of the points of some old ones that lie between two planes."""
-
-    source: int  # the greatest of those
-    groups: list[int]
-    plane: Floats  # the normal, and the levels on either side
+    loose: Flags  # whether each may lie in a seam
 
 
 class Cut(NamedTuple):
@@ -62,7 +52,7 @@ def across(places: Places, point: int, cut: Cut) -> float:
 
 
 @part
-def is_clear(on: Places, cut: Cut, width: float) -> bool:
+def is_clear(on: Places, cut: Cut, width: float, price: float) -> bool:
     """Whether at most one member lies in a strip along a line, and enough on either side for a seam to pay."""
     inside = beyond = 0
     for first in range(0, len(on[0]), BINS):
@@ -71,11 +61,11 @@ def is_clear(on: Places, cut: Cut, width: float) -> bool:
             inside, beyond = inside + (abs(aside) < width / 2), beyond + (aside > 0)
         if inside > 1:
             return False
-    return SEAM_NATS < beyond < len(on[0]) - SEAM_NATS
+    return price < beyond < len(on[0]) - price
 
 
 @part
-def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: float) -> float:
+def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: float, price: float) -> float:
     """The members that the gap along a line lacks, where it has some on both banks and other points in between.
 
     It pays for its length by the members on its banks, so a few strays do not make a seam of a long shadow.
@@ -95,89 +85,117 @@ def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: 
             if 0 <= strip < 3 and 0 <= along < 1 and members != (1 < strip < 2):
                 sums[(0 if strip < 1.5 else 2) if members else 1, int(along * stretches)] += 1
     evidence = 0.0
-    for step in range(stretches):
-        evidence += min(sums[0, step], sums[2, step], 2 * sums[1, step]) - (sums[0, step] + sums[2, step]) / SEAM_NATS
+    for stretch in range(stretches):
+        one, between, other = sums[0, stretch], sums[1, stretch], sums[2, stretch]
+        evidence += min(one, other, 2 * between) - (one + other) / price
     return evidence
 
 
-@lean
-def best_cut(sums: Floats, on: Places, off: Places, least_width: float) -> Cut:
+@part
+def best_cut(sums: Floats, on: Places, off: Places, least_width: float, price: float) -> Cut:
     """The seam that saves most, or zeros."""
-    best, seam, count, gaps = SEAM_NATS, Cut(0.0, 0.0, 0.0), len(off[0]), 0
-    trials = min(SEAM_TRIALS, count + count * count // (4 * BINS)) if 2 * count > SEAM_NATS else 0
+    best, seam, count, gaps = price, Cut(0.0, 0.0, 0.0), len(off[0]), 0
+    trials = min(TRIALS, count + count * count // (4 * BINS)) if 2 * count > price else 0
     for trial in range(trials):
         first, x, y = int(count * (trial * math.e % 1)), np.inf, np.inf
-        for pick in range(
-            1 + trial % 2 * (trial % (BINS // 2))
-        ):  # the nearest of a few is likelier to lie on the same seam
+        for pick in range(1 + trial % 2 * (trial % (BINS // 2))):  # the nearest of a few is likelier to share a seam
             other = int(count * ((trial * BINS + pick) * math.pi % 1))
             dx, dy = off[1][first] - off[1][other], off[0][other] - off[0][first]
             x, y = (dx, dy) if 0 < dx * dx + dy * dy < x * x + y * y else (x, y)
         norm = math.sqrt(x * x + y * y)
         cut = Cut(x / norm, y / norm, (x * off[0][first] + y * off[1][first]) / norm)
-        clear = norm < np.inf and is_clear(on, cut, least_width)
-        evidence = seam_evidence(sums, on, off, cut, least_width) if clear else 0.0
+        clear = norm < np.inf and is_clear(on, cut, least_width, price)
+        evidence = seam_evidence(sums, on, off, cut, least_width, price) if clear else 0.0
         gaps += clear
         if evidence > best:
             best, seam = evidence, cut
-        if gaps > SEAM_NATS:  # more lines through the same gaps would tell nothing new
+        if gaps > price:  # more lines through the same gaps would tell nothing new
             break
     return seam
 
 
-@lean
-def list_near(points: Floats, plane: Floats, depth: float, rows: Indices) -> int:
-    count, (x, y, z) = 0, (plane[3], plane[4], plane[5])
-    level = plane[0] * x + plane[1] * y + plane[2] * z
+@step
+def best_seam(near: Near, group: int, price: float, seam: Floats) -> bool:
+    """Fills in the plane in space that stands on a group's best seam, as a normal and a level, if it has one."""
+    points, count, own = near.points, 0, np.empty(len(near.points) + 1, np.int32)
+    for point in range(len(points)):
+        own[count], count = point, count + (near.groups[point] == group)
+    if count <= 2 * price:
+        return False
+    row, sums, places = np.empty(6), np.empty((3, BINS // 8)), np.empty((5, len(points)))
+    fit_plane(points, points, own[:count], row, sums)
+    middle, axes = vector_at(row, 0), frame_about(vector_at(row, 3))
+    for index in range(count):
+        put(into(axes, plus(point_at(points, uint32(own[index])), -1.0, middle)), places[:, index], 0)
+    (cos, sin), sigma = main_direction(scatter_of(places, count)), typical_distance(places[2, :count])
+    axes = out_of(axes, cos, sin, 0.0), out_of(axes, -sin, cos, 0.0), axes[2]
+    left = right = bottom = top = 0.0
+    ons = offs = 0
+    for index in range(count):
+        u, v, height = into(axes, plus(point_at(points, uint32(own[index])), -1.0, middle))
+        left, right, bottom, top = min(left, u), max(right, u), min(bottom, v), max(top, v)
+        places[0, ons], places[1, ons], ons = u, v, ons + (abs(height) < CORE * sigma)
+    for point in range(len(points)):
+        u, v, height = into(axes, plus(point_at(points, point), -1.0, middle))
+        inside = (left < u) & (u < right) & (bottom < v) & (v < top) & (abs(height) > (1 + CORE) * sigma)
+        places[3, offs], places[4, offs], offs = u, v, offs + (inside & near.loose[point])
+    spacing = math.sqrt((right - left) * (top - bottom) / (ons + 1))
+    cut = best_cut(sums, (places[0, :ons], places[1, :ons]), (places[3, :offs], places[4, :offs]), spacing, price)
+    normal = out_of(axes, cut.x, cut.y, 0.0)
+    put(normal, seam, 0)
+    seam[3] = cut.level + dot(normal, middle)
+    return cut.x != 0 or cut.y != 0
+
+
+@step
+def near_face(points: Floats, groups: Indices, unions: Patches, face: Patch, viewpoint: Vector) -> Near:
+    """The points near a face's plane; and some that were seen through it, each moved to where its beam passed."""
+    origin, normal, depth = vector_at(face.shape, 0), vector_at(face.shape, 3), DEPTH * face.state.sigma
+    rows, count, level = np.empty(len(points) + 1, np.int32), 0, dot(normal, origin)
     for point in range(uint64(len(points))):
-        rows[uint64(count)] = point
-        count += abs(points[point, 0] * x + points[point, 1] * y + points[point, 2] * z - level) < depth
-    return count
+        rows[uint64(count)], count = point, count + (abs(dot(point_at(points, point), normal) - level) < depth)
+    count, eye = thin_out(rows[:count], 4 * TRIALS, rows), dot(viewpoint, normal) - level
+    room = count + TRIALS * (abs(eye) > depth)
+    near = Near(np.empty((room, 3)), np.empty(room, np.int32), np.empty(room, np.bool_))
+    for index in range(count):
+        group = near.groups[index] = groups[uint32(rows[index])]
+        standing = (
+            unions.states[group]["kind"] == 0 and abs(dot(point_at(unions.shapes[:, 3:], group), normal)) <= CROSSING
+        )
+        near.loose[index] = group == FREE or not standing
+        put(point_at(points, uint32(rows[index])), near.points[index], 0)
+    for point in range(0, len(points) * (room > count), len(points) // TRIALS + 1):
+        height = dot(point_at(points, point), normal) - level
+        if height * eye < 0 and abs(height) > depth:
+            passed = plus(viewpoint, eye / (eye - height), plus(point_at(points, point), -1.0, viewpoint))
+            put(plus(passed, depth, normal), near.points[count], 0)
+            near.groups[count], near.loose[count], count = FREE, True, count + 1
+    return Near(near.points[:count], near.groups[:count], near.loose[:count])
 
 
-def find_seam(own: Floats, others: Floats) -> Floats | None:
-    """The plane in space that stands on the best seam of a face, from its points and others near its plane."""
-    middle = own.mean(0)
-    axes = np.linalg.eigh((own - middle).T @ (own - middle))[1]
-    on, off = axes.T @ (own - middle).T, axes.T @ (others - middle).T
-    low, high, sigma = on[1:].min(1), on[1:].max(1), 1.5 * np.sqrt(abs(on[0])).mean() ** 2
-    rim = 2 * (high - low) / BINS  # every neighbouring face is off it along its border
-    inside = (low + rim < off[1:].T).all(1) & (high - rim > off[1:].T).all(1) & (abs(off[0]) > (1 + CORE) * sigma)
-    if 2 * np.count_nonzero(inside) <= SEAM_NATS:
-        return None
-    on, off = on[1:].compress(abs(on[0]) < CORE * sigma, 1), off[1:].compress(inside, 1)
-    cut = best_cut(np.empty((3, BINS // 8)), tuple(on), tuple(off), math.sqrt((high - low).prod() / (on.shape[1] + 1)))
-    normal = axes[:, 1:] @ cut[:2]
-    return np.append(normal, [cut.level + normal @ middle, np.inf]) if normal.any() else None
-
-
-def part_faces(points: Floats, groups: Indices, faces: dict[int, tuple[Floats, float]], first: int) -> list[Cutting]:
-    """Cuts planes along their seams, again and again. A face is a group's row and depth. New ones count from `first`.
-
-    A seam is narrow, so this looks at more points than the pool has.
-    """
-    if not faces:
-        return []
-    rows = draw_pool(len(points), 4 * POOL)
-    drawn, groups, cuts = np.ascontiguousarray(rows_of(points, rows), np.float64), groups[rows], list[Cutting]()
-    listed = np.empty(len(rows) + 1, np.int64)
-    normals, sizes = np.zeros((first + 1, 3)), np.bincount(groups + 1, minlength=first + 1)
-    normals[list(faces)] = [shape[3:] for shape, _ in faces.values()]
-    for face, (shape, depth) in faces.items():
-        loose = (abs(normals @ shape[3:]) > CROSSING) | ~normals.any(1)  # what stands on a face casts shadows on it
-        if 2 * (sizes[0] + sizes[1:] @ loose[:-1] - sizes[face + 1]) <= SEAM_NATS:  # no seam could pay
-            continue
-        near = listed[: list_near(drawn, shape, depth, listed)]
-        near = near[:: len(near) // (4 * SEAM_TRIALS) + 1]
-        places, owners, waiting = drawn.take(near, 0), groups[near], [face]
-        others = places[loose[owners]]
-        while waiting:
-            own = owners == waiting[-1]
-            plane = find_seam(places[own], others) if np.count_nonzero(own) > 2 * SEAM_NATS else None
-            if plane is None:
-                waiting.pop()
+@kernel
+def list_seams(points: Floats, groups: Indices, kinds: Records, unions: Patches, faces: Indices) -> Floats:
+    """Cuts each face again and again. A row is the face, the group that is cut, and the seam. New groups count on."""
+    seams, count, first = np.empty((len(points) // BINS + 1, 6)), 0, len(unions.states)
+    viewpoint = find_viewpoint(points)
+    for face in faces:
+        patch, group, waiting = patch_at(kinds, unions, face), face, first + count
+        near = near_face(points, groups, unions, patch, viewpoint)
+        while group < first + count and count < len(seams):
+            seams[count, 0], seams[count, 1], seam = face, group, seams[count, 2:]
+            if not best_seam(near, group, piece_price(patch), seam):
+                group, waiting = waiting, waiting + 1
                 continue
-            cuts.append((waiting[-1], first + len(cuts), plane))
-            waiting.append(first + len(cuts) - 1)
-            owners[own & (places @ plane[:3] > plane[3])] = waiting[-1]
-    return cuts
+            for point in range(len(near.points)):
+                if near.groups[point] == group and dot(point_at(near.points, point), vector_at(seam, 0)) > seam[3]:
+                    near.groups[point] = first + count
+            count += 1
+    return seams[:count]
+
+
+def find_seams(setting: Setting, patches: Indices, groups: Indices, unions: Patches, faces: Indices) -> list[Band]:
+    """The parts that seams cut off some faces. A seam is narrow, so this looks at more points than the pool has."""
+    rows = draw_pool(len(patches), 4 * POOL)
+    points = setting.gauge.frame.inward_rows(setting.cloud.points, rows)
+    seams = list_seams(points, groups.take(patches.take(rows)), setting.job.kinds, unions, faces)
+    return [Band(int(seam[0]), [int(seam[1])], np.append(seam[2:], np.inf)) for seam in seams]

@@ -1,6 +1,5 @@
 """Plans the search, and takes it over a cloud of any size: a pool first, then what the pool's shapes leave."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,24 +18,22 @@ from mmlvision.fitting.cloud import (
     unit_vectors,
     without_repeats,
 )
-from mmlvision.fitting.decide import Choice, Job, decide, fit_whole
+from mmlvision.fitting.decide import Choice, decide, fit_whole
 from mmlvision.fitting.label import NONE, REMOTE, Atlas, Chart, Labels
-from mmlvision.fitting.patches import FREE, joined, kinds_of
-from mmlvision.fitting.propose import Plan
+from mmlvision.fitting.patches import FREE, joined
+from mmlvision.fitting.plan import Job, plan_job
 from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scans import scan_noise
 from mmlvision.fitting.scene import Scene, bare_scene
 from mmlvision.fitting.tree import Tree, build_nodes, link_nodes, measure_thickness
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
-from mmlvision.sets.geometry import Geometry, family_named
+from mmlvision.sets.geometry import family_named
 from mmlvision.threads import share
 
 LEAF = 24  # points, at most about, in the smallest neighbourhoods
 LINKED = 256  # nodes, at most, in over three dimensions, where nearly all boxes touch
 SKETCHY = 64  # a patch with fewer of a pool's points is left to the search at full density
-# The rms distance of a round shape's points from their flat, over their spread. With less it is a warped flat.
-LEAST_BEND, RIVAL_BEND = 0.017, 0.12  # arcs of 7 degrees, and for a mere rival of 50
 
 
 class Setting(NamedTuple):
@@ -44,7 +41,6 @@ class Setting(NamedTuple):
 
     cloud: Cloud
     gauge: Gauge
-    families: tuple[str, ...]  # those of the job's kinds
     job: Job
     options: Options
 
@@ -63,66 +59,30 @@ def pool_rows(cloud: Cloud, kinds: list[Kind], options: Options) -> tuple[Indice
     return distinct(cloud.points, rows if usable is None else usable[rows]), len(rows) / count
 
 
-def rivals_of(family: Geometry, d: int, options: Options) -> tuple[str, ...]:
-    """A user who counts the pipes, or gives them every point, takes a tapered or a bent one for a pipe too."""
-    insists = (options.n or not options.clutter) and family.layout(d).oriented
-    return family.simpler + (family.richer if d <= 3 and not insists else ())
-
-
 def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) -> Setting:
-    """Finds the frame and the rivals, and plans a pass for each kind that seeds, and one for the user's radii."""
+    """Finds the frame of some rows, and plans the search in it."""
     gauged = gauge(rows_of(cloud.points, rows), {kind.name for kind in kinds} <= {"lines", "circles"})
-    d, anything = len(gauged.frame.columns), (0.0, math.inf)
-    wanted = [kind.family_in(d) for kind in kinds]
-    rivals = [name for family in map(family_named, wanted) for name in rivals_of(family, d, options)]
-    names = tuple(sorted({*wanted, *rivals}, key=lambda name: (family_named(name).layout(d).freedoms, name)))
-    table, sought = kinds_of(names, d, cloud.normals is not None).copy(), np.array([name in wanted for name in names])
-    table["sought"], least_bend = sought, 0.0 if options.n or options.radius else LEAST_BEND
-    table["least_bend"][1:] = np.where(
-        sought[1:] | (np.arange(1, len(names)) < sought.argmax()), least_bend, RIVAL_BEND
-    )
-    for row in range(len(names) - 1, 0, -1):  # of the solids that a kind can imitate, the simplest
-        table["plainer"][np.isin(names, family_named(names[row]).richer)] = row
-    low, high = options.radius or anything
-    radii, surfaces = (low / gauged.frame.size, high / gauged.frame.size), table["axes"][0] == 2
-    table["radius_range"][sought] = min((radii[1] - radii[0]) / 2, 1.0)
-    # Facets and chords grow fast, and are recast. Cones and tori come from that alone, unless nothing else is sought.
-    seeding = {*np.flatnonzero(sought)[:3].tolist()}
-    seeding |= {0} if d == 3 or (d == 2 and (table["fewest"] == table["sample"]).all()) else set()
-    plans = [Plan(sum(1 << row for row in seeding), anything)]
-    plans += [
-        Plan(1 << row, radii) for row in sorted(seeding) if sought[row] and table["bends"][row] and high < math.inf
-    ] * 2
-    # Curves hide each other more than surfaces do, and an arc that few points do not fix takes rounds to prolong.
-    # Between many kinds, smooth joins take rounds to settle.
-    rounds = (
-        range(2, max(len(names), 3)) if surfaces else range(4 if (table["fewest"] < table["sample"]).any() else 2, 6)
-    )
-    width = max(family_named(name).layout(d).width for name in names)
-    return Setting(
-        cloud,
-        gauged,
-        names,
-        Job(table, width, radii, int(options.n or 0), plans, rounds, options.seed),
-        options,
-    )
+    wanted = [kind.family_in(len(gauged.frame.columns)) for kind in kinds]
+    return Setting(cloud, gauged, plan_job(wanted, gauged.frame, cloud.normals is not None, options), options)
 
 
-def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> Scene:
-    cloud, (frame, least_noise, steps), noise = setting.cloud, setting.gauge, setting.options.noise
-    points, surfaces = frame.inward(rows_of(cloud.points, rows)), setting.job.kinds["axes"][0] == 2
+def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tuple[Scene, Indices]:
+    """Some rows of the cloud in a tree, and those rows in its order."""
+    cloud, (frame, least_noise, steps), job, options = setting
+    points, d = frame.inward(rows_of(cloud.points, rows)), len(frame.columns)
     nodes, order, leaves = build_nodes(points, ((len(rows) - 1) // LEAF).bit_length())
-    d = points.shape[1]
-    links = link_nodes(nodes, d, len(nodes) if d == 3 else min(len(nodes), LINKED)) if surfaces else NONE
-    scene = bare_scene(
-        points.take(order, 0), unit_vectors(cloud.normals, rows[order], frame), Tree(nodes, leaves, links)
+    links = link_nodes(nodes, d, len(nodes) if d == 3 else min(len(nodes), LINKED)) if job.surfaces else NONE
+    points, rows, least_noise = (
+        points.take(order, 0),
+        rows.take(order),
+        max(least_noise, cloud.least_noise / frame.size),
     )
-    if surfaces and d == 3:
-        measure_thickness(nodes, scene.points)
-        scene = scene._replace(scan_noise=noise_of_scan or scan_noise(nodes))
-    least_noise = max(least_noise, cloud.least_noise / frame.size)
-    noise = min(max(noise / frame.size, least_noise), 1 / FINEST) if noise else 0.0
-    return scene._replace(steps=steps, least_noise=least_noise, noise=float(noise))
+    if job.surfaces and d == 3:
+        measure_thickness(nodes, points)
+        noise_of_scan = noise_of_scan or scan_noise(nodes)
+    noise = float(min(max(options.noise / frame.size, least_noise), 1 / FINEST)) if options.noise else 0.0
+    scene = bare_scene(points, unit_vectors(cloud.normals, rows, frame), Tree(nodes, leaves, links))
+    return scene._replace(steps=steps, least_noise=least_noise, noise=noise, scan_noise=noise_of_scan), rows
 
 
 class Found(NamedTuple):
@@ -134,27 +94,32 @@ class Found(NamedTuple):
 
 def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     """Chooses patches for the pool and then for the rest, and labels every point."""
-    cloud, (frame, *_), families, job, options = setting
+    cloud, (frame, *_), job, options = setting
     plain = options.n == 1 and not options.clutter
-    scene = scene_of(setting, rows if plain else without_repeats(cloud.points, rows, frame))
+    scene, searched = scene_of(setting, rows if plain else without_repeats(cloud.points, rows, frame))
     choice = fit_whole(scene, job) if plain else decide(scene, job)
     if not (plain or options.clutter or job.is_sought(choice.patches).any()):
         choice, plain = fit_whole(scene, job), True
-    if scene.points.shape[1] == 3 and job.kinds["axes"][0] == 2 and job.sought[1:].any():
+    solids = job.surfaces and len(frame.columns) == 3 and job.sought[1:].any()
+    if solids:
         from mmlvision.fitting.joins import end_at_joins  # a program that fits only planes does without
         from mmlvision.fitting.revise import revise
 
-        choice = choice if job.n == 1 or plain else revise(choice, job, families)
+        choice = choice if job.n == 1 or plain else revise(choice, job)
         scene = choice.scene
-        end_at_joins(scene, job.kinds, families, choice.patches)
+        end_at_joins(scene, job.kinds, job.families, choice.patches)
     if share_drawn < 1 and not plain:
         kept = choice.patches.states["mass"] >= SKETCHY
         np.append(np.where(kept, kept.cumsum() - 1, FREE), FREE).astype(np.int32).take(scene.owners, out=scene.owners)
         choice = Choice(scene, choice.patches.take(kept), choice.savings[kept] / share_drawn)
-    atlas = Atlas(frame, families, Chart(scene.tree.nodes, choice.patches.compact(), 0))
+    atlas = Atlas(frame, job.families, Chart(scene.tree.nodes, choice.patches.take(), 0))
+    if len(searched) == len(cloud.points) and options.method == "hci" and not (solids or job.n):
+        labels = Labels(np.empty(len(rows), np.int32), [])  # the last selection has labelled them all
+        labels.patches[searched] = scene.owners
+        return Found(choice, atlas, labels, scene.points)
     choice.patches.states["mass"] /= share_drawn  # from here on, as in the whole cloud
     found = Found(choice, atlas, atlas.label(cloud, options), scene.points)
-    return search_rest(setting, found) if (share_drawn < 1 or len(scene.points) < len(rows)) and not plain else found
+    return search_rest(setting, found) if (share_drawn < 1 or len(searched) < len(rows)) and not plain else found
 
 
 def parts_of_rest(setting: Setting, patches: Indices) -> tuple[Records, Indices]:
@@ -176,7 +141,7 @@ def search_rest(setting: Setting, pooled: Found) -> Found:
         part = rows[leaf["first"] : leaf["stop"]]
         if not len(part):
             return None
-        choice = decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise), job)
+        choice = decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise)[0], job)
         return combined([choice]) if len(choice.savings) else None
 
     choices, charts = [pooled.choice], list[Chart | None]()

@@ -4,43 +4,29 @@ import math
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import int64, uint32, uint64
-from mmlvision.compiling import inlined, part
+from mmlvision.compiling import part
 from mmlvision.fitting.bands import rung_top, volume
-from mmlvision.fitting.patches import BAND, CORE, Patch, core_width
+from mmlvision.fitting.patches import CORE, Patch, core_width
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import VOTES, Scene, Work, apply, typical_distance
 from mmlvision.fitting.tree import list_around, node_above, squared_distance
 from mmlvision.sets.moments import fill_centroid, fill_scatter, least_axis
 
-MIDWAY = (CORE + BAND) / 2  # core widths: parts the band beyond a curve's own tail into halves
 SHEET = 0.1  # share of the variance in a ball that is off its plane: a crease has 0.085, and a volume about 0.2
-
-
-@inlined
-def ring_nats(count: float, ring: tuple[float, float], widest: float, codimension: int) -> float:
-    """What the points between two widths save if those out to the `widest` spread in one direction, and not in all."""
-    flat = (ring[1] - ring[0]) / (widest - CORE)
-    full = (volume(ring[1], codimension) - volume(ring[0], codimension)) / (
-        volume(widest, codimension) - volume(CORE, codimension)
-    )
-    return count * math.log(flat / full)
-
-
-@part
-def band_is_sheet(offsets: Floats, core: float, codimension: int) -> bool:
-    near = far = 0.0
-    for index in range(len(offsets)):
-        distance = offsets[index] / core
-        near, far = near + (CORE <= distance < MIDWAY), far + (MIDWAY <= distance < BAND)
-    return ring_nats(near, (CORE, MIDWAY), BAND, codimension) + ring_nats(far, (MIDWAY, BAND), BAND, codimension) > 1
 
 
 @part
 def sheet_nats(counts: Floats, last: int, codimension: int) -> float:
-    """What the points on the rungs out to the `last` save as a surface. The first rung holds the curve's own tail."""
-    nats = 0.0
+    """What the points on the rungs out to the `last` save if they spread in one direction, and not in all.
+
+    The first rung holds the curve's own tail.
+    """
+    widest, nats = rung_top(last - 1), 0.0
     for step in range(2, last + 1):
-        nats += ring_nats(counts[step], (rung_top(step - 2), rung_top(step - 1)), rung_top(last - 1), codimension)
+        inner, outer = rung_top(step - 2), rung_top(step - 1)
+        full = volume(outer, codimension) - volume(inner, codimension)
+        full /= volume(widest, codimension) - volume(CORE, codimension)
+        nats += counts[step] * math.log((outer - inner) / (widest - CORE) / full)
     return nats
 
 

@@ -4,11 +4,30 @@ import math
 
 import numpy as np
 
+from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.pieces import CYLINDER, Fitter, Piece
-from mmlvision.fitting.profiles import best_cut
+from mmlvision.fitting.profiles import FEWEST
 
 HALVINGS = 4  # of one piece, at most
+
+
+def line_errors(places: Floats, series: Floats) -> Floats:
+    """The squares that straight lines leave of the first one, two, three... values of some series."""
+    x, y, n = places - places[0], series - series[:, :1], np.arange(1, len(places) + 1)
+    sx, xx, sy, xy, yy = (terms.cumsum(-1) for terms in (x, x * x, y, x * y, y * y))
+    return (yy - sy * sy / n - (xy - sx * sy / n) ** 2 / (xx - sx * sx / n + TINY)).sum(0)
+
+
+def best_cut(places: Floats, series: Floats, least_noise: float) -> tuple[Flags, float]:
+    """Which places lie below the cut that lets two lines fit some series best, and the nats that it saves."""
+    order, least = places.argsort(), len(places) * least_noise**2
+    if len(places) <= 2 * FEWEST + 1:
+        return np.ones(len(places), bool), 0.0
+    lower, upper = (line_errors(places[rows], series[:, rows]) for rows in (order, order[::-1]))
+    errors = (lower[:-1] + upper[-2::-1])[FEWEST:-FEWEST]
+    nats = series.size / 2 * math.log((abs(lower[-1]) + least) / (abs(errors.min()) + least))
+    return places <= places[order[FEWEST + errors.argmin()]], nats
 
 
 def parts_of(fitter: Fitter, piece: Piece, halvings: int) -> list[Piece]:

@@ -14,20 +14,20 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint64
 from mmlvision.compiling import lean
-from mmlvision.fitting.decide import Choice, usual_noise
+from mmlvision.fitting.cuts import Band
+from mmlvision.fitting.decide import Choice
+from mmlvision.fitting.laser import middle
 from mmlvision.fitting.merge import WARP
-from mmlvision.fitting.patches import BAND, FREE, Patches
+from mmlvision.fitting.patches import BAND, FREE, Patches, usual_noise
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scans import FOLLOWING
 from mmlvision.fitting.scene import SIMILAR, Scene
-from mmlvision.fitting.seams import Band
 from mmlvision.fitting.surfaces import WIDTH
 from mmlvision.sets.moments import least_axis
 from mmlvision.sets.pairs import Pairs
 
 SMOOTH = math.cos(math.radians(10))  # rough planes that meet at a smaller angle have no crease between them
-CONTACTS = 4  # neighbouring points, one of each plane and both on both, that show them to meet without a step
 # The meaning of a plane in rough ground: its points lie within this many times the noise of it,
 HALF_WIDTH = 5.3
 ROUGHEST = 3**-0.5  # of that: the rms of points that fill such a band evenly. Smoother ground is one plane
@@ -53,13 +53,12 @@ def smooth_sheets(scene: Scene, patches: Patches, groups: Indices, unions: Patch
     smooth = abs(np.einsum("ij,ij->i", shapes[ones, 3:6], shapes[others, 3:6])) > SMOOTH
     smooth &= np.minimum(states["white"][ones], states["white"][others]) < SIMILAR
     for own, rows in (ones, held[at + 1]), (others, held[at]):
-        offsets = np.einsum("ij,ij->i", scene.points[rows] - shapes[own, :3], shapes[own, 3:6])
+        offsets = np.einsum("ij,ij->i", scene.points.take(rows, 0) - shapes[own, :3], shapes[own, 3:6])
         flat = (states["kind"][own] == 0) & (unions.states["kind"][groups[own]] == 0)
         smooth &= flat & (abs(offsets) < (BAND - 1) * states["sigma"][own])
-    links, contacts = np.unique(np.sort([groups[ones[smooth]], groups[others[smooth]]], 0), axis=1, return_counts=True)
     sheets = np.arange(len(groups))
-    for link in links.T[contacts >= CONTACTS]:
-        great, small = sorted(sheets[link], key=lambda sheet: -unions.states["mass"][sheet])
+    for link in sorted({*zip(groups[ones[smooth]].tolist(), groups[others[smooth]].tolist(), strict=True)}):
+        great, small = sorted(sheets[list(link)], key=lambda sheet: -unions.states["mass"][sheet])
         sheets[sheets == small] = great
     return sheets
 
@@ -139,7 +138,7 @@ def bands_of(points: Floats, width: float, least: float, pool: Floats | None = N
 
 def step_noise(steps: Floats) -> float:
     """From the differences between the offsets of neighbours, which do not depend on where the patches end."""
-    return float(np.median(abs(steps))) / MEDIAN / math.sqrt(2) if len(steps) else 0.0
+    return float(middle(abs(steps)).item()) / MEDIAN / math.sqrt(2) if len(steps) else 0.0
 
 
 def ground_of(pool: Floats, nodes: Records) -> tuple[Floats, float]:
@@ -159,19 +158,19 @@ def band_width(points: Floats, states: Records, usual: float, union: Any, shape:
     step = len(points) // SAMPLE + 1
     sample, nexts = points[:-1:step], points[1::step]
     (whole,), (variance,) = planes_of(sample[None])
-    white = math.exp(np.average(np.log(states["sigma"] ** 2 * states["white"]), weights=states["mass"]))
-    offsets, middle = sample @ whole[:3] + whole[3], np.einsum("ni->i", sample) / len(sample)
+    white = math.exp(np.log(states["sigma"] ** 2 * states["white"]) @ states["mass"] / states["mass"].sum())
+    offsets, centroid = sample @ whole[:3] + whole[3], np.einsum("ni->i", sample) / len(sample)
     noise = max(step_noise((nexts - sample) @ whole[:3]), math.sqrt(white))
     # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
     width = max(HALF_WIDTH * math.sqrt(usual * noise), WIDTH * math.sqrt(white))
-    typical = np.median(abs(offsets)) / MEDIAN  # a rounded rim is no roughness
-    size = math.sqrt(((sample - middle) ** 2).sum() / len(sample))
+    typical = middle(abs(offsets)).item() / MEDIAN  # a rounded rim is no roughness
+    size = math.sqrt(((sample - centroid) ** 2).sum() / len(sample))
     # A floor may be measured far more finely than it is flat. Most of it is then one group already, by its tolerance.
     warped = width < FINE * size and variance < (FLATTEST * size) ** 2 and union["mass"] > MOST * states["mass"].sum()
     if typical**2 - white > (ROUGHEST * width) ** 2 and not warped:
         return width
     union["white"], union["mass"] = white / max(variance, white), states["mass"].sum()
-    shape[:6] = *middle, *whole[:3]
+    shape[:6] = *centroid, *whole[:3]
     return 0.0
 
 
@@ -184,10 +183,10 @@ def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) 
         return bands, divided
     sheets, usual = smooth_sheets(scene, patches, groups, unions)[groups], usual_noise(patches.states)
     held = Pairs.from_labels(np.append(sheets, FREE).astype(np.int32)[scene.owners], len(sheets))
-    for sheet in np.unique(sheets[rough & (held.sizes[sheets] >= LEAST_SHEET)]).tolist():
+    for sheet in sorted({*sheets[rough & (held.sizes[sheets] >= LEAST_SHEET)].tolist()}):
         rows, own = held.points[held.starts[sheet] : held.starts[sheet + 1]], sheets == sheet
-        points, parts = scene.points.take(rows, 0), np.unique(groups[own]).tolist()
-        width = band_width(points, patches.states[own], usual, unions.states[sheet], unions.shapes[sheet])
+        points, parts = scene.points.take(rows, 0), sorted({*groups[own].tolist()})
+        width = band_width(points, patches.states.compress(own), usual, unions.states[sheet], unions.shapes[sheet])
         if not width:
             groups[own] = sheet
             continue

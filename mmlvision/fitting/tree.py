@@ -55,7 +55,7 @@ def coordinate(points: Floats, point: int, axis: int) -> float:
 @part
 def measure_node(points: Floats, rows: Indices, node: Any, spreads: Floats) -> None:
     """Sets a node's size and widest axis from some pairs of its points. A few far points sway neither."""
-    count, logs = len(rows), 0.0
+    count, logs, product = len(rows), 0.0, 1.0
     for column in range(len(spreads)):
         spreads[column] = 0.0
     for pair in range(2 * PROBES if count > 1 else 0):
@@ -65,7 +65,9 @@ def measure_node(points: Floats, rows: Indices, node: Any, spreads: Floats) -> N
         for column in range(len(spreads)):
             gap = abs(coordinate(points, one, column) - coordinate(points, other, column))
             spreads[column], square = spreads[column] + math.sqrt(gap), square + gap * gap
-        logs += math.log(square)
+        product *= square
+        if not TINY < product**4 < 1 / TINY or pair == 2 * PROBES - 1:  # spares most logarithms
+            logs, product = logs + math.log(product + TINY), 1.0
     node.size, node.thickness, node.axis = math.exp(logs / (4 * PROBES)), np.inf, 0
     for column in range(len(spreads)):
         node.axis = column if spreads[column] > spreads[node.axis] else node.axis

@@ -150,8 +150,8 @@ class Hyperplanes(Shapes):
 
     @classmethod
     def _parameters_of(cls, shapes: Floats, support: Support) -> Floats:
-        centroids, normals = np.hsplit(shapes, 2)
-        return np.column_stack([normals, np.einsum("ij,ij->i", centroids, normals)])
+        d = shapes.shape[1] // 2
+        return np.concatenate([shapes[:, d:], (shapes[:, :d] * shapes[:, d:]).sum(1, keepdims=True)], 1)
 
     @property
     def _names(self) -> list[str]:

@@ -480,3 +480,30 @@ def test_no_segment_crosses_an_opening_wider_than_its_walls(rng):
     along = np.r_[np.linspace(0, 1.7, 40), np.linspace(4.3, 6.1, 60)]
     found = mv.fit_lines(np.c_[along, rng.normal(0, 0.01, 100)])
     assert sorted(found.counts) == [40, 60]
+
+
+def tables_before_a_camera(rng, tops, others=()):
+    """A depth frame of some level tops above a floor, turned and moved at random. Only the tops' points have a part."""
+    (cos, sin), height = heading(rng.uniform(0.5, 0.9)), rng.uniform(1.7, 2.1)
+    camera = np.array([[1, 0, 0], [0, -sin, -cos], [0, cos, -sin]])  # right, down, forward
+    rays = np.c_[(np.mgrid[:240, :320].reshape(2, -1).T[:, ::-1] - [159.5, 119.5]) / 290, np.ones(76_800)] @ camera
+    middle = np.array([0, (height - 0.75) * cos / sin, 0.75 - height])
+    faces = [(middle + np.array([low, -0.35, 0]), [high - low, 0, 0], [0, 0.7, 0]) for low, high in tops]
+    faces += [(np.array([-9, -1, -height]), [18, 0, 0], [0, 9, 0]), *((middle + at, u, v) for at, u, v in others)]
+    depth, truth = cast(rays, faces)
+    points = rays * np.where(depth < np.inf, depth + rng.normal(0, 0.002, len(depth)), np.nan)[:, None]
+    return points @ np.linalg.qr(rng.normal(size=(3, 3)))[0] + rng.uniform(-9, 9, 3), np.where(
+        depth < np.inf, truth, -1
+    )
+
+
+@pytest.mark.parametrize("gap", [0.2, 0.5])
+def test_two_table_tops_at_one_height_are_two_planes_if_the_floor_shows_between_them(rng, gap):
+    points, truth = tables_before_a_camera(rng, [(-0.8, -gap / 2), (gap / 2, 0.7)])
+    assert_parts(mv.fit_planes(points), truth, 0.02)
+
+
+def test_the_shadow_of_a_post_parts_neither_a_table_nor_the_floor(rng):
+    post = np.array([-0.06, -0.6, -0.75]), [0.12, 0, 0], [0, 0, 1.7]
+    points, truth = tables_before_a_camera(rng, [(-0.8, 0.7)], [post])
+    assert_parts(mv.fit_planes(points), truth, 0.02)

@@ -1,0 +1,79 @@
+"""What is sought: the kinds with their rivals, the passes that propose them, and the number of rounds."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmlvision.arrays import Flags, Records
+from mmlvision.fitting.cloud import Frame
+from mmlvision.fitting.patches import Patches, kinds_of
+from mmlvision.options import ANY_RADIUS, Interval, Options
+from mmlvision.sets.geometry import family_named
+
+# The rms distance of a round shape's points from their flat, over their spread. With less it is a warped flat.
+LEAST_BEND, RIVAL_BEND = 0.017, 0.12  # arcs of 7 degrees, and for a mere rival of 50
+CURVE_ROUNDS = 6  # at most. Curves hide each other more than surfaces do
+
+
+class Plan(NamedTuple):
+    """What one pass of `propose` seeks in the tree's nodes."""
+
+    kinds: int  # a bit for each row of the kinds
+    radii: Interval  # the range for a trial
+
+
+class Job(NamedTuple):
+    families: tuple[str, ...]  # with their rivals, the simplest first
+    kinds: Records  # a row for each
+    sought: Flags  # those that are no mere rivals
+    surfaces: bool  # or they are curves
+    width: int  # of the widest shape's row
+    plans: tuple[Plan, ...]
+    rounds: range  # the least number of them, and the most
+    radii: Interval = ANY_RADIUS
+    n: int = 0  # of shapes: 0 unless the user knows it
+    seed: int = 0
+
+    def is_sought(self, patches: Patches) -> Flags:
+        """Whether patches are of a kind, and of a radius, that the user asks for."""
+        rows = patches.states["kind"]
+        sought = self.sought[rows]
+        for column, radii in enumerate(patches.shapes.T if self.radii != ANY_RADIUS else ()):
+            limited = (self.kinds["first_radius"] <= column) & (column < self.kinds["stop_radius"])
+            sought &= ~limited[rows] | ((self.radii[0] <= radii) & (radii <= self.radii[1]))
+        return sought
+
+
+@functools.cache
+def usual_job(wanted: tuple[str, ...], d: int, with_normals: bool, insists: bool, told: bool) -> Job:
+    """A user who `insists` takes a tapered or a bent pipe for a pipe too. A shape that was `told` may bend little."""
+    rivals = set[str]()
+    for family in map(family_named, wanted):
+        rivals.update(family.simpler, family.richer if d <= 3 and not (insists and family.layout(d).oriented) else ())
+    names = tuple(sorted({*wanted, *rivals}, key=lambda name: (family_named(name).layout(d).freedoms, name)))
+    kinds, sought = kinds_of(names, d, with_normals).copy(), np.isin(names, wanted)
+    simple = sought | (np.arange(len(names)) < sought.argmax())
+    kinds["sought"], kinds["least_bend"][1:] = sought, np.where(simple, 0.0 if told else LEAST_BEND, RIVAL_BEND)[1:]
+    for row in range(len(names) - 1, 0, -1):  # of the solids that a kind can imitate, the simplest
+        kinds["plainer"][np.isin(names, family_named(names[row]).richer)] = row
+    # Facets and chords grow fast, and are recast. Cones and tori come from that alone, unless nothing else is sought.
+    seeding, surfaces = {*np.flatnonzero(sought)[:3].tolist()}, bool(kinds["axes"][0] == 2)
+    seeding |= {0} if d == 3 or (d == 2 and (kinds["fewest"] == kinds["sample"]).all()) else set()
+    rounds = range(2, max(len(names), 3) if surfaces else CURVE_ROUNDS)  # many kinds take rounds to settle their joins
+    width = max(family_named(name).layout(d).width for name in names)
+    return Job(names, kinds, sought, surfaces, width, (Plan(sum(1 << row for row in seeding), ANY_RADIUS),), rounds)
+
+
+def plan_job(wanted: list[str], frame: Frame, with_normals: bool, options: Options) -> Job:
+    """The job of finding some families. The user's radii get passes of their own."""
+    insists, told = bool(options.n or not options.clutter), bool(options.n or options.radius)
+    job = usual_job(tuple(wanted), len(frame.columns), with_normals, insists, told)
+    if options.radius:
+        (low, high), kinds = (radius / frame.size for radius in options.radius), job.kinds.copy()
+        kinds["radius_range"][job.sought] = min((high - low) / 2, 1.0)
+        rows = np.flatnonzero(job.sought & (kinds["bends"] > 0) & (high < math.inf)).tolist()
+        guided = [Plan(1 << row, (low, high)) for row in rows if job.plans[0].kinds >> row & 1]
+        job = job._replace(kinds=kinds, radii=(low, high), plans=(*job.plans, *guided, *guided))
+    return job._replace(n=int(options.n or 0), seed=options.seed)

@@ -1,0 +1,64 @@
+"""Where a depth camera or a scanner stood, if the rows are still in the order of its beams.
+
+Where a beam slips off a near thing onto a far one, two rows that follow each other lie on almost one ray.
+"""
+
+import math
+
+import numpy as np
+
+from mmlvision.arrays import TINY, Floats, Indices
+from mmlvision.compiling import inlined, part, step
+from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.scene import BINS, thin_out
+from mmlvision.sets.vectors import Vector, dot, plus, point_at, unit
+
+UNKNOWN = math.nan, math.nan, math.nan
+
+
+@inlined
+def way(points: Floats, start: int, end: int) -> Vector:
+    return plus(point_at(points, end), -1.0, point_at(points, start))
+
+
+@inlined
+def turn(points: Floats, one: int, other: int, place: Vector) -> float:
+    """About the squared angle between two points, as seen from a place."""
+    chord = plus(unit(plus(point_at(points, one), -1.0, place)), -1.0, unit(plus(point_at(points, other), -1.0, place)))
+    return dot(chord, chord) + TINY
+
+
+@part
+def crossing(points: Floats, one: int, other: int) -> Vector:
+    """The place on the line of one jump that is nearest to the line of another."""
+    u, v, apart = unit(way(points, one, one + 1)), unit(way(points, other, other + 1)), way(points, one, other)
+    return plus(point_at(points, one), (dot(apart, u) - dot(u, v) * dot(apart, v)) / (1 - dot(u, v) ** 2), u)
+
+
+@part
+def evidence_for(points: Floats, jumps: Indices, place: Vector) -> float:
+    """The nats that the jumps save if the beam hardly turns in them, and then goes on the way that it came."""
+    nats = 0.0
+    for row in jumps:
+        before, across = turn(points, row - STRETCH, row, place), turn(points, row, row + 1, place)
+        if across < before < turn(points, row - STRETCH, row + STRETCH, place):
+            nats += math.log(min(before / across, STRETCH**2)) / 2
+    return nats
+
+
+@step
+def find_viewpoint(points: Floats) -> Vector:
+    """The place that the jumps point at, if stating it saves a nat for every other one, and a stretch's worth more."""
+    rows, count, before, own = np.empty(len(points), np.int32), 0, np.inf, np.inf
+    for row in range(STRETCH, len(points) - STRETCH):
+        after = dot(way(points, row + 1, row + 2), way(points, row + 1, row + 2))
+        rows[count], count = row, count + (own > STRETCH**2 * max(before, after))
+        before, own = own, after
+    jumps = rows[: thin_out(rows[:count], 2 * BINS, rows)]
+    best, most = UNKNOWN, len(jumps) / 2 + STRETCH
+    for trial in range(len(jumps) if len(jumps) > STRETCH else 0):
+        place = crossing(points, jumps[trial], jumps[int(len(jumps) * (trial * math.e % 1))])
+        nats = evidence_for(points, jumps, place)
+        if nats > most:
+            best, most = place, nats
+    return best
