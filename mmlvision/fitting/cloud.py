@@ -1,13 +1,14 @@
 """Checks the user's points, and brings them to one origin and unit."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import uint64
-from mmlvision.compiling import lean
-from mmlvision.fitting.rounding import FEWEST_LEVELS, FINEST, lie_on_faces, rounding_steps
+from mmlvision.compiling import kernel, lean
+from mmlvision.fitting.instruments.rounding import FEWEST_LEVELS, FINEST, lie_on_faces, rounding_steps
 from mmlvision.storing import stored
 from mmlvision.threads import share
 
@@ -17,7 +18,7 @@ LARGEST = 1e100  # of a coordinate: sums of squares must not overflow
 POOL = 32_768  # points that are searched at once
 JITTER = 0.002  # share of the cloud's size: clumps this small are each one reading, repeated
 SAMPLE = 64  # points that show whether there are any such
-GAUGE = 2048  # points from which the cloud's centre and size are read
+GAUGE = 2048  # points from which a centre, a size or a fit is read
 BLOCK = 65_536  # coordinates labelled at once: their arrays stay in a core's cache
 EDGE_NOISE = 0.4  # pixels: blur ties neighbouring edge points, so a short run looks far more exact than it is
 
@@ -130,16 +131,25 @@ def rows_of(points: Floats, rows: Indices) -> Floats:
     return points.take(rows, 0) if points.flags.c_contiguous else points[rows]  # `take` is faster, but would copy all
 
 
+@kernel
+def keys_of(points: Floats, middle: Floats) -> Floats:
+    """A number for each point, which two different points hardly ever share."""
+    keys = np.zeros(len(points))
+    for column in range(uint64(points.shape[1])):
+        weight = (column + math.pi) ** -0.5
+        for point in range(uint64(len(points))):
+            keys[point] += (points[point, column] - middle[column]) * weight
+    return keys
+
+
 def distinct(points: Floats, rows: Indices) -> Indices:
     """One of the rows for each point, however often it is repeated, in an order that does not depend on theirs."""
-    points = rows_of(points, rows)
+    points = np.ascontiguousarray(rows_of(points, rows), np.float64)
     middle = np.sort(points[:: len(points) // 9 + 1], 0)[min(len(points), 9) // 3]  # far from zero, keys would tie
-    keys = np.einsum(
-        "ij,j", np.subtract(points, middle, dtype=np.float64), (np.arange(points.shape[1]) + np.pi) ** -0.5
-    )
-    order = keys.argsort()
-    keys = keys[order]
-    return rows[order[np.append(True, keys[1:] != keys[:-1])]]
+    order = (keys := keys_of(points, middle)).argsort()
+    keys, new = keys.take(order), np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=new[1:])
+    return rows.take(order.compress(new))
 
 
 def without_repeats(points: Floats, rows: Indices, frame: Frame) -> Indices:

@@ -6,19 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
-from mmlvision.fitting.cuts import NO_CUTS, Band, Cuts, cuts_of, shared_out
+from mmlvision.fitting.cuts import LEAST_POINTS, NO_CUTS, Band, Cuts, cuts_of, shared_out
 from mmlvision.fitting.degenerate import are_unfixed
-from mmlvision.fitting.echoes import are_echoes
+from mmlvision.fitting.instruments.echoes import are_echoes
+from mmlvision.fitting.instruments.laser import find_laser
+from mmlvision.fitting.instruments.openings import find_openings
 from mmlvision.fitting.label import PatchLabeller
-from mmlvision.fitting.laser import find_laser
 from mmlvision.fitting.measure import Chosen, independent_points
 from mmlvision.fitting.merge import Wanted, join_pieces
-from mmlvision.fitting.openings import find_openings
 from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.prices import ROUGH
 from mmlvision.fitting.quota import best_shapes
 from mmlvision.fitting.remnants import are_remnants
-from mmlvision.fitting.scene import BINS
 from mmlvision.fitting.seams import find_seams
 from mmlvision.fitting.search import Found, Setting
 from mmlvision.fitting.terrain import find_ground
@@ -49,7 +48,7 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
     if len(setting.gauge.frame.columns) == 3:
         causes = drop_misread(setting, found, groups)
         if job.surfaces and job.sought[0] and np.count_nonzero(shown) < (job.n or math.inf):
-            faces = (shown & (unions.states["kind"] == 0) & (unions.states["mass"] >= BINS)).nonzero()[0]  # no facets
+            faces = (shown & (unions.states["kind"] == 0) & (unions.states["mass"] >= LEAST_POINTS)).nonzero()[0]
             bands = (
                 find_seams(setting, found.labels.patches, of_patches, unions, faces) + bands if len(faces) else bands
             )

@@ -6,7 +6,10 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.fitting.cloud import Frame, rows_of
+from mmlvision.fitting.patches import NONE
 from mmlvision.storing import stored
+
+LEAST_POINTS = 64  # of a band of ground, or of a face that may have a seam. Fewer are a mere facet
 
 
 class Band(NamedTuple):
@@ -33,7 +36,7 @@ class Cuts(NamedTuple):
             groups[rows[(plane[-2] < levels) & (levels <= plane[-1])]] = new
 
 
-NO_CUTS = Cuts(np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 5)))
+NO_CUTS = Cuts(NONE, NONE, np.empty(0))
 
 
 def cuts_of(bands: list[Band], frame: Frame, first: int) -> Cuts:

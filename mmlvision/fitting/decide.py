@@ -7,14 +7,14 @@ import numpy as np
 from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.fitting.candidates import REPEAT, assign, candidates, selection_gains
 from mmlvision.fitting.grow import SETTLED, fit_free
+from mmlvision.fitting.instruments.sweeps import are_sweeps
 from mmlvision.fitting.neighbours import NEIGHBOURS, Search
 from mmlvision.fitting.patches import FREE, Patches, joined, new_patches, usual_noise
 from mmlvision.fitting.plan import Job, Plan
-from mmlvision.fitting.prices import LENIENT, THINNESS
+from mmlvision.fitting.prices import FREEDOM_NATS, LENIENT, THINNESS
 from mmlvision.fitting.propose import Pass, propose
 from mmlvision.fitting.quota import lacking
 from mmlvision.fitting.scene import BINS, Scene, Work, discount_of, new_work
-from mmlvision.fitting.sweeps import are_sweeps
 from mmlvision.learning.selection import choose
 from mmlvision.options import ANY_RADIUS
 
@@ -126,4 +126,4 @@ def fit_to_rest(scene: Scene, work: Work, job: Job) -> Patches:
     costs = np.minimum(states["mass"], BINS) * kinds["codimension"] * np.log(states["sigma"] + TINY)
     states["eligible"] *= states["eligible"][0]  # points that fix no flat fix nothing curved
     rows = np.flatnonzero((states["eligible"] > 0) & ((kinds["bends"] == 0) | job.sought[:count]))
-    return patches.take(rows[(costs + 3 * kinds["freedoms"])[rows].argsort()[:1]])
+    return patches.take(rows[(costs + FREEDOM_NATS * kinds["freedoms"])[rows].argsort()[:1]])

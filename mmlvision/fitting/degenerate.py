@@ -5,17 +5,16 @@ import math
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats
+from mmlvision.fitting.cloud import GAUGE
+from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.patches import Patches
 from mmlvision.fitting.plan import Job
-from mmlvision.fitting.prices import THINNESS
+from mmlvision.fitting.prices import FREEDOM_NATS, THINNESS
 from mmlvision.fitting.propose import BELT_FREEDOMS
-from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scene import Scene
 from mmlvision.sets.geometry import SCRATCH, Geometry, family_named
 from mmlvision.sets.pairs import Pairs
 
-MOST_POINTS = 2048  # that are looked at
-FREEDOM_NATS = 3.0  # that a kind must save for each freedom by which it is richer than its rival, and once more
 HOLLOW = 3.0  # times its points' rms: the least radius. A blurred line or point gives under 2.4
 NAMES = {"SpatialLine": "line", "Hyperplane": "plane"}
 
@@ -33,7 +32,7 @@ def best_fit(family: Geometry, points: Floats, start: Floats | None = None) -> t
 
 def why_unfixed(family: Geometry, shape: Floats, points: Floats, rivals: list[str], least_noise: float) -> str:
     """Why a curved shape's points in space do not fix it, or nothing if they do."""
-    layout, points = family.layout(3), np.ascontiguousarray(points[:: len(points) // MOST_POINTS + 1])
+    layout, points = family.layout(3), np.ascontiguousarray(points[:: len(points) // GAUGE + 1])
     if len(points) < layout.sample + bool(layout.oriented):  # several pipes pass through any five points
         return "are too few"
     shape, own = best_fit(family, points, shape)

@@ -11,19 +11,20 @@ from mmlvision.compiling import inlined, lean, part
 from mmlvision.fitting.bands import rung
 from mmlvision.fitting.curves import appraise_curve, follow
 from mmlvision.fitting.extent import frame
+from mmlvision.fitting.instruments.rounding import rounding_noise
+from mmlvision.fitting.instruments.scans import is_pattern, note_sweep
 from mmlvision.fitting.patches import (
-    CORE_VARIANCE,
+    CORE,
     FREE,
     Patch,
     Patches,
     core_width,
     patch_at,
     set_one_cell,
+    variance_within,
     white_noise,
 )
 from mmlvision.fitting.prices import gain_over_clumps, price_of, slenderness
-from mmlvision.fitting.rounding import rounding_noise
-from mmlvision.fitting.scans import is_pattern, note_sweep
 from mmlvision.fitting.scene import (
     BINS,
     SIMILAR,
@@ -39,10 +40,12 @@ from mmlvision.fitting.scene import (
 from mmlvision.fitting.surfaces import TRUST, Terms, appraise_surface, flood
 from mmlvision.sets.line import UNIFORM_SPREAD
 
+CORE_VARIANCE = variance_within(1 + CORE)
 CAUTION = 5.0  # widens the core of a few points as Student's t does, or it would close in on the luckiest
 SETTLED = 0.03  # a step that changes the number of members and the noise by a smaller share is the last
 MOST_STEPS = 12
 HOPE = 4.0  # a patch of another kind bids as if it were this many times as great: it may well outgrow chords and facets
+CIRCLE_HOPE = 1000.0  # the same for a circle. A chord keeps to its luckiest points, and seems far thinner than the arc
 SEED_NATS = 1.2  # that a member of a small seed saves against the clumps, if a surface is to come of it
 THINNER = 0.8, 0.35  # a part of a curve, or of a surface, with more of its source's noise is only the middle of it
 FITTED = 256  # members to which a growing patch is fitted; a chosen one is fitted to four times as many
@@ -116,7 +119,7 @@ def is_slab(scene: Scene, patch: Patch, members: Indices, floor: float) -> bool:
     """Whether the clumps describe a surface's seed too well for it to be worth spreading. Most seeds end here."""
     state = patch.state
     area = UNIFORM_SPREAD * state.spread * math.sqrt(state.size**2 - state.spread**2)
-    state.density = math.log(state.mass / area)
+    state.density, state.usual = math.log(state.mass / area), 0.0
     return gain_over_clumps(scene, patch, members, floor) < SEED_NATS
 
 
@@ -128,9 +131,16 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
     """
     state, count, same = patch.state, seed.members, seed.role == SAME
     owner, floor, slender, state.coarsest = FREE if seed.role == PART else seed.source, 0.0, 0.0, BINS
-    hopeful = owner != FREE or (seed.source == FREE and state.kind > 0)
     source: Any = scene.holders[seed.source]
     thickest = THINNER[patch.kind.axes - 1] * source.sigma * math.sqrt(source.white) if seed.role == PART else np.inf
+    hope = HOPE if owner != FREE or (seed.source == FREE and state.kind > 0) else 1.0
+    if (
+        curves is not None
+        and state.kind == 1
+        and hope > 1
+        and (patch.kind.sought or (owner != FREE and source.kind == 0))
+    ):
+        hope = CIRCLE_HOPE
     if not same:
         state.mass, state.strays, state.white, state.sigma = seed.mass, 0.0, 1.0, 0.0
     for step in range(MOST_STEPS):
@@ -140,7 +150,7 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
         slender = slenderness(patch)
         if not floor or slender < least:  # it must be on its way to a shape
             return False
-        bidder = seed.mass if seed.role == LINK else HOPE * mass if hopeful else mass
+        bidder = seed.mass if seed.role == LINK else hope * mass
         rights = Rights(owner, 1 / TINY if same else discount_of(bidder, patch.kind.axes))
         if not (step or takes_root(scene, work, patch, seed, rights)):
             return False
@@ -165,7 +175,7 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
             scene, work, patch, Rights(owner, 1 / TINY if same else discount_of(state.mass / 2, patch.kind.axes))
         )
     if surfaces is not None:
-        if is_pattern(scene, work, patch, work.members[:count]):
+        if is_pattern(scene, work, patch, work.members[:count], same):
             note_sweep(work, patch)
             return False
         appraise_surface(scene, work, patch, count)

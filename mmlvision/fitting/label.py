@@ -9,7 +9,7 @@ from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.fitting.candidates import assign, candidates
 from mmlvision.fitting.cloud import BLOCK, Cloud, Frame, unit_vectors
 from mmlvision.fitting.cuts import Cuts
-from mmlvision.fitting.patches import FREE, Patches, kinds_of
+from mmlvision.fitting.patches import FREE, NONE, Patches, kinds_of
 from mmlvision.fitting.scene import bare_scene, new_work
 from mmlvision.fitting.tree import Tree, sort_into
 from mmlvision.learning.assignment import cheapest, soft_weights
@@ -19,7 +19,6 @@ from mmlvision.threads import share
 
 REMOTE = -2  # the patch of a point that is no patch's candidate
 NEGLIGIBLE = 1e-9  # a smaller membership is not kept
-NONE = np.empty(0, np.int32)
 Shares = list[tuple[Indices, Indices, Floats]]  # under AO, in blocks: a point, a patch and the membership
 
 

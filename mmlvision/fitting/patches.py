@@ -15,8 +15,8 @@ from mmlvision.sets.geometry import family_named
 from mmlvision.storing import stored
 
 FREE = -1  # the owner of a point that no patch holds
+NONE = np.empty(0, np.int32)  # no rows
 CORE = 1.5  # sigmas beyond a typical point's distance: the core holds 99 % of a shape's points
-CORE_VARIANCE = 0.91  # the share of a Gaussian's variance that is left in its core
 BAND = 4.0  # core widths: the core and its near flanks
 
 KIND = np.dtype(
@@ -118,6 +118,11 @@ class Patch(NamedTuple):
     shape: Floats
     centroid: Floats
     cells: Records
+
+
+def variance_within(sigmas: float) -> float:
+    """The share of a Gaussian's variance that is left among its points within so many sigmas."""
+    return 1 - sigmas * math.sqrt(2 / math.pi) * math.exp(-(sigmas**2) / 2) / math.erf(sigmas / math.sqrt(2))
 
 
 @functools.cache

@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.fitting.patches import BAND, CORE, Patch, Patches, patch_at, white_noise
-from mmlvision.fitting.scene import Scene
+from mmlvision.fitting.scene import SIMILAR, Scene
 from mmlvision.fitting.tree import node_above
 
 THINNESS = 4.5  # the meaning of a shape: its points spread this many times as far along it as off it
@@ -19,6 +19,7 @@ INDEPENDENT = 32  # a great shape has no more independent stretches than this
 RIMMED = 0.05  # a heavier tail is a rounded rim, which goes on beyond the band
 CLUMP_NATS = 0.8  # per point: what a density read from one leaf gains by fitting its points
 LENIENT = 0.7  # the share of its price that a proposal must save while others still crowd its flanks
+FREEDOM_NATS = 3.0  # that a shape which is forced on points pays for each of its freedoms
 GAUSSIAN_WIDTH = math.sqrt(math.tau * math.e)  # sigmas: an even spread this wide has the same entropy
 
 
@@ -80,7 +81,9 @@ def gain_over_clumps(scene: Scene, patch: Patch, members: Indices, floor: float)
         side = 3 * node["size"] / math.sqrt(d)
         total += math.log(side ** (d - off) * (side + blur) ** off / (node["stop"] - node["first"]))
     noise = off * math.log(GAUSSIAN_WIDTH * (white_noise(patch) if surface else patch.state.sigma))
-    return total / probes + patch.state.density - noise + CLUMP_NATS if d <= 3 else math.inf
+    clean = patch.state.white > SIMILAR and patch.state.usual < SIMILAR  # smooth, and alone in its cells: no slab
+    fitting = CLUMP_NATS / (2 if surface and not clean else 1)
+    return total / probes + patch.state.density - noise + fitting if d <= 3 else math.inf
 
 
 @part

@@ -7,6 +7,8 @@ proposals overlap when they compete.
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import lean, part
@@ -123,6 +125,24 @@ def half_of(scene: Scene, work: Work, arc: Patch, source: int, side: int) -> See
 
 
 @part
+def dropped_by(scene: Scene, work: Work, segment: Patch, source: int, side: int) -> Seed:
+    """Frees the points beyond one end of a segment that was just regrown, and makes members of them.
+
+    They were its own, so no node would give them as a seed. A piece beyond a gap may stand on its own.
+    """
+    state, count, size = segment.state, int64(0), list_held(scene, segment, source, work.band)
+    apply(segment.kind.places, scene, work.band[:size], segment.shape, work.places)
+    to_box(segment, work.places, size)
+    for index in range(size):
+        work.members[uint64(count)] = work.band[index]
+        count += work.places[0, index] > state.high[0] if side else work.places[0, index] < state.low[0]
+    count *= count > STRETCH
+    for index in range(count):
+        scene.owners[work.members[index]], work.bids[work.members[index]] = FREE, np.inf
+    return Seed(count, float(count), int64(FREE), int64(RIVAL))
+
+
+@part
 def as_other_kind(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed:
     """Tries a proposal as every simpler kind; and as a richer one if it is rough, or its bend may not show."""
     (scene, work, search, _, plan, _), state, count = this, earlier.state, int64(0)
@@ -135,6 +155,8 @@ def as_other_kind(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed
     if size > 2 * patch.kind.sample:
         count, as_good = recast(scene, work, earlier, patch, size)
         role = HEIR if as_good else role
+        flat = patch.kind.least_bend * mean_radius(patch) > scene.tree.nodes[1]["size"]  # even over all the cloud
+        count *= not (richer and flat and not patch.kind.sought)
         if not count and is_segment(earlier) and state.evidence < 2 * state.price:  # a chord may hide its arc's bend
             listed = beyond(scene, work, search, earlier, size, 2 * state.reach).size
             near = Neighbourhood(listed, 2 * state.reach, state.reach, 1.0, int64(0), flag(True))
@@ -172,6 +194,8 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     """The seeds of an earlier proposal, in turn: the other kinds, where it goes on, a thinner part, and its halves."""
     earlier, later = patch_at(this.kinds, this.search.patches, source), attempt - len(this.kinds)
     patch.state.generation = GENERATIONS if later > PROLONGINGS else earlier.state.generation + 1
+    if later > PROLONGINGS and is_segment(earlier):
+        return dropped_by(this.scene, this.work, earlier, source, later - PROLONGINGS - 1)
     if later > PROLONGINGS:
         return half_of(this.scene, this.work, earlier, source, later - PROLONGINGS - 1)
     if earlier.state.generation >= GENERATIONS:
@@ -274,7 +298,7 @@ def propose(this: Pass, source: int, found: int) -> int:
     node, parts = len(scene.tree.nodes) - 1 if plan.kinds else 0, 0
     while source < 0 or (found < len(states) and (source < found or node)):
         row, seed = source + found if source < 0 else found, Seed(int64(0), 0.0, int64(FREE), int64(RIVAL))
-        side = attempt - len(kinds) - PROLONGINGS - 1  # the last two seeds of a settled arc are its halves
+        side = attempt - len(kinds) - PROLONGINGS - 1  # the last two seeds of a settled curve are its sides
         if source >= 0:
             states[row].kind = kind if source == found else attempt if attempt < len(kinds) else states[source].kind
             states[row].kind *= side < 0
@@ -301,8 +325,7 @@ def propose(this: Pass, source: int, found: int) -> int:
         elif seed.role == PART and claimed > 2 * patch.kind.sample and parts < 2 * GENERATIONS:  # there may be more
             parts += 1
         else:
-            arc = kinds[0]["axes"] == 1 and states[source].kind > 0 and source < search.settled
-            last = side == (1 if arc else -1)
+            last = side == (1 if kinds[0]["axes"] == 1 and source < search.settled else -1)
             source, attempt, parts = source + last, int64(0) if last else attempt + 1, 0 if last else parts
         found += claimed >= 0 and seed.role != SAME
     return found

@@ -4,12 +4,12 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.fitting.merge import Wanted, join_pieces
-from mmlvision.fitting.patches import Patches
+from mmlvision.fitting.patches import NONE, Patches
 from mmlvision.fitting.plan import Job
 from mmlvision.fitting.scene import Scene
 from mmlvision.learning.subset import Overlaps, Quota, best_subset
 
-APART = Overlaps(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))  # by now each point has one shape
+APART = Overlaps(NONE, NONE, np.empty(0))  # by now each point has one shape
 
 
 def lacking(scene: Scene, job: Job, chosen: Patches) -> int:

@@ -142,6 +142,11 @@ def mean_square(scene: Scene, work: Work, kind: Any, shape: Floats, members: Ind
     return total / len(members) / kind.codimension
 
 
+def middle(values: Floats) -> Any:
+    """The median of each row, as a column. NumPy's own takes five times as long."""
+    return np.sort(values)[..., values.shape[-1] // 2, None]
+
+
 @part
 def typical_distance(offsets: Floats) -> float:
     """The sigma of some offsets if they are Gaussian, and little more if some are far off."""

@@ -13,19 +13,20 @@ from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel, part, step
 from mmlvision.fitting.cloud import POOL, draw_pool
-from mmlvision.fitting.cuts import Band
+from mmlvision.fitting.cuts import LEAST_POINTS, Band
 from mmlvision.fitting.extent import scatter_of
+from mmlvision.fitting.instruments.viewpoint import find_viewpoint
 from mmlvision.fitting.patches import CORE, FREE, Patch, Patches, patch_at
 from mmlvision.fitting.prices import piece_price
 from mmlvision.fitting.scene import BINS, clear, thin_out, typical_distance
 from mmlvision.fitting.search import Setting
-from mmlvision.fitting.viewpoint import find_viewpoint
 from mmlvision.sets.line import main_direction
 from mmlvision.sets.plane import start as fit_plane
 from mmlvision.sets.vectors import Vector, dot, frame_about, into, out_of, plus, point_at, put, vector_at
 
 TRIALS = 6000  # lines through two points that are off the surface, at most
-DEPTH = 25.0  # sigmas: a point that is farther off a face lies in no seam of it
+DEPTH = 25.0  # sigmas: a point that is farther off a face, or a fiftieth of its size, lies in no seam of it
+BORDER = 1 / 32  # of a side: along its border, every neighbouring face is just off a face
 CROSSING = 0.9  # the cosine of 25 degrees. What stands more steeply on a face casts shadows on it, and is no seam
 Places = tuple[Floats, Floats]
 
@@ -137,7 +138,8 @@ def best_seam(near: Near, group: int, price: float, seam: Floats) -> bool:
         places[0, ons], places[1, ons], ons = u, v, ons + (abs(height) < CORE * sigma)
     for point in range(len(points)):
         u, v, height = into(axes, plus(point_at(points, point), -1.0, middle))
-        inside = (left < u) & (u < right) & (bottom < v) & (v < top) & (abs(height) > (1 + CORE) * sigma)
+        inward = min(min(u - left, right - u) / (right - left), min(v - bottom, top - v) / (top - bottom))
+        inside = (inward > BORDER) & (abs(height) > (1 + CORE) * sigma)
         places[3, offs], places[4, offs], offs = u, v, offs + (inside & near.loose[point])
     spacing = math.sqrt((right - left) * (top - bottom) / (ons + 1))
     cut = best_cut(sums, (places[0, :ons], places[1, :ons]), (places[3, :offs], places[4, :offs]), spacing, price)
@@ -152,8 +154,9 @@ def near_face(points: Floats, groups: Indices, unions: Patches, face: Patch, vie
     """The points near a face's plane; and some that were seen through it, each moved to where its beam passed."""
     origin, normal, depth = vector_at(face.shape, 0), vector_at(face.shape, 3), DEPTH * face.state.sigma
     rows, count, level = np.empty(len(points) + 1, np.int32), 0, dot(normal, origin)
+    width = min(depth, face.state.size / (2 * DEPTH))
     for point in range(uint64(len(points))):
-        rows[uint64(count)], count = point, count + (abs(dot(point_at(points, point), normal) - level) < depth)
+        rows[uint64(count)], count = point, count + (abs(dot(point_at(points, point), normal) - level) < width)
     count, eye = thin_out(rows[:count], 4 * TRIALS, rows), dot(viewpoint, normal) - level
     room = count + TRIALS * (abs(eye) > depth)
     near = Near(np.empty((room, 3)), np.empty(room, np.int32), np.empty(room, np.bool_))
@@ -176,7 +179,7 @@ def near_face(points: Floats, groups: Indices, unions: Patches, face: Patch, vie
 @kernel
 def list_seams(points: Floats, groups: Indices, kinds: Records, unions: Patches, faces: Indices) -> Floats:
     """Cuts each face again and again. A row is the face, the group that is cut, and the seam. New groups count on."""
-    seams, count, first = np.empty((len(points) // BINS + 1, 6)), 0, len(unions.states)
+    seams, count, first = np.empty((len(points) // LEAST_POINTS + 1, 6)), 0, len(unions.states)
     viewpoint = find_viewpoint(points)
     for face in faces:
         patch, group, waiting = patch_at(kinds, unions, face), face, first + count

@@ -19,11 +19,11 @@ from mmlvision.fitting.cloud import (
     without_repeats,
 )
 from mmlvision.fitting.decide import Choice, decide, fit_whole
-from mmlvision.fitting.label import NONE, REMOTE, Atlas, Chart, Labels
-from mmlvision.fitting.patches import FREE, joined
+from mmlvision.fitting.instruments.rounding import FINEST
+from mmlvision.fitting.instruments.scans import scan_noise
+from mmlvision.fitting.label import REMOTE, Atlas, Chart, Labels
+from mmlvision.fitting.patches import FREE, NONE, joined
 from mmlvision.fitting.plan import Job, plan_job
-from mmlvision.fitting.rounding import FINEST
-from mmlvision.fitting.scans import scan_noise
 from mmlvision.fitting.scene import Scene, bare_scene
 from mmlvision.fitting.tree import Tree, build_nodes, link_nodes, measure_thickness
 from mmlvision.options import Options
@@ -102,8 +102,8 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
         choice, plain = fit_whole(scene, job), True
     solids = job.surfaces and len(frame.columns) == 3 and job.sought[1:].any()
     if solids:
-        from mmlvision.fitting.joins import end_at_joins  # a program that fits only planes does without
-        from mmlvision.fitting.revise import revise
+        from mmlvision.fitting.revising.joins import end_at_joins  # a program that fits only planes does without
+        from mmlvision.fitting.revising.revise import revise
 
         choice = choice if job.n == 1 or plain else revise(choice, job)
         scene = choice.scene

@@ -14,14 +14,15 @@ from mmlvision.arrays import TINY, Indices
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.extent import frame, trim
-from mmlvision.fitting.patches import BAND, CORE, FREE, Patch
+from mmlvision.fitting.instruments.rounding import FINEST
+from mmlvision.fitting.patches import BAND, CORE, FREE, Patch, variance_within
 from mmlvision.fitting.prices import ROUGH_NOISE, STRETCH, price_of, weigh_flanks
-from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scene import VOTES, Rights, Scene, Work, apply, fill_offsets, is_open
 from mmlvision.fitting.tree import node_above
 
 WIDTH = 1 + CORE  # sigmas: the core of a surface
-MEMBERS, MEMBERS_VARIANCE = 3.0, 0.97  # sigmas within which a point is a member, and the variance that this leaves
+MEMBERS = 3.0  # sigmas within which a point is a member
+MEMBERS_VARIANCE = variance_within(MEMBERS)
 SPAN = 7.5  # sigmas: a smaller cell does not show whether its points lie on a surface
 TRUST = 64.0  # points of its own that a cell needs to move its noise halfway from its neighbours'
 THICKER = 1.3  # points that scatter about a surface by more than this times their own plane's rms cross it

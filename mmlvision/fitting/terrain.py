@@ -7,6 +7,7 @@ all the points of the pool.
 """
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,14 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint64
 from mmlvision.compiling import lean
-from mmlvision.fitting.cuts import Band
+from mmlvision.fitting.cuts import LEAST_POINTS, Band
 from mmlvision.fitting.decide import Choice
-from mmlvision.fitting.laser import middle
+from mmlvision.fitting.instruments.rounding import FINEST
+from mmlvision.fitting.instruments.scans import FOLLOWING
 from mmlvision.fitting.merge import WARP
 from mmlvision.fitting.patches import BAND, FREE, Patches, usual_noise
 from mmlvision.fitting.prices import STRETCH
-from mmlvision.fitting.rounding import FINEST
-from mmlvision.fitting.scans import FOLLOWING
-from mmlvision.fitting.scene import SIMILAR, Scene
+from mmlvision.fitting.scene import SIMILAR, Scene, middle
 from mmlvision.fitting.surfaces import WIDTH
 from mmlvision.sets.moments import least_axis
 from mmlvision.sets.pairs import Pairs
@@ -35,9 +35,8 @@ FLATTEST = 1.5 * WARP  # of its rms radius: the rms of a warped plane, with the 
 FINE = 0.003  # of that radius: narrower bands would cut even a floor that is within its tolerance into many
 MOST = 2 / 3  # of such a floor: what its greatest group must hold
 GREAT = 0.08  # of a sheet: a band that holds less across all of it is a mere contour
-LEAST_POINTS = 64  # of a band; fewer are left to the clutter
 LEAST_SHEET = 4 * LEAST_POINTS  # fewer leave nothing to divide
-MEDIAN = 0.6745  # sigmas: that of the distances of a Gaussian
+MEDIAN = NormalDist().inv_cdf(3 / 4)  # sigmas: that of the distances of a Gaussian
 SAMPLE = 4096  # points among which a band is sought
 STARTS = 64  # planes from which it is sought, at most
 STEPS = 3  # in which each moves toward where it holds most, before the worse half is given up

@@ -53,7 +53,7 @@ def coordinate(points: Floats, point: int, axis: int) -> float:
 
 
 @part
-def measure_node(points: Floats, rows: Indices, node: Any, spreads: Floats) -> None:
+def measure_node(points: Floats, rows: Indices, node: Any, spreads: Floats, leaf: bool) -> None:
     """Sets a node's size and widest axis from some pairs of its points. A few far points sway neither."""
     count, logs, product = len(rows), 0.0, 1.0
     for column in range(len(spreads)):
@@ -62,7 +62,9 @@ def measure_node(points: Floats, rows: Indices, node: Any, spreads: Floats) -> N
         first = pair * count // (2 * PROBES)
         second, square = first + 1 + int((count - 1) * (pair * math.e % 1)), TINY
         one, other = uint32(rows[first]), uint32(rows[second - count * (second >= count)])
-        for column in range(len(spreads)):
+        if leaf:  # it is not cut, and needs no axis
+            square += squared_distance(points, one, points[other])
+        for column in range(0 if leaf else len(spreads)):
             gap = abs(coordinate(points, one, column) - coordinate(points, other, column))
             spreads[column], square = spreads[column] + math.sqrt(gap), square + gap * gap
         product *= square
@@ -109,10 +111,14 @@ def build_nodes(points: Floats, depth: int) -> tuple[Records, Indices, Indices]:
     for index in range(1, len(nodes)):
         node = nodes[index]
         first, stop = node.first, node.stop
-        measure_node(points, rows[first:stop], node, room[:d])
-        for slot in range(uint64(first), uint64(stop)):
-            keys[slot], leaves[slot] = coordinate(points, uint32(rows[slot]), uint32(node.axis)), index
-        if 2 * index < len(nodes):
+        measure_node(points, rows[first:stop], node, room[:d], 2 * index >= len(nodes))
+        if 2 * index >= len(nodes):
+            for slot in range(uint64(first), uint64(stop)):
+                leaves[slot] = index
+        else:
+            axis = uint32(node.axis)
+            for slot in range(uint64(first), uint64(stop)):
+                keys[slot] = coordinate(points, uint32(rows[slot]), axis)
             lower, node.cut = halve(rows[first:stop], keys[first:stop], room)
             nodes[2 * index].first, nodes[2 * index].stop = first, first + lower
             nodes[2 * index + 1].first, nodes[2 * index + 1].stop = first + lower, stop

@@ -507,3 +507,9 @@ def test_the_shadow_of_a_post_parts_neither_a_table_nor_the_floor(rng):
     post = np.array([-0.06, -0.6, -0.75]), [0.12, 0, 0], [0, 0, 1.7]
     points, truth = tables_before_a_camera(rng, [(-0.8, 0.7)], [post])
     assert_parts(mv.fit_planes(points), truth, 0.02)
+
+
+def test_a_piece_of_a_wall_beyond_a_wide_gap_is_never_left_as_clutter(rng):
+    for _ in range(40):
+        along = np.r_[np.linspace(0, 3.4, 190), rng.uniform(0.5, 1.2) + np.linspace(3.4, 4.8, 60)]
+        assert np.mean(mv.fit_lines(rng.normal(along[:, None] * heading(rng.uniform(0, 3)), 0.008)).labels < 0) < 0.05

@@ -191,3 +191,11 @@ def test_no_geometry_gives_a_broken_result(fit):
         assert np.isfinite(found.parameters).all()
         assert np.isfinite(found.bits).all()
         assert set(found.labels) - {-1} == set(range(len(found)))
+
+
+def test_n_counts_shapes_and_not_their_pieces():
+    rng = np.random.default_rng(0)
+    dashes = [segment(rng, [start, 0], [start + 1, 0], noise=0.002) for start in (0, 1.4)]
+    found = mv.fit_lines(np.r_[*dashes, segment(rng, [0, 1], [1, 2], 6, 0.002)], n=2)
+    assert len(found) == 2
+    assert found.counts.sum() > 200

@@ -6,14 +6,14 @@ Each move here proposes ideal shapes in place of some that were chosen, and is k
 import numpy as np
 
 from mmlvision.fitting.decide import Choice, proposals, select
-from mmlvision.fitting.elbows import with_elbows
-from mmlvision.fitting.faces import with_faces
 from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.patches import FREE, Patches
-from mmlvision.fitting.pieces import CYLINDER, Fitter, Piece, owners_of
 from mmlvision.fitting.plan import Job
+from mmlvision.fitting.revising.elbows import with_elbows
+from mmlvision.fitting.revising.faces import with_faces
+from mmlvision.fitting.revising.pieces import CYLINDER, Fitter, Piece, owners_of
+from mmlvision.fitting.revising.steps import cut_at_steps
 from mmlvision.fitting.scene import new_work
-from mmlvision.fitting.steps import cut_at_steps
 from mmlvision.sets.pairs import Pairs
 
 REVISIONS = 4  # at most. One may open the way for another: a torus may be cut into pipes, which then get their elbow

@@ -19,10 +19,10 @@ COARSEST = 0.1  # and its usual step is under this share of the cloud's size
 
 @part
 def list_levels(values: Floats, levels: Floats) -> int:
-    count = 0
+    count, last = 0, -np.inf
     for index in range(len(values)):
-        if not count or values[index] - levels[count - 1] > FINEST:
-            levels[count], count = values[index], count + 1
+        levels[uint64(count)], new = values[index], values[index] - last > FINEST
+        count, last = count + new, values[index] if new else last
     return count
 
 
@@ -63,7 +63,7 @@ def rounding_steps(values: Floats) -> Floats:
     Pixels share one step. A depth camera rounds one coordinate alone, in steps that grow with the distance.
     """
     (d, size), smallest, most, rounded = values.shape, np.inf, 0, False
-    table, levels = np.empty((2 * d, size)), np.empty(size)
+    table, levels, steps = np.empty((2 * d, size)), np.empty(size + 1), np.empty(size)
     for column in range(d):
         count, level, fine = list_levels(values[column], levels), 0, 0
         for index in range(1, count):
@@ -72,10 +72,11 @@ def rounding_steps(values: Floats) -> Floats:
                 fine + (levels[index] - levels[index - 1] < COARSEST),
             )
         tied, most = FEWEST_LEVELS <= count <= min((1 - TIES) * size, 2 * fine), max(most, count)
+        for index in range(count):
+            steps[index] = least_step(levels, index, count) if tied else 0.0
         for index in range(size):
-            level += values[column, index] - levels[level] > FINEST
-            table[column, index] = values[column, index]
-            table[d + column, index] = least_step(levels, level, count) if tied else 0.0
+            level += values[column, index] - levels[uint64(level)] > FINEST
+            table[column, index], table[d + column, index] = values[column, index], steps[uint64(level)]
         rounded |= tied
     if most >= FEWEST_LEVELS and is_lattice(values, smallest):
         for column in range(d):

@@ -7,11 +7,11 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.fitting.grow import FITTED
-from mmlvision.fitting.joins import Surface
 from mmlvision.fitting.measure import independent_points
 from mmlvision.fitting.patches import BAND, FREE, Patch
 from mmlvision.fitting.prices import price_of
 from mmlvision.fitting.propose import BELT_FREEDOMS
+from mmlvision.fitting.revising.joins import Surface
 from mmlvision.fitting.scene import Scene
 from mmlvision.fitting.surfaces import MEMBERS
 from mmlvision.sets.geometry import SCRATCH, Geometry, family_named

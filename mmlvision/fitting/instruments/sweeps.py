@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Flags, Records
+from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.patches import Patches
 from mmlvision.fitting.prices import STRETCH
-from mmlvision.fitting.rounding import FINEST
 from mmlvision.fitting.scene import typical_distance
 
 STEPS = 6  # of expectation and maximisation

@@ -7,10 +7,10 @@ import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.fitting.decide import RIM
-from mmlvision.fitting.joins import TILTS
 from mmlvision.fitting.patches import BAND, FREE
-from mmlvision.fitting.pieces import CYLINDER, TORUS, Fitter, Piece, owners_of, rows_where, some
 from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.revising.joins import TILTS
+from mmlvision.fitting.revising.pieces import CYLINDER, TORUS, Fitter, Piece, owners_of, rows_where, some
 from mmlvision.fitting.scene import BINS, SIMILAR
 from mmlvision.fitting.surfaces import MEMBERS
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
-from mmlvision.fitting.joins import CLEAR, TILTS
 from mmlvision.fitting.patches import BAND, FREE
-from mmlvision.fitting.pieces import CONE, CYLINDER, PLANE, Fitter, Piece, owners_of, rows_where, some
-from mmlvision.fitting.profiles import FEWEST, line_through, nearest_stretch, straight_stretches
+from mmlvision.fitting.revising.joins import CLEAR, TILTS
+from mmlvision.fitting.revising.pieces import CONE, CYLINDER, PLANE, Fitter, Piece, owners_of, rows_where, some
+from mmlvision.fitting.revising.profiles import FEWEST, line_through, nearest_stretch, straight_stretches
 from mmlvision.fitting.scene import BINS, SIMILAR
 from mmlvision.fitting.surfaces import MEMBERS
 from mmlvision.results.surfaces import frames_about

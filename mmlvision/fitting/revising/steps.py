@@ -6,8 +6,8 @@ import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.fitting.grow import SETTLED
-from mmlvision.fitting.pieces import CYLINDER, Fitter, Piece
-from mmlvision.fitting.profiles import FEWEST
+from mmlvision.fitting.revising.pieces import CYLINDER, Fitter, Piece
+from mmlvision.fitting.revising.profiles import FEWEST
 
 HALVINGS = 4  # of one piece, at most
 

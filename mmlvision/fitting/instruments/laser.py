@@ -4,14 +4,14 @@ Neither the origin nor the order of the rows is used. Places are complex numbers
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mmlvision.arrays import Floats
-from mmlvision.fitting.rounding import FINEST
-from mmlvision.fitting.scene import BINS
+from mmlvision.fitting.instruments.rounding import FINEST
+from mmlvision.fitting.scene import BINS, middle
 from mmlvision.sets.line import Line
 from mmlvision.sets.pairs import Pairs
 
@@ -30,11 +30,6 @@ class Laser(NamedTuple):
 
 def as_places(coordinates: Floats) -> Places:
     return np.ascontiguousarray(coordinates).view(np.complex128)[:, 0]
-
-
-def middle(values: Floats) -> Any:
-    """The median of each row, as a column. NumPy's own takes five times as long."""
-    return np.sort(values)[..., values.shape[-1] // 2, None]
 
 
 def directions_of(coordinates: Floats, held: Pairs) -> Places:

@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.fitting.candidates import EDGE_SPACINGS
 from mmlvision.fitting.cuts import Band
-from mmlvision.fitting.laser import Laser, Places, as_places, directions_of
+from mmlvision.fitting.instruments.laser import Laser, Places, as_places, directions_of
 from mmlvision.fitting.patches import Patches
 from mmlvision.fitting.prices import THINNESS, piece_prices
 from mmlvision.fitting.scene import Scene

@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import TINY, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import part
-from mmlvision.fitting.patches import Patch, core_width, mean_radius
+from mmlvision.fitting.patches import FREE, Patch, core_width, mean_radius
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import VOTES, Scene, Work, apply
 from mmlvision.fitting.tree import STRAND, list_around, node_above, squared_distance
@@ -44,8 +44,11 @@ def is_strand(scene: Scene, work: Work, rows: Indices) -> bool:
 
 
 @part
-def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
-    """Whether most points round a member follow its surface, as far out as its members are more than a strand."""
+def leads(scene: Scene, work: Work, patch: Patch, member: int, chosen: bool) -> bool:
+    """Whether most points round a member follow its surface, as far out as its members are more than a strand.
+
+    Once it was `chosen`, those that other surfaces won say nothing against it, as the cars beside a lane do not.
+    """
     state, center, core = patch.state, scene.points[member], core_width(patch)
     lesser = 8 * state.mass < len(scene.points)  # no line holds more of a scan
     around = node_above(scene.tree, member, LEVELS)["size"]
@@ -53,16 +56,17 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int) -> bool:
     width = max(FLAT * radius, core)
     tube = patch.kind.bends == 1 and STRAND * state.spread > mean_radius(patch)  # no line curls round its own way
     while radius < 4 * state.size and lesser:
-        size, held, following = int64(0), int64(0), 0
+        size, held, following, others = int64(0), int64(0), 0, 0
         for index in range(list_around(scene.tree.nodes, center, radius, int64(1), work.band)):
             work.band[uint64(size)] = point = work.band[index]
             size += squared_distance(scene.points, uint32(point), center) <= radius**2
         apply(patch.kind.offsets, scene, work.band[:size], patch.shape, work.offsets)
         for index in range(size):
+            others += chosen and abs(work.offsets[0, index]) >= width and scene.owners[work.band[index]] != FREE
             work.band[uint64(held)], distance = work.band[index], abs(work.offsets[0, index])
             held, following = held + (distance < core), following + (distance < width)
         if held > STRETCH and (tube or not is_strand(scene, work, work.band[:held])):
-            return following > FOLLOWING * size
+            return following > FOLLOWING * (size - others)
         radius, width = 2 * radius, core
     return radius < 4 * state.size
 
@@ -90,7 +94,7 @@ def is_bent_line(scene: Scene, work: Work, patch: Patch, members: Indices) -> bo
 
 
 @part
-def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices) -> bool:
+def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices, chosen: bool) -> bool:
     """Whether a surface in a scan is a line or a sweep of it."""
     if patch.state.spread < min(RIBBON * scene.scan_noise, patch.state.size / STRAND**2):
         return True
@@ -98,7 +102,8 @@ def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices) -> bool
         return True
     votes = 0
     for vote in range(VOTES if scene.scan_noise else 0):
-        votes += 1 if leads(scene, work, patch, int64(members[(2 * vote + 1) * len(members) // (2 * VOTES)])) else -1
+        member = int64(members[(2 * vote + 1) * len(members) // (2 * VOTES)])
+        votes += 1 if leads(scene, work, patch, member, chosen) else -1
         if abs(votes) >= VOTES - vote:
             break
     return votes < 0
