@@ -107,6 +107,8 @@ def measure_stretches(scene: Scene, work: Work, patch: Patch, count: int) -> Non
     if patch.kind.bends:
         gaps = min(-3 * count * math.log(min(covered + math.exp(-count / fine), 1.0)), MISSING * math.log(count))
         closed = length / period_of(patch)  # a whole ring has no ends; a short arc is an accident only if it is small
+        if patch.kind.sample == patch.kind.fewest:  # a flat arc that will not be prolonged may bend in its gap alone
+            gaps += max(gaps - STRETCH, 0.0) * max(1 / (3 * closed) - 1, 0.0)
         state.price = gaps - 3 * (closed * math.log(count) + (1 - closed) * math.log(count / (8 * STRETCH)))
         state.price += SHORT * min(max(-math.log(2 * closed), 0.0), math.log(4))
         state.density = max(state.density, math.log(count * closed / length) + lopsidedness(sums[0, :bins], closed))

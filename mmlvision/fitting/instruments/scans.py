@@ -103,7 +103,7 @@ def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices, chosen:
     votes = 0
     for vote in range(VOTES if scene.scan_noise else 0):
         member = int64(members[(2 * vote + 1) * len(members) // (2 * VOTES)])
-        votes += 1 if leads(scene, work, patch, member, chosen) else -1
+        votes += 1 if leads(scene, work, patch, member, chosen and len(members) >= LINE_POINTS) else -1
         if abs(votes) >= VOTES - vote:
             break
     return votes < 0
