@@ -2,9 +2,11 @@
 
 import math
 
-from mmlvision.arrays import TINY, Indices
-from mmlvision.compiling import inlined, part
-from mmlvision.fitting.patches import BAND, CORE, Patch, white_noise
+import numpy as np
+
+from mmlvision.arrays import TINY, Floats, Indices, Records
+from mmlvision.compiling import inlined, kernel, part
+from mmlvision.fitting.patches import BAND, CORE, Patch, Patches, patch_at, white_noise
 from mmlvision.fitting.scene import SIMILAR, Scene
 from mmlvision.fitting.tree import node_above
 
@@ -17,6 +19,7 @@ INDEPENDENT = 32  # a great shape has no more independent stretches than this
 RIMMED = 0.05  # a heavier tail is a rounded rim, which goes on beyond the band
 CLUMP_NATS = 0.8  # per point: what a density read from one leaf gains by fitting its points
 LENIENT = 0.7  # the share of its price that a proposal must save while others still crowd its flanks
+FREEDOM_NATS = 3.0  # that a shape which is forced on points pays for each of its freedoms
 GAUSSIAN_WIDTH = math.sqrt(math.tau * math.e)  # sigmas: an even spread this wide has the same entropy
 
 
@@ -31,6 +34,23 @@ def price_of(patch: Patch, mass: float) -> float:
     freedoms, radii = min(kind.freedoms, 3 * kind.sample), kind.stop_radius - kind.first_radius
     nats = (freedoms - radii) * math.log1p(precision) + radii * math.log1p(precision * kind.radius_range**2)
     return nats / 2 + (2 + 0.5) * math.log1p(mass)
+
+
+@inlined
+def piece_price(patch: Patch) -> float:
+    """The nats that it costs to call a part of a shape one of its own: a join saves them, and a cut must.
+
+    Its ends and its noise are stated either way, which leaves about half of its price.
+    """
+    return price_of(patch, min(patch.state.mass, 2 * INDEPENDENT)) / 2
+
+
+@kernel
+def piece_prices(kinds: Records, patches: Patches) -> Floats:
+    prices = np.empty(len(patches.states))
+    for index in range(len(prices)):
+        prices[index] = piece_price(patch_at(kinds, patches, index))
+    return prices
 
 
 @inlined
@@ -62,11 +82,8 @@ def gain_over_clumps(scene: Scene, patch: Patch, members: Indices, floor: float)
         total += math.log(side ** (d - off) * (side + blur) ** off / (node["stop"] - node["first"]))
     noise = off * math.log(GAUSSIAN_WIDTH * (white_noise(patch) if surface else patch.state.sigma))
     clean = patch.state.white > SIMILAR and patch.state.usual < SIMILAR  # smooth, and alone in its cells: no slab
-    return (
-        total / probes + patch.state.density - noise + CLUMP_NATS / (2 if surface and not clean else 1)
-        if d <= 3
-        else math.inf
-    )
+    fitting = CLUMP_NATS / (2 if surface and not clean else 1)
+    return total / probes + patch.state.density - noise + fitting if d <= 3 else math.inf
 
 
 @part
