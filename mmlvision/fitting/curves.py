@@ -198,6 +198,9 @@ def appraise_curve(scene: Scene, work: Work, patch: Patch, rights: Rights) -> No
     near, far, step = 0.0, 0.0, rung(BAND)
     for close in range(2, step + 1):
         near += sums[0, close] + sums[1, close]
+    # A tail falls off within the band. Clutter does not, even if the cloud ends just beyond it.
+    outermost = (sums[0, step] + sums[1, step]) / (volume(BAND, off) - volume(rung_top(step - 2), off))
+    near -= outermost * (volume(BAND, off) - volume(CORE, off))
     while step < outer and far < max(FLANK_POINTS, state.mass / 4):
         far, step = far + sums[0, step + 1] + sums[1, step + 1], step + 1
     weigh_flanks(patch, near, (far, far), rung_top(step - 1), off)

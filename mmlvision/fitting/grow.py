@@ -134,12 +134,8 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
     source: Any = scene.holders[seed.source]
     thickest = THINNER[patch.kind.axes - 1] * source.sigma * math.sqrt(source.white) if seed.role == PART else np.inf
     hope = HOPE if owner != FREE or (seed.source == FREE and state.kind > 0) else 1.0
-    if (
-        curves is not None
-        and state.kind == 1
-        and hope > 1
-        and (patch.kind.sought or (owner != FREE and source.kind == 0))
-    ):
+    circle = curves is not None and state.kind > 0 and patch.kind.sample == patch.kind.fewest
+    if circle and hope > 1 and (patch.kind.sought or (owner != FREE and source.kind == 0)):
         hope = CIRCLE_HOPE
     if not same:
         state.mass, state.strays, state.white, state.sigma = seed.mass, 0.0, 1.0, 0.0
