@@ -21,6 +21,7 @@ from mmlvision.fitting.neighbours import (
     Search,
     around_node,
     beyond,
+    draw,
     thickest,
     within,
 )
@@ -91,6 +92,18 @@ def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) ->
 
 
 @part
+def recast_part(this: Pass, earlier: Patch, patch: Patch, size: int) -> int:
+    """Recasts a compact third of the band, or a third of that: a slab may straddle two pipes."""
+    work, count = this.work, int64(0)
+    while not count and size > 6 * patch.kind.sample and 3 * size > earlier.state.mass / 2:
+        first, size = draw(this.search, size - size // 3 + 1), size // 3
+        for index in range(size):
+            work.band[index] = work.band[first + index]
+        count = recast(this.scene, work, earlier, patch, size)[0]
+    return count
+
+
+@part
 def one_side(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) -> int:
     """Makes members of the band's points on one side of a surface, if it runs between two, as a tube's walls are.
 
@@ -156,7 +169,11 @@ def as_other_kind(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed
         count, as_good = recast(scene, work, earlier, patch, size)
         role = HEIR if as_good else role
         flat = patch.kind.least_bend * mean_radius(patch) > scene.tree.nodes[1]["size"]  # even over all the cloud
-        count *= not (richer and flat and not patch.kind.sought)
+        if count and richer and flat and not patch.kind.sought:
+            return Seed(int64(0), 0.0, source, role)
+        if not (count or is_quick(scene, patch.kind)) and (state.white < SIMILAR or state.sigma > search.noisy):
+            count = recast_part(this, earlier, patch, size)
+            return Seed(count, float(count), source, role)
         if not count and is_segment(earlier) and state.evidence < 2 * state.price:  # a chord may hide its arc's bend
             listed = beyond(scene, work, search, earlier, size, 2 * state.reach).size
             near = Neighbourhood(listed, 2 * state.reach, state.reach, 1.0, int64(0), flag(True))
