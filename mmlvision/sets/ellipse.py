@@ -45,17 +45,11 @@ def canonical(ellipses: Floats) -> Floats:
 def foot(u: float, v: float, a: float, b: float) -> tuple[float, float]:
     """The cosine and sine of the parameter of the outline's point nearest to (u, v), in the ellipse's own frame.
 
-    A point near the outline needs one step along the tangent. For others, each step projects the point onto the
-    circle of curvature at the current guess.
+    Each step projects the point onto the circle of curvature at the current guess.
     """
     x, y = abs(u) + OFF_AXIS * a, abs(v) + OFF_AXIS * b
     norm = 1 / math.sqrt((x * b) ** 2 + (y * a) ** 2)
     cos, sin = x * b * norm, y * a * norm
-    speed, off = (a * sin) ** 2 + (b * cos) ** 2, (x - a * cos) * cos + (y - b * sin) * sin
-    slide = ((y - b * sin) * b * cos - (x - a * cos) * a * sin) / speed
-    if abs(slide) < NEAR_SETTLED and abs(off) * a * b < NEAR * speed * min(a, b):
-        kept = 1 - slide * slide / 2
-        return math.copysign(cos * kept - sin * slide, u), math.copysign(sin * kept + cos * slide, v)
     bend_x, bend_y = (a * a - b * b) / a, (b * b - a * a) / b
     if x < bend_x * cos:  # deep inside, past the vertex's centre of curvature: the foot is on the flank
         cos, sin = x / bend_x, math.sqrt(1 - (x / bend_x) ** 2)

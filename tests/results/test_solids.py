@@ -95,7 +95,8 @@ def test_a_solid_slices_scales_exports_and_pickles(kind):
     np.testing.assert_allclose(found.scaled(10).distances(10 * points), 10 * found.distances(points), atol=1e-9)
     assert json.loads(found.to_json())[0]["rms"] == pytest.approx(0.003 * 2 ** (0.5 * (kind == "circles")), rel=0.15)
     assert everything(found[:0]).keys() == everything(found).keys()
-    assert all(getattr(found[0], name) is not None for name in dir(found[0]) if name not in ("contrast", "width", "id"))
+    unknown = {name for name in dir(found[0]) if getattr(found[0], name) is None}
+    assert unknown <= {"contrast", "width", "blur", "id"}  # only pictures give these
     assert mv.plot(points, found).get_title() == f"1 {found.kind}"
 
 
