@@ -1,12 +1,12 @@
 """What each proposal saves on its edge points, against describing them as a free-form chain."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Records
-from mmlvision.casts import uint32
+from mmlvision.casts import float64, uint32
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
 from mmlvision.detection.corners import SMALL_OUTLINE, find_corners
@@ -14,9 +14,12 @@ from mmlvision.detection.filling import share_filled
 from mmlvision.detection.proposals import LINE, SPECK, Proposals, oval_of, seen_by, share_in_view
 from mmlvision.detection.proposers.gathering import deviation
 from mmlvision.edges.find import JOB_POINTS, Edges, is_faint
+from mmlvision.edges.subpixel import points_at
 from mmlvision.edges.thresholds import LEAST_NOISE
 from mmlvision.edges.tolerances import SHARP, SLIGHT, TIE
 from mmlvision.jobs import Job, batch_of, jobs_for
+from mmlvision.lanes import WIDTH, filled, first_lanes, rows_from, total, where
+from mmlvision.picking import load_rest, store_rest
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.ellipse import perimeter
 
@@ -60,17 +63,22 @@ class Members(NamedTuple):
     weights: Floats
 
 
+@inlined
+def ties_of(layer: np.record, point: Any) -> Any:
+    """Those that a point stands for, or each of sixteen. The two sides of a stroke show one shape, so each is half."""
+    return point.length * (1 / (TIE * layer.smoothing)) * (1 - point.inked * 0.5)
+
+
 @spread
 @part
 def weigh_points(edges: Edges, evidence: Evidence, job: Job) -> None:
-    """The two sides of a stroke show one shape, so each is half the evidence."""
     for chain in batch_of(edges.starts, job):
         layer = edges.layers[edges.points[edges.starts[chain]].layer]
-        per_pixel, tie = 1 / (TIE * layer.smoothing), layer.smoothing * layer.scale
-        for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
-            point = edges.points[index]
-            evidence.weights[index] = weight = point.length * per_pixel * (1 - point.inked / 2)
-            evidence.lengths[index] = weight * tie
+        for first in range(edges.starts[chain], edges.starts[chain + 1], WIDTH):
+            stop = edges.starts[chain + 1]
+            ties = ties_of(layer, points_at(edges.points, rows_from(first, stop)))
+            store_rest(evidence.weights[:stop], first, ties)
+            store_rest(evidence.lengths[:stop], first, ties * (layer.smoothing * layer.scale))
 
 
 @step
@@ -91,7 +99,7 @@ def look_finer(edges: Edges, shapes: Records) -> Records:
 
 
 @inlined
-def misses(shape: np.record, oval: Oval, x: float, y: float, point: np.record) -> tuple[float, float]:
+def misses(shape: np.record, oval: Oval, x: Any, y: Any, point: Any) -> tuple[Any, Any]:
     """A point errs by its place and by the turn of its normal: the squared distance, and the squared sine."""
     if shape.kind == LINE:
         off, sine = (y - oval.y) * oval.cos - (x - oval.x) * oval.sin, point.nx * oval.cos + point.ny * oval.sin
@@ -100,28 +108,36 @@ def misses(shape: np.record, oval: Oval, x: float, y: float, point: np.record) -
 
 
 @part
-def survey_members(points: Records, weights: Floats, shape: np.record, members: Members) -> float:
+def survey_members(edges: Edges, shape: np.record, members: Members) -> float:
     """Fills in the members' errors and weights, and gives the shape the mass, variance and looks of all of them.
 
     Returns the share of them that are a stroke's sides.
     """
-    mass = squares = strength = sharpness = lightness = inked = 0.0
+    mass = squares = strength = sharpness = lightness = inked = filled(0)
     oval, closed, stroke, count = oval_of(shape), shape.kind != LINE, shape.gap != 0, len(members.points)
     side = SIDE if stroke else BLURRED_SIDE if shape.layer else 1.0  # an outline is a stroke or a step, never both
-    for index in range(count):
-        point = points[uint32(members.points[index])]
+    of_side, of_step = (2 * side, SIDE if stroke else 1.0) if closed else (1.0, 1.0)
+    layer = edges.layers[edges.points[members.points[0]].layer]
+    for first in range(0, count, WIDTH):
+        point, live = points_at(edges.points, load_rest(members.points, first)), first_lanes(count - first)
         x, y = seen_by(shape, point)
         off, turn = misses(shape, oval, x, y, point)
-        error, weight = off + LEVER**2 * turn, weights[uint32(members.points[index])]
-        weight *= (2 * side if point.inked else SIDE if stroke else 1.0) if closed else 1.0
-        members.errors[index], members.weights[index] = error, weight
+        error = where(live, off + LEVER**2 * turn, 0)
+        weight = ties_of(layer, point) * where(point.inked > 0, of_side, of_step) * live
+        store_rest(members.errors, first, error)
+        store_rest(members.weights, first, weight)
         mass, squares = mass + weight, squares + weight * error
-        strength, sharpness = strength + point.strength, sharpness + point.sharpness
-        light = (oval.x - point.x) * point.nx + (oval.y - point.y) * point.ny if closed else point.gap
-        lightness, inked = lightness + (light > 0) - (light < 0), inked + point.inked
-    shape.mass, shape.variance, shape.strength = mass, squares / (2 * mass), strength / count
-    shape.blur, shape.lightness = math.sqrt(count / sharpness), np.sign(shape.gap) if stroke else lightness / count
-    return inked / count
+        strength, sharpness = strength + point.strength * live, sharpness + point.sharpness * live
+        light = ((oval.x - point.x) * point.nx + (oval.y - point.y) * point.ny if closed else point.gap) * live
+        lightness, inked = lightness + (light > 0) - (light < 0), inked + point.inked * live
+    shape.mass, shape.variance, shape.strength = (
+        total(mass),
+        total(squares) / (2 * total(mass)),
+        total(strength) / count,
+    )
+    shape.blur = math.sqrt(count / total(sharpness))
+    shape.lightness = np.sign(shape.gap) if stroke else total(lightness) / count
+    return total(inked) / count
 
 
 @inlined
@@ -165,30 +181,33 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
     """Learns a shape's roughness from the points that gain by it, and what they gain over a step of a chain."""
     floor, free_form = FLOOR**2, 1 + 2 * math.log(CHAIN) + CLARITY * math.log(min(shape.strength, STEEPEST) / plain)
     shape.variance = max(shape.variance, floor)
-    limit, held, squares, gain = 2 * shape.variance * (free_form - least_cost(shape)), TINY_MASS, TINY_MASS, 0.0
-    for index in range(len(members.points)):
-        weight = members.weights[index] * (members.errors[index] < limit)
-        held, squares = held + weight, squares + weight * members.errors[index]
+    limit, masses, sums, gains = 2 * shape.variance * (free_form - least_cost(shape)), filled(0), filled(0), filled(0)
+    for first in range(0, len(members.points), WIDTH):
+        errors, weights = load_rest(members.errors, first), load_rest(members.weights, first)
+        masses, sums = masses + where(errors < limit, weights, 0), sums + where(errors < limit, weights * errors, 0)
+    held, squares = total(masses) + TINY_MASS, total(sums) + TINY_MASS
     shape.mass, shape.variance = held, max(squares / (2 * held), floor)
     most, slope = free_form - least_cost(shape), 1 / (2 * shape.variance)
     untraced = max(shape.extent / held - 1, 0.0)
     more = 1 + SOLID * shape.filled**2 * untraced / math.sqrt(max(most - 1, 0.5))  # its points share that gain
     most, slope = more * most, more * slope
-    for index in range(len(members.points)):
-        members.errors[index] = members.weights[index] * max(most - slope * members.errors[index], 0.0)
-        gain += members.errors[index]
-    purity = floor / max(squares / (2 * held), SLIGHT**2 / 2)
+    for first in range(0, len(members.points), WIDTH):
+        each = most - slope * load_rest(members.errors, first)
+        each = where(each > 0, each * load_rest(members.weights, first), 0)
+        store_rest(members.errors, first, each)
+        gains += each
+    gain, purity = float64(total(gains)), floor / max(squares / (2 * held), SLIGHT**2 / 2)
     pure = shape.kind != LINE and purity > 1 and gain and (shape.b > SPECK or not shape.layer)
     shape.gain = gain + PURITY * math.log(purity) if pure else gain
 
 
 @part
-def weigh_shape(edges: Edges, weights: Floats, finer: Records, shape: np.record, own: Members, six: bool) -> None:
+def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members, six: bool) -> None:
     layer, straight = edges.layers[shape.layer], shape.kind == LINE
     shape.in_view, shape.corners = shape.in_view if straight else share_in_view(layer, shape), -np.inf
     shape.unbroken = 0.0
     shape.extent = shape.in_view * (2 * shape.a if straight else perimeter(shape.a, shape.b)) / (TIE * layer.smoothing)
-    solid = 2 * survey_members(edges.points, weights, shape, own) < 1 and not (straight or shape.gap)
+    solid = 2 * survey_members(edges, shape, own) < 1 and not (straight or shape.gap)
     shape.filled = share_filled(edges, shape) if solid and shape.mass < shape.extent else 0.0
     if not straight and shape.extent < SMALL_OUTLINE:
         try_corners(edges.points, shape, own, six)
@@ -219,8 +238,8 @@ def weigh_shapes(
     shapes, (starts, points) = proposals
     for index in some:
         own = slice(starts[index], starts[index + 1])
-        members = Members(points[own], evidence.gains[own], scratch)
-        weigh_shape(edges, evidence.weights, finer, shapes[index], members, hexagons)
+        members = Members(points[own], evidence.gains[own], scratch[: own.stop - own.start])
+        weigh_shape(edges, finer, shapes[index], members, hexagons)
 
 
 @step

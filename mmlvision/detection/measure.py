@@ -14,10 +14,13 @@ from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, oval_of, place, seen_by, seen_from
 from mmlvision.detection.select import Winners
 from mmlvision.edges.find import JOB_POINTS, Edges
+from mmlvision.edges.subpixel import points_at
 from mmlvision.edges.tolerances import LEAST_STRAY
 from mmlvision.jobs import Job, batch_of, jobs_for
+from mmlvision.lanes import WIDTH, where
 from mmlvision.learning.assignment import cheapest, hard_weights, soft_weights
 from mmlvision.options import Options
+from mmlvision.picking import load_rest, store_rest
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.circle import Circle
 from mmlvision.sets.descent import copy_row
@@ -73,14 +76,14 @@ def move(layers: Records, shape: np.record, layer: int, places: Floats, members:
 
 
 @part
-def price_points(edges: Edges, weights: Floats, shape: np.record, members: Members, clutter: float) -> None:
+def price_points(edges: Edges, shape: np.record, members: Members, clutter: float) -> None:
     """Makes each point's error its cost less that as clutter. A shape that has moved learns its roughness again.
 
     Noise and neighbours move an edge in proportion to its weakness, so a weak point's weight becomes its trust.
     """
     chosen, layer = edges.layers[shape.layer], edges.layers[edges.points[members.points[0]].layer]
     variance, mass = shape.variance, shape.mass
-    survey_members(edges.points, weights, shape, members)
+    survey_members(edges, shape, members)
     if chosen.first != layer.first:
         variance, mass = max(shape.variance, FLOOR**2), shape.mass
     if shape.kind == LINE:  # so that a clean one sheds its bent ends
@@ -88,9 +91,10 @@ def price_points(edges: Edges, weights: Floats, shape: np.record, members: Membe
     stretch = chosen.scale * chosen.smoothing / (layer.scale * layer.smoothing)
     base = math.log(variance * max(shape.extent * stretch / mass, 1.0))
     base -= clutter + 2 * math.log(chosen.scale / layer.scale)
-    for index in range(len(members.points)):
-        members.errors[index] = base + members.errors[index] / (2 * variance)
-        members.weights[index] = min(edges.points[uint32(members.points[index])].strength / shape.strength, 1.0) ** 2
+    for first in range(0, len(members.points), WIDTH):
+        share = points_at(edges.points, load_rest(members.points, first)).strength / shape.strength
+        store_rest(members.errors, first, base + load_rest(members.errors, first) / (2 * variance))
+        store_rest(members.weights, first, where(share < 1, share * share, 1))
 
 
 @inlined
@@ -117,15 +121,13 @@ def level_out(points: Records, line: np.record, members: Members, places: Floats
 
 @spread
 @step
-def start_batch(edges: Edges, weights: Floats, chosen: Proposals, savings: Floats, start: Start, job: Job) -> None:
+def start_batch(edges: Edges, chosen: Proposals, savings: Floats, start: Start, job: Job) -> None:
     some = batch_of(chosen.pairs.starts, job)
-    fill_start(edges, weights, chosen, savings, start, some, np.empty((6, 6), np.float64))
+    fill_start(edges, chosen, savings, start, some, np.empty((6, 6), np.float64))
 
 
 @part
-def fill_start(
-    edges: Edges, weights: Floats, chosen: Proposals, savings: Floats, start: Start, some: range, scratch: Floats
-) -> None:
+def fill_start(edges: Edges, chosen: Proposals, savings: Floats, start: Start, some: range, scratch: Floats) -> None:
     (shapes, (starts, members)), (rows, places, levelled, costs, trust, slots) = chosen, start
     for index in some:
         shape, own, row = shapes[index], slice(starts[index], starts[index + 1]), rows[index]
@@ -137,7 +139,7 @@ def fill_start(
         if moved:
             move(edges.layers, shape, edges.points[members[own.start]].layer, places, slots[own], scratch)
         clutter = CLUTTER + INSISTENCE * (savings[index] < 0)
-        price_points(edges, weights, shape, Members(members[own], costs[own], trust[own]), clutter)
+        price_points(edges, shape, Members(members[own], costs[own], trust[own]), clutter)
         if shape.kind == LINE:
             level_out(edges.points, shape, Members(members[own], costs[own], trust[own]), places[own], levelled[own])
         for pair in range(own.start, own.stop if savings[index] <= 0 else 0):
@@ -196,7 +198,7 @@ def refit(
     places, levelled, slots = np.empty((size, 2)), np.empty((pairs.starts[lines], 2)), np.empty(size, np.int32)
     start = Start(np.empty((len(shapes), 5)), places, levelled, np.empty(size), np.empty(size), slots)
     count = jobs_for(size, JOB_POINTS)
-    start_batch(board, count, (edges, ties, chosen, savings, start))
+    start_batch(board, count, (edges, chosen, savings, start))
     weights = shares_of(pairs, start.costs, ties, soft)
     refit_batch(board, count, (chosen, start, weights))
     return start.rows, places, weights

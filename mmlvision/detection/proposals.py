@@ -102,6 +102,6 @@ def shift_of(own_gap: Any, gap: float) -> Any:
 
 
 @inlined
-def seen_by(shape: np.record, point: np.record) -> tuple[float, float]:
-    shift = 0.0 if shape.kind == LINE else shift_of(point.gap, shape.gap)
+def seen_by(shape: np.record, point: Any) -> tuple[Any, Any]:
+    shift = shift_of(point.gap, shape.gap) * (shape.kind != LINE)
     return point.x + shift * point.nx, point.y + shift * point.ny

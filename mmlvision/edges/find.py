@@ -6,12 +6,12 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.casts import uint64
-from mmlvision.compiling import as_step, inlined, kernel, step
+from mmlvision.compiling import as_step, inlined, kernel, part, step
 from mmlvision.crew import crew, spread
 from mmlvision.edges.crests import Sheet, blank_sheet, mark_crests
 from mmlvision.edges.lineage import fill_cells, link_chains
 from mmlvision.edges.pyramid import Pyramid
-from mmlvision.edges.subpixel import BATCH, POINT, locate
+from mmlvision.edges.subpixel import POINT, locate
 from mmlvision.edges.tracing import Chains, trace_stretch
 from mmlvision.jobs import Job, jobs_for, share_of
 
@@ -102,12 +102,12 @@ def in_layers(parts: list[Chains], rest: Chains) -> Chains:
 
 
 @spread
-@step
+@part
 def locate_batch(sheet: Sheet, regions: Records, chains: Chains, stride: int, points: Records, job: Job) -> None:
-    (first, stop), batch = share_of(len(points), job), np.empty(8 * BATCH, np.float32)
+    first, stop = share_of(len(points), job)
     for layer in range(len(sheet.layers)):
         own = slice(max(first, chains.starts[chains.firsts[layer]]), min(stop, chains.starts[chains.firsts[layer + 1]]))
-        locate(sheet, regions, layer, chains.pixels[own], stride, points[own], batch)
+        locate(sheet, regions, layer, chains.pixels[own], stride, points[own])
 
 
 @kernel

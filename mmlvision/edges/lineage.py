@@ -3,11 +3,14 @@
 import numpy as np
 
 from mmlvision.arrays import Indices, Records
-from mmlvision.casts import float32, uint32, uint64
+from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
 from mmlvision.edges.layout import in_layer, stop_of
+from mmlvision.edges.subpixel import Points, points_at
 from mmlvision.jobs import Job, batch_of
+from mmlvision.lanes import WIDTH, Lanes, filled, first_lanes, where, whole
+from mmlvision.picking import fours, load_rest, store_rest
 
 SHIFT = 1.5  # pixels of the coarser layer by which its blur can move an edge
 AGREEMENT = 0.5  # the cosine between the two normals: a lump turns the finer one by up to so much
@@ -27,46 +30,54 @@ def cell_at(x: float, y: float, pitch: int) -> int:
 
 
 @inlined
-def nearest_alike(points: Records, others: tuple, child: np.record, x: float, y: float, either_way: bool) -> int:
-    """Of four cells' points, the nearest to a place that faces the child's way. It takes no branches."""
-    best, least = 0, float32(4 * 4)
+def nearest_alike(points: Records, others: tuple, child: Points, x: Lanes, y: Lanes, either_way: bool) -> Lanes:
+    """Of four cells' points, the nearest to a place that faces the child's way."""
+    best, least = whole(filled(0)), filled(4 * 4)
     for cell in range(4):
-        point = points[uint32(others[cell] - (others[cell] > 0))]
+        point = points_at(points, others[cell] - (others[cell] > 0))
         dx, dy, cosine = point.x - x, point.y - y, child.nx * point.nx + child.ny * point.ny
-        apart, faces = dx * dx + dy * dy, max(cosine, -cosine * float32(either_way)) > float32(AGREEMENT)
-        better = (others[cell] > 0) & faces & (abs(dx * point.nx + dy * point.ny) < float32(SHIFT)) & (apart < least)
-        best, least = others[cell] if better else best, apart if better else least
+        apart, faces = dx * dx + dy * dy, (abs(cosine) if either_way else cosine) > AGREEMENT
+        better = (others[cell] > 0) & faces & (abs(dx * point.nx + dy * point.ny) < SHIFT) & (apart < least)
+        best, least = where(better, others[cell], best), where(better, apart, least)
     return best - 1
 
 
 @inlined
-def link_chain(layers: Records, points: Records, cells: Indices, span: range, parents: Indices) -> None:
-    """Looks in the next layers, while some points of a chain have no parents."""
-    own, orphans = points[span.start].layer, len(span)
-    for index in range(uint64(span.start), uint64(span.stop)):
-        parents[index] = NO_PARENT
+def seek_parents(
+    layers: Records, points: Records, cells: Indices, coarse: np.record, children: Indices, found: Indices
+) -> None:
+    layer, pitch = layers[points[children[0]].layer], coarse.pitch >> 1
+    (left, top), zoom = in_layer(coarse, layer.left, layer.top), layer.scale / coarse.scale
+    for first in range(0, len(children), WIDTH):
+        child = points_at(points, where(first_lanes(len(children) - first), load_rest(children, first), children[0]))
+        x, y = child.x * zoom + left, child.y * zoom + top
+        at = first_cell(layers, coarse) + whole(where(y > 1, y - 1, 0) / 2) * pitch + whole(where(x > 1, x - 1, 0) / 2)
+        others = fours(cells, at)[:2] + fours(cells, at + pitch)[:2]
+        store_rest(found, first, nearest_alike(points, others, child, x, y, layer.hue | coarse.hue))
+
+
+@part
+def link_layer(layers: Records, points: Records, cells: Indices, twins: tuple, parents: Indices) -> None:
+    """Looks in the next layers, while some points have no parents. `twins` are some points, the neighbours
+    that share their parents, and room."""
+    own, orphans, (children, neighbours, found) = points[twins[0][0]].layer, len(twins[0]), twins
     for coarser in range(own + 1, len(layers)):
-        layer, coarse = layers[own], layers[coarser]
-        if coarse.scale > FARTHEST * layer.scale or not orphans:
+        if layers[coarser].scale > FARTHEST * layers[own].scale or not orphans:
             break
-        (left, top), zoom = in_layer(coarse, layer.left, layer.top), float32(layer.scale / coarse.scale)
-        first, pitch, orphans = first_cell(layers, coarse), coarse.pitch >> 1, 0
-        for index in range(span.start, span.stop, 2):  # the next layer's points are twice as far apart
-            child, parent = points[uint64(index)], parents[uint64(index)]
-            x, y = child.x * zoom + float32(left), child.y * zoom + float32(top)
-            at = uint64(first + cell_at(x - float32(1), y - float32(1), pitch))
-            others = cells[at], cells[at + uint64(1)], cells[at + uint64(pitch)], cells[at + uint64(pitch + 1)]
-            if (parent == NO_PARENT) & ((others[0] | others[1] | others[2] | others[3]) != 0):
-                parent = nearest_alike(points, others, child, x, y, layer.hue | coarse.hue)
-            parents[uint64(index)] = parents[uint64(min(index + 1, span.stop - 1))] = parent
-            orphans += 2 * (parent == NO_PARENT)
+        seek_parents(layers, points, cells, layers[coarser], children[:orphans], found[:orphans])
+        count, orphans = orphans, 0
+        for index in range(count):
+            child, neighbour, parent = children[index], neighbours[index], found[index]
+            parents[uint32(child)] = parents[uint32(neighbour)] = parent
+            children[uint64(orphans)], neighbours[uint64(orphans)] = child, neighbour
+            orphans += parent == NO_PARENT
 
 
 @step
 def fill_cells(layers: Records, points: Records, starts: Indices) -> Indices:
     """One more than the number of a point in each cell after the finest layer, or 0."""
     origin = stop_of(layers[0])
-    cells = np.zeros((stop_of(layers[-1]) - origin) // 4 + layers[0].pitch, np.int32)
+    cells = np.zeros((stop_of(layers[-1]) - origin) // 4 + layers[0].pitch + WIDTH, np.int32)
     for chain in range(len(starts) - 1):
         own = points[starts[chain]].layer
         first, pitch = first_cell(layers, layers[own]), layers[own].pitch >> 1
@@ -76,8 +87,22 @@ def fill_cells(layers: Records, points: Records, starts: Indices) -> Indices:
 
 
 @spread
-@part
+@step
 def link_chains(layers: Records, points: Records, starts: Indices, cells: Indices, parents: Indices, job: Job) -> None:
     """Gives each point of some chains the same edge in the next layer that shows it, or NO_PARENT."""
-    for chain in batch_of(starts, job):
-        link_chain(layers, points, cells, range(starts[chain], starts[chain + 1]), parents)
+    chains, count = batch_of(starts, job), 0
+    own = parents[starts[chains.start] : starts[chains.stop]]
+    for index in range(len(own)):
+        own[index] = NO_PARENT
+    children, neighbours, found = (
+        np.empty(len(own), np.int32),
+        np.empty(len(own), np.int32),
+        np.empty(len(own), np.int32),
+    )
+    for chain in chains:
+        stop = starts[chain + 1]
+        for index in range(starts[chain], stop, 2):  # the next layer's points are twice as far apart
+            children[uint64(count)], neighbours[uint64(count)], count = index, min(index + 1, stop - 1), count + 1
+        if chain + 1 == chains.stop or points[stop].layer != points[stop - 1].layer:
+            link_layer(layers, points, cells, (children[:count], neighbours, found), parents)
+            count = 0

@@ -8,7 +8,8 @@ import numpy as np
 from mmlvision.arrays import Singles
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.lanes import pick, where
+from mmlvision.lanes import where
+from mmlvision.picking import pick
 
 
 class Track(NamedTuple):
@@ -43,11 +44,14 @@ def level_across(smooth: Singles, layer: np.record, point: np.record, offset: An
 
 
 @part
-def slope(smooth: Singles, layer: np.record, track: Track, along: float) -> float:
+def slope(smooth: Singles, layer: np.record, track: Track, along: Any) -> Any:
     """The gradient across the edge, or across a stroke's two sides, as a share of the line's strength."""
-    x, y, total = track.x + along * track.dx, track.y + along * track.dy, 0.0
-    for side in range(-1 if track.half_gap else 1, 2, 2):
-        outer, inner = side * (track.half_gap + 1), side * (track.half_gap - 1)
-        total += level(smooth, layer, x - outer * track.dy, y + outer * track.dx)
-        total -= level(smooth, layer, x - inner * track.dy, y + inner * track.dx)
-    return total / (track.strength * (4 if track.half_gap else 2))
+    x, y = track.x + along * track.dx, track.y + along * track.dy
+
+    def aside(offset: float) -> Any:
+        return level(smooth, layer, x - offset * track.dy, y + offset * track.dx)
+
+    rise = aside(track.half_gap + 1) - aside(track.half_gap - 1)
+    if track.half_gap:
+        rise = (rise + aside(-track.half_gap - 1) - aside(1 - track.half_gap)) / 2
+    return rise * (0.5 / track.strength)

@@ -1,16 +1,16 @@
 """Places each edge point between the pixels, and measures its normal, strength and blur."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Indices, Records, Singles
-from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.edges.crests import Sheet
-from mmlvision.lanes import WIDTH, Lanes, load, store, where
+from mmlvision.lanes import WIDTH, Lanes, first_lanes, where, whole
+from mmlvision.picking import fields_at, fours, load_rest, put_fields
 
-BATCH = 4 * WIDTH  # points whose pixels are fetched before the arithmetic
 TINY = 1e-12  # keeps a flat crest, or one that is all slope of the light, from dividing by zero
 
 # An edge point, in the pixels of the layer that it was found in.
@@ -32,6 +32,28 @@ POINT = np.dtype(
 )
 
 
+class Points(NamedTuple):
+    """The fields of sixteen."""
+
+    x: Lanes
+    y: Lanes
+    nx: Lanes
+    ny: Lanes
+    strength: Lanes
+    sharpness: Lanes
+    level: Lanes
+    length: Lanes
+    gap: Lanes
+    tile: Lanes
+    layer: Lanes
+    inked: Lanes
+
+
+@inlined
+def points_at(points: Records, rows: Lanes) -> Points:
+    return Points(*fields_at(points, rows))
+
+
 @inlined
 def log_ratio(high: Lanes, low: Lanes) -> Lanes:
     """ln(high / low) of lanes or numbers, by a Padé approximant: within 1 % for ratios up to 7."""
@@ -39,70 +61,74 @@ def log_ratio(high: Lanes, low: Lanes) -> Lanes:
     return 2 * t * (15 - 4 * t * t) / (15 - 9 * t * t)
 
 
-@inlined
-def fetch(smooth: Singles, pixel: int, pitch: int, region: np.record, batch: Singles, slot: int) -> None:
-    """Copies out the gradients at a pixel, and their squares at its two neighbours across the edge, less the tilt."""
+class Gradients(NamedTuple):
+    """Differences across two pixels at some crests, less those that the slope of the light makes."""
 
-    def at(offset: int) -> float:
-        return smooth[uint64(pixel + offset)]
-
-    gx, gy = at(1) - at(-1), at(pitch) - at(-pitch)
-    across = 1 + (abs(gy) > abs(gx)) * (pitch - 1)
-    along = 1 + pitch - across
-    x, y = np.float32(2 * region.tilt_x), np.float32(2 * region.tilt_y)
-    ahead, aside = (x, y) if across == 1 else (y, x)
-    before = (at(0) - at(-2 * across) - ahead) ** 2 + (at(along - across) - at(-along - across) - aside) ** 2
-    after = (at(2 * across) - at(0) - ahead) ** 2 + (at(along + across) - at(across - along) - aside) ** 2
-    falling, rising = at(pitch + 1) - at(-pitch - 1) - x - y, at(1 - pitch) - at(pitch - 1) - x + y
-    values = gx - x, gy - y, falling, rising, before, after, at(0)
-    for row in range(len(values)):
-        batch[uint64(row * BATCH + slot)] = values[row]
+    x: Lanes
+    y: Lanes
+    falling: Lanes  # along the diagonals
+    rising: Lanes
+    before: Lanes  # their squared sizes at the two neighbours across the edge
+    after: Lanes
+    level: Lanes
 
 
 @inlined
-def refine(batch: Singles, slot: int) -> None:
-    """Turns what was fetched into the first fields of points, with their shifts from the pixels as their places.
+def gradients_at(smooth: Singles, pixels: Lanes, pitch: int, x: Lanes, y: Lanes) -> Gradients:
+    """`x` and `y` are the light's own differences."""
+    above, own, below = (
+        fours(smooth, pixels - (pitch + 1)),
+        fours(smooth, pixels - 2),
+        fours(smooth, pixels + (pitch - 1)),
+    )
+    gx, gy = own[3] - own[1] - x, below[1] - above[1] - y
+    steep = abs(gy) > abs(gx)
+    across, ahead, aside = whole(where(steep, 2 * pitch, 2)), where(steep, y, x), where(steep, x, y)
+    back, on = (
+        own[2] - fours(smooth, pixels - across)[0] - ahead,
+        fours(smooth, pixels + across - 1)[1] - own[2] - ahead,
+    )
+    early, late = (
+        where(steep, above[2], below[0]) - above[0] - aside,
+        below[2] - where(steep, below[0], above[2]) - aside,
+    )
+    falling, rising = below[2] - above[0] - x - y, above[2] - below[0] - x + y
+    return Gradients(gx, gy, falling, rising, back * back + early * early, on * on + late * late, own[2])
+
+
+@inlined
+def crests_of(gradients: Gradients) -> tuple:
+    """The first fields of points, with their shifts from the pixels as their places.
 
     A Gaussian through three gradients gives the crest's place and width.
     """
-
-    def fetched(row: int) -> Lanes:
-        return load(batch, row * BATCH + slot)
-
-    gx, gy, falling, rising = fetched(0), fetched(1), fetched(2), fetched(3)
+    gx, gy, falling, rising, before, after, level = gradients
     peak, steep = math.sqrt(gx * gx + gy * gy + TINY**2), abs(gy) > abs(gx)
-    rise, fall = log_ratio(peak, math.sqrt(fetched(4))), log_ratio(peak, math.sqrt(fetched(4 + 1)))
+    rise, fall = log_ratio(peak, math.sqrt(before)), log_ratio(peak, math.sqrt(after))
     bend = abs(rise) + abs(fall) + TINY
     shift, slant = (rise - fall) / (2 * bend), peak / (abs(where(steep, gy, gx)) + TINY)
     nx, ny = 10 * gx + 3 * (falling + rising), 10 * gy + 3 * (falling - rising)  # Scharr's, which are even all round
     norm, strength = 1 / math.sqrt(nx * nx + ny * ny + TINY * peak * peak), peak / 2 * (1 + bend * shift * shift / 2)
     x, y = where(steep, 0, shift), where(steep, shift, 0)
-    values = x, y, nx * norm, ny * norm, strength, bend * slant * slant, fetched(4 + 2) + (x * gx + y * gy) / 2, slant
-    for row in range(len(values)):
-        store(batch, row * BATCH + slot, values[row])
+    return x, y, nx * norm, ny * norm, strength, bend * slant * slant, level + (x * gx + y * gy) / 2, slant
 
 
 @part
-def locate(
-    sheet: Sheet, regions: Records, index: int, pixels: Indices, stride: int, points: Records, batch: Singles
-) -> None:
+def locate(sheet: Sheet, regions: Records, index: int, pixels: Indices, stride: int, points: Records) -> None:
     """Fills in the points of one layer. A negative pixel stands for two."""
     layer = sheet.layers[index]
-    first, pitch, columns, first_tile = layer.first, layer.pitch, layer.columns, layer.first_tile
+    origin, pitch, columns, first_tile = layer.first, layer.pitch, layer.columns, layer.first_tile
     across, down = columns / layer.width, layer.rows / layer.height
-    for begin in range(0, len(pixels), BATCH):
-        own = pixels[begin : begin + BATCH]
-        for slot in range(len(own)):
-            point, pixel = points[uint64(begin + slot)], abs(own[slot])
-            y = int((pixel - first + 0.5) / pitch)
-            x = pixel - first - y * pitch
-            point.x, point.y, point.tile = x, y, first_tile + int(y * down) * columns + int(x * across)
-            fetch(sheet.smooth, pixel, pitch, regions[point.tile], batch, slot)
-        for slot in range(0, len(own), WIDTH):
-            refine(batch, slot)
-        for slot in range(len(own)):
-            point, values = points[uint64(begin + slot)], batch[slot::BATCH]
-            point.x, point.y, point.nx, point.ny = point.x + values[0], point.y + values[1], values[2], values[3]
-            point.strength, point.sharpness, point.level = values[4], values[5], values[6]
-            point.length = values[7] * (stride if own[slot] < 0 else 1)
-            point.layer, point.gap, point.inked = index, 0, False
+    for first in range(0, len(pixels), WIDTH):
+        signed = where(first_lanes(len(pixels) - first), load_rest(pixels, first), pixels[0])
+        own = where(signed < 0, 0 - signed, signed)
+        row = whole((own - origin) * (1 / pitch) - 0.5)  # too few digits for the last row or two
+        row += whole((own - origin - row * pitch + 0.5) * (1 / pitch))
+        column = own - origin - row * pitch
+        tile = first_tile + whole((row + 0.5) * down) * columns + whole((column + 0.5) * across)
+        tilts = fields_at(regions, tile)[-2:]
+        x, y, nx, ny, strength, sharpness, level, slant = crests_of(
+            gradients_at(sheet.smooth, own, pitch, 2 * tilts[0], 2 * tilts[1])
+        )
+        length = slant * where(signed < 0, stride, 1)
+        put_fields(points, first, (column + x, row + y, nx, ny, strength, sharpness, level, length, 0, tile, index, 0))

@@ -8,7 +8,8 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Mixed, Singles
 from mmlvision.casts import float64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.lanes import WIDTH, Lanes, counting, filled, pair_sums, pick_pairs, store, where
+from mmlvision.lanes import WIDTH, Lanes, counting, filled, pair_sums, store, where
+from mmlvision.picking import pick_pairs
 
 SECTOR = 4.0  # pixels along the outline, read at two stations: each takes in about two pixels
 FEWEST_SECTORS = 24  # a short outline has sectors of half that length

@@ -11,7 +11,8 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import share_in_view, shift_of
 from mmlvision.detection.proposers.grid import CELL, Grid, cell, nodes_at, stretch
 from mmlvision.edges.tolerances import BAND, MAX_SINE, WHOLE
-from mmlvision.lanes import WIDTH, filled, first_lanes, keep, load, total, where
+from mmlvision.lanes import WIDTH, filled, first_lanes, load, total, where
+from mmlvision.picking import keep
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.ellipse import perimeter
 

@@ -9,10 +9,13 @@ from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
 from mmlvision.edges.layout import stop_of
+from mmlvision.edges.subpixel import points_at
 from mmlvision.jobs import Job, jobs_for, share_of
-from mmlvision.lanes import WIDTH, Lanes, load, store
+from mmlvision.lanes import WIDTH, Lanes, load, rows_from, store, where, whole
+from mmlvision.picking import fields_at, load_rest, store_rest
 
 CELL = WIDTH  # pixels, as the layers are padded: a few points in each on an edge, and a few lanes' worth in texture
+CELL_BITS = CELL.bit_length() - 1
 JOB_NODES = 4000  # whose sorting is worth sharing
 
 
@@ -62,42 +65,49 @@ def nodes_at(grid: Grid, first: int) -> Nodes:
     return Nodes(field(0), field(1), field(2), field(3), field(4), field(5))
 
 
+@inlined
+def cells_along(places: Lanes, pixels: Lanes) -> Lanes:
+    return whole(where(places > 0, where(places < pixels - 1, places, pixels - 1), 0) * (1 / CELL))
+
+
 @spread
 @part
 def find_cells(layers: Records, points: Records, cells: Indices, job: Job) -> None:
-    first, stop = share_of(len(points), job)
-    for index in range(uint64(first), uint64(stop)):
-        point = points[index]
-        layer = layers[point.layer]
-        cells[index] = first_cell(layer, cell(point.y, layer.height)) + uint64(cell(point.x, layer.width))
+    start, stop = share_of(len(points), job)
+    for first in range(start, stop, WIDTH):
+        point = points_at(points, rows_from(first, stop))
+        width, height, origin, pitch = fields_at(layers, point.layer)[:4]
+        row, column = cells_along(point.y, height), cells_along(point.x, width)
+        store_rest(cells[:stop], first, ((origin >> CELL_BITS) + row * pitch >> CELL_BITS) + column)
 
 
 @spread
 @part
 def fill_nodes(points: Records, grid: Grid, job: Job) -> None:
-    (first, stop), (_, sources, fields) = share_of(len(points), job), grid
-    for node in range(uint64(first), uint64(stop)):
-        point = points[uint32(sources[node])]
+    (start, stop), (_, sources, fields) = share_of(len(points), job), grid
+    for first in range(start, stop, WIDTH):
+        point = points_at(points, load_rest(sources[:stop], first))
         values = point.x, point.y, point.nx, point.ny, point.length, point.gap
         for row in range(FIELDS):
-            fields[uint64(row * len(sources)) + node] = values[row]
+            store_rest(fields[row * len(sources) :][:stop], first, values[row])
 
 
 @step
 def index_points(board: Indices, layers: Records, points: Records) -> Grid:
-    size, cells, count = len(points) + WIDTH, np.empty(len(points), np.uint32), jobs_for(len(points), JOB_NODES)
+    size, cells, count = len(points) + WIDTH, np.empty(len(points), np.int32), jobs_for(len(points), JOB_NODES)
     starts = np.zeros(stop_of(layers[-1]) // CELL**2 + 1, np.int32)
     grid = Grid(starts, np.empty(size, np.int32), np.empty(FIELDS * size, np.float32))
     find_cells(board, count, (layers, points, cells))
     for index in range(len(points)):
-        starts[cells[index]] += 1
+        starts[uint32(cells[index])] += 1
     total = 0
     for index in range(len(starts)):
         total += starts[index]
         starts[index] = total
     for index in range(len(points)):
-        starts[cells[index]] -= 1
-        grid.sources[uint32(starts[cells[index]])] = index
+        own = uint32(cells[index])
+        starts[own] -= 1
+        grid.sources[uint32(starts[own])] = index
     fill_nodes(board, count, (points, grid))
     for row in range(FIELDS):
         store(grid.fields, row * size + len(points), 0)

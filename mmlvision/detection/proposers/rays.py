@@ -11,20 +11,8 @@ from mmlvision.detection.proposals import COSINES, SINES
 from mmlvision.detection.proposers.gathering import Scene, deviation, fitted
 from mmlvision.edges.slopes import level
 from mmlvision.edges.tolerances import BAND
-from mmlvision.lanes import (
-    WIDTH,
-    Lanes,
-    bit_count,
-    bits,
-    counting,
-    filled,
-    first_lanes,
-    keep,
-    load,
-    lowest_bit,
-    total,
-    where,
-)
+from mmlvision.lanes import WIDTH, Lanes, bit_count, bits, counting, filled, first_lanes, load, lowest_bit, total, where
+from mmlvision.picking import keep
 from mmlvision.sets.algebraic import Oval
 
 FANS = 3  # of WIDTH rays each: enough that half of them fix an ellipse
