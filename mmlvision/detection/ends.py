@@ -8,7 +8,8 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.profiles import Held
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
-from mmlvision.edges.slopes import Track, slope
+from mmlvision.edges.slopes import READINGS, STEPS, Track, walk
+from mmlvision.lanes import lane
 
 FADED = 0.55  # of a line's mean strength: at a square corner an edge has fallen to half, at a blunt one to more
 REACH = 4.0  # blurs, or pixels of the layer where the line was chosen, within which its end is sought
@@ -17,10 +18,13 @@ REACH = 4.0  # blurs, or pixels of the layer where the line was chosen, within w
 @part
 def fading(smooth: Singles, layer: np.record, track: Track, outermost: float, way: float, reach: int) -> float:
     """Where the slope passes through FADED, near a line's outermost point."""
-    here = slope(smooth, layer, track, outermost)
-    step = way if here > FADED else -way
+    slopes = walk(smooth, layer, track, outermost - way, way).slopes
+    here = lane(slopes, READINGS)
+    step, there = (way, lane(slopes, 2 * READINGS)) if here > FADED else (-way, lane(slopes, 0))
     for steps in range(reach):
-        there = slope(smooth, layer, track, outermost + (steps + 1) * step)
+        if steps % STEPS == 1:
+            slopes = walk(smooth, layer, track, outermost + (steps + 1) * step, step).slopes
+        there = lane(slopes, (steps - 1) % STEPS * READINGS) if steps else there
         if np.isnan(there):
             return outermost + steps * step
         if (there > FADED) != (here > FADED):

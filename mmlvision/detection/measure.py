@@ -24,7 +24,7 @@ from mmlvision.picking import load_rest, store_rest
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.circle import Circle
 from mmlvision.sets.descent import copy_row
-from mmlvision.sets.ellipse import Ellipse
+from mmlvision.sets.ellipse import descend_closely
 from mmlvision.sets.line import refit_lines
 from mmlvision.sets.line import start as start_line
 from mmlvision.sets.pairs import Pairs
@@ -32,7 +32,7 @@ from mmlvision.sets.pairs import Pairs
 TRUST = 0.5  # share of its error that one step may promise unchecked: proposals start close to their best fit
 CHEAPEST, HARD_WEIGHTS, SOFT_WEIGHTS = as_step(cheapest), as_step(hard_weights), as_step(soft_weights)
 REFIT_LINES = as_step(refit_lines)
-REFIT_CIRCLES, REFIT_ELLIPSES = as_step(Circle.kernels.descend), as_step(Ellipse.kernels.descend)
+REFIT_CIRCLES, REFIT_ELLIPSES = as_step(Circle.kernels.descend), as_step(descend_closely)
 CLUTTER = 1.85  # nats for a point that its shape sheds: a clean shape's is then 0.8 of the chosen layer's pixels off
 INSISTENCE = 3.0  # nats more, for a shape that is there only to make up the user's count
 

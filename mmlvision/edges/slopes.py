@@ -8,8 +8,20 @@ import numpy as np
 from mmlvision.arrays import Singles
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.lanes import where
+from mmlvision.lanes import WIDTH, Lanes, load, where, windows
 from mmlvision.picking import pick
+
+READINGS = 5  # lanes for a step of a walk: the middle, and outside and inside each side of a stroke
+STEPS = WIDTH // READINGS
+PACES = np.arange(WIDTH, dtype=np.float32) // READINGS
+SIDES, FLANKS = (np.resize(np.float32(own), WIDTH) for own in ([0, 1, 1, -1, -1], [0, 1, -1, 1, -1]))
+
+
+class Steps(NamedTuple):
+    """Each step has the first of its READINGS lanes."""
+
+    slopes: Lanes  # the gradient across the edge, or across a stroke's two sides, as a share of the line's strength
+    levels: Lanes
 
 
 class Track(NamedTuple):
@@ -43,15 +55,13 @@ def level_across(smooth: Singles, layer: np.record, point: np.record, offset: An
     return level(smooth, layer, point.x + offset * point.nx, point.y + offset * point.ny)
 
 
-@part
-def slope(smooth: Singles, layer: np.record, track: Track, along: Any) -> Any:
-    """The gradient across the edge, or across a stroke's two sides, as a share of the line's strength."""
-    x, y = track.x + along * track.dx, track.y + along * track.dy
-
-    def aside(offset: float) -> Any:
-        return level(smooth, layer, x - offset * track.dy, y + offset * track.dx)
-
-    rise = aside(track.half_gap + 1) - aside(track.half_gap - 1)
-    if track.half_gap:
-        rise = (rise + aside(-track.half_gap - 1) - aside(1 - track.half_gap)) / 2
-    return rise * (0.5 / track.strength)
+@inlined
+def walk(smooth: Singles, layer: np.record, track: Track, along: float, step: float) -> Steps:
+    """Reads the picture at a place along a line, and at the next steps."""
+    places, side = along + step * load(PACES, 0), load(SIDES, 0)
+    aside = side * (track.half_gap + load(FLANKS, 0)) if track.half_gap else load(FLANKS, 0)
+    levels = level(
+        smooth, layer, track.x + places * track.dx - aside * track.dy, track.y + places * track.dy + aside * track.dx
+    )
+    own = windows(levels, levels)
+    return Steps((own[1] - own[2] + own[3] - own[4]) * (1 / (4 * track.strength)), levels)

@@ -9,7 +9,8 @@ from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, kernel
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
-from mmlvision.sets.geometry import Geometry, Layout, bearing, kernels_of
+from mmlvision.sets.descent import descent_kernels
+from mmlvision.sets.geometry import Geometry, Layout, add_step, bearing, kernels_of
 
 MAX_FOOT_STEPS = 30  # points near the outline take one or two; those near a centre of curvature take many
 NEAR = 0.1  # of the radius of curvature: this close to the outline, the search converges at once
@@ -42,7 +43,7 @@ def canonical(ellipses: Floats) -> Floats:
 
 
 @inlined
-def foot(u: float, v: float, a: float, b: float) -> tuple[float, float]:
+def foot(u: float, v: float, a: float, b: float, steps: int) -> tuple[float, float]:
     """The cosine and sine of the parameter of the outline's point nearest to (u, v), in the ellipse's own frame.
 
     Each step projects the point onto the circle of curvature at the current guess.
@@ -55,7 +56,7 @@ def foot(u: float, v: float, a: float, b: float) -> tuple[float, float]:
         cos, sin = x / bend_x, math.sqrt(1 - (x / bend_x) ** 2)
     elif y < bend_y * sin:
         cos, sin = math.sqrt(1 - (y / bend_y) ** 2), y / bend_y
-    for _ in range(MAX_FOOT_STEPS):
+    for _ in range(steps):
         hub_x, hub_y = bend_x * cos * cos * cos, bend_y * sin * sin * sin
         radius_squared = (a * cos - hub_x) ** 2 + (b * sin - hub_y) ** 2
         stretch = math.sqrt(radius_squared / ((x - hub_x) ** 2 + (y - hub_y) ** 2 + (OFF_AXIS * b) ** 2))
@@ -70,9 +71,9 @@ def foot(u: float, v: float, a: float, b: float) -> tuple[float, float]:
 
 
 @inlined
-def project(u: float, v: float, a: float, b: float) -> tuple[float, float, float, float, float]:
+def project(u: float, v: float, a: float, b: float, steps: int) -> tuple[float, float, float, float, float]:
     """The signed distance of (u, v), positive outside; the foot's cosine and sine; and the outward unit normal."""
-    cos, sin = foot(u, v, a, b)
+    cos, sin = foot(u, v, a, b, steps)
     norm = 1 / math.sqrt((b * cos) ** 2 + (a * sin) ** 2)
     nu, nv = b * cos * norm, a * sin * norm
     return (u - a * cos) * nu + (v - b * sin) * nv, cos, sin, nu, nv
@@ -107,7 +108,7 @@ def start(points: Floats, normals: Floats, members: Indices, row: Floats, scratc
 @inlined
 def offset(points: Floats, point: int, oval: Oval) -> float:
     u, v = in_frame(points, point, oval)
-    return project(u, v, oval.a, oval.b)[0]
+    return project(u, v, oval.a, oval.b, MAX_FOOT_STEPS)[0]
 
 
 @inlined
@@ -134,20 +135,35 @@ def place(points: Floats, point: int, oval: Oval) -> tuple[float, float]:
     return bearing(u * oval.b, v * oval.a) * (oval.a + oval.b) / 2, 0.0
 
 
-@inlined
-def derivatives(points: Floats, point: int, oval: Oval, slopes: Floats, slot: int) -> float:
-    u, v = in_frame(points, point, oval)
-    off, foot_cos, foot_sin, nu, nv = project(u, v, oval.a, oval.b)
-    slopes[0, slot], slopes[1, slot] = nu * oval.cos - nv * oval.sin, nu * oval.sin + nv * oval.cos
-    slopes[2, slot], slopes[3, slot] = nu * foot_cos, nv * foot_sin
-    slopes[4, slot] = oval.a * foot_cos * nv - oval.b * foot_sin * nu
-    return off
+def derivatives_after(steps: int) -> Any:
+    @inlined
+    def derivatives(points: Floats, point: int, oval: Oval, slopes: Floats, slot: int) -> float:
+        u, v = in_frame(points, point, oval)
+        off, foot_cos, foot_sin, nu, nv = project(u, v, oval.a, oval.b, steps)
+        slopes[0, slot], slopes[1, slot] = nu * oval.cos - nv * oval.sin, nu * oval.sin + nv * oval.cos
+        slopes[2, slot], slopes[3, slot] = nu * foot_cos, nv * foot_sin
+        slopes[4, slot] = oval.a * foot_cos * nv - oval.b * foot_sin * nu
+        return off
+
+    return derivatives
+
+
+# For points as close as a picture's edges: the first guess at the foot gives their distances to second order.
+descend_closely = descent_kernels(unpack, derivatives_after(0), add_step, 1)[0]
 
 
 class Ellipse(Geometry):
     """Ellipses, fitted on the true orthogonal distance."""
 
-    kernels = kernels_of(unpack, start, offset, misalignment, place, derivatives=derivatives, rough_offset=rough_offset)
+    kernels = kernels_of(
+        unpack,
+        start,
+        offset,
+        misalignment,
+        place,
+        derivatives=derivatives_after(MAX_FOOT_STEPS),
+        rough_offset=rough_offset,
+    )
     simpler = ("line:Line",)
 
     def layout(self, dimensions: int) -> Layout:

@@ -36,7 +36,8 @@ def across_error(s: Scatter) -> float:
 def main_direction(s: Scatter) -> tuple[float, float]:
     """The unit direction of the best line."""
     least = across_error(s)
-    dx, dy = (s.xx - least, s.xy) if s.xx >= s.yy else (s.xy, s.yy - least)
+    level = s.xx >= s.yy
+    dx, dy = level * (s.xx - least) + (not level) * s.xy, level * s.xy + (not level) * (s.yy - least)  # no branch
     norm = math.sqrt(dx * dx + dy * dy)
     return (dx / norm, dy / norm) if norm > 0 else (1.0, 0.0)
 

@@ -100,11 +100,12 @@ def describe(m: Moments, terms: Terms) -> Piece:
     return Piece(m, nats if variance < BEND**2 else np.inf, radius, variance)
 
 
-@part
-def set_line(run: np.record, points: Records, m: Moments) -> None:
-    """Records the best line of a run, from its moments about its first point. The brighter side is on its left."""
-    s, first, last = scatter(m), points[run.first], points[run.stop - 1]
-    middle, other = points[(run.first + run.stop - 1) // 2], points[(run.first + run.stop) // 2]
+@inlined
+def set_line(run: np.record, points: Records, m: Moments, span: range) -> None:
+    """Records the best line of a run, from its moments about the first of the points that it spans. The brighter side
+    is on its left."""
+    s, first, last = scatter(m), points[uint64(span.start)], points[uint64(span.stop - 1)]
+    middle, other = points[uint64(run.first + run.stop - 1 >> 1)], points[uint64(run.first + run.stop >> 1)]
     nx, ny = NORMAL_LEVER * (middle.nx + other.nx) / 2, NORMAL_LEVER * (middle.ny + other.ny) / 2
     dx, dy = main_direction(Scatter(s.mass, s.x, s.y, s.xx + ny * ny, s.xy - nx * ny, s.yy + nx * nx))
     way = math.copysign(1.0, middle.nx * dy - middle.ny * dx)
@@ -114,16 +115,23 @@ def set_line(run: np.record, points: Records, m: Moments) -> None:
 
 @inlined
 def set_run(run: np.record, points: Records, first: int, piece: Piece, stride: int) -> None:
-    run.first, run.stop, run.pixels, run.gap, run.turn = first, first + int(piece.sums.n), piece.sums.n * stride, 0, 0
-    set_line(run, points, piece.sums)
-    head, tail = points[first], points[run.stop - 1]
-    hooked, hooks = abs(head.nx * run.dx + head.ny * run.dy) > HOOK, abs(tail.nx * run.dx + tail.ny * run.dy) > HOOK
-    if (hooked | hooks) & (not piece.radius) & (piece.sums.n - hooked - hooks >= MIN_RUN):
-        run.first, run.stop, length = first + hooked, run.stop - hooks, run.length
-        set_line(run, points, moments(points, run.first, run.stop, run.first))
-        run.length = length
+    """A straight run sheds the ends that have turned into a corner."""
+    sums, count = piece.sums, int(piece.sums.n)
+    head, tail = points[uint64(first)], points[uint64(first + count - 1)]
+    dx, dy = float64(tail.x) - head.x, float64(tail.y) - head.y
+    chord = dx * dx + dy * dy
+    hooked, hooks = (
+        (head.nx * dx + head.ny * dy) ** 2 > HOOK**2 * chord,
+        (tail.nx * dx + tail.ny * dy) ** 2 > HOOK**2 * chord,
+    )
+    shed = (not piece.radius) & (count - hooked - hooks >= MIN_RUN)
+    hooked, hooks = hooked & shed, hooks & shed
+    run.first, run.stop, run.pixels, run.gap, run.turn = first + hooked, first + count - hooks, count * stride, 0, 0
+    n, x, y = sums.n - hooked - hooks, hooks * dx, hooks * dy
+    sums = Moments(n, sums.x - x, sums.y - y, sums.xx - x * x, sums.xy - x * y, sums.yy - y * y, 0.0, 0.0, 0.0)
+    set_line(run, points, sums, range(first, first + count))
     if piece.radius:  # a shallow arc's chord tells its turn best
-        sine, turn = run.length / (2 * piece.radius), run.pixels * points[first].length / stride / piece.radius
+        sine, turn = run.length / (2 * piece.radius), count * head.length / piece.radius
         run.turn = 2 * math.asin(sine) if turn < 2 and sine < 1 else turn
 
 

@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.casts import float64
+from mmlvision.casts import float32, float64
 from mmlvision.compiling import inlined, part
 from mmlvision.edges.find import Edges
-from mmlvision.edges.slopes import Track, level, level_across, slope
+from mmlvision.edges.slopes import READINGS, STEPS, Track, level_across, walk
 from mmlvision.edges.tolerances import BAND
+from mmlvision.lanes import filled, lane, where
 from mmlvision.sets.line import Scatter, main_direction
 
 STEP = 2.0  # pixels between looks at the picture
 KEPT = 0.5  # share of its own depth or slope that a stroke or an edge must keep
 LAPSE = 0.3  # steps' worth of slope by which an edge may fall behind that, and still go on
 NOISY_LAPSE = 10.0  # more for a stroke, times the variance of the noise in its slope
-CROSSING = 0.49  # what a step through other ink counts as: at a shallow crossing, a stroke may take thirty
+CROSSING = float32(0.49)  # what a step through other ink counts as: at a shallow crossing, a stroke may take thirty
 
 
 class Segment(NamedTuple):
@@ -88,12 +89,13 @@ def goes_on(edges: Edges, line: Segment, seed: np.record, way: float, gap: float
         paper, depth = paper + seen * abs(side) / 2, depth + seen * (-0.5 if side else 1.0)
     lapse = LAPSE + NOISY_LAPSE * (edges.regions[point.tile].white / strength) ** 2 * (seed.gap != 0)
     reach = farthest = inked = lead = 0.0
+    slopes, step, per_depth = filled(0), STEPS, 1 / depth if seed.gap else 0.0
     while reach <= 2 * (line.high - line.low) + gap:
         reach += STEP
-        seen = slope(smooth, layer, track, way * reach)
-        if seed.gap and seen < CROSSING:
-            ink = (level(smooth, layer, x + way * reach * line.dx, y + way * reach * line.dy) - paper) / depth
-            seen = CROSSING if ink > KEPT else seen
+        if step == STEPS:
+            (slopes, levels), step = walk(smooth, layer, track, way * reach, way * STEP), 0
+            slopes = where((slopes < CROSSING) & ((levels - paper) * per_depth > KEPT), CROSSING, slopes)
+        seen, step = lane(slopes, step * READINGS), step + 1
         lead = 0.0 if seen > KEPT and (gap or lead + min(seen, 1.0) > KEPT) else lead + min(seen, 1.0) - KEPT
         farthest, inked = reach if lead == 0 else farthest, reach if seen >= CROSSING and gap else inked
         if np.isnan(seen) or (lead < -lapse and reach - inked > gap + 2 * STEP * (gap > 0)):  # blur widens a gap

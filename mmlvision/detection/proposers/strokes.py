@@ -65,7 +65,7 @@ def centre(edges: Edges, run: np.record) -> None:
         point.gap, point.inked = run.gap, True
         while view >= 0:
             edges.points[uint32(view)].inked, view = True, edges.parents[uint32(view)]
-    set_line(run, edges.points, moments(edges.points, run.first, run.stop, run.first))
+    set_line(run, edges.points, moments(edges.points, run.first, run.stop, run.first), range(run.first, run.stop))
 
 
 @part
