@@ -99,6 +99,6 @@ def make_bids(board: Indices, edges: Edges, proposals: Proposals, evidence: Evid
     bids, jobs = Bids(sums[0], sums[1], flags[0], flags[1], flags[2]), jobs_for(len(evidence.gains), JOB_POINTS)
     regions, taken, finer = np.zeros(len(edges.regions)), np.zeros(size, np.bool_), np.zeros(size, np.float32)
     census = Census(np.zeros(layers), np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken, finer)
-    take_census(edges, proposals, evidence.weights, census)
+    take_census(board, min(jobs, 2), (edges, proposals, evidence.weights, census))
     fill_bids(board, jobs, (edges, proposals, evidence, census, wishes, bids))
     return bids

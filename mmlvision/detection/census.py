@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
+from mmlvision.arrays import Flags, Floats, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part
+from mmlvision.crew import spread
 from mmlvision.detection.proposals import LINE, SPECK, Proposals
 from mmlvision.edges.find import Edges
 from mmlvision.edges.tracing import SHORTEST
+from mmlvision.jobs import Job
 
 SIZES = 64  # classes of radius, three to the octave
 COUNTED = 0.756  # coverage from which an outline is counted, if it gains a nat a tie
@@ -41,16 +43,20 @@ def size_class(layers: Records, shape: np.record) -> int:
 
 
 @inlined
-def note_views(edges: Edges, members: Indices, size: float, census: Census) -> None:
-    for index in range(0, len(members), 2):  # two neighbours have one parent
-        view = edges.parents[uint32(members[index])]
-        while view >= 0 and not census.finer[uint32(view)]:
-            census.finer[uint32(view)], view = size, edges.parents[uint32(view)]
+def note_views(edges: Edges, proposals: Proposals, finer: Singles) -> None:
+    shapes, (starts, members) = proposals
+    for index in range(len(shapes)):
+        shape = shapes[index]
+        if shape.b > SPECK and 2 * shape.mass > shape.extent and shape.gain > shape.mass and shape.corners <= 0:
+            size = shape.a * edges.layers[shape.layer].scale
+            for pair in range(starts[index], starts[index + 1], 2):  # two neighbours have one parent
+                view = edges.parents[uint32(members[uint64(pair)])]
+                while view >= 0 and not finer[uint32(view)]:
+                    finer[uint32(view)], view = size, edges.parents[uint32(view)]
 
 
-@part
-def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Census) -> None:
-    """Fills in a census of zeros."""
+@inlined
+def count_shapes(edges: Edges, proposals: Proposals, weights: Floats, census: Census) -> None:
     shapes, (starts, members) = proposals
     for index in range(len(shapes)):
         shape, mass = shapes[index], 0.0
@@ -64,11 +70,17 @@ def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Cen
             sizes, middle = census.cornered if shape.corners > 0 else census.round, size_class(edges.layers, shape)
             for size in range(middle - 1, middle + 2):
                 sizes[size] += mass
-        if shape.b > SPECK and 2 * shape.mass > shape.extent and shape.gain > shape.mass and shape.corners <= 0:
-            note_views(
-                edges, members[starts[index] : starts[index + 1]], shape.a * edges.layers[shape.layer].scale, census
-            )
-    count_others(edges, weights, census)
+
+
+@spread
+@part
+def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Census, job: Job) -> None:
+    """Fills in a census of zeros, in one job or two."""
+    if not job.number:
+        count_shapes(edges, proposals, weights, census)
+        count_others(edges, weights, census)
+    if job.number == job.among - 1:
+        note_views(edges, proposals, census.finer)
 
 
 @inlined

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Records
-from mmlvision.casts import float64, uint32
+from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
 from mmlvision.detection.corners import SMALL_OUTLINE, find_corners
@@ -69,33 +69,32 @@ def ties_of(layer: np.record, point: Any) -> Any:
     return point.length * (1 / (TIE * layer.smoothing)) * (1 - point.inked * 0.5)
 
 
+@inlined
+def look_finer(edges: Edges, finer: Records) -> None:
+    """Fills in records of zeros."""
+    for chain in range(len(edges.starts) - 1):
+        last = edges.starts[chain + 1] - 1
+        for index in range(edges.starts[chain], last + 1, 2):  # two neighbours have one parent
+            one, other, parent = uint64(index), uint64(min(index + 1, last)), edges.parents[uint64(index)]
+            if parent >= 0:
+                own = max(edges.points[one].strength, edges.points[other].strength)
+                view = finer[uint32(parent)]
+                view.strength = max(max(view.strength, own), max(finer[one].strength, finer[other].strength))
+                view.chain = finer[other].chain if edges.points[one].layer else chain + 1
+
+
 @spread
 @part
-def weigh_points(edges: Edges, evidence: Evidence, job: Job) -> None:
+def weigh_points(edges: Edges, evidence: Evidence, finer: Records, job: Job) -> None:
+    """The first job also looks at the finer layers, if there is room for what they show."""
+    if len(finer) and not job.number:
+        look_finer(edges, finer)
     for chain in batch_of(edges.starts, job):
-        layer = edges.layers[edges.points[edges.starts[chain]].layer]
-        for first in range(edges.starts[chain], edges.starts[chain + 1], WIDTH):
-            stop = edges.starts[chain + 1]
+        layer, stop = edges.layers[edges.points[edges.starts[chain]].layer], edges.starts[chain + 1]
+        for first in range(edges.starts[chain], stop, WIDTH):
             ties = ties_of(layer, points_at(edges.points, rows_from(first, stop)))
             store_rest(evidence.weights[:stop], first, ties)
             store_rest(evidence.lengths[:stop], first, ties * (layer.smoothing * layer.scale))
-
-
-@step
-def look_finer(edges: Edges, shapes: Records) -> Records:
-    """Only the lines of coarse layers ask for it."""
-    size = 0
-    for index in range(len(shapes)):
-        size = len(edges.points) if shapes[index].kind == LINE and shapes[index].layer else size
-    finer = np.zeros(size, FINER)
-    for chain in range(len(edges.starts) - 1 if size else 0):
-        for index in range(uint32(edges.starts[chain]), uint32(edges.starts[chain + 1])):
-            point, parent = edges.points[index], edges.parents[index]
-            if parent >= 0:
-                view, own = finer[uint32(parent)], finer[index]
-                view.strength = max(view.strength, max(point.strength, own.strength))
-                view.chain = own.chain if point.layer else chain + 1
-    return finer
 
 
 @inlined
@@ -245,9 +244,13 @@ def weigh_shapes(
 @step
 def weigh_evidence(board: Indices, edges: Edges, proposals: Proposals, hexagons: bool) -> Evidence:
     """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
-    size, pairs = len(edges.points), len(proposals.pairs.points)
-    evidence = Evidence(np.empty(pairs), np.empty(size), np.empty(size))
-    weigh_points(board, jobs_for(size, JOB_POINTS), (edges, evidence))
-    finer, count = look_finer(edges, proposals.shapes), jobs_for(pairs, JOB_POINTS)
-    weigh_batch(board, count, (edges, proposals, evidence, finer, hexagons))
+    (shapes, pairs), size, blending = proposals, len(edges.points), False
+    for index in range(len(shapes)):
+        blending |= (shapes[index].kind == LINE) & (shapes[index].layer > 0)
+    evidence, finer = (
+        Evidence(np.empty(len(pairs.points)), np.empty(size), np.empty(size)),
+        np.zeros(size * blending, FINER),
+    )
+    weigh_points(board, jobs_for(size, JOB_POINTS), (edges, evidence, finer))
+    weigh_batch(board, jobs_for(len(pairs.points), JOB_POINTS), (edges, proposals, evidence, finer, hexagons))
     return evidence

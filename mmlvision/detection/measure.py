@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import TINY, Floats, Indices, Records
-from mmlvision.casts import uint32, uint64
+from mmlvision.casts import uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
 from mmlvision.crew import crew, spread
 from mmlvision.detection.evidence import FLOOR, Members, survey_members
@@ -17,7 +17,7 @@ from mmlvision.edges.find import JOB_POINTS, Edges
 from mmlvision.edges.subpixel import points_at
 from mmlvision.edges.tolerances import LEAST_STRAY
 from mmlvision.jobs import Job, batch_of, jobs_for
-from mmlvision.lanes import WIDTH, where
+from mmlvision.lanes import WIDTH, filled, rows_from, total, where
 from mmlvision.learning.assignment import cheapest, hard_weights, soft_weights
 from mmlvision.options import Options
 from mmlvision.picking import load_rest, store_rest
@@ -45,7 +45,7 @@ class Measured(NamedTuple):
     savings: Floats
     doubts: Floats
     pairs: Pairs
-    places: Floats  # per pair
+    places: Floats  # (2, pairs)
     weights: Floats
 
 
@@ -53,7 +53,7 @@ class Start(NamedTuple):
     """The chosen shapes and their points, as the families take them."""
 
     rows: Floats
-    places: Floats  # per pair,
+    places: Floats  # (2, pairs),
     levelled: Floats  # the same for the fit of a line, whose errors must come from the places as they were,
     costs: Floats
     trust: Floats  # the share of its weight that it keeps,
@@ -98,25 +98,25 @@ def price_points(edges: Edges, shape: np.record, members: Members, clutter: floa
 
 
 @inlined
-def level_out(points: Records, line: np.record, members: Members, places: Floats, levelled: Floats) -> None:
+def level_out(points: Records, line: np.record, members: Members, xs: Floats, ys: Floats) -> None:
     """Noise that moves a point off a step takes it to another level. As far as the levels foretell the offsets, which
-    they do not where the light changes along the line, this moves the points back."""
-    mass = levels = squares = offsets = products = 0.0
-    for index in range(len(members.points)):
-        point, x, y = points[uint32(members.points[index])], places[index, 0] - line.x, places[index, 1] - line.y
-        weight, facing = (members.errors[index] < 0) & (point.gap == 0), point.ny * line.cos - point.nx * line.sin
-        offset = (y * line.cos - x * line.sin) * facing * weight
-        mass, levels, squares = mass + weight, levels + weight * point.level, squares + weight * point.level**2
-        offsets, products = offsets + offset, products + offset * point.level
-    usual = levels / mass
-    rate = min((products - offsets * usual) / (squares - levels * usual), 1 / line.strength)
-    for index in range(len(members.points)):
-        point = points[uint32(members.points[index])]
-        shift = rate * (usual - point.level) if rate > 0 and not point.gap else 0.0
-        levelled[index, 0], levelled[index, 1] = (
-            places[index, 0] + shift * point.nx,
-            places[index, 1] + shift * point.ny,
-        )
+    they do not where the light changes along the line, this fills in the places that the points came from."""
+    masses = levels = squares = offsets = products = filled(0)
+    ground = points[members.points[len(members.points) // 2]].level  # which keeps the sums' digits
+    for first in range(0, len(members.points), WIDTH):
+        point = points_at(points, load_rest(members.points, first))
+        held = where(abs(point.gap) > 0, 0, load_rest(members.errors, first)) < 0
+        x, y, facing = point.x - line.x, point.y - line.y, point.ny * line.cos - point.nx * line.sin
+        offset, level = (y * line.cos - x * line.sin) * facing * held, (point.level - ground) * held
+        masses, levels, squares = masses + held, levels + level, squares + level * level
+        offsets, products = offsets + offset, products + offset * level
+    usual = total(levels) / total(masses)
+    rate = min((total(products) - total(offsets) * usual) / (total(squares) - total(levels) * usual), 1 / line.strength)
+    for first in range(0, len(members.points), WIDTH):
+        point = points_at(points, load_rest(members.points, first))
+        shift = where(abs(point.gap) > 0, 0, rate * (usual - (point.level - ground))) if rate > 0 else filled(0)
+        store_rest(xs, first, point.x + shift * point.nx)
+        store_rest(ys, first, point.y + shift * point.ny)
 
 
 @spread
@@ -134,14 +134,19 @@ def fill_start(edges: Edges, chosen: Proposals, savings: Floats, start: Start, s
         moved = edges.points[members[own.start]].layer != shape.layer
         if moved:
             shape.gap = edges.points[members[own.start]].gap * (shape.gap != 0)
-        for pair in range(uint64(own.start), uint64(own.stop)):
-            slots[pair], (places[pair, 0], places[pair, 1]) = pair, seen_by(shape, edges.points[uint32(members[pair])])
+        for first in range(own.start, own.stop, WIDTH):
+            x, y = seen_by(shape, points_at(edges.points, load_rest(members[: own.stop], first)))
+            store_rest(places[0][: own.stop], first, x)
+            store_rest(places[1][: own.stop], first, y)
+            store_rest(slots[: own.stop], first, rows_from(first, own.stop))
         if moved:
-            move(edges.layers, shape, edges.points[members[own.start]].layer, places, slots[own], scratch)
+            move(edges.layers, shape, edges.points[members[own.start]].layer, places.T, slots[own], scratch)
         clutter = CLUTTER + INSISTENCE * (savings[index] < 0)
         price_points(edges, shape, Members(members[own], costs[own], trust[own]), clutter)
         if shape.kind == LINE:
-            level_out(edges.points, shape, Members(members[own], costs[own], trust[own]), places[own], levelled[own])
+            level_out(
+                edges.points, shape, Members(members[own], costs[own], trust[own]), levelled[0][own], levelled[1][own]
+            )
         for pair in range(own.start, own.stop if savings[index] <= 0 else 0):
             costs[pair] = max(costs[pair], -TINY)  # it takes no point from a shape that pays
         row[0], row[1] = shape.x, shape.y
@@ -177,11 +182,11 @@ def refit_batch(chosen: Proposals, start: Start, weights: Floats, job: Job) -> N
         for index in range(len(own)):
             copy_row(rows[first + index, : own.shape[1]], own[index])
         if kind == LINE:
-            own = REFIT_LINES(levelled, own, borders, slots, trust)
+            own = REFIT_LINES(levelled.T, own, borders, slots, trust)
         elif kind == CIRCLE:
-            own = REFIT_CIRCLES(places, own, borders, slots, trust, own.shape[1], TRUST)
+            own = REFIT_CIRCLES(places.T, own, borders, slots, trust, own.shape[1], TRUST)
         else:
-            own = REFIT_ELLIPSES(places, own, borders, slots, trust, own.shape[1], TRUST)
+            own = REFIT_ELLIPSES(places.T, own, borders, slots, trust, own.shape[1], TRUST)
         for index in range(len(own)):
             copy_row(own[index], rows[first + index])
         first = stop
@@ -195,7 +200,7 @@ def refit(
     (shapes, pairs), size, lines = chosen, len(chosen.pairs.points), 0
     while lines < len(shapes) and shapes[lines].kind == LINE:
         lines += 1
-    places, levelled, slots = np.empty((size, 2)), np.empty((pairs.starts[lines], 2)), np.empty(size, np.int32)
+    places, levelled, slots = np.empty((2, size)), np.empty((2, pairs.starts[lines])), np.empty(size, np.int32)
     start = Start(np.empty((len(shapes), 5)), places, levelled, np.empty(size), np.empty(size), slots)
     count = jobs_for(size, JOB_POINTS)
     start_batch(board, count, (edges, chosen, savings, start))

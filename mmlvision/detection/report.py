@@ -99,7 +99,7 @@ def held_by(edges: Edges, measured: Measured, index: int) -> Held:
     own = slice(starts[index], starts[index + 1])
     layer = edges.layers[edges.points[members[own.start]].layer]
     return Held(
-        shape.kind, measured.rows[index], layer, members[own], measured.places[own], measured.weights[own], shape.gap
+        shape.kind, measured.rows[index], layer, members[own], measured.places.T[own], measured.weights[own], shape.gap
     )
 
 

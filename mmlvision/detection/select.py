@@ -14,14 +14,13 @@ from mmlvision.detection.flats import flag_flats
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, PROPOSAL, Proposals
 from mmlvision.detection.rivals import doubts_of
 from mmlvision.detection.wishes import Wishes, wishes_of
-from mmlvision.edges.find import Edges
+from mmlvision.edges.find import JOB_POINTS, Edges
 from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.learning.selection import Views, list_holders, list_shared
 from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, joined_overlaps
 from mmlvision.options import Options
 
 UNROUND = 4.0  # times the nats that its corners save in the normals: what a polygon loses in all as a round outline
-JOB_PAIRS = 1500  # whose overlaps are worth sharing
 
 
 class Winners(NamedTuple):
@@ -63,7 +62,7 @@ def tender(board: Indices, edges: Edges, proposals: Proposals, wishes: Wishes) -
         lines += shapes[index].kind == LINE
     holders = list_holders(pairs, evidence.gains, bids.entrants, lines, len(edges.points))
     known = Views(edges.parents, evidence.lengths, lines), holders, map_shapes(edges.layers, shapes, bids.entrants)
-    count = jobs_for(len(pairs.points), JOB_PAIRS)
+    count = jobs_for(len(pairs.points), JOB_POINTS)
     parts = overlap_batch(board, count, (edges.layers, proposals, evidence.gains, bids.entrants, known))
     return evidence, bids, joined_overlaps(parts)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Records
-from mmlvision.casts import uint32, uint64
+from mmlvision.casts import float32, uint32, uint64
 from mmlvision.compiling import kernel, step
 from mmlvision.crew import crew, spread
 from mmlvision.detection.proposals import NO_PROPOSALS, PROPOSAL, Proposals
@@ -54,7 +54,7 @@ def propose(board: Indices, edges: Edges, demands: Demands, every_line: bool) ->
 def lines_or_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands, job: Job) -> list[Proposals]:
     if job.number:
         return propose_ovals(board, edges, runs, demands)
-    return propose_lines(board, edges, runs, np.empty(0, np.float64), demands.max_gap)
+    return propose_lines(board, edges, runs, np.empty(0, np.float32), demands.max_gap)
 
 
 @spread
@@ -110,11 +110,15 @@ def find_runs(board: Indices, edges: Edges, demands: Demands) -> Records:
 @spread
 @step
 def join_some(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: float, job: Job) -> Proposals:
-    """Level and steep lines seldom want the same run, and those of two layers never do."""
+    """Level and steep lines seldom want the same run, and those of two layers never do.
+
+    The threads begin at the two ends of the jobs, which is where the long ones are.
+    """
     own, size = np.empty(len(order), np.int64), 0
     for turn in range(len(order)):
         run = runs[order[turn]]
-        group = (abs(run.dy) > abs(run.dx)) + 2 * (edges.points[run.first].layer > 0)
+        level = abs(run.dy) <= abs(run.dx)
+        group = 2 * level + (level != (edges.points[run.first].layer > 0))
         own[size], size = order[turn], size + (job.among == 1 or group == job.number)
     return join_runs(edges, grid, runs, own[:size], max_gap)
 
@@ -152,13 +156,13 @@ def propose_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands)
 @step
 def least_sides(edges: Edges, ovals: list[Proposals]) -> Floats:
     """For each point, how long a run there must be to rival an outline, in the picture's pixels; or infinity."""
-    sides = np.empty(len(edges.points), np.float64)
+    sides = np.empty(len(edges.points), np.float32)
     for point in range(len(sides)):
         sides[point] = np.inf
     for index in range(len(ovals)):
         shapes, (starts, members) = ovals[index]
         for oval in range(len(shapes)):
-            side = LEAST_SIDE * shapes[oval].b * edges.layers[shapes[oval].layer].scale
+            side = float32(LEAST_SIDE * shapes[oval].b * edges.layers[shapes[oval].layer].scale)
             for pair in range(uint64(starts[oval]), uint64(starts[oval + 1])):
                 sides[uint32(members[pair])] = min(sides[uint32(members[pair])], side)
     return sides
