@@ -13,7 +13,7 @@ from mmlvision.edges.planes import pixels_of
 from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.smoothing import fill_taps, smooth_row
 from mmlvision.jobs import Job, jobs_for, share_of
-from mmlvision.lanes import WIDTH, bit_count, bits, load, store, where
+from mmlvision.lanes import WIDTH, filled, load, store, total, where
 
 # A pixel's mark is a byte. Its three low bits give the octant of the gradient. A FREE crest is one that no chain has
 # taken yet, and a STRONG one may start a chain.
@@ -72,30 +72,36 @@ def fill_lows(layer: np.record, regions: Records, tiles: int, rows: Rows) -> boo
 
 
 @inlined
-def mark_row(sheet: Sheet, layer: np.record, y: int, rows: Rows, tilted: bool, marking: bool) -> int:
-    """Notes the gradients of the row after `y`. Then it can mark the crests of row `y`, and returns their number."""
-    (room, length), smooth, pitch, first, count = rows, sheet.smooth, layer.pitch, layer.first + y * layer.pitch, 0
-    above, here, below = (y + 2) % 3 * length + WIDTH, (y + 3) % 3 * length + WIDTH, (y + 1) % 3 * length + WIDTH
-    octants, next_octants, lows = (3 + (y & 1)) * length, (4 - (y & 1)) * length, LOWS * length
+def note_gradients(smooth: Singles, layer: np.record, y: int, rows: Rows, tilted: bool) -> None:
+    """The squares and the octants of a row's."""
+    (room, length), pitch = rows, layer.pitch
+    first, squares, octants = layer.first + y * pitch, y % 3 * length + WIDTH, (3 + (y & 1)) * length
     for x in range(0, pitch, WIDTH):
-        at = first + pitch + x
+        at = first + x
         gx, gy = load(smooth, at + 1) - load(smooth, at - 1), load(smooth, at + pitch) - load(smooth, at - pitch)
         if tilted:
             gx, gy = gx - load(room, TILTS * length + x), gy - load(room, (TILTS + 1) * length + x)
-        lower, octant = gx * gx + gy * gy, where(abs(gy) > abs(gx), FREE + STEEP, FREE)
-        octant = where(gx < 0, octant + LEFTWARD, octant)
-        store(room, below + x, lower)
-        store(room, next_octants + x, where(gy < 0, octant + UPWARD, octant))
-        if marking:
-            own, octant, low = load(room, here + x), load(room, octants + x), load(room, lows + x)
-            steep = octant >= FREE + STEEP
-            before = where(steep, load(room, above + x), load(room, here + x - 1))
-            crest = (own > low) & (own > before) & (own >= where(steep, lower, load(room, here + x + 1)))
-            store(
-                sheet.marks, first + x, where(crest, where(own > (HIGH / LOW) ** 2 * low, octant + STRONG, octant), 0)
-            )
-            count += bit_count(bits(crest))
-    return count
+        octant = where(gx < 0, FREE + LEFTWARD, FREE)
+        octant = where(gy < 0, octant + UPWARD, octant)
+        store(room, squares + x, gx * gx + gy * gy)
+        store(room, octants + x, where(abs(gy) > abs(gx), octant + STEEP, octant))
+
+
+@inlined
+def mark_row(marks: Bytes, layer: np.record, y: int, rows: Rows) -> int:
+    """Marks the crests of a row whose neighbours' gradients are noted, and returns their number."""
+    (room, length), first, counts = rows, layer.first + y * layer.pitch, filled(0)
+    above, here, below = (y + 2) % 3 * length + WIDTH, y % 3 * length + WIDTH, (y + 1) % 3 * length + WIDTH
+    for x in range(0, layer.pitch, WIDTH):
+        own, octant, low = load(room, here + x), load(room, (3 + (y & 1)) * length + x), load(room, LOWS * length + x)
+        steep = octant >= FREE + STEEP
+        before = where(steep, load(room, above + x), load(room, here + x - 1))
+        crest = (own > where(before > low, before, low)) & (
+            own >= where(steep, load(room, below + x), load(room, here + x + 1))
+        )
+        store(marks, first + x, where(crest, where(own > (HIGH / LOW) ** 2 * low, octant + STRONG, octant), 0))
+        counts = where(crest, counts + 1, counts)
+    return int(total(counts))
 
 
 @part
@@ -113,7 +119,8 @@ def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, 
             if tiles < 0 or row * layer.rows >= (tiles + 1) * layer.height:
                 tiles = row * layer.rows // layer.height
                 tilted = fill_lows(layer, regions, tiles, rows)
-            crests = mark_row(sheet, layer, row, rows, tilted, row >= start + MARGIN)
+            note_gradients(sheet.smooth, layer, row + 1, rows, tilted)
+            crests = mark_row(sheet.marks, layer, row, rows) if row >= start + MARGIN else 0
             if crests:
                 sheet.crests[(layer.first + row * layer.pitch) // BLOCK] += crests
 
