@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from mmlvision.caching import CONFIG, Cache, named_apart
-from mmlvision.pipelines import KernelPipeline, PartPipeline
+from mmlvision.pipelines import KernelPipeline, PartPipeline, UnaliasedPipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,7 +24,7 @@ OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compiles a function that Python calls: on first use, cached on disk, and free of the GIL."""
-    compiled: Any = numba.njit(pipeline_class=KernelPipeline, **{"nogil": True, **options}, **OPTIONS)(
+    compiled: Any = numba.njit(**{"nogil": True, "pipeline_class": KernelPipeline, **options}, **OPTIONS)(
         named_apart(function)
     )
     if hasattr(compiled, "_cache"):  # not where compiling is turned off, nor in a Numba that caches otherwise
@@ -35,6 +35,11 @@ def kernel(function: Function, **options: Any) -> Function:
 def lean(function: Function) -> Function:
     """A kernel that counts no references, which makes its calls and views cheap. It may not make arrays."""
     return kernel(function, _nrt=False)
+
+
+def unaliased(function: Function) -> Function:
+    """A `lean` kernel that writes to no array that overlaps another, so that its loops over indices vectorise."""
+    return kernel(function, _nrt=False, pipeline_class=UnaliasedPipeline)
 
 
 class Part:

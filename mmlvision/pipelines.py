@@ -62,5 +62,11 @@ class KernelPipeline(Compiler):
                 gc.enable()
 
 
+class UnaliasedPipeline(KernelPipeline):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.flags.noalias = True
+        return super().compile_extra(func)
+
+
 class PartPipeline(KernelPipeline):
     library = PartLibrary

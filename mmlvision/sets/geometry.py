@@ -11,7 +11,7 @@ import numpy as np
 
 from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.casts import int64, uint32, uint64
-from mmlvision.compiling import inlined, kernel, lean, template
+from mmlvision.compiling import inlined, kernel, lean, template, unaliased
 from mmlvision.sets.descent import descent_kernels
 from mmlvision.sets.family import Family
 from mmlvision.sets.pairs import Pairs
@@ -189,19 +189,19 @@ def kernels_of(
         if len(members) > polished:
             polish(points, members, row, int64(polished), out)
 
-    @lean
+    @unaliased
     def fill_offsets(points: Floats, normals: Floats, members: Indices, row: Floats, out: Floats) -> None:
         shape = unpack(row)
         for index in range(len(members)):
             out[0, index] = search_offset(points, uint32(members[index]), shape)
 
-    @lean
+    @unaliased
     def fill_misalignments(points: Floats, normals: Floats, members: Indices, row: Floats, out: Floats) -> None:
         shape = unpack(row)
         for index in range(len(members)):
             out[0, index] = misalignment(points, normals, uint32(members[index]), shape)
 
-    @lean
+    @unaliased
     def fill_places(points: Floats, normals: Floats, members: Indices, row: Floats, out: Floats) -> None:
         shape = unpack(row)
         for index in range(len(members)):
