@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mmlvision.arrays import Indices
 from mmlvision.casts import int64
 from mmlvision.compiling import inlined, part, template
+from mmlvision.ranking import first_from
 
 
 class Job(NamedTuple):
@@ -25,18 +26,9 @@ def share_of(size: int, job: Job) -> tuple[int, int]:
     return size * job.number // job.among, size * (job.number + 1) // job.among
 
 
-@inlined
-def group_at(starts: Indices, member: int) -> int:
-    """The first group that begins at a member or after it."""
-    low, high = 0, len(starts) - 1
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if starts[middle] < member else (low, middle)
-    return low
-
-
 @part
 def batch_of(starts: Indices, job: Job) -> range:
     """A job's groups, such as chains or shapes. Each job gets about as many of their members."""
-    first, stop = share_of(starts[-1], job)
-    return range(group_at(starts, first), group_at(starts, stop) if job.number + 1 < job.among else len(starts) - 1)
+    (first, stop), count = share_of(starts[-1], job), len(starts) - 1
+    last = first_from(starts, stop, int64(0), count) if job.number + 1 < job.among else count
+    return range(first_from(starts, first, int64(0), count), last)

@@ -92,6 +92,8 @@ for function, sign in ((operator.lt, "<"), (operator.gt, ">"), (operator.ge, ">=
 overload_operator(operator.truediv, {LANES: ir.IRBuilder.fdiv})
 overload_operator(operator.rshift, {INDICES: ir.IRBuilder.ashr})
 overload_operator(operator.and_, {MASK: ir.IRBuilder.and_})
+overload_operator(operator.or_, {MASK: ir.IRBuilder.or_})
+overload_operator(operator.invert, {MASK: ir.IRBuilder.not_}, operands=1)
 for function, name in ((abs, "fabs"), (math.sqrt, "sqrt"), (math.floor, "floor")):
     overload_operator(
         function, {LANES: lambda b, a, name=name: built_in(b, f"{name}.v{WIDTH}f32", FLOATS, a)}, operands=1
@@ -130,11 +132,11 @@ def address(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> A
     return builder.bitcast(builder.gep(fields.data, [index]), entries.as_pointer())
 
 
-@operation(LANES)
+@operation(lambda array, index: INDICES if array.dtype == types.int32 else LANES)
 def load(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
-    """The entries from an index on, of float32, uint16 or uint8."""
+    """The entries from an index on, of float32, int32, uint16 or uint8."""
     entries = builder.load(address(context, builder, kinds, array, index), align=1)
-    return entries if entries.type == FLOATS else builder.sitofp(builder.zext(entries, WHOLES), FLOATS)
+    return entries if entries.type in (FLOATS, WHOLES) else builder.sitofp(builder.zext(entries, WHOLES), FLOATS)
 
 
 @operation(types.none)
@@ -223,8 +225,13 @@ def bits(context: Any, builder: Any, kinds: Any, mask: Any) -> Any:
 
 
 @operation(types.int64)
-def bit_count(context: Any, builder: Any, kinds: Any, number: Any) -> Any:
-    return builder.ctpop(number)
+def count_of(context: Any, builder: Any, kinds: Any, mask: Any) -> Any:
+    return builder.zext(builder.ctpop(builder.bitcast(mask, ir.IntType(WIDTH))), ir.IntType(64))
+
+
+@operation(MASK)
+def equal(context: Any, builder: Any, kinds: Any, indices: Any, other: Any) -> Any:
+    return builder.icmp_signed("==", indices, spread_over_lanes(context, builder, kinds[1], other, INDICES))
 
 
 @operation(types.int64)

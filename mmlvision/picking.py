@@ -253,7 +253,7 @@ def pick_pairs(context: Any, builder: Any, kinds: Any, picture: Any, origin: Any
 
 @operation(types.int64)
 def keep(context: Any, builder: Any, kinds: Any, mask: Any, lanes: Any, target: Any) -> Any:
-    """Puts the lanes that a mask flags at the front of an array of float32, and returns their number. The entries
+    """Puts the lanes that a mask flags at the front of an array of their type, and returns their number. The entries
     after them are spoiled, up to WIDTH in all. LLVM's own instruction for this branches on each lane before AVX-512."""
     place = address(context, builder, (kinds[2], types.intp), target, context.get_constant(types.intp, 0))
     place, flags = builder.bitcast(place, FLOATS.element.as_pointer()), builder.bitcast(mask, ir.IntType(WIDTH))

@@ -1,10 +1,10 @@
-"""Sorting for kernels. Numba's own takes seconds to compile, and several times as long to run."""
+"""Sorting and searching for kernels. Numba's own takes seconds to compile, and several times as long to run."""
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Floats, Indices, Mixed
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import step
+from mmlvision.compiling import part, step
 
 SIGN = np.uint64(1 << 63)
 DIGITS = 256
@@ -33,3 +33,12 @@ def ranking(keys: Floats) -> Indices:
                 spare[starts[own]], starts[own] = order[index], starts[own] + uint32(1)
             order, spare = spare, order
     return order
+
+
+@part
+def first_from(values: Mixed, value: float, low: int, high: int) -> int:
+    """The first place from `low` on, in sorted values, that has this value or a greater; or else `high`."""
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if values[uint64(middle)] < value else (low, middle)
+    return low

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from mmlvision import lanes
-from mmlvision.lanes import WIDTH, bit_count, bits, first_lanes, load, lowest_bit, pair_sums, store, where
+from mmlvision.lanes import WIDTH, bits, count_of, first_lanes, load, lowest_bit, pair_sums, store, where
 from mmlvision.picking import fields_at, fours, keep, load_rest, pick_pairs, put_fields, store_rest
 
 ROWS = arrays(np.float32, 2 * WIDTH + 1, elements=st.integers(-99, 99))
@@ -30,7 +30,7 @@ def compute(values, out):
 @numba.njit
 def sift(values, count, out):
     wanted = (load(values, 0) > 0) & first_lanes(count)
-    return bits(wanted), bit_count(bits(wanted)), lowest_bit(bits(wanted)), keep(wanted, load(values, 0), out)
+    return bits(wanted), count_of(wanted), lowest_bit(bits(wanted)), keep(wanted, load(values, 0), out)
 
 
 @numba.njit

@@ -13,10 +13,9 @@ from mmlvision.fitting.instruments.laser import find_laser
 from mmlvision.fitting.instruments.openings import find_openings
 from mmlvision.fitting.label import PatchLabeller
 from mmlvision.fitting.measure import Chosen, independent_points
-from mmlvision.fitting.merge import Wanted, join_pieces
+from mmlvision.fitting.merge import Wanted, have_patches, join_pieces
 from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.prices import ROUGH
-from mmlvision.fitting.quota import best_shapes
 from mmlvision.fitting.remnants import are_remnants
 from mmlvision.fitting.seams import find_seams
 from mmlvision.fitting.search import Found, Setting
@@ -58,7 +57,8 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
         cuts, sources = cuts_of(bands, setting.gauge.frame, count), np.append(sources, [band.source for band in bands])
         savings = shared_out(savings, cuts, setting.cloud.points, of_patches.take(found.labels.patches))
         shown = np.append(shown, np.ones(len(bands), bool))
-    order, chosen = best_shapes(savings, shown, job.n), {}
+    order, chosen = (-savings).argsort(kind="stable"), {}
+    order = order[shown[order]][: job.n or None]  # no two share a point by now, so the best n save most together
     for kind in job.sought.nonzero()[0].tolist():
         rows = order[unions.states["kind"][sources[order]] == kind]
         chosen[job.families[kind]] = as_chosen(found, groups, cuts, Shapes(kind, rows, sources, savings))
@@ -79,8 +79,8 @@ def grouped(setting: Setting, found: Found) -> Groups:
     elif laser:
         bands, divided = find_openings(laser, scene, job.kinds, unions, groups.held(found))
     else:
-        return groups._replace(shown=groups.shown & (np.bincount(of_patches, minlength=count) > 0))
-    whole = (np.bincount(groups.of_patches[:count], minlength=count) > 0) & ~divided  # what no band takes is clutter
+        return groups._replace(shown=groups.shown & have_patches(of_patches))
+    whole = have_patches(groups.of_patches[:count]) & ~divided  # what no band takes is clutter
     return groups._replace(shown=groups.shown & whole, bands=bands)
 
 

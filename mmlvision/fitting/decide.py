@@ -8,18 +8,16 @@ from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.fitting.candidates import REPEAT, assign, candidates, selection_gains
 from mmlvision.fitting.grow import SETTLED, fit_free
 from mmlvision.fitting.instruments.sweeps import are_sweeps
-from mmlvision.fitting.neighbours import NEIGHBOURS, Search
 from mmlvision.fitting.patches import FREE, Patches, joined, new_patches, usual_noise
 from mmlvision.fitting.plan import Job, Plan
 from mmlvision.fitting.prices import FREEDOM_NATS, LENIENT, THINNESS
-from mmlvision.fitting.propose import Pass, propose
 from mmlvision.fitting.quota import lacking
-from mmlvision.fitting.scene import BINS, Scene, Work, discount_of, new_work
+from mmlvision.fitting.rounds import Round, propose_round
+from mmlvision.fitting.scene import BINS, Scene, Work, new_work
 from mmlvision.learning.selection import choose
 from mmlvision.options import ANY_RADIUS
 
 RIM = 12.0  # times the usual noise: how far off a surface its rounded rim may lie
-NOISY = 1.4  # a patch with this many times the usual noise has its points searched again
 NO_SEEDS = Plan(0, ANY_RADIUS)
 
 
@@ -76,22 +74,12 @@ def proposals(scene: Scene, work: Work, job: Job, kept: Patches, changed: Flags,
 
     Without plans the new ones are only simpler kinds and the halves of arcs, and without rounds there are none.
     """
-    (n, d), settled, owners = scene.points.shape, len(kept.states), scene.owners.copy()
-    room = settled + (n // 4 + BINS if job.plans else 3 * settled * bool(job.rounds.stop))
-    patches = new_patches(room, d, job.width, room + BINS * (len(scene.tree.nodes) if job.surfaces else 1))
-    for rows, known in zip(patches[:-1], kept[:-1], strict=True) if settled else ():
-        rows[:settled].view(np.uint8)[...] = known.view(np.uint8)  # as bytes, which is faster than field by field
-    marks = (None, True) if job.surfaces else (True, None)
-    noisy, random = NOISY * usual_noise(kept.states) or np.inf, np.array([job.seed + turn], np.uint64)
-    near = np.empty(max(NEIGHBOURS, 8 * (d + 1)), np.int32)
-    search = Search(patches, settled, not turn, changed, noisy, near, np.zeros(job.width), random)
-    work.tried[:], discounts = 0, np.append(discount_of(kept.states["mass"], 1 + job.surfaces), np.inf)
-    work.bids[:n] = (scene.noises + TINY) * discounts[scene.owners]
-    scene, source, found = scene._replace(holders=patches.states), -settled, settled
-    for plan in job.plans or [NO_SEEDS]:
-        source = found = propose(Pass(scene, work, search, job.kinds, plan, marks), source, found)
-    np.not_equal(scene.owners, owners, out=changed)
-    eligible = patches.states["eligible"][:found] > 0
+    settled, marks = len(kept.states), (None, True) if job.surfaces else (True, None)
+    room = settled + (len(scene.points) // 4 + BINS if job.plans else 3 * settled * bool(job.rounds.stop))
+    plans = np.array([(plan.kinds, *plan.radii) for plan in job.plans or [NO_SEEDS]])
+    cells = room + BINS * (len(scene.tree.nodes) if job.surfaces else 1)
+    patches = new_patches(room, scene.points.shape[1], job.width, cells)
+    eligible = propose_round(scene, work, job.kinds, kept, Round(turn, job.seed, patches, plans, changed), marks)
     if eligible[:settled].all() or (job.surfaces and job.rounds.stop):
         return patches.take(eligible)
     # The points of its tail may spoil a refit, and nothing need replace a curve, or a surface in a revision.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices, Records
+from mmlvision.arrays import Flags, Indices, Records
 from mmlvision.compiling import kernel, part
 from mmlvision.fitting.extent import frame
 from mmlvision.fitting.grow import FITTED, MINIMAL_SAMPLES
@@ -170,3 +170,8 @@ def join_pieces(scene: Scene, kinds: Records, patches: Patches, wanted: Wanted) 
     unions = patches.take(order.take(np.arange(count + 1), mode="wrap"))
     groups[order] = merge(scene, new_work(scene), kinds, unions, held.of_shapes(order)[0], wanted)
     return groups, unions.take(np.arange(count))
+
+
+def have_patches(groups: Indices) -> Flags:
+    """Which groups are the group of some patch."""
+    return np.bincount(groups, minlength=len(groups)) > 0

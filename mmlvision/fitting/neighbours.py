@@ -55,10 +55,10 @@ def draw(search: Search, count: int) -> int:
 
 @inlined
 def is_unexplained(scene: Scene, point: int, doubt: Doubt) -> bool:
-    if scene.owners[uint32(point)] == FREE:
-        return True
-    holder: Any = scene.holders[uint32(scene.owners[uint32(point)])]
-    return holder.mass < doubt.mass or scene.noises[uint32(point)] > doubt.sigma or holder.evidence < holder.price
+    owner = scene.owners[uint32(point)]
+    holder: Any = scene.holders[uint32(max(owner, 0))]  # no branches, which would be mispredicted
+    weak = (holder.mass < doubt.mass) | (holder.evidence < holder.price)
+    return (owner == FREE) | weak | (scene.noises[uint32(point)] > doubt.sigma)
 
 
 @part
@@ -67,8 +67,8 @@ def list_ball(scene: Scene, work: Work, ball: tuple[Floats, float], stride: int,
     (center, radius), size = ball, 0
     for index in range(list_around(scene.tree.nodes, center, radius, stride, work.band)):
         work.band[uint64(size)] = point = work.band[index]
-        size += (
-            is_unexplained(scene, point, doubt) and squared_distance(scene.points, uint32(point), center) <= radius**2
+        size += is_unexplained(scene, point, doubt) & (
+            squared_distance(scene.points, uint32(point), center) <= radius**2
         )
     return size
 

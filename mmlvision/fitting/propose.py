@@ -11,7 +11,7 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
-from mmlvision.compiling import lean, part
+from mmlvision.compiling import part
 from mmlvision.fitting.extent import to_box
 from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import (
@@ -302,7 +302,7 @@ def seed_at(this: Pass, patch: Patch, node: int) -> Seed:
     return Seed(count, count * near.stride, int64(FREE), int64(RIVAL))
 
 
-@lean
+@part
 def propose(this: Pass, source: int, found: int) -> int:
     """Adds proposals to the `found` that there are, and returns the number of all.
 

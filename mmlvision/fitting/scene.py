@@ -10,6 +10,7 @@ from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.patches import FREE, STATE, Patch
 from mmlvision.fitting.tree import Tree
+from mmlvision.lanes import WIDTH
 from mmlvision.linking import call
 from mmlvision.sets.geometry import SCRATCH
 
@@ -81,7 +82,7 @@ def bare_scene(points: Floats, normals: Floats, tree: Tree) -> Scene:
 
 def new_work(scene: Scene) -> Work:
     (n, d), nodes = scene.points.shape, len(scene.tree.nodes)
-    size, side = max(n, nodes, 8 * max(BINS, d)) + 1, max(d + 2, SCRATCH)
+    size, side = max(n, nodes, 8 * max(BINS, d)) + WIDTH, max(d + 2, SCRATCH)
     (band, members, queue, tried), values = np.zeros((4, size), np.int32), np.empty((5, size))
     rows, visits, tally = np.arange(size, dtype=np.int32), np.zeros(nodes, VISIT), np.zeros(1, TALLY)
     rooms = np.empty((3, BINS)), np.empty((side, side)), np.empty((d + 1, d)), np.empty(4 * BINS, SWEEP)

@@ -26,6 +26,9 @@ from mmlvision.sets.vectors import Vector, dot, frame_about, into, out_of, plus,
 
 TRIALS = 6000  # lines through two points that are off the surface, at most
 DEPTH = 25.0  # sigmas: a point that is farther off a face, or a fiftieth of its size, lies in no seam of it
+STRETCHES = 8  # of a seam, in each of which the points on its banks and in its gap are counted
+NEAREST_OF = 32  # points, at most, of which the nearest completes a trial
+PAIRS_PER_TRIAL = 256  # of the points off a face, beyond one trial for each
 BORDER = 1 / 32  # of a side: along its border, every neighbouring face is just off a face
 CROSSING = 0.9  # the cosine of 25 degrees. What stands more steeply on a face casts shadows on it, and is no seam
 Places = tuple[Floats, Floats]
@@ -96,10 +99,10 @@ def seam_evidence(sums: Floats, on: Places, off: Places, cut: Cut, least_width: 
 def best_cut(sums: Floats, on: Places, off: Places, least_width: float, price: float) -> Cut:
     """The seam that saves most, or zeros."""
     best, seam, count, gaps = price, Cut(0.0, 0.0, 0.0), len(off[0]), 0
-    trials = min(TRIALS, count + count * count // (4 * BINS)) if 2 * count > price else 0
+    trials = min(TRIALS, count + count * count // PAIRS_PER_TRIAL) if 2 * count > price else 0
     for trial in range(trials):
         first, x, y = int(count * (trial * math.e % 1)), np.inf, np.inf
-        for pick in range(1 + trial % 2 * (trial % (BINS // 2))):  # the nearest of a few is likelier to share a seam
+        for pick in range(1 + trial % 2 * (trial % NEAREST_OF)):  # the nearest of a few is likelier to share a seam
             other = int(count * ((trial * BINS + pick) * math.pi % 1))
             dx, dy = off[1][first] - off[1][other], off[0][other] - off[0][first]
             x, y = (dx, dy) if 0 < dx * dx + dy * dy < x * x + y * y else (x, y)
@@ -123,7 +126,7 @@ def best_seam(near: Near, group: int, price: float, seam: Floats) -> bool:
         own[count], count = point, count + (near.groups[point] == group)
     if count <= 2 * price:
         return False
-    row, sums, places = np.empty(6), np.empty((3, BINS // 8)), np.empty((5, len(points)))
+    row, sums, places = np.empty(6), np.empty((3, STRETCHES)), np.empty((5, len(points)))
     fit_plane(points, points, own[:count], row, sums)
     middle, axes = vector_at(row, 0), frame_about(vector_at(row, 3))
     for index in range(count):

@@ -17,8 +17,11 @@ from mmlvision.fitting.extent import frame, trim
 from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.patches import BAND, CORE, FREE, Patch, variance_within
 from mmlvision.fitting.prices import ROUGH_NOISE, STRETCH, price_of, weigh_flanks
-from mmlvision.fitting.scene import VOTES, Rights, Scene, Work, apply, fill_offsets, is_open
+from mmlvision.fitting.scene import VOTES, Rights, Scene, Work, apply, fill_offsets
 from mmlvision.fitting.tree import node_above
+from mmlvision.lanes import WIDTH as LANES
+from mmlvision.lanes import Lanes, count_of, equal, filled, first_lanes, rows_from, total, where
+from mmlvision.picking import keep, load_rest
 
 WIDTH = 1 + CORE  # sigmas: the core of a surface
 MEMBERS = 3.0  # sigmas within which a point is a member
@@ -40,10 +43,18 @@ class Terms(NamedTuple):
 
 
 class Sifted(NamedTuple):
-    kept: int  # the number of a cell's points that are near the surface,
-    free: int  # and of all its free ones
-    mean: float  # the near points' offset
+    free: int  # the number of a cell's free points
+    mean: float  # the offset of those that are near the surface
     freedom: float  # the share of that which they decide, and not the neighbours
+
+
+class Block(NamedTuple):
+    """Sixteen of a cell's points."""
+
+    offsets: Lanes
+    free: Lanes
+    usable: Lanes
+    near: Lanes  # to where the surface is expected
 
 
 class Counts(NamedTuple):
@@ -85,45 +96,57 @@ def expected(scene: Scene, work: Work, index: int) -> tuple[float, float, float]
 
 
 @inlined
-def sift(scene: Scene, work: Work, node: Any, rights: Rights, prior: tuple[float, float]) -> Sifted:
-    """Keeps the offsets of a cell's points that lie near where the surface is expected, and lists those points.
-
-    A point that the surface may not use is listed as its complement.
-    """
-    (mean, sigma), offsets, first = prior, work.offsets[0], int64(node.first)
-    kept = free = int64(0)
-    for index in range(uint64(node.stop - first)):
-        offset, owner = offsets[index], scene.owners[uint64(first) + index]
-        work.band[uint64(kept)], offsets[uint64(kept)], distance = first + int64(index), offset, abs(offset - mean)
-        kept, free = kept + (distance < 2 * BAND * WIDTH * sigma), free + ((owner == FREE) | (owner == rights.owner))
-    shift, weight = 0.0, 2.0  # the neighbours count as two points
-    for index in range(uint64(kept)):
-        point, distance = work.band[index], offsets[index] - mean
-        usable = is_open(scene, work, point, rights, sigma)
-        held, work.band[index] = usable & (abs(distance) < (MEMBERS + 1) * sigma), point if usable else ~point
-        shift, weight = shift + (distance if held else 0.0), weight + held
-    return Sifted(kept, free, mean + shift / weight, 1 - 2 / weight)
+def block_at(scene: Scene, work: Work, rows: range, rights: Rights, prior: tuple[float, float], first: int) -> Block:
+    """Those from the `first` on, of a cell's `rows` whose offsets are filled in."""
+    (mean, sigma), live, at = prior, first_lanes(rows.stop - first), slice(first, rows.stop)
+    offsets, owners = load_rest(work.offsets[0], first - rows.start), load_rest(scene.owners[at], 0)
+    own = equal(owners, rights.owner)
+    usable = own | (sigma * rights.discount < load_rest(work.bids[at], 0))
+    return Block(
+        offsets, live & (own | equal(owners, FREE)), usable, live & (abs(offsets - mean) < 2 * BAND * WIDTH * sigma)
+    )
 
 
 @inlined
-def list_members(scene: Scene, work: Work, kept: int, owner: int, place: tuple[float, float]) -> Counts:
-    """Adds a sifted cell's members to the list, and its flanks to the tally."""
-    (mean, sigma), squares = place, 0.0
-    inside = free_inside = taken = beside = hosts = near = far = int64(0)
+def sift(scene: Scene, work: Work, rows: range, rights: Rights, prior: tuple[float, float]) -> Sifted:
+    """Finds where a cell's usable points lie, if that is near where the surface is expected."""
+    (mean, sigma), shifts, free, weight = prior, filled(0), 0, 2.0  # the neighbours count as two points
+    for first in range(rows.start, rows.stop, LANES):
+        block = block_at(scene, work, rows, rights, prior, first)
+        held = block.near & block.usable & (abs(block.offsets - mean) < (MEMBERS + 1) * sigma)
+        shifts, weight, free = (
+            shifts + where(held, block.offsets - mean, 0),
+            weight + count_of(held),
+            free + count_of(block.free),
+        )
+    return Sifted(free, mean + total(shifts) / weight, 1 - 2 / weight)
+
+
+@inlined
+def list_members(
+    scene: Scene, work: Work, rows: range, rights: Rights, prior: tuple[float, float], mean: float
+) -> Counts:
+    """Adds a cell's members to the list, and its flanks to the tally."""
+    sigma, squares = prior[1], filled(0)
+    inside = free_inside = taken = beside = int64(0)
     tally: Any = work.tally[0]
-    for index in range(uint64(kept)):
-        point, distance = work.band[index], abs(work.offsets[0, index] - mean) / sigma
-        row, on, in_band = uint32(max(point, ~point)), distance < MEMBERS, distance < BAND * WIDTH
-        free, member = (scene.owners[row] == FREE) | (scene.owners[row] == owner), on & (point >= 0)
-        work.members[uint64(tally.members + inside)], squares = point, squares + (distance**2 if member else 0.0)
-        inside, free_inside, taken = inside + member, free_inside + (on & free), taken + (on & (point < 0))
-        beside += (point >= 0) & (not on) & (distance < 2 * MEMBERS)
-        hosts += (distance < CORE * MEMBERS) & (point < 0) & (MEMBERS * scene.noises[row] < sigma)
-        loose = free | (scene.noises[row] > MEMBERS * sigma)  # a far thicker patch may hold the surface's rim
-        near, far = near + (loose & in_band & (distance > CORE * WIDTH)), far + (free & (not in_band))
-        tally.above += free & (not in_band) & (work.offsets[0, index] > mean)
-    tally.near, tally.far, tally.hosts = tally.near + near, tally.far + far, tally.hosts + hosts
-    return Counts(inside, free_inside, taken, beside, squares * sigma**2)
+    for first in range(rows.start, rows.stop, LANES):
+        offsets, free, usable, near = block_at(scene, work, rows, rights, prior, first)
+        distance, noises = (
+            where(near, abs(offsets - mean) * (1 / sigma), np.inf),
+            load_rest(scene.noises[: rows.stop], first),
+        )
+        on, in_band = distance < MEMBERS, distance < BAND * WIDTH
+        inside += keep(on & usable, rows_from(first, rows.stop), work.members[uint64(tally.members + inside) :])
+        squares += where(on & usable, distance * distance, 0)
+        free_inside, taken = free_inside + count_of(on & free), taken + count_of(on & ~usable)
+        beside += count_of(usable & ~on & (distance < 2 * MEMBERS))
+        tally.hosts += count_of((distance < CORE * MEMBERS) & ~usable & (MEMBERS * noises < sigma))
+        loose = free | (noises > MEMBERS * sigma)  # a far thicker patch may hold the surface's rim
+        tally.near += count_of(loose & in_band & (distance > CORE * WIDTH))
+        far = near & free & ~in_band
+        tally.far, tally.above = tally.far + count_of(far), tally.above + count_of(far & (offsets > mean))
+    return Counts(inside, free_inside, taken, beside, total(squares) * sigma**2)
 
 
 @inlined
@@ -139,17 +162,17 @@ def judge(scene: Scene, work: Work, patch: Patch, cell: Any, terms: Terms) -> No
     tally: Any = work.tally[0]
     fill_offsets(scene, work, patch, work.rows[node.first : node.stop])
     size, near, reach = node.stop - node.first, 0, max(BAND * WIDTH * patch.state.sigma, node.size)
-    for index in range(uint64(size)):
-        near += abs(work.offsets[0, index]) < reach
+    for first in range(0, size, LANES):
+        near += count_of((abs(load_rest(work.offsets[0], first)) < reach) & first_lanes(size - first))
     if not (near or visit.count):
         cell.node = 0
         return
     prior, variance, known = expected(scene, work, cell.node)
-    sigma = math.sqrt(variance)
-    sifted = sift(scene, work, node, terms.rights, (prior, sigma))
+    sigma, rows = math.sqrt(variance), range(int64(node.first), int64(node.stop))
+    sifted = sift(scene, work, rows, terms.rights, (prior, sigma))
     most = 0.0 if scene.noise else ROUGH_NOISE * min(sigma, terms.usual, 2 * scene.scan_noise or np.inf)
     mean = min(max(sifted.mean, -most), most)
-    inside, free_inside, taken, beside, squares = list_members(scene, work, sifted.kept, terms.rights[0], (mean, sigma))
+    inside, free_inside, taken, beside, squares = list_members(scene, work, rows, terms.rights, (prior, sigma), mean)
     beside *= terms.young or patch.state.mass > 2 * STRETCH  # in a patch that stays this small, they may be its tail
     chance = min(WIDTH * sigma / node.size + FINEST, 0.5)  # that any point of the cell lies in the core
     each, free = math.log1p(1 / chance) * (1 - beside / inside) if inside >= 3 else 0.0, sifted.free + taken

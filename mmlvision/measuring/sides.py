@@ -8,6 +8,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel, part
+from mmlvision.ranking import first_from
 from mmlvision.sets.line import Scatter, across_error, main_direction
 
 SLACK = 3.0  # pixels by which blur and noise move a segment's end
@@ -77,13 +78,6 @@ def sorted_by(sides: Sides, rows: Indices, end: str) -> Starts:
 @inlined
 def cross(ax: float, ay: float, bx: float, by: float) -> float:
     return ax * by - ay * bx
-
-
-@part
-def first_from(xs: Floats, x: float, low: int, high: int) -> int:
-    while low < high:
-        low, high = ((low + high) // 2 + 1, high) if xs[(low + high) // 2] < x else (low, (low + high) // 2)
-    return low
 
 
 class Wanted(NamedTuple):

@@ -10,7 +10,7 @@ from mmlvision.arrays import Floats
 from mmlvision.results.curved import Curved
 from mmlvision.results.kinds import KINDS, PICTURE_KINDS, Color
 from mmlvision.results.nesting import outline_points
-from mmlvision.results.several import gathered, parts_of
+from mmlvision.results.several import parts_of
 from mmlvision.results.shapes import Shapes
 
 COLORS = {kind.singular: kind.color for kind in (KINDS | PICTURE_KINDS).values()}
@@ -25,7 +25,7 @@ BLOCK = 1024  # outlines whose chords are held at once
 def paint(canvas: Any, found: Any, color: Color | None, thickness: int) -> None:
     """Draws a result on an RGB picture of bytes, in place."""
     window = np.array([[-thickness - 1] * 2, [canvas.shape[1] + thickness, canvas.shape[0] + thickness]], float)
-    for shapes in parts_of(gathered(found), "found"):
+    for shapes in parts_of(found, "found"):
         if shapes.dimensions != 2:
             raise ValueError(f"found must hold shapes in the plane; got {shapes.dimensions} dimensions. Use plot")
         ink = color or COLORS[shapes.kind]

@@ -45,16 +45,11 @@ class Several(ABC):
         return "".join(shapes._repr_html_() for shapes in self.parts)
 
 
-def gathered(result: Any) -> Any:
-    """In a list, single shapes of one result that follow each other become one slice of it."""
-    if not isinstance(result, list | tuple):
-        return result
-    runs = itertools.groupby(result, lambda each: each._shapes if isinstance(each, Shape) else None)
-    return [list(run) if shapes is None else shapes[[each._row for each in run]] for shapes, run in runs]
-
-
 def parts_of(result: Any, name: str) -> tuple[Shapes, ...]:
-    """The results of one kind each in any result, one shape, or a list of these."""
+    """The results of one kind each in any result, one shape, or a list of these.
+
+    In a list, single shapes of one result that follow each other become one slice of it.
+    """
     if isinstance(result, Several):
         return result.parts
     if isinstance(result, Shapes):
@@ -62,5 +57,12 @@ def parts_of(result: Any, name: str) -> tuple[Shapes, ...]:
     if isinstance(result, Shape):
         return (result._shapes[[result._row]],)
     if isinstance(result, list | tuple):
-        return tuple(part for each in result for part in parts_of(each, name))
+        parts = list[Shapes]()
+        for shapes, run in itertools.groupby(result, lambda each: each._shapes if isinstance(each, Shape) else None):
+            own = list(run)
+            if shapes is None:
+                parts += (part for each in own for part in parts_of(each, name))
+            else:
+                parts.append(shapes[[each._row for each in own]])
+        return tuple(parts)
     raise TypeError(f"{name} must be what a detect or fit function returned; got {type(result).__name__}")

@@ -80,7 +80,7 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
     """Lists the points within `slack` bands of an outline in `scene.members`."""
     grid, layer, reach, count, worth, length = scene.grid, scene.layer, slack * band(oval), 0, filled(0), filled(0)
     gaps = filled(0)
-    sources, members = grid.sources.view(np.float32), scene.members.view(np.float32)  # as lanes, which only move
+    sources, members = grid.sources, scene.members
     per_off, per_turn = 1 / reach**2, 1 / (min(slack, SLACK) * MAX_SINE) ** 2
     tall = math.sqrt((oval.a * oval.sin) ** 2 + (oval.b * oval.cos) ** 2)
     shear = (oval.a**2 - oval.b**2) * oval.cos * oval.sin / tall**2

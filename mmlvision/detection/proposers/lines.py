@@ -9,7 +9,7 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, compacted, place
 from mmlvision.detection.proposers.grid import Grid, cell, nodes_at, stretch
-from mmlvision.detection.proposers.runs import RUN, is_scrap
+from mmlvision.detection.proposers.runs import RUN, is_texture
 from mmlvision.detection.proposers.seeds import LEAST_TURN
 from mmlvision.detection.proposers.segments import Segment, goes_on, joined, of_run
 from mmlvision.edges.find import Edges, is_faint
@@ -148,7 +148,7 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
     (runs, grid, _, free, taken), (shapes, (starts, members)), points, count = pool, lines, edges.points, 0
     for turn in range(len(order)):
         seed, shape, size = runs[order[turn]], shapes[count], starts[count]
-        if not free[order[turn]] or ((seed.pixels < MIN_SEED or is_scrap(points, seed)) and not max_gap):
+        if not free[order[turn]] or ((seed.pixels < MIN_SEED or is_texture(points, seed)) and not max_gap):
             continue
         free[order[turn]], taken[0], shape.kind, shape.layer = False, order[turn], LINE, points[seed.first].layer
         bridged = max_gap * (seed.gap != 0 or not shape.layer)  # a coarse view of dashes has a broken outline too

@@ -11,7 +11,7 @@ from mmlvision.detection.proposals import COSINES, SINES
 from mmlvision.detection.proposers.gathering import Scene, deviation, fitted
 from mmlvision.edges.slopes import level
 from mmlvision.edges.tolerances import BAND
-from mmlvision.lanes import WIDTH, Lanes, bit_count, bits, counting, filled, first_lanes, load, lowest_bit, total, where
+from mmlvision.lanes import WIDTH, Lanes, bits, count_of, counting, filled, first_lanes, load, lowest_bit, total, where
 from mmlvision.picking import keep
 from mmlvision.sets.algebraic import Oval
 
@@ -36,7 +36,7 @@ def cast_rays(scene: Scene, smooth: Singles, edge: np.record, circle: Oval) -> i
         turn, reach, ends = fan * math.tau / (FANS * WIDTH), circle.a / SPAN, filled(0)
         dx, dy = cos * math.cos(turn) - sin * math.sin(turn), sin * math.cos(turn) + cos * math.sin(turn)
         depth = depth_at(scene, smooth, edge, circle.x + reach * dx, circle.y + reach * dy)
-        if FANS * bit_count(bits(depth > 0)) < (FANS - 1) * WIDTH:
+        if FANS * count_of(depth > 0) < (FANS - 1) * WIDTH:
             break
         while reach < SPAN * circle.a and bits(depth > 0):
             reach += STEP

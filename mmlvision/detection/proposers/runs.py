@@ -59,7 +59,7 @@ def stride_of(length: Any) -> Any:
 
 
 @inlined
-def is_scrap(points: Records, run: np.record) -> bool:
+def is_texture(points: Records, run: np.record) -> bool:
     middle = points[uint64(run.first + run.stop >> 1)]
     return (run.pixels < MIN_WEAK) & (middle.strength < BOLD) & (not middle.layer)
 

@@ -8,7 +8,7 @@ from mmlvision.arrays import Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposers.demands import Demands
-from mmlvision.detection.proposers.runs import is_scrap, moments, set_line, stride_of
+from mmlvision.detection.proposers.runs import is_texture, moments, set_line, stride_of
 from mmlvision.edges.find import Edges
 from mmlvision.edges.slopes import level_across
 from mmlvision.lanes import WIDTH, bits, counting, filled, lane, least, lowest_bit, rises, where
@@ -74,7 +74,7 @@ def centre_strokes(edges: Edges, runs: Records, demands: Demands) -> None:
     for index in range(len(runs) if demands.stroke_width else 0):
         run, point = runs[index], edges.points[runs[index].first]
         tick, run.gap = TICK * (stride_of(point.length) == 1), point.gap  # a dash's points have theirs
-        long = run.pixels >= demands.least_side and not is_scrap(edges.points, run)
+        long = run.pixels >= demands.least_side and not is_texture(edges.points, run)
         if not run.gap and long and run.length > tick * (1 + run.turn / 2):
             run.gap = gap_of(edges, run, demands.stroke_width)
             if run.gap:

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.casts import uint64
+from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.fitting.patches import Patch
 from mmlvision.fitting.scene import Scene, Work
 from mmlvision.linking import call
+from mmlvision.ranking import first_from
 
 FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact points do not save infinitely many bits
 FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
@@ -44,16 +45,6 @@ def least_step(levels: Floats, level: int, count: int) -> float:
         near = uint64(min(max(level + shift, 1), count - 1))
         step = min(step, levels[near] - levels[near - uint64(1)])
     return step
-
-
-@part
-def first_not_below(values: Floats, value: float) -> int:
-    """Its place among sorted values, or the last."""
-    low, high = 0, len(values) - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if values[middle] < value else (low, middle)
-    return low
 
 
 @kernel
@@ -109,7 +100,7 @@ def lie_on_faces(points: Floats, values: Floats) -> bool:
     for point in range(len(points) if most > enough else 0):
         on = False
         for column in range(d):
-            on |= faces[column, first_not_below(values[column], points[point, column])]
+            on |= faces[column, first_from(values[column], points[point, column], int64(0), size - 1)]
         held += on
     return held > enough
 
@@ -121,7 +112,7 @@ def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> 
     for index in range(probes if len(scene.steps) else 0):
         point, total = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0
         for column in range(d):
-            low = first_not_below(scene.steps[column], point[column])
+            low = first_from(scene.steps[column], point[column], int64(0), scene.steps.shape[1] - 1)
             for row in range(d + 1):  # the point after a step along each axis, and last as it is
                 work.probes[row, column] = point[column] + (row == column) * scene.steps[d + column, low]
         call(patch.kind.offsets, (work.probes, scene.normals, work.rows[: d + 1], patch.shape, moved))

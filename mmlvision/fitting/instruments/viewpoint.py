@@ -9,10 +9,12 @@ import numpy as np
 
 from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.compiling import inlined, part, step
-from mmlvision.fitting.prices import STRETCH
-from mmlvision.fitting.scene import BINS, thin_out
+from mmlvision.fitting.scene import thin_out
 from mmlvision.sets.vectors import Vector, dot, plus, point_at, unit
 
+JUMP = 12.0  # times as long as the steps before and after it; the beam turns up to so many times less in one
+RUN = 12  # rows before and after a jump, over which the beam's way is read
+JUMPS = 12, 128  # the fewest that can show a place, and the most that are looked at
 UNKNOWN = math.nan, math.nan, math.nan
 
 
@@ -40,23 +42,23 @@ def evidence_for(points: Floats, jumps: Indices, place: Vector) -> float:
     """The nats that the jumps save if the beam hardly turns in them, and then goes on the way that it came."""
     nats = 0.0
     for row in jumps:
-        before, across = turn(points, row - STRETCH, row, place), turn(points, row, row + 1, place)
-        if across < before < turn(points, row - STRETCH, row + STRETCH, place):
-            nats += math.log(min(before / across, STRETCH**2)) / 2
+        before, across = turn(points, row - RUN, row, place), turn(points, row, row + 1, place)
+        if across < before < turn(points, row - RUN, row + RUN, place):
+            nats += math.log(min(before / across, JUMP**2)) / 2
     return nats
 
 
 @step
 def find_viewpoint(points: Floats) -> Vector:
-    """The place that the jumps point at, if stating it saves a nat for every other one, and a stretch's worth more."""
+    """The place that the jumps point at, if stating it saves a nat for every other one, and a dozen more."""
     rows, count, before, own = np.empty(len(points), np.int32), 0, np.inf, np.inf
-    for row in range(STRETCH, len(points) - STRETCH):
+    for row in range(RUN, len(points) - RUN):
         after = dot(way(points, row + 1, row + 2), way(points, row + 1, row + 2))
-        rows[count], count = row, count + (own > STRETCH**2 * max(before, after))
+        rows[count], count = row, count + (own > JUMP**2 * max(before, after))
         before, own = own, after
-    jumps = rows[: thin_out(rows[:count], 2 * BINS, rows)]
-    best, most = UNKNOWN, len(jumps) / 2 + STRETCH
-    for trial in range(len(jumps) if len(jumps) > STRETCH else 0):
+    jumps = rows[: thin_out(rows[:count], JUMPS[1], rows)]
+    best, most = UNKNOWN, len(jumps) / 2 + JUMPS[0]
+    for trial in range(len(jumps) if len(jumps) > JUMPS[0] else 0):
         place = crossing(points, jumps[trial], jumps[int(len(jumps) * (trial * math.e % 1))])
         nats = evidence_for(points, jumps, place)
         if nats > most:

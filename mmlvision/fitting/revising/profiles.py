@@ -9,7 +9,6 @@ from mmlvision.fitting.extent import CONTRAST
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import BINS
 from mmlvision.fitting.surfaces import MEMBERS
-from mmlvision.sets.line import Scatter, main_direction
 
 FEWEST = 2 * STRETCH  # points that show a face
 FACES = 3  # that are sought at once: a torus can round off a face and both its neighbours
@@ -26,9 +25,7 @@ def dense_run(places: Floats) -> tuple[float, float]:
 def line_through(places: Floats) -> tuple[Floats, Floats]:
     """The centroid, and as columns the directions across the best line and along it."""
     rays = places - (origin := places.mean(0))
-    (xx, xy), (_, yy) = (rays.T @ rays).tolist()
-    dx, dy = main_direction(Scatter(len(places), 0.0, 0.0, xx, xy, yy))
-    return origin, np.array([[-dy, dx], [dx, dy]])
+    return origin, np.linalg.eigh(rays.T @ rays)[1]
 
 
 def best_trial(places: Floats, sigma: float) -> tuple[Floats, Floats]:
