@@ -1,7 +1,7 @@
 """Sixteen float32 values that a kernel computes with at once, as if they were one number.
 
 Numba vectorises a loop only if it is long and plain, and takes long to decide. Arithmetic, comparisons, `abs`,
-`math.sqrt` and `math.floor` work on lanes, and a number among them counts for each lane. Indices are lanes of int32.
+`math.sqrt`, `log` and `floor` work on lanes, and a number among them counts for each lane. Indices are lanes of int32.
 LLVM maps them to the processor's own vectors. `picking.py` fills them with values that lie apart.
 """
 
@@ -94,7 +94,7 @@ overload_operator(operator.rshift, {INDICES: ir.IRBuilder.ashr})
 overload_operator(operator.and_, {MASK: ir.IRBuilder.and_})
 overload_operator(operator.or_, {MASK: ir.IRBuilder.or_})
 overload_operator(operator.invert, {MASK: ir.IRBuilder.not_}, operands=1)
-for function, name in ((abs, "fabs"), (math.sqrt, "sqrt"), (math.floor, "floor")):
+for function, name in ((abs, "fabs"), (math.sqrt, "sqrt"), (math.floor, "floor"), (math.log, "log")):
     overload_operator(
         function, {LANES: lambda b, a, name=name: built_in(b, f"{name}.v{WIDTH}f32", FLOATS, a)}, operands=1
     )
@@ -194,7 +194,7 @@ def rows_from(context: Any, builder: Any, kinds: Any, first: Any, stop: Any) -> 
     return built_in(builder, f"smin.v{WIDTH}i32", WHOLES, rows, builder.sub(stop, WHOLES(1)))
 
 
-@operation(types.float32)
+@operation(lambda lanes, index: types.int32 if lanes == INDICES else types.float32)
 def lane(context: Any, builder: Any, kinds: Any, lanes: Any, index: Any) -> Any:
     return builder.extract_element(lanes, index)
 

@@ -120,6 +120,20 @@ def fours(context: Any, builder: Any, kinds: Any, array: Any, indices: Any) -> A
     )
 
 
+def one_by_one(builder: Any, places: list[Any], offset: int, entry: Any) -> Any:
+    values = ir.VectorType(entry, WIDTH)(None)
+    for lane, place in enumerate(places):
+        loaded = builder.load(at_byte(builder, place, offset, entry), align=1)
+        values = builder.insert_element(values, loaded, WHOLES.element(lane))
+    return values
+
+
+@operation(lambda array, indices: type_for(array.dtype))
+def entries_at(context: Any, builder: Any, kinds: Any, array: Any, indices: Any) -> Any:
+    places = addresses(context, builder, kinds[0], array, apart(builder, indices))
+    return as_lanes(builder, one_by_one(builder, places, 0, context.get_data_type(kinds[0].dtype)))
+
+
 def fields_of(records: Any) -> list[tuple[Any, int]]:
     return [(kind, records.dtype.offset(name)) for name, kind in records.dtype.members]
 
@@ -137,10 +151,7 @@ def fields_at(context: Any, builder: Any, kinds: Any, records: Any, rows: Any) -
     for kind, offset in fields_of(kinds[0]):
         entry, (first, word) = context.get_data_type(kind), quad_of(kinds[0], offset)
         if kind.bitwidth > 8 * WORD:
-            values = ir.VectorType(entry, WIDTH)(None)
-            for lane, place in enumerate(places):
-                loaded = builder.load(at_byte(builder, place, offset, entry), align=1)
-                values = builder.insert_element(values, loaded, WHOLES.element(lane))
+            values = one_by_one(builder, places, offset, entry)
         else:
             values = builder.lshr(words_at(builder, places, first)[word], WHOLES(offset % WORD * 8))
             values = (builder.bitcast if kind == types.float32 else builder.trunc)(values, ir.VectorType(entry, WIDTH))

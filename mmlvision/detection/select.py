@@ -17,7 +17,7 @@ from mmlvision.detection.wishes import Wishes, wishes_of
 from mmlvision.edges.find import JOB_POINTS, Edges
 from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.learning.selection import Views, list_holders, list_shared
-from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, joined_overlaps
+from mmlvision.learning.subset import Overlaps, Quota, Selection, hold_contest, joined_overlaps, meet_quota
 from mmlvision.options import Options
 
 UNROUND = 4.0  # times the nats that its corners save in the normals: what a polygon loses in all as a round outline
@@ -36,12 +36,13 @@ def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple
     """The proposals that shorten the description most, less those of kinds that the user has not asked for."""
     evidence, bids, overlaps = tender(crew(options.threads, len(edges.smooth)), edges, proposals, wishes_of(options))
     alone, shapes, wanted = bids.gains - bids.prices, proposals.shapes, bids.wanted
-    kept, savings = best_subset(bids.gains, bids.prices, overlaps, in_turn=True)
+    contest, savings = hold_contest(overlaps, bids.gains, bids.prices, True)
+    kept = contest.kept
     if "lines" in options.kinds:
         wanted = wanted & ~flag_flats(edges, proposals, evidence.gains, alone, kept, overlaps)
     if options.n is not None:
         quota = Quota(int(options.n), wanted, bids.reserves, stand_in_doubts(shapes, bids))
-        kept, savings = best_subset(bids.gains, bids.prices, overlaps, quota, in_turn=True)
+        kept, savings = meet_quota(contest, bids.gains, bids.prices, quota, savings)
         wanted, savings = wanted | bids.reserves, np.where(bids.reserves, np.minimum(savings, 0), savings)
     return evidence, winners_of(edges.layers, shapes, wanted, alone, overlaps, Selection(kept, savings))
 

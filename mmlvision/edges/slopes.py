@@ -1,6 +1,7 @@
 """Reads a smoothed layer between its pixels."""
 
 import math
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from mmlvision.picking import pick
 READINGS = 5  # lanes for a step of a walk: the middle, and outside and inside each side of a stroke
 STEPS = WIDTH // READINGS
 PACES = np.arange(WIDTH, dtype=np.float32) // READINGS
-SIDES, FLANKS = (np.resize(np.float32(own), WIDTH) for own in ([0, 1, 1, -1, -1], [0, 1, -1, 1, -1]))
+SIDES, FLANKS = (
+    np.resize(np.array(own, np.float32), WIDTH) for own in zip((0, 0), *product((1, -1), repeat=2), strict=True)
+)
 
 
 class Steps(NamedTuple):

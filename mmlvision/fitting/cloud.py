@@ -154,8 +154,8 @@ def distinct(points: Floats, rows: Indices) -> Indices:
 
 def without_repeats(points: Floats, rows: Indices, frame: Frame) -> Indices:
     """One of the `distinct` rows for each place, if most are readings repeated in tight clumps that lie far apart."""
-    steps = np.diff(frame.inward(rows_of(points, rows[len(rows) // 2 :][:SAMPLE])), axis=0)
-    if 3 * np.count_nonzero(abs(steps).max(1) < JITTER) <= len(steps):
+    some = rows_of(points, rows[len(rows) // 2 :][:SAMPLE]).astype(np.float64, copy=False)
+    if 3 * np.count_nonzero(abs(some[1:] - some[:-1]).max(1) < JITTER * frame.size) < max(len(some), 1):
         return rows
     cells, every = frame.inward(rows_of(points, rows)) / JITTER, np.arange(len(rows))
     fine, coarse = distinct(cells.round(), every), distinct((cells / 4).round(), every)

@@ -51,8 +51,11 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
             bands = (
                 find_seams(setting, found.labels.patches, of_patches, unions, faces) + bands if len(faces) else bands
             )
-    savings, sources, cuts = np.zeros(count), np.arange(count), NO_CUTS
-    np.add.at(savings, of_patches[:count], found.choice.savings)
+    savings, sources, cuts = (
+        np.bincount(of_patches[:count], found.choice.savings, count).astype(float),
+        np.arange(count),
+        NO_CUTS,
+    )
     if bands:
         cuts, sources = cuts_of(bands, setting.gauge.frame, count), np.append(sources, [band.source for band in bands])
         savings = shared_out(savings, cuts, setting.cloud.points, of_patches.take(found.labels.patches))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats
-from mmlvision.fitting.candidates import REPEAT, assign, candidates, selection_gains
+from mmlvision.fitting.candidates import assign, candidates, selection_gains
 from mmlvision.fitting.grow import SETTLED, fit_free
 from mmlvision.fitting.instruments.sweeps import are_sweeps
 from mmlvision.fitting.patches import FREE, Patches, joined, new_patches, usual_noise
@@ -94,8 +94,7 @@ def select(scene: Scene, work: Work, job: Job, patches: Patches, last: bool) -> 
     """
     patches.states["rim"] = RIM * usual_noise(patches.states)
     states, found = patches.states, candidates(scene, work, job.kinds, patches)
-    gains = selection_gains(scene, found, job.kinds, patches, 0.0 if last else 1 - LENIENT)
-    prices = states["price"] + states["mass"] * REPEAT
+    gains, prices = selection_gains(scene, found, job.kinds, patches, 0.0 if last else 1 - LENIENT)
     kept, savings = choose(found.pairs, gains, prices)
     assign(scene, found, job.kinds, states, kept)
     if last and job.n and (more := lacking(scene, job, patches.take(kept))):

@@ -1,6 +1,7 @@
 """The box in which a patch lies along its shape. No kind of shape is known here."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from mmlvision.compiling import inlined, part
 from mmlvision.fitting.patches import Patch, core_width, is_segment, mean_radius
 from mmlvision.fitting.scene import BINS, Scene, Work, apply, clear
 from mmlvision.fitting.tree import squared_distance
+from mmlvision.lanes import where
 from mmlvision.sets.line import Scatter, across_error, main_direction
 from mmlvision.sets.moments import fill_centroid
 
@@ -85,9 +87,11 @@ def frame(scene: Scene, work: Work, patch: Patch, members: Indices) -> None:
 
 
 @inlined
-def overshoot(place: float, low: float, high: float) -> float:
-    """How far a place lies outside one side of the box, in lengths of that side."""
-    return max(max(low - place, place - high), 0.0) / max(high - low, TINY)
+def overshoot(place: Any, low: float, high: float) -> Any:
+    """How far a place, or each of sixteen, lies outside one side of the box, in lengths of that side."""
+    below, above = low - place, place - high
+    beyond = where(below > above, below, above)
+    return where(beyond > 0, beyond * (1 / max(high - low, TINY)), 0)
 
 
 @inlined

@@ -82,7 +82,7 @@ class Atlas:
             owners = np.where(scene.owners == FREE, FREE, scene.owners + first) if first else scene.owners
             labels.patches[rows] = owners - (clutter == np.inf)
             if options.method == "ao":
-                costs = found.terms["cost"].astype(np.float64)
+                costs = found.costs.astype(np.float64)
                 least = cheapest(*found.pairs, costs, clutter)[1]
                 shares = soft_weights(found.pairs.points, costs, clutter, least, np.ones(len(points)), 1.0)[0]
                 pairs = found.pairs.where(held := shares > NEGLIGIBLE)

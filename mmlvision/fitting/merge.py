@@ -10,20 +10,32 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Indices, Records
-from mmlvision.compiling import kernel, part
+from mmlvision.compiling import as_step, kernel, part, step
 from mmlvision.fitting.extent import frame
 from mmlvision.fitting.grow import FITTED, MINIMAL_SAMPLES
-from mmlvision.fitting.patches import BAND, Patch, Patches, core_width, is_segment, patch_at, usual_noise, white_noise
+from mmlvision.fitting.patches import (
+    BAND,
+    Patch,
+    Patches,
+    copy_patches,
+    core_width,
+    is_segment,
+    patch_at,
+    usual_noise,
+    white_noise,
+)
 from mmlvision.fitting.prices import INDEPENDENT, ROUGH, piece_price
 from mmlvision.fitting.scene import BINS, Scene, Work, apply, mean_square, new_work, thin_out
 from mmlvision.fitting.tree import squared_distance
+from mmlvision.ranking import ranking
 from mmlvision.sets.descent import copy_row
-from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.pairs import Pairs, group_by_label
 
 # The meaning of a kind: each piece of a shape lies, as an rms, within this many times the cloud's noise of its ideal,
 TOLERANCE = 2.8
 WARP = 0.005  # and this share of the shape's rms radius. Planes that meet at a degree come to 0.0039
 SWEEPS = 4  # at most: a union may reach what its pieces did not
+GROUP_BY_LABEL, COPY_PATCHES = as_step(group_by_label), as_step(copy_patches)
 
 
 class Wanted(NamedTuple):
@@ -115,18 +127,23 @@ def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, 
     return piece_price(small.patch) - (min(lost, rough) if smooth else lost) if gap < widest else -np.inf
 
 
-@kernel
-def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pairs, wanted: Wanted) -> Indices:
+@step
+def merge(
+    scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pairs, order: Indices, wanted: Wanted
+) -> Indices:
     """Each patch's group, named by its first. The patches come greatest first, and a group's first becomes its union.
 
-    A surface may be a piece of a greater one of any kind. The last patch is scratch.
+    A surface may be a piece of a greater one of any kind. The last patch is scratch. `order` has their rows in
+    `held`.
     """
     states: Any = patches.states
     count, most, surplus = len(states) - 1, max(FITTED, MINIMAL_SAMPLES * scene.points.shape[1]), -wanted.number
     groups, sizes, samples = np.empty(count, np.int32), np.empty(count, np.int64), np.empty((count, most), np.int32)
     for index in range(count):
         groups[index], surplus = index, surplus + (states[index].kind == wanted.kind)
-        sizes[index] = thin_out(held.points[held.starts[index] : held.starts[index + 1]], most, samples[index])
+        sizes[index] = thin_out(
+            held.points[held.starts[order[index]] : held.starts[order[index] + 1]], most, samples[index]
+        )
     changes = np.zeros(count, np.int64)  # the turn in which each last grew
     for turn in range((SWEEPS + (wanted.number > 0)) * count):
         index, best = turn % count, -1
@@ -160,16 +177,29 @@ def merge(scene: Scene, work: Work, kinds: Records, patches: Patches, held: Pair
     return groups
 
 
+@kernel
+def join_in_order(
+    scene: Scene, work: Work, kinds: Records, patches: Patches, wanted: Wanted
+) -> tuple[Indices, Patches]:
+    count = len(patches.states)
+    held, keys, groups = Pairs(*GROUP_BY_LABEL(scene.owners, count)), np.zeros(count + 1), np.empty(count, np.int32)
+    for index in range(count):
+        keys[index] = held.starts[index] - held.starts[index + 1]
+    order = ranking(keys)
+    order[count] = order[0]
+    unions = Patches(*COPY_PATCHES(patches, order))
+    merged = merge(scene, work, kinds, unions, held, order, wanted)
+    for index in range(count):
+        groups[order[index]] = merged[index]
+    return groups, Patches(unions.states[:count], unions.shapes[:count], unions.centroids[:count], unions.cells)
+
+
 def join_pieces(scene: Scene, kinds: Records, patches: Patches, wanted: Wanted) -> tuple[Indices, Patches]:
     """Each patch's group, and patches of which a group's own row is its union."""
-    count, held = len(patches.states), Pairs.from_labels(scene.owners, len(patches.states))
-    if count < 2:
-        return np.arange(count, dtype=np.int32), patches.take()
+    if len(patches.states) < 2:
+        return np.arange(len(patches.states), dtype=np.int32), patches.take()
     scene = scene._replace(scan_noise=usual_noise(patches.states))  # also where the cloud is no scan
-    order, groups = (-held.sizes).argsort(kind="stable"), np.empty(count, np.int32)
-    unions = patches.take(order.take(np.arange(count + 1), mode="wrap"))
-    groups[order] = merge(scene, new_work(scene), kinds, unions, held.of_shapes(order)[0], wanted)
-    return groups, unions.take(np.arange(count))
+    return join_in_order(scene, new_work(scene), kinds, patches, wanted)
 
 
 def have_patches(groups: Indices) -> Flags:

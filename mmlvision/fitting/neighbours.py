@@ -12,6 +12,8 @@ from mmlvision.fitting.patches import CORE, FREE, Patch, Patches, core_width
 from mmlvision.fitting.prices import ROUGH_NOISE, THINNESS
 from mmlvision.fitting.scene import BINS, Scene, Work, thin_out
 from mmlvision.fitting.tree import list_around, squared_distance
+from mmlvision.lanes import WIDTH, Lanes, bits, equal, first_lanes, lane, lowest_bit, rows_from
+from mmlvision.picking import entries_at, keep, load_rest
 
 NEIGHBOURS = 128  # a wider neighbourhood is thinned to this many points
 WIDE_NODES = 16  # these few hold the faintest shapes, and later rounds try each of them several times
@@ -54,22 +56,41 @@ def draw(search: Search, count: int) -> int:
 
 
 @inlined
-def is_unexplained(scene: Scene, point: int, doubt: Doubt) -> bool:
-    owner = scene.owners[uint32(point)]
-    holder: Any = scene.holders[uint32(max(owner, 0))]  # no branches, which would be mispredicted
-    weak = (holder.mass < doubt.mass) | (holder.evidence < holder.price)
-    return (owner == FREE) | weak | (scene.noises[uint32(point)] > doubt.sigma)
+def are_unexplained(scene: Scene, owners: Lanes, noises: Lanes, doubt: Doubt) -> Lanes:
+    """Of sixteen points, which mostly have one or two owners."""
+    doubted, left = equal(owners, FREE) | (noises > doubt.sigma), bits(owners > FREE)
+    while left:
+        holder: Any = scene.holders[uint32(lane(owners, lowest_bit(left)))]
+        same = equal(owners, lane(owners, lowest_bit(left)))
+        left &= ~bits(same)
+        if holder.mass < doubt.mass or holder.evidence < holder.price:
+            doubted = doubted | same
+    return doubted
+
+
+@part
+def list_unexplained(scene: Scene, work: Work, first: int, stop: int, doubt: Doubt) -> int:
+    """Fills the band with those of some points in a row. Returns their number."""
+    count = int64(0)
+    for at in range(first, stop, WIDTH):
+        owners, noises = load_rest(scene.owners[:stop], at), load_rest(scene.noises[:stop], at)
+        doubted = are_unexplained(scene, owners, noises, doubt) & first_lanes(stop - at)
+        count += keep(doubted, rows_from(at, stop), work.band[uint64(count) :])
+    return count
 
 
 @part
 def list_ball(scene: Scene, work: Work, ball: tuple[Floats, float], stride: int, doubt: Doubt) -> int:
     """Fills the band with every so many of the unexplained points in a ball. Returns their number."""
-    (center, radius), size = ball, 0
-    for index in range(list_around(scene.tree.nodes, center, radius, stride, work.band)):
+    (center, radius), count, size = ball, int64(0), int64(0)
+    listed = work.queue[: list_around(scene.tree.nodes, center, radius, stride, work.queue)]
+    for first in range(0, len(listed), WIDTH):
+        rows = load_rest(listed, first)
+        doubted = are_unexplained(scene, entries_at(scene.owners, rows), entries_at(scene.noises, rows), doubt)
+        count += keep(doubted & first_lanes(len(listed) - first), rows, work.band[uint64(count) :])
+    for index in range(count):
         work.band[uint64(size)] = point = work.band[index]
-        size += is_unexplained(scene, point, doubt) & (
-            squared_distance(scene.points, uint32(point), center) <= radius**2
-        )
+        size += squared_distance(scene.points, uint32(point), center) <= radius**2
     return size
 
 
@@ -86,20 +107,18 @@ def around_node(scene: Scene, work: Work, search: Search, node: int, kind: Any) 
     Curves cross and run side by side, so a small proposal may be a mere piece, and a noisy one two curves. A
     surface does not explain points that lie far closer to a plane of their own, or that may be a pipe's.
     """
-    first, stop, count = scene.tree.nodes[node]["first"], scene.tree.nodes[node]["stop"], 0
-    changed = node < WIDE_NODES
-    curve = kind.axes == 1
+    first, stop = int64(scene.tree.nodes[node]["first"]), int64(scene.tree.nodes[node]["stop"])
+    changed, curve = node < WIDE_NODES, kind.axes == 1
     doubt = Doubt(
         float(stop - first) * (curve and search.first), search.noisy if curve and node < 4 * WIDE_NODES else np.inf
     )
     if not curve and not scene.noise:
         sigma = ROUGH_NOISE * scene.tree.nodes[max(node >> 1, 1)]["thickness"]
         doubt = Doubt(0.0, min(sigma, thickest(scene, node)) if kind.bends == 1 else sigma)
-    for point in range(first, stop):
-        work.band[uint64(count)] = point
-        count += is_unexplained(scene, point, doubt)
-        changed |= search.changed[uint32(point)]
-    if count < (3 if node > 1 else 1) * kind.sample + 3 or not changed:
+    for point in range(uint64(first), uint64(stop)):
+        changed |= search.changed[point]
+    count = list_unexplained(scene, work, first, stop, doubt) if changed else int64(0)
+    if count < (3 if node > 1 else 1) * kind.sample + 3:
         return Neighbourhood(int64(0), 0.0, 0.0, 1.0, int64(0), flag(False))
     center, radius = scene.points[work.band[count // 2 if search.first and not curve else draw(search, count)]], 0.0
     probes, stride = thin_out(work.band[:count], int64(BINS // 4), work.members), count // len(search.near) + 1

@@ -10,6 +10,7 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part, template
 
 PROBES = 9  # points that guess at a median; twice as many pairs choose the axis of a cut and measure a node
+STRIDES = np.arange(2 * PROBES) * math.e % 1  # the share of a node's points from one of each pair to the other
 STRAND = 2.6  # points that spread this many times as far one way as the other form a strand
 LINKS = 48  # per node, on average, that there is room for. A box in space touches about 14 others
 
@@ -60,7 +61,7 @@ def measure_node(points: Floats, rows: Indices, node: Any, spreads: Floats, leaf
         spreads[column] = 0.0
     for pair in range(2 * PROBES if count > 1 else 0):
         first = pair * count // (2 * PROBES)
-        second, square = first + 1 + int((count - 1) * (pair * math.e % 1)), TINY
+        second, square = first + 1 + int((count - 1) * STRIDES[pair]), TINY
         one, other = uint32(rows[first]), uint32(rows[second - count * (second >= count)])
         if leaf:  # it is not cut, and needs no axis
             square += squared_distance(points, one, points[other])
@@ -178,10 +179,13 @@ def sort_into(nodes: Records, points: Floats) -> tuple[Floats, Indices]:
     leaves, rows, ordered = np.empty(n, np.uint32), np.empty(n, np.int32), np.empty(points.shape)
     for point in range(n):
         leaves[point] = 1
+    for point in range(n):  # for now it holds the coordinates that the tree cuts
+        for axis in range(uint64(points.shape[1])):
+            ordered[point, axis] = coordinate(points, point, axis)
     while n and leaves[0] < count:  # a level at a time, so that no point waits for another
         for point in range(n):
             node = nodes[leaves[point]]
-            leaves[point] = 2 * leaves[point] + (coordinate(points, point, uint32(node.axis)) >= node.cut)
+            leaves[point] = 2 * leaves[point] + (ordered[point, uint32(node.axis)] >= node.cut)
     for leaf in range(count, 2 * count):
         nodes[leaf].stop = 0
     for point in range(n):

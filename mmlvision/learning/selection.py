@@ -23,9 +23,6 @@ class Views(NamedTuple):
     exclusive: int
 
 
-ONE_VIEW = Views(np.empty(0, np.int32), np.empty(0), 0)
-
-
 def select(
     sample: Sample, model: Model, rule: Rule, prices: Floats | None = None, count: int | None = None
 ) -> Selection:
@@ -45,26 +42,31 @@ def choose(
     pairs: Pairs, gains: Floats, prices: Floats, count: int | None = None, counted: Flags | None = None
 ) -> Selection:
     """`select`, from the nats that each pair saves against the clutter. See `best_subset` for the count."""
-    gains = np.maximum(gains, 0.0)
-    totals = pairs.sums(gains)
-    entrants = totals > (prices if count is None else 0.0)
+    totals, overlaps = shared_points(pairs, gains, prices if count is None else np.zeros(len(prices)))
+    if count is None:
+        return best_subset(totals, prices, overlaps)
     counted = np.ones(len(totals), bool) if counted is None else counted
-    quota = None if count is None else Quota(int(count), counted, np.zeros(len(totals), bool))
-    return best_subset(totals, prices, shared_points(pairs, gains, entrants), quota)
-
-
-def shared_points(pairs: Pairs, gains: Floats, entrants: Flags) -> Overlaps:
-    """A point pays only its cheaper shape, so two entrants that share it lose the lesser of their gains.
-
-    A point of three kept shapes is taken off once too often, which only makes the third harder to keep.
-    """
-    return all_shared(pairs, gains, entrants, ONE_VIEW, int(pairs.points.max(initial=-1)) + 1)
+    return best_subset(totals, prices, overlaps, Quota(int(count), counted, np.zeros(len(totals), bool)))
 
 
 @kernel
-def all_shared(pairs: Pairs, gains: Floats, entrants: Flags, views: Views, points: int) -> Overlaps:
-    holders = list_holders(pairs, gains, entrants, views.exclusive, points)
-    return trimmed(*list_shared(pairs, gains, entrants, views, holders, range(len(entrants))))
+def shared_points(pairs: Pairs, gains: Floats, least: Floats) -> tuple[Floats, Overlaps]:
+    """What each shape gains, and the overlaps of those that gain more than the `least`. No pair counts for a loss.
+
+    A point pays only its cheaper shape, so two that share it lose the lesser of their gains. A point of three kept
+    shapes is taken off once too often, which only makes the third harder to keep.
+    """
+    totals, entrants, points = np.empty(len(least)), np.empty(len(least), np.bool_), int64(0)
+    for shape in range(len(least)):
+        total = 0.0
+        for pair in range(uint64(pairs.starts[shape]), uint64(pairs.starts[shape + 1])):
+            total, points = total + max(gains[pair], 0.0), max(points, pairs.points[pair] + 1)
+        totals[shape], entrants[shape] = total, total > least[shape]
+    holders, views = (
+        list_holders(pairs, gains, entrants, int64(0), points),
+        Views(pairs.points[:0], totals[:0], int64(0)),
+    )
+    return totals, trimmed(*list_shared(pairs, gains, entrants, views, holders, range(len(least))))
 
 
 class Tally(NamedTuple):

@@ -83,27 +83,19 @@ class Quota(NamedTuple):
     doubts: Floats | float = 0.0  # nats by which each saves less as a stand-in
 
 
-def best_subset(
-    gains: Floats, prices: Floats, overlaps: Overlaps, quota: Quota | None = None, in_turn: bool = False
-) -> Selection:
-    """Adds, drops and exchanges shapes while the total falls. `gains` are what each would save if it were alone.
-
-    A quota is met from the same outcome: the least useful shapes go, or the best of the rest come in whether or not
-    they pay. A shape that mostly repeats kept ones never does. Reserves are kept only if they stand in.
-
-    With `in_turn`, two kept shapes' overlap comes off the savings of the weaker alone, so that a shape does not rank
-    lower for having lesser neighbours.
-    """
-    contest, settled = hold_contest(overlaps, gains, prices, in_turn)
-    if quota is not None:
-        before = contest.kept.copy()
-        meet_quota(contest, gains, (prices - gains + quota.doubts).argsort(kind="stable"), quota, settled)
-        settled = np.where(before & contest.kept, settled, contest.savings)
-    return Selection(contest.kept, settled)
+def best_subset(gains: Floats, prices: Floats, overlaps: Overlaps, quota: Quota | None = None) -> Selection:
+    """`gains` are what each shape would save if it were alone."""
+    contest, savings = hold_contest(overlaps, gains, prices, False)
+    return Selection(contest.kept, savings) if quota is None else meet_quota(contest, gains, prices, quota, savings)
 
 
 @kernel
 def hold_contest(overlaps: Overlaps, gains: Floats, prices: Floats, in_turn: bool) -> tuple[Contest, Floats]:
+    """Adds, drops and exchanges shapes while the total falls. Returns the outcome, and what each shape saves.
+
+    With `in_turn`, two kept shapes' overlap comes off the savings of the weaker alone, so that a shape does not rank
+    lower for having lesser neighbours.
+    """
     alone, losses = np.empty(len(gains), np.float64), np.empty(len(gains), np.float64)
     for shape in range(len(gains)):
         alone[shape], losses[shape] = gains[shape] - prices[shape], prices[shape] - gains[shape]
@@ -230,13 +222,16 @@ def settle(contest: Contest, gains: Floats, order: Indices) -> None:
             break
 
 
-def meet_quota(contest: Contest, gains: Floats, order: Indices, quota: Quota, savings: Floats) -> None:
-    """`order` is that of what the shapes save alone. A surplus is cut by `savings`."""
+def meet_quota(contest: Contest, gains: Floats, prices: Floats, quota: Quota, savings: Floats) -> Selection:
+    """Goes on from a contest's outcome: the shapes with the least `savings` go, or the best of the rest come in whether
+    or not they pay. One that mostly repeats kept ones never does. Reserves are kept only if they stand in."""
+    before, order = contest.kept.copy(), (prices - gains + quota.doubts).argsort(kind="stable")
     kept = (contest.kept & quota.counted).nonzero()[0]
     surplus = kept[(-savings[kept]).argsort(kind="stable")[quota.number :]]
     drop(contest, np.concatenate([surplus, (contest.kept & quota.reserves).nonzero()[0]]))
     eligible = quota.counted | quota.reserves
     make_up(contest, gains, order[eligible[order]], eligible, min(quota.number, len(gains)) - len(kept))
+    return Selection(contest.kept, np.where(before & contest.kept, savings, contest.savings))
 
 
 @kernel

@@ -36,8 +36,9 @@ def principal_axes(covariances: Floats) -> tuple[Floats, Floats]:
     """Variances (k, d), the largest first, and unit axes (k, d, d) as rows, each with its largest entry positive."""
     variances, columns = np.linalg.eigh(covariances)
     axes = columns.transpose(0, 2, 1)[:, ::-1]
-    largest = np.take_along_axis(axes, abs(axes).argmax(2)[:, :, None], 2)
-    return np.maximum(variances[:, ::-1], 0), axes * np.sign(largest)
+    rows = axes.reshape(-1, axes.shape[2])
+    largest = rows[np.arange(len(rows)), abs(rows).argmax(1), None]
+    return np.maximum(variances[:, ::-1], 0), (rows * np.sign(largest)).reshape(axes.shape)
 
 
 @kernel

@@ -5,8 +5,16 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mmlvision.learning.selection import Views, all_shared, choose
+from mmlvision.compiling import kernel
+from mmlvision.learning.selection import Views, choose, list_holders, list_shared
+from mmlvision.learning.subset import trimmed
 from mmlvision.sets.pairs import Pairs
+
+
+@kernel
+def all_shared(pairs, gains, entrants, views, points):
+    holders = list_holders(pairs, gains, entrants, views.exclusive, points)
+    return trimmed(*list_shared(pairs, gains, entrants, views, holders, range(len(entrants))))
 
 
 def stretches(*spans):

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Records
+from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, compacted, place
@@ -36,7 +36,7 @@ class Pool(NamedTuple):
 
 
 @inlined
-def least_side(edges: Edges, sides: Floats, run: np.record) -> float:
+def least_side(edges: Edges, sides: Singles, run: np.record) -> float:
     """The least of `sides` at a run's ends and middle, in any layer."""
     least = np.inf
     for view in (run.first, (run.first + run.stop) // 2, run.stop - 1):
@@ -46,7 +46,7 @@ def least_side(edges: Edges, sides: Floats, run: np.record) -> float:
 
 
 @step
-def run_ends(edges: Edges, runs: Records, sides: Floats) -> tuple[Records, Records, Floats]:
+def run_ends(edges: Edges, runs: Records, sides: Singles) -> tuple[Records, Records, Floats]:
     """The straight runs that are as long as `sides` somewhere, or all if that is empty; their ends; and their ranks
     as seeds: the longest first, where a stroke has two sides."""
     straight, ends, ranks, count = np.empty(len(runs), RUN), np.empty(2 * len(runs), POINT), np.empty(len(runs)), 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Records
+from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import float32, uint32, uint64
 from mmlvision.compiling import kernel, step
 from mmlvision.crew import crew, spread
@@ -124,7 +124,7 @@ def join_some(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: 
 
 
 @step
-def propose_lines(board: Indices, edges: Edges, runs: Records, sides: Floats, max_gap: float) -> list[Proposals]:
+def propose_lines(board: Indices, edges: Edges, runs: Records, sides: Singles, max_gap: float) -> list[Proposals]:
     """From the straight runs that are as long as `sides` at one of their points, or from all if that is empty."""
     straight, ends, ranks = run_ends(edges, runs, sides)
     count = 4 if len(straight) > JOB_RUNS else 1
@@ -154,7 +154,7 @@ def propose_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands)
 
 
 @step
-def least_sides(edges: Edges, ovals: list[Proposals]) -> Floats:
+def least_sides(edges: Edges, ovals: list[Proposals]) -> Singles:
     """For each point, how long a run there must be to rival an outline, in the picture's pixels; or infinity."""
     sides = np.empty(len(edges.points), np.float32)
     for point in range(len(sides)):

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from mmlvision.arrays import TINY, Floats, Indices
+from mmlvision.casts import uint32
 from mmlvision.compiling import inlined, part, step
 from mmlvision.fitting.scene import thin_out
 from mmlvision.sets.vectors import Vector, dot, plus, point_at, unit
@@ -24,9 +25,14 @@ def way(points: Floats, start: int, end: int) -> Vector:
 
 
 @inlined
-def turn(points: Floats, one: int, other: int, place: Vector) -> float:
-    """About the squared angle between two points, as seen from a place."""
-    chord = plus(unit(plus(point_at(points, one), -1.0, place)), -1.0, unit(plus(point_at(points, other), -1.0, place)))
+def beam(points: Floats, row: int, place: Vector) -> Vector:
+    return unit(plus(point_at(points, uint32(row)), -1.0, place))
+
+
+@inlined
+def turn(one: Vector, other: Vector) -> float:
+    """About the squared angle between two beams."""
+    chord = plus(one, -1.0, other)
     return dot(chord, chord) + TINY
 
 
@@ -42,8 +48,9 @@ def evidence_for(points: Floats, jumps: Indices, place: Vector) -> float:
     """The nats that the jumps save if the beam hardly turns in them, and then goes on the way that it came."""
     nats = 0.0
     for row in jumps:
-        before, across = turn(points, row - RUN, row, place), turn(points, row, row + 1, place)
-        if across < before < turn(points, row - RUN, row + RUN, place):
+        earlier, own = beam(points, row - RUN, place), beam(points, row, place)
+        before, across = turn(earlier, own), turn(own, beam(points, row + 1, place))
+        if across < before < turn(earlier, beam(points, row + RUN, place)):
             nats += math.log(min(before / across, JUMP**2)) / 2
     return nats
 

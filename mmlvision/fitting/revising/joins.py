@@ -103,7 +103,7 @@ def interleaved(scene: Scene, kinds: Records, patches: Patches) -> Indices:
     """The pairs of patches of which one holds several points that lie on the other."""
     found, count = candidates(scene, new_work(scene), kinds, patches), len(patches.states)
     ones, others = found.pairs.shapes, scene.owners[found.pairs.points]
-    shared = (found.terms["misfit"] < BAND) & (others != FREE) & (others != ones)
+    shared = (found.misfits < BAND) & (others != FREE) & (others != ones)
     ones, others = ones[shared].astype(np.int64), others[shared]
     keys, sizes = np.unique(np.minimum(ones, others) * count + np.maximum(ones, others), return_counts=True)
     return np.column_stack(np.divmod(keys[sizes >= FEWEST], count))
