@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Mixed, Records, joined_records
+from mmlvision.compiling import kernel, lean
 from mmlvision.crew import ALONE
 from mmlvision.edges.crests import HIGH
 from mmlvision.edges.find import Edges, find_parents
@@ -23,6 +24,10 @@ UNLIKE = 1.0  # pixels, and half its width besides: a neighbour that is so much 
 NEIGHBOURS = 12  # that are looked at from each blot: in two rules side by side, half are its own
 STRAIGHT = 0.35  # pixels by which the middle of a blot may lie off its rule; those of a dashed circle lie farther
 ASKEW = 1.0  # pixels by which a dash may leave its rule over its length
+# Over a blot's pixels. The last three are weighted by the depth: the places, their squares, and their squared sizes.
+SUMS = np.dtype(
+    [*((name, float) for name in ("area", "depth", "weight")), ("place", complex), ("square", complex), ("size", float)]
+)
 
 
 class Blots(NamedTuple):
@@ -83,34 +88,43 @@ def ink_of(edges: Edges) -> tuple[Mixed, float]:
     smooth = edges.smooth[layer["first"] :][: layer["height"] * layer["pitch"]].reshape(-1, layer["pitch"])
     smooth = smooth[:, : layer["width"]]
     samples = cv2.resize(smooth, [side // (WIDEST // 2) + 1 for side in smooth.shape[::-1]])
-    ink = smooth - cv2.resize(cv2.medianBlur(samples, 5), smooth.shape[::-1])
-    least = HIGH * np.median(edges.regions["hiding"][layer["first_tile"] :][: layer["rows"] * layer["columns"]])
-    depths = abs(ink)
-    own, deepest = (np.asarray(cv2.dilate(depths, np.ones((side, side))), np.float32) for side in (NARROW, WIDEST))
-    ink *= (depths > own / 2) & (depths > deepest / 4) & (depths > float(least))
-    return ink, float(least)
+    ink = np.asarray(cv2.resize(cv2.medianBlur(samples, 5), smooth.shape[::-1]), np.float32)
+    np.subtract(smooth, ink, out=ink)
+    least = float(HIGH * np.median(edges.regions["hiding"][layer["first_tile"] :][: layer["rows"] * layer["columns"]]))
+    own = cv2.dilate(depths := abs(ink), np.ones((NARROW, NARROW)))
+    deepest = cv2.dilate(own, np.ones((WIDEST - NARROW + 1,) * 2), depths)
+    clear_shallows(ink, own, deepest, least)
+    return ink, least
+
+
+@lean
+def clear_shallows(ink: Mixed, own: Mixed, deepest: Mixed, least: float) -> None:
+    for y in range(len(ink)):
+        for x in range(ink.shape[1]):
+            ink[y, x] *= abs(ink[y, x]) > max(max(own[y, x] / 2, deepest[y, x] / 4), least)
+
+
+@kernel
+def sum_ink(ink: Mixed, labels: Indices, count: int) -> Records:
+    sums = np.zeros(count, SUMS)
+    for y in range(len(ink)):
+        for x in range(ink.shape[1]):
+            if labels[y, x]:
+                own, weight, place = sums[labels[y, x]], abs(ink[y, x]), complex(x, y)
+                own.area, own.depth, own.place = own.area + 1, own.depth + ink[y, x], own.place + weight * place
+                own.weight, own.square = own.weight + weight, own.square + weight * place * place
+                own.size += weight * (x * x + y * y)
+    return sums
 
 
 def find_blots(ink: Mixed, least: float) -> Blots:
     """The solid pieces of ink."""
-    inked = ink != 0
-    count, labels = cv2.connectedComponents(inked.view(np.uint8), connectivity=4)
-    y, x = np.divmod(np.flatnonzero(inked), ink.shape[1])
-    owners, places, depths = labels[y, x], x + 1j * y, ink[y, x]
-    masses = np.maximum(np.bincount(owners, abs(depths), count), least)
-
-    def mean(values: Mixed) -> Mixed:
-        real, imaginary = (np.bincount(owners, abs(depths) * half, count) for half in (values.real, values.imag))
-        return (real + 1j * imaginary) / masses
-
-    middles = mean(places)
-    offsets = places - middles[owners]
-    spread, stretch = mean(abs(offsets) ** 2).real, mean(offsets**2)
+    count, labels = cv2.connectedComponents((ink != 0).view(np.uint8), connectivity=4)
+    sums = sum_ink(ink, labels, count)[1:]
+    areas, depths, middles = sums["area"], sums["depth"], sums["place"] / sums["weight"]
+    spread, stretch = sums["size"] / sums["weight"] - abs(middles) ** 2, sums["square"] / sums["weight"] - middles**2
     lengths, widths = (np.sqrt(6 * abs(spread + sign * abs(stretch)) + 1) for sign in (1, -1))
-    areas, sums = np.bincount(owners, minlength=count), np.bincount(owners, depths, count)
-    blots = Blots(
-        middles, np.exp(0.5j * np.angle(stretch)), lengths, np.copysign(widths, sums), abs(sums) / np.maximum(areas, 1)
-    )
+    blots = Blots(middles, np.exp(0.5j * np.angle(stretch)), lengths, np.copysign(widths, depths), abs(depths) / areas)
     return blots.where((areas + 1 > SOLID * lengths * widths) & (widths < WIDEST) & (blots.depths > 2 * least))
 
 
@@ -164,14 +178,16 @@ def attached(dashes: Blots, ink: Mixed, gap: float) -> Blots:
 
 def is_covered(edges: Edges, dashes: Blots, gap: float) -> Flags:
     """Flags the points that show a dash or a gap between two. A coarse layer shows them farther out."""
-    finest, points = edges.layers[0], edges.points
-    clear, widths = np.ones((finest["height"], finest["width"]), np.uint8), np.rint(abs(dashes.widths))
-    ends = np.rint(columns(dashes.ends(min(gap, WIDEST) / 2))).astype(np.int32)
-    for width in np.unique(widths):
-        cv2.polylines(clear, list(ends[widths == width]), False, (0,), int(width))
-    zooms = edges.layers["scale"][points["layer"]] / finest["scale"]
-    corners = ((edges.layers[side][points["layer"]] - finest[side]) / finest["scale"] for side in ("top", "left"))
-    rows, columns_ = (
-        np.rint(points[axis] * zooms + corner).astype(int) for axis, corner in zip("yx", corners, strict=True)
-    )
-    return cv2.distanceTransform(clear, cv2.DIST_L2, 3)[rows, columns_] < 2 * zooms
+    finest, points, covered = edges.layers[0], edges.points, np.zeros(len(edges.points), bool)
+    ends = columns(dashes.ends(min(gap, WIDEST) / 2)) * finest["scale"] + (finest["left"], finest["top"])
+    firsts = points["layer"].searchsorted(np.arange(len(edges.layers) + 1))
+    for layer, first, stop in zip(edges.layers, firsts, firsts[1:], strict=False):
+        own = np.rint((ends - (layer["left"], layer["top"])) / layer["scale"]).astype(np.int32)
+        inked, widths = (
+            np.zeros((layer["height"], layer["width"]), np.uint8),
+            np.rint(abs(dashes.widths) * finest["scale"] / layer["scale"]),
+        )
+        for width in np.unique(widths):
+            cv2.polylines(inked, list(own[widths == width]), False, (1,), int(width + BLURRED))
+        covered[first:stop] = inked[*(np.rint(points[axis][first:stop]).astype(int) for axis in "yx")]
+    return covered

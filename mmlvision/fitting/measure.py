@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats, Indices
+from mmlvision.compiling import lean
 from mmlvision.fitting.cloud import BLOCK, POOL, Cloud, Frame
 from mmlvision.fitting.label import PatchLabeller, Shares, narrowed
 from mmlvision.fitting.patches import FREE
@@ -174,22 +175,33 @@ def no_shapes(cloud: Cloud, kind: Kind, options: Options) -> Any:
     return kind.empty(d, labels=np.full(n, FREE, np.int32), memberships=shares)
 
 
-def nearest(points: Floats, kinds: Sequence[tuple[str, Floats]]) -> Indices:
+@lean
+def note_nearer(errors: Floats, shape: int, least: Floats, labels: Indices) -> None:
+    for point in range(len(errors)):
+        labels[point] = shape if errors[point] < least[point] else labels[point]
+        least[point] = errors[point] if errors[point] < least[point] else least[point]
+
+
+def nearest(points: Floats, kinds: Sequence[tuple[str, Floats]], threads: int = 1) -> Indices:
     """Each point's nearest shape, counted through all the families' shapes."""
     shapes = [(family_named(name), own[row : row + 1]) for name, own in kinds for row in range(len(own))]
     labels = narrowed(np.array([FREE, len(shapes)]))[:1].repeat(len(points))
-    for first in range(0, len(points), BLOCK):
-        block, own = points[first : first + BLOCK], labels[first : first + BLOCK]
-        every, least = Pairs.every(len(block), 1), np.full(len(block), np.inf)
+
+    def label_block(first: int) -> None:
+        block = points[first : first + BLOCK]
+        every, least, own = Pairs.every(len(block), 1), np.full(len(block), np.inf), np.full(len(block), FREE, np.int32)
         for row, (family, shape) in enumerate(shapes):
-            errors = family.distances(block, shape, every)
-            nearer = errors < least
-            own[nearer], least[nearer] = row, errors[nearer]
+            note_nearer(family.distances(block, shape, every), row, least, own)
+        labels[first : first + BLOCK] = own
+
+    share(label_block, range(0, len(points), BLOCK), threads)
     return labels
 
 
 def among(labels: Indices, first: int, count: int) -> Indices:
     """The labels of so many shapes from the first on, counted from that one. Those of the others are FREE."""
+    if not first and labels.max(initial=FREE) < count:
+        return labels
     names = np.arange(labels.max(initial=0) + 1) - first
     return narrowed(np.append(np.where((names >= 0) & (names < count), names, FREE), FREE))[labels]
 
@@ -214,7 +226,7 @@ def measure_plainly(cloud: Cloud, kinds: list[Kind], chosen: list[Chosen], threa
     frame, spans = chosen[0].labeller.atlas.frame, list(zip(accumulate([0, *counts]), counts, strict=False))
     shapes = {name: outward(own.shapes, frame, family_named(name)) for name, own in zip(names, chosen, strict=True)}
     for step in range(MAX_STEPS):
-        last = np.array_equal(labels, labels := nearest(points, [*shapes.items()])) or step == MAX_STEPS - 1
+        last = np.array_equal(labels, labels := nearest(points, [*shapes.items()], threads)) or step == MAX_STEPS - 1
         supports.clear()
         for name, (first, count) in zip(names, spans, strict=True):
             supports.append(support_of(cloud, Pairs.from_labels(among(labels, first, count), count)))

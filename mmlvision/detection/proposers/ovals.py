@@ -1,6 +1,7 @@
 """Grows circles and ellipses from a closed chain, an arc or a pair of arcs."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import shift_of
 from mmlvision.detection.proposers.demands import Demands
 from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, deviation, fitted, grow
-from mmlvision.detection.proposers.seeds import ARC, LOOP
+from mmlvision.detection.proposers.seeds import ARC, LOOP, Seeds
 from mmlvision.edges.tolerances import BAND, SLIGHT, WHOLE
-from mmlvision.lanes import WIDTH, filled, first_lanes, load, total, where
+from mmlvision.lanes import WIDTH, bits, equal, filled, first_lanes, load, lowest_bit, rows_from, total, where
+from mmlvision.picking import fields_at
 from mmlvision.sets.algebraic import Oval
 
 SAMPLES = 12  # points that stand for an arc in a first fit
@@ -44,9 +46,21 @@ def stray(scene: Scene, oval: Oval, count: int) -> float:
 
 
 @inlined
-def faces(arc: np.record, other: np.record) -> bool:
-    """Whether another arc lies on the hollow side of an arc's chord."""
+def faces(arc: Any, other: Any) -> Any:
+    """Whether another arc lies on the hollow side of an arc's chord. Either may be sixteen."""
     return (other.x - arc.x) * arc.nx + (other.y - arc.y) * arc.ny < 1
+
+
+@inlined
+def facing_arcs(scene: Scene, seeds: Records, seed: np.record, first: int, way: int) -> tuple[int, bool]:
+    """A bit for each of sixteen seeds, from the first on one way, that is an arc in reach and faces this one; and
+    whether they all are in rows within reach."""
+    reach, rows = PARTNER_REACH * (seed.stop - seed.first), first + way * rows_from(0, WIDTH)
+    listed = (rows >= 0) & (rows < len(seeds))
+    others = Seeds(*fields_at(seeds, where(listed, rows, 0)))
+    count = lowest_bit(~bits(listed & (abs(others.row - seed.row) < reach * scene.layer.scale)))
+    near = equal(others.kind, ARC) & equal(others.layer, seed.layer) & (reach >= abs(others.x - seed.x))
+    return bits(near & faces(seed, others) & faces(others, seed) & first_lanes(count)), count == WIDTH
 
 
 @inlined
@@ -63,15 +77,16 @@ def encloses(points: Records, arc: np.record, other: np.record) -> bool:
 @part
 def with_partner(scene: Scene, points: Records, seeds: Records, index: int, claimed: Flags, best: Grown) -> Grown:
     """The best ellipse through an arc and one that faces it. `seeds` are in order of their row in the picture."""
-    seed = seeds[index]
-    reach, tries = PARTNER_REACH * (seed.stop - seed.first), 0
+    seed, tries = seeds[index], 0
     for way in range(-1, 2, 2):
-        for other in range(index + way, len(seeds) if way > 0 else -1, way):
-            partner = seeds[other]
-            if abs(partner.row - seed.row) >= reach * scene.layer.scale or tries == MAX_PARTNERS:
-                break
-            near = (partner.kind == ARC) & (partner.layer == seed.layer) & (abs(partner.x - seed.x) <= reach)
-            if not near & faces(seed, partner) & faces(partner, seed) or claimed[(partner.first + partner.stop) // 2]:
+        first, found, more = index + way - way * WIDTH, 0, True
+        while (found or more) and tries < MAX_PARTNERS:
+            if not found:
+                first += way * WIDTH
+                found, more = facing_arcs(scene, seeds, seed, first, way)
+                continue
+            partner, found = seeds[first + way * lowest_bit(found)], found & (found - 1)
+            if claimed[(partner.first + partner.stop) // 2]:
                 continue
             if not encloses(points, seed, partner) & encloses(points, partner, seed):
                 continue

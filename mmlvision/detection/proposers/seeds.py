@@ -1,6 +1,7 @@
 """Lists the loops and arcs from which round outlines may grow."""
 
 import math
+from collections import namedtuple
 
 import numpy as np
 
@@ -30,6 +31,7 @@ SEED = np.dtype(
         *((name, np.float32) for name in ("x", "y", "nx", "ny", "row", "column", "gap", "facing")),
     ]
 )
+Seeds = namedtuple("Seeds", SEED.names or ())  # type: ignore[misc]  # the fields of sixteen
 
 
 @part
