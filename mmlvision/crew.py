@@ -13,8 +13,8 @@ import numpy as np
 from numba import typeof, types
 from numba.core import cgutils
 from numba.cpython.listobj import ListInstance
+from numpy.typing import NDArray
 
-from mmlvision.arrays import Indices
 from mmlvision.atomics import give_way, intrinsic, look, pause, swap
 from mmlvision.casts import int64
 from mmlvision.compiling import lean, part
@@ -32,11 +32,12 @@ STAY, PRESENT = WANTED + 1, WANTED + POST
 FIRST = 1 << 32  # times the first job's number, in WAITING
 PATIENCE = 2000  # looks at an empty board, or about half a millisecond, after which a helper goes to sleep
 STAY_PIXELS = 200  # pixels of the picture for each look more: its steps that cannot be shared take longer too
+Board = NDArray[np.int64]
 ALONE = np.zeros(PRESENT, np.int64)
 
 
 @part
-def take_job(board: Indices, own: int) -> bool:
+def take_job(board: Board, own: int) -> bool:
     """Does a job, if one is waiting: the first of a thread's `own` post, or else the last of another.
 
     So two threads work toward each other, and each mostly keeps to the data that it had in the step before.
@@ -56,7 +57,7 @@ def take_job(board: Indices, own: int) -> bool:
 
 
 @lean
-def serve(board: Indices, helper: int) -> None:
+def serve(board: Board, helper: int) -> None:
     idle = 0
     while idle < look(board, STAY) and helper < look(board, WANTED):
         idle = 0 if take_job(board, int64(-1)) else idle + 1
@@ -66,7 +67,7 @@ def serve(board: Indices, helper: int) -> None:
 
 
 @part
-def hand_out(board: Indices, code: int, frame: int, count: int) -> None:
+def hand_out(board: Board, code: int, frame: int, count: int) -> None:
     """Returns once all the jobs are done. Nobody waits for a helper that has not begun one."""
     post, idle = 0 if count > 1 and board[WANTED] else WANTED, 0
     while post < WANTED and not swap(board, post + TAKEN, 0, 1):
@@ -121,7 +122,7 @@ def spread(work: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @functools.cache
-def shared_board() -> Indices:
+def shared_board() -> Board:
     board = np.zeros(PRESENT + len(pool().helpers), np.int64)
     serve(board, 0)  # a helper that had to compile it would hold up the caller's own compiling
     return board
@@ -131,7 +132,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=shared_board.cache_clear)
 
 
-def crew(threads: int, pixels: int = 0) -> Indices:
+def crew(threads: int, pixels: int = 0) -> Board:
     """The board for a kernel that may use so many threads. It calls back the helpers that have left.
 
     A kernel cannot do that, so one with several rounds of jobs gives the `pixels` of its picture.

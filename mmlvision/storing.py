@@ -16,10 +16,10 @@ State = dict[str, Any]
 
 FORMAT = 1  # of results and estimators. Raise it, and extend migration.py, when what they store changes its meaning
 PARTS = {  # the stored name, which never changes, and the module and class that answer to it
-    "atlas": "fitting.label:Atlas",
+    "atlas": "fitting.label:PatchIndex",
     "axes": "estimators.lmser:Axes",
     "charge": "sets.models.modified:Charge",
-    "chart": "fitting.label:Chart",
+    "chart": "fitting.label:PatchTree",
     "constants": "estimators.columns:Constants",
     "cut": "estimators.cuts:Cut",
     "flattened point": "estimators.evidence:FlattenedPoint",

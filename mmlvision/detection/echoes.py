@@ -37,7 +37,7 @@ def echo_between(layers: Records, one: np.record, other: np.record) -> float:
     coverage, clearance = min(one.mass / one.extent, other.mass / other.extent, 1.0), max(least(gaps), least(0 - gaps))
     apart = (max(clearance, 0.0) / (TOUCHING * blur)) ** 4 * coverage**2
     echo = ECHO * total(where(closeness > 0, closeness, 0)) / WIDTH / (1 + apart)
-    return echo * min(one.mass * one.say, other.mass * other.say)
+    return echo * min(one.mass * one.salience, other.mass * other.salience)
 
 
 @inlined
@@ -51,7 +51,7 @@ def repeat_between(layers: Records, one: np.record, other: np.record) -> float:
     shared = min(along + half, other.a) - max(along - half, -other.a)
     flank = CLEAR * other.blur * theirs.scale if one.faint else 0.0  # which the noise may have made a ridge
     near = off * theirs.scale < max(own.scale, theirs.scale, flank)
-    return one.gain * one.say * shared / (2 * half) if near and 2 * abs(other.lightness) > 1 else 0.0
+    return one.gain * one.salience * shared / (2 * half) if near and 2 * abs(other.lightness) > 1 else 0.0
 
 
 class Map(NamedTuple):

@@ -39,7 +39,7 @@ def fading(smooth: Singles, layer: np.record, track: Track, outermost: float, wa
 def fill_ends(edges: Edges, held: Held, chosen: np.record, blur: float, ends: Floats) -> None:
     """(x1, y1, x2, y2) in the picture."""
     doubt = max(blur, edges.layers[chosen.layer].scale)
-    x, y, dx, dy, layer = held.row[0], held.row[1], held.row[2], held.row[3], held.layer
+    (x, y, _, _, dx, dy), layer = held.fit, held.layer
     lows = highs = low_facings = high_facings = masses = inks = gaps = steps = ridges = filled(0)
     for first in range(0, len(held.points), WIDTH):
         point, weight = points_at(edges.points, load_rest(held.points, first)), load_rest(held.weights, first)

@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.crew import spread
+from mmlvision.crew import Board, spread
 from mmlvision.detection.corners import SMALL_OUTLINE, find_corners
 from mmlvision.detection.filling import share_filled
 from mmlvision.detection.proposals import LINE, SPECK, Proposals, oval_of, seen_by, share_in_view
@@ -242,7 +242,7 @@ def weigh_shapes(
 
 
 @step
-def weigh_evidence(board: Indices, edges: Edges, proposals: Proposals, hexagons: bool) -> Evidence:
+def weigh_evidence(board: Board, edges: Edges, proposals: Proposals, hexagons: bool) -> Evidence:
     """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
     (shapes, pairs), size, blending = proposals, len(edges.points), False
     for index in range(len(shapes)):

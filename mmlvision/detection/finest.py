@@ -17,7 +17,7 @@ from mmlvision.sets.pairs import Pairs
 NOBODY = -1
 
 
-class Legacy(NamedTuple):
+class Descendants(NamedTuple):
     """Which finer points show each chosen shape."""
 
     owners: Indices  # for each point, the shape that holds it,
@@ -27,26 +27,26 @@ class Legacy(NamedTuple):
 
 
 @part
-def inherit(edges: Edges, shapes: Records, rows: Indices, legacy: Legacy) -> int:
+def inherit(edges: Edges, shapes: Records, rows: Indices, finer_points: Descendants) -> int:
     """Gives each free point to its nearest ancestor's owner. The middle of a stroke hands down only to its like.
 
     Returns the number of such points.
     """
     count = 0
-    for index in range(len(legacy.heirs)):
-        at = edges.parents[index] if legacy.owners[index] == NOBODY else -1
-        while at >= 0 and legacy.owners[uint32(at)] == NOBODY:
+    for index in range(len(finer_points.heirs)):
+        at = edges.parents[index] if finer_points.owners[index] == NOBODY else -1
+        while at >= 0 and finer_points.owners[uint32(at)] == NOBODY:
             at = edges.parents[uint32(at)]
         if at >= 0:
-            point, heir = edges.points[index], legacy.owners[uint32(at)]
+            point, heir = edges.points[index], finer_points.owners[uint32(at)]
             shape = shapes[rows[heir]]
             gap = edges.points[uint32(at)].gap if shape.kind == LINE else shape.gap
             x, y = in_layer(edges.layers[shape.layer], *in_picture(edges.layers[point.layer], point.x, point.y))
             if misses(shape, oval_of(shape), x, y, point)[1] < MAX_SINE**2 and (point.gap * gap > 0 or not gap):
-                legacy.heirs[count, 0], legacy.heirs[count, 1], count = index, heir, count + 1
+                finer_points.heirs[count, 0], finer_points.heirs[count, 1], count = index, heir, count + 1
                 steeper = 1.0 if shape.kind == LINE else max(point.strength / shape.strength, 1.0)  # as among beads
-                legacy.lengths[heir, point.layer] += point.length * (1 - point.inked / 2) * steeper
-                legacy.counts[heir, point.layer] += 1
+                finer_points.lengths[heir, point.layer] += point.length * (1 - point.inked / 2) * steeper
+                finer_points.counts[heir, point.layer] += 1
     return count
 
 
@@ -63,23 +63,28 @@ def finest_layer(layers: Records, shape: np.record, lengths: Floats) -> int:
 @kernel
 def finest_views(edges: Edges, proposals: Proposals, gains: Floats, rows: Indices) -> Pairs:
     """The points on which some proposals are to be measured. Those of each lie in one layer."""
-    (shapes, (starts, members)), size = proposals, 0  # there is no legacy if all were chosen in the finest layer
+    (shapes, (starts, members)), size = (
+        proposals,
+        0,
+    )  # there is nothing to inherit if all were chosen in the finest layer
     for index in range(len(rows)):
         size = len(edges.points) if shapes[rows[index]].layer else size
     table, owners = (len(rows), len(edges.layers)), np.full(size, NOBODY, np.int32)
-    legacy = Legacy(owners, np.empty((size, 2), np.int32), np.zeros(table), np.zeros(table, np.int64))
+    finer_points = Descendants(owners, np.empty((size, 2), np.int32), np.zeros(table), np.zeros(table, np.int64))
     for index in range(len(rows) if size else 0):
         for pair in range(uint64(starts[rows[index]]), uint64(starts[rows[index] + 1])):
             if gains[pair] > 0:
                 owners[uint32(members[pair])] = index
-    inherited = inherit(edges, shapes, rows, legacy)
+    inherited = inherit(edges, shapes, rows, finer_points)
 
     finer, new_starts = np.empty(len(rows), np.int64), np.zeros(len(rows) + 2, np.int64)
     for index in range(len(rows)):
         shape, own = shapes[rows[index]], starts[rows[index] + 1] - starts[rows[index]]
-        layer = finest_layer(edges.layers, shape, legacy.lengths[index])
+        layer = finest_layer(edges.layers, shape, finer_points.lengths[index])
         finer[index] = layer if layer < shape.layer else NOBODY
-        new_starts[index + 2] = new_starts[index + 1] + (legacy.counts[index, layer] if layer < shape.layer else own)
+        new_starts[index + 2] = new_starts[index + 1] + (
+            finer_points.counts[index, layer] if layer < shape.layer else own
+        )
     points, filled = np.empty(new_starts[-1], np.int32), new_starts[1:]
     for index in range(len(rows)):
         first, count = starts[rows[index]], (filled[index + 1] - filled[index]) * (finer[index] == NOBODY)
@@ -87,7 +92,7 @@ def finest_views(edges: Edges, proposals: Proposals, gains: Floats, rows: Indice
             points[uint64(filled[index]) + step] = members[uint64(first) + step]
         filled[index] += count
     for index in range(inherited):
-        point, heir = legacy.heirs[index, 0], legacy.heirs[index, 1]
+        point, heir = finer_points.heirs[index, 0], finer_points.heirs[index, 1]
         if finer[heir] == edges.points[point].layer:
             points[filled[heir]], filled[heir] = point, filled[heir] + 1
     return Pairs(new_starts[:-1], points)

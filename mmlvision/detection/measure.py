@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.casts import uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
-from mmlvision.crew import crew, spread
+from mmlvision.crew import Board, crew, spread
 from mmlvision.detection.evidence import FLOOR, Members, survey_members
 from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, oval_of, place, seen_by, seen_from
@@ -24,7 +24,7 @@ from mmlvision.picking import load_rest, store_rest
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.circle import Circle
 from mmlvision.sets.descent import copy_row
-from mmlvision.sets.ellipse import descend_closely
+from mmlvision.sets.ellipse import descend_closely, unpack
 from mmlvision.sets.line import refit_lines
 from mmlvision.sets.line import start as start_line
 from mmlvision.sets.pairs import Pairs
@@ -34,6 +34,7 @@ CHEAPEST, HARD_WEIGHTS, SOFT_WEIGHTS = as_step(cheapest), as_step(hard_weights),
 REFIT_LINES = as_step(refit_lines)
 REFIT_CIRCLES, REFIT_ELLIPSES = as_step(Circle.kernels.descend), as_step(descend_closely)
 CLUTTER = 1.85  # nats for a point that its shape sheds: a clean shape's is then 0.8 of the chosen layer's pixels off
+FIT = np.dtype([(name, float) for name in Oval._fields])  # a line has only its middle and its direction
 INSISTENCE = 3.0  # nats more, for a shape that is there only to make up the user's count
 
 
@@ -41,7 +42,7 @@ class Measured(NamedTuple):
     """The chosen shapes, kind by kind. Each lies in the layer of its points."""
 
     shapes: Records  # as they were chosen
-    rows: Floats  # (k, 5): as their families have fitted them. A circle has only three columns
+    fits: Records  # of FIT
     savings: Floats
     doubts: Floats
     pairs: Pairs
@@ -52,7 +53,8 @@ class Measured(NamedTuple):
 class Start(NamedTuple):
     """The chosen shapes and their points, as the families take them."""
 
-    rows: Floats
+    rows: Floats  # (k, 5): a circle has only three columns
+    fits: Records
     places: Floats  # (2, pairs),
     levelled: Floats  # the same for the fit of a line, whose errors must come from the places as they were,
     costs: Floats
@@ -128,7 +130,7 @@ def start_batch(edges: Edges, chosen: Proposals, savings: Floats, start: Start, 
 
 @part
 def fill_start(edges: Edges, chosen: Proposals, savings: Floats, start: Start, some: range, scratch: Floats) -> None:
-    (shapes, (starts, members)), (rows, places, levelled, costs, trust, slots) = chosen, start
+    (shapes, (starts, members)), (rows, _, places, levelled, costs, trust, slots) = chosen, start
     for index in some:
         shape, own, row = shapes[index], slice(starts[index], starts[index + 1]), rows[index]
         moved = edges.points[members[own.start]].layer != shape.layer
@@ -166,10 +168,19 @@ def shares_of(pairs: Pairs, costs: Floats, ties: Floats, soft: bool) -> Floats:
     return HARD_WEIGHTS(pairs.starts, pairs.points, labels, ties)
 
 
+@inlined
+def oval_from(kind: int, row: Floats) -> Oval:
+    """From a family's row. Its axes are NaN if it is no outline."""
+    if kind == LINE:
+        return Oval(row[0], row[1], 0.0, 0.0, row[2], row[3])
+    radius = row[2] if row[2] > 0 else np.nan
+    return Oval(row[0], row[1], radius, radius, 1.0, 0.0) if kind == CIRCLE else unpack(row)
+
+
 @spread
 @step
 def refit_batch(chosen: Proposals, start: Start, weights: Floats, job: Job) -> None:
-    (shapes, (starts, _)), (rows, places, levelled, _, trust, slots) = chosen, start
+    (shapes, (starts, _)), (rows, fits, places, levelled, _, trust, slots) = chosen, start
     some = batch_of(starts, job)
     first, last = some.start, some.stop
     for pair in range(uint64(starts[first]), uint64(starts[last])):
@@ -188,25 +199,26 @@ def refit_batch(chosen: Proposals, start: Start, weights: Floats, job: Job) -> N
         else:
             own = REFIT_ELLIPSES(places.T, own, borders, slots, trust, own.shape[1], TRUST)
         for index in range(len(own)):
-            copy_row(own[index], rows[first + index])
+            place(fits[first + index], oval_from(kind, own[index]))
         first = stop
 
 
 @kernel
 def refit(
-    board: Indices, edges: Edges, ties: Floats, chosen: Proposals, savings: Floats, soft: bool
-) -> tuple[Floats, Floats, Floats]:
-    """The shapes' rows, and each pair's place and weight."""
+    board: Board, edges: Edges, ties: Floats, chosen: Proposals, savings: Floats, soft: bool
+) -> tuple[Records, Floats, Floats]:
+    """The shapes' fits, and each pair's place and weight."""
     (shapes, pairs), size, lines = chosen, len(chosen.pairs.points), 0
     while lines < len(shapes) and shapes[lines].kind == LINE:
         lines += 1
     places, levelled, slots = np.empty((2, size)), np.empty((2, pairs.starts[lines])), np.empty(size, np.int32)
-    start = Start(np.empty((len(shapes), 5)), places, levelled, np.empty(size), np.empty(size), slots)
+    rows, fits = np.empty((len(shapes), 5)), np.empty(len(shapes), FIT)
+    start = Start(rows, fits, places, levelled, np.empty(size), np.empty(size), slots)
     count = jobs_for(size, JOB_POINTS)
     start_batch(board, count, (edges, chosen, savings, start))
     weights = shares_of(pairs, start.costs, ties, soft)
     refit_batch(board, count, (chosen, start, weights))
-    return start.rows, places, weights
+    return fits, places, weights
 
 
 def points_of(edges: Edges, proposals: Proposals, gains: Floats, winners: Winners, counted: bool) -> Pairs:
@@ -224,5 +236,5 @@ def measure(edges: Edges, ties: Floats, winners: Winners, pairs: Pairs, options:
     (_, shapes, savings, doubts), board = winners, crew(options.threads, len(edges.smooth))
     if options.kinds == ("ellipses",):
         shapes["kind"] = ELLIPSE
-    rows, places, weights = refit(board, edges, ties, Proposals(shapes, pairs), savings, options.method == "ao")
-    return Measured(shapes, rows, savings, doubts, pairs, places, weights)
+    fits, places, weights = refit(board, edges, ties, Proposals(shapes, pairs), savings, options.method == "ao")
+    return Measured(shapes, fits, savings, doubts, pairs, places, weights)

@@ -14,6 +14,7 @@ from mmlvision.edges.layout import in_picture
 from mmlvision.edges.slopes import level_across
 from mmlvision.edges.tolerances import CLEAR
 from mmlvision.results.curved import MOST_BIAS
+from mmlvision.sets.algebraic import Oval
 
 PROBES = 8  # points of a shape at which the picture is read
 BIAS = 0.004  # blurs: the error in place that no number of points averages away
@@ -25,7 +26,7 @@ class Held(NamedTuple):
     """One measured shape."""
 
     kind: int
-    row: Floats
+    fit: Oval
     layer: np.record
     points: Indices
     places: Floats
@@ -68,8 +69,8 @@ def stroke_profile(grey: Mixed, x: float, y: float, nx: float, ny: float, reach:
 @inlined
 def side_of(held: Held, point: np.record) -> float:
     """1 if a point's normal points into an outline or to the right of a line, else -1."""
-    row, nx, ny = held.row, point.nx, point.ny
-    inward = ny * row[2] - nx * row[3] if held.kind == LINE else (row[0] - point.x) * nx + (row[1] - point.y) * ny
+    fit, nx, ny = held.fit, point.nx, point.ny
+    inward = ny * fit.cos - nx * fit.sin if held.kind == LINE else (fit.x - point.x) * nx + (fit.y - point.y) * ny
     return math.copysign(1.0, inward)
 
 

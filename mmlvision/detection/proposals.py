@@ -36,7 +36,7 @@ PROPOSAL = np.dtype(
         ("faint", int),  # see `find.is_faint`
         ("gain", float),
         ("corners", float),  # by how much it is shorter as a polygon
-        ("say", float),  # see `bids`
+        ("salience", float),  # see `scores`
     ]
 )
 

@@ -7,7 +7,6 @@ import numpy as np
 from mmlvision.arrays import Floats
 from mmlvision.compiling import inlined
 from mmlvision.detection.profiles import Held
-from mmlvision.detection.proposals import CIRCLE
 from mmlvision.edges.layout import in_picture
 from mmlvision.lanes import WIDTH, load, total
 
@@ -33,12 +32,12 @@ def pull_on_axes(a: float, b: float, variance: float) -> tuple[float, float]:
 @inlined
 def fill_outline(held: Held, blur: float, parameters: Floats) -> None:
     """An outline in the picture: as an ellipse or, in three parameters, as the circle of equal area."""
-    row, scale = held.row, held.layer.scale
-    a, b, angle = row[2], row[2] if held.kind == CIRCLE else row[3], row[4]
+    (x, y, a, b, cos, sin), scale = held.fit, held.layer.scale
+    angle = math.atan2(sin, cos)
     a, b, angle = (a, b, angle) if a >= b else (b, a, angle + np.pi / 2)
     long, short = pull_on_axes(a, b, (blur / scale) ** 2 + GRID_PULL)
     a, b = scale * (a + max(long, 0.0)), scale * (b + max(short, 0.0))
-    parameters[0], parameters[1] = in_picture(held.layer, row[0], row[1])
+    parameters[0], parameters[1] = in_picture(held.layer, x, y)
     if len(parameters) == 3:
         parameters[2] = math.sqrt(a * b)
     else:

@@ -1,7 +1,5 @@
 """A lumpy or wavy shape has fewer independent stretches than its blur alone would leave it."""
 
-import math
-
 from mmlvision.compiling import part
 from mmlvision.detection.profiles import Held
 from mmlvision.detection.proposals import CIRCLE, LINE
@@ -15,16 +13,13 @@ SPARE = 2.5  # stretches beyond its parameters that are left to a shape, or its 
 @part
 def tiedness(held: Held) -> float:
     """How many times as much the mean of a shape's residuals varies as its points' weights say, from 1 up."""
-    row, size = held.row, len(held.points) // STRETCHES
+    (x0, y0, a, b, cos, sin), size, straight = held.fit, len(held.points) // STRETCHES, held.kind == LINE
     if size < 3:
         return 1.0
-    u, v, p, q, parameters = -row[3], row[2], 0.0, 0.0, 2  # the rows of a matrix that takes an outline to a unit circle
-    if held.kind != LINE:
-        minor, angle, parameters = (row[2], 0.0, 3) if held.kind == CIRCLE else (row[3], row[4], 5)
-        cos, sin = math.cos(angle), math.sin(angle)
-        u, v, p, q = cos / row[2], sin / row[2], -sin / minor, cos / minor
+    # The rows of a matrix that takes an outline to a unit circle; the first is a line's normal.
+    u, v, p, q = (-sin, cos, 0.0, 0.0) if straight else (cos / a, sin / a, -sin / b, cos / b)
     squares = tied = stretch = mass = 0.0
-    left, straight, (x0, y0) = size, held.kind == LINE, (row[0], row[1])
+    left, parameters = size, 2 if straight else 3 if held.kind == CIRCLE else 5
     for pair in range(len(held.points)):
         x, y, weight = held.places[pair, 0] - x0, held.places[pair, 1] - y0, held.weights[pair]
         off = x * u + y * v if straight else ((x * u + y * v) ** 2 + (x * p + y * q) ** 2 - 1) / 2

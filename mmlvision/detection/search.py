@@ -41,9 +41,9 @@ def conclude(picture: Picture, edges: Edges, proposals: Proposals, options: Opti
     evidence, winners = select_shapes(edges, proposals, options)
     if not len(winners.rows):
         return nothing(picture, options)
-    pairs, ties = points_of(edges, proposals, evidence.gains, winners, options.n is not None), evidence.weights
+    pairs, weights = points_of(edges, proposals, evidence.gains, winners, options.n is not None), evidence.weights
     del proposals, evidence  # measuring needs the room
-    return report(picture, edges, measure(edges, ties, winners, pairs, options), options)
+    return report(picture, edges, measure(edges, weights, winners, pairs, options), options)
 
 
 def focus_of(options: Options) -> Focus:

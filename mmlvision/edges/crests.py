@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Bytes, Indices, Mixed, Records, Singles
 from mmlvision.casts import int64
 from mmlvision.compiling import inlined, kernel, lean, part, step
-from mmlvision.crew import spread
+from mmlvision.crew import Board, spread
 from mmlvision.edges.layout import padded
 from mmlvision.edges.planes import pixels_of
 from mmlvision.edges.pyramid import Pyramid
@@ -156,7 +156,7 @@ def mark_stretch(pyramid: Pyramid, sheet: Sheet, job: Job) -> None:
 
 
 @kernel
-def mark_crests(board: Indices, pyramid: Pyramid, sheet: Sheet) -> None:
+def mark_crests(board: Board, pyramid: Pyramid, sheet: Sheet) -> None:
     """Smooths the layers, and marks the crests that stand out from their region's noise."""
     count = jobs_for(len(sheet.smooth) - sheet.layers[0].first, JOB_PIXELS)
     mark_stretch(board, count, (pyramid, sheet))

@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.casts import uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
-from mmlvision.crew import crew, spread
+from mmlvision.crew import Board, crew, spread
 from mmlvision.edges.crests import Sheet, blank_sheet, mark_crests
 from mmlvision.edges.lineage import fill_cells, link_chains
 from mmlvision.edges.pyramid import Pyramid
@@ -54,7 +54,7 @@ def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
 
 
 @kernel
-def find_parents(board: Indices, layers: Records, points: Records, starts: Indices) -> Indices:
+def find_parents(board: Board, layers: Records, points: Records, starts: Indices) -> Indices:
     parents, count = np.empty(len(points), np.int32), jobs_for(len(points), JOB_POINTS)
     link_chains(board, count, (layers, points, starts, fill_cells(layers, points, starts), parents))
     return parents
@@ -111,7 +111,7 @@ def locate_batch(sheet: Sheet, regions: Records, chains: Chains, stride: int, po
 
 
 @kernel
-def trace(board: Indices, sheet: Sheet, regions: Records, stride: int) -> tuple[Records, Indices, Indices]:
+def trace(board: Board, sheet: Sheet, regions: Records, stride: int) -> tuple[Records, Indices, Indices]:
     """Traces stretches of the sheet side by side, and then the chains that run from one into another."""
     borders, whole, done = stretches_of(sheet.crests), np.empty(2, np.int64), np.zeros(len(sheet.crests), np.bool_)
     parts = trace_stretch(board, len(borders) - 1, (sheet, borders, stride, done))

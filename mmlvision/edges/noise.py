@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Mixed, Records, Singles
+from mmlvision.arrays import Floats, Mixed, Records, Singles
 from mmlvision.casts import float32, uint64
 from mmlvision.compiling import inlined, kernel, part, step
-from mmlvision.crew import spread
+from mmlvision.crew import Board, spread
 from mmlvision.edges.planes import Planes, pixels_of
 from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, Lanes, filled, load, store, total, where
@@ -170,7 +170,7 @@ def probe_layers(layers: Records, planes: Planes, valid: Planes, found: Survey, 
 
 @kernel
 def survey(
-    board: Indices, layers: Records, planes: Planes, valid: Planes, regions: Records, least_limit: float
+    board: Board, layers: Records, planes: Planes, valid: Planes, regions: Records, least_limit: float
 ) -> Singles:
     """Fills in the regions, and returns the levels of the finest layer's patches."""
     levels, count = np.empty(layers[0].rows * layers[0].columns * PROBES, np.float32), jobs_for(len(regions), JOB_TILES)

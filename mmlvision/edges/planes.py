@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices, Mixed, Records, read_only
+from mmlvision.arrays import Mixed, Records, read_only
 from mmlvision.compiling import kernel, part, template
-from mmlvision.crew import crew, spread
+from mmlvision.crew import Board, crew, spread
 from mmlvision.edges.layout import Layout
 from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, filled, load, pair_sums, store
@@ -59,7 +59,7 @@ def halve_rows(finer: np.record, layer: np.record, planes: Planes, rounding: flo
 
 
 @kernel
-def halve_planes(board: Indices, layers: Records, planes: Planes, rounding: float) -> None:
+def halve_planes(board: Board, layers: Records, planes: Planes, rounding: float) -> None:
     """The means of blocks of two by two pixels. An odd side loses half a pixel at each end, so that mirrors agree."""
     for index in range(len(layers)):
         layer = layers[index]

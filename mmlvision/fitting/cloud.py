@@ -18,7 +18,7 @@ LARGEST = 1e100  # of a coordinate: sums of squares must not overflow
 POOL = 32_768  # points that are searched at once
 JITTER = 0.002  # share of the cloud's size: clumps this small are each one reading, repeated
 SAMPLE = 64  # points that show whether there are any such
-GAUGE = 2048  # points from which a centre, a size or a fit is read
+SKIMMED = 2048  # points from which a centre, a size or a fit is read
 BLOCK = 65_536  # coordinates labelled at once: their arrays stay in a core's cache
 EDGE_NOISE = 0.4  # pixels: blur ties neighbouring edge points, so a short run looks far more exact than it is
 
@@ -168,19 +168,19 @@ def without_repeats(points: Floats, rows: Indices, frame: Frame) -> Indices:
     return rows if 3 * np.count_nonzero(abs(reach - usual) > usual / 4) < len(rows) else rows[coarse]  # rings stay
 
 
-class Gauge(NamedTuple):
+class Units(NamedTuple):
     frame: Frame
     least_noise: float  # that the points' digits allow
     steps: Floats  # of `rounding_steps`
 
 
-def gauge(points: Floats, flat: bool) -> Gauge:
+def find_units(points: Floats, flat: bool) -> Units:
     """The frame that suits some distinct points, which far ones do not sway, and their resolution in it.
 
     If `flat`, the frame leaves out constant columns, down to two.
     """
     epsilon = np.finfo(points.dtype if points.dtype.kind == "f" else np.float64).eps
-    sample = np.array(points[:: len(points) // GAUGE + 1], np.float64, order="C")
+    sample = np.array(points[:: len(points) // SKIMMED + 1], np.float64, order="C")
     values = sample.T.copy()
     values.sort()
     count = values.shape[1]
@@ -196,7 +196,7 @@ def gauge(points: Floats, flat: bool) -> Gauge:
     least_noise = max(FINEST, float(epsilon * max(size, abs(origin).max()) / 2 / size))
     steps = rounding_steps((values - origin[:, None]).take(columns, 0) / size)
     exact = len(steps) and steps[len(columns) :].min() > 0 and lie_on_faces(sample, values)
-    return Gauge(Frame(origin, size, columns), least_noise, steps[:0] if exact else steps)
+    return Units(Frame(origin, size, columns), least_noise, steps[:0] if exact else steps)
 
 
 def float_copy(points: Floats, threads: int) -> Floats:

@@ -42,11 +42,11 @@ class Groups(NamedTuple):
 
 def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str]:
     """The shapes of each family that is sought; and if one was forced on points that do not fix it, why they do not."""
-    job, groups, causes = setting.job, grouped(setting, found), {}
+    spec, groups, causes = setting.spec, grouped(setting, found), {}
     (of_patches, unions, shown, bands), count = groups, len(groups.shown)
-    if len(setting.gauge.frame.columns) == 3:
+    if len(setting.units.frame.columns) == 3:
         causes = drop_misread(setting, found, groups)
-        if job.surfaces and job.sought[0] and np.count_nonzero(shown) < (job.n or math.inf):
+        if spec.surfaces and spec.sought[0] and np.count_nonzero(shown) < (spec.n or math.inf):
             faces = (shown & (unions.states["kind"] == 0) & (unions.states["mass"] >= LEAST_POINTS)).nonzero()[0]
             bands = (
                 find_seams(setting, found.labels.patches, of_patches, unions, faces) + bands if len(faces) else bands
@@ -57,30 +57,32 @@ def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str
         NO_CUTS,
     )
     if bands:
-        cuts, sources = cuts_of(bands, setting.gauge.frame, count), np.append(sources, [band.source for band in bands])
+        cuts, sources = cuts_of(bands, setting.units.frame, count), np.append(sources, [band.source for band in bands])
         savings = shared_out(savings, cuts, setting.cloud.points, of_patches.take(found.labels.patches))
         shown = np.append(shown, np.ones(len(bands), bool))
     order, chosen = (-savings).argsort(kind="stable"), {}
-    order = order[shown[order]][: job.n or None]  # no two share a point by now, so the best n save most together
-    for kind in job.sought.nonzero()[0].tolist():
+    if spec.min_length:  # measuring will drop the short ones, so they come last
+        order = order[spec.is_short(unions)[sources[order]].argsort(kind="stable")]
+    order = order[shown[order]][: spec.n or None]  # no two share a point by now, so the best n save most together
+    for kind in spec.sought.nonzero()[0].tolist():
         rows = order[unions.states["kind"][sources[order]] == kind]
-        chosen[job.families[kind]] = as_chosen(found, groups, cuts, Shapes(kind, rows, sources, savings))
+        chosen[spec.families[kind]] = as_chosen(found, groups, cuts, Shapes(kind, rows, sources, savings))
     return chosen, next(iter(causes.values()), "")
 
 
 def grouped(setting: Setting, found: Found) -> Groups:
     """Joins the pieces of each shape. Without a count, divides undulating ground, and walls that a laser passed."""
-    (scene, patches, _), job, laser = found.choice, setting.job, None
+    (scene, patches, _), spec, laser = found.choice, setting.spec, None
     count, d = len(patches.states), scene.points.shape[1]
-    uncounted = count and job.sought[0] and setting.options.clutter and not job.n
+    uncounted = count and spec.sought[0] and setting.options.clutter and not spec.n
     if uncounted and d == 2 and not found.atlas.charts:
         laser = find_laser(scene.points, Pairs.from_labels(scene.owners, count))
-    of_patches, unions = join_pieces(scene, job.kinds, patches, Wanted(int(job.sought.argmax()), job.n, bool(laser)))
-    groups = Groups(np.concatenate([of_patches, UNLABELLED]), unions, job.is_sought(unions), [])
-    if uncounted and job.surfaces and d == 3:
+    of_patches, unions = join_pieces(scene, spec.kinds, patches, Wanted(int(spec.sought.argmax()), spec.n, bool(laser)))
+    groups = Groups(np.concatenate([of_patches, UNLABELLED]), unions, spec.is_sought(unions), [])
+    if uncounted and spec.surfaces and d == 3:
         bands, divided = find_ground(found.choice, found.pool, groups.of_patches[:count], unions)
     elif laser:
-        bands, divided = find_openings(laser, scene, job.kinds, unions, groups.held(found))
+        bands, divided = find_openings(laser, scene, spec.kinds, unions, groups.held(found))
     else:
         return groups._replace(shown=groups.shown & have_patches(of_patches))
     whole = have_patches(groups.of_patches[:count]) & ~divided  # what no band takes is clutter
@@ -89,17 +91,17 @@ def grouped(setting: Setting, found: Found) -> Groups:
 
 def drop_misread(setting: Setting, found: Found, groups: Groups) -> dict[int, str]:
     """In space, hides echoes, remnants, and shapes that were forced on points. Returns why those do not fix them."""
-    (_, _, job, options), (of_patches, unions, shown, bands), scene = setting, groups, found.choice.scene
-    if job.n != 1 and SPHERE in job.families and job.sought[kind := job.families.index(SPHERE)]:
+    (_, _, spec, options), (of_patches, unions, shown, bands), scene = setting, groups, found.choice.scene
+    if spec.n != 1 and SPHERE in spec.families and spec.sought[kind := spec.families.index(SPHERE)]:
         shown &= ~are_echoes(unions, np.flatnonzero(shown & (unions.states["kind"] == kind)))
-    if found.atlas.charts and job.surfaces:
+    if found.atlas.charts and spec.surfaces:
         pooled = len(found.atlas.pooled.patches.states)
-        remnants = are_remnants(scene, job.families, of_patches[: len(shown)], unions, pooled)
+        remnants = are_remnants(scene, spec.families, of_patches[: len(shown)], unions, pooled)
         shown &= ~remnants
         bands[:] = [band for band in bands if not remnants[band.source]]
     if options.radius or (options.clutter and not options.n):
         return {}
-    causes = are_unfixed(scene, job, unions, groups.held(found), shown)
+    causes = are_unfixed(scene, spec, unions, groups.held(found), shown)
     shown[list(causes)] = False
     return causes
 

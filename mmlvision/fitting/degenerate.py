@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats
-from mmlvision.fitting.cloud import GAUGE
+from mmlvision.fitting.cloud import SKIMMED
 from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.patches import Patches
-from mmlvision.fitting.plan import Job
+from mmlvision.fitting.plan import Spec
 from mmlvision.fitting.prices import FREEDOM_NATS, THINNESS
 from mmlvision.fitting.propose import BELT_FREEDOMS
 from mmlvision.fitting.scene import Scene
@@ -32,7 +32,7 @@ def best_fit(family: Geometry, points: Floats, start: Floats | None = None) -> t
 
 def why_unfixed(family: Geometry, shape: Floats, points: Floats, rivals: list[str], least_noise: float) -> str:
     """Why a curved shape's points in space do not fix it, or nothing if they do."""
-    layout, points = family.layout(3), np.ascontiguousarray(points[:: len(points) // GAUGE + 1])
+    layout, points = family.layout(3), np.ascontiguousarray(points[:: len(points) // SKIMMED + 1])
     if len(points) < layout.sample + bool(layout.oriented):  # several pipes pass through any five points
         return "are too few"
     shape, own = best_fit(family, points, shape)
@@ -56,25 +56,25 @@ def why_unfixed(family: Geometry, shape: Floats, points: Floats, rivals: list[st
     return ""
 
 
-def are_unfixed(scene: Scene, job: Job, unions: Patches, held: Pairs, shown: Flags) -> dict[int, str]:
+def are_unfixed(scene: Scene, spec: Spec, unions: Patches, held: Pairs, shown: Flags) -> dict[int, str]:
     """Those of the curved shapes in space whose points do not fix them, each with the cause."""
-    causes, unsought = {}, [name for name, sought in zip(job.families, job.sought, strict=True) if not sought]
+    causes, unsought = {}, [name for name, sought in zip(spec.families, spec.sought, strict=True) if not sought]
     for row in np.flatnonzero(shown & (unions.states["kind"] > 0)).tolist():
-        family, rows = family_named(job.families[unions.states["kind"][row]]), held.between(row, row + 1)[0].points
+        family, rows = family_named(spec.families[unions.states["kind"][row]]), held.between(row, row + 1)[0].points
         rivals = [name for name in unsought if name in family.simpler]
         causes[row] = why_unfixed(family, unions.shapes[row], scene.points[rows], rivals, scene.least_noise)
     return {row: cause for row, cause in causes.items() if cause}
 
 
-def why_none(points: Floats, job: Job) -> str:
+def why_none(points: Floats, spec: Spec) -> str:
     """Why some points gave no shape that is sought, not even one that was forced on them."""
-    if job.sought[0]:
+    if spec.sought[0]:
         return "span too few directions"
-    d, off = points.shape[1], int(job.kinds["codimension"][0])
+    d, off = points.shape[1], int(spec.kinds["codimension"][0])
     flat = "line" if d - off == 1 else "plane" if d == 3 else "hyperplane"
     variances = abs(np.linalg.eigvalsh(np.cov(points.T, ddof=0)))
     if off < d - 1 and variances[:-1].sum() < FINEST**2 * variances[-1]:
         return "lie on a line"
     if (rms := math.sqrt(variances[:off].sum())) * THINNESS**2 <= math.sqrt(variances[off]):
         return f"lie on a {flat}, within {rms:.2g} as an rms"
-    return f"lie no closer to one than to a {flat}" + " or a shape of another kind" * (len(job.kinds) > 2)
+    return f"lie no closer to one than to a {flat}" + " or a shape of another kind" * (len(spec.kinds) > 2)

@@ -28,7 +28,7 @@ def narrowed(labels: Indices) -> Indices:
 
 
 @stored
-class Chart(NamedTuple):
+class PatchTree(NamedTuple):
     """Some patches, and the tree that their cells are nodes of."""
 
     nodes: Records
@@ -43,14 +43,14 @@ class Labels(NamedTuple):
 
 @stored
 @dataclass(frozen=True)
-class Atlas:
-    """The chart of the pool; and for the points that are remote from that, a tree with a chart in some leaves."""
+class PatchIndex:
+    """The pool's patches; and for the points that are remote from those, a tree with patches in some leaves."""
 
     frame: Frame
     families: tuple[str, ...]
-    pooled: Chart
+    pooled: PatchTree
     parts: Records | None = None
-    charts: tuple[Chart | None, ...] = ()
+    charts: tuple[PatchTree | None, ...] = ()
 
     def label(self, cloud: Cloud, options: Options) -> Labels:
         labels, size = Labels(np.empty(len(cloud.points), np.int32), []), BLOCK // len(self.frame.columns) + 1
@@ -69,10 +69,10 @@ class Atlas:
             blocks = [(chart, np.concatenate(own)) for chart, *own in zip(self.charts, *parts, strict=True) if chart]
             self.label_blocks(cloud, blocks, labels, options)
 
-    def label_blocks(self, cloud: Cloud, blocks: list[tuple[Chart, Any]], labels: Labels, options: Options) -> None:
+    def label_blocks(self, cloud: Cloud, blocks: list[tuple[PatchTree, Any]], labels: Labels, options: Options) -> None:
         kinds = kinds_of(self.families, len(self.frame.columns), cloud.normals is not None)
 
-        def label_block(block: tuple[Chart, Any]) -> Any:
+        def label_block(block: tuple[PatchTree, Any]) -> Any:
             (nodes, patches, first), rows = block
             points, order = sort_into(nodes := nodes.copy(), self.frame.inward(cloud.points[rows]))
             rows = order + rows.start if isinstance(rows, slice) else rows[order].astype(np.int32)
@@ -96,7 +96,7 @@ class Atlas:
 class PatchLabeller:
     """Gives each point the name of its cheapest patch. Results keep one, to label new points."""
 
-    atlas: Atlas
+    atlas: PatchIndex
     groups: Indices  # per patch, and twice FREE for the clutter
     cuts: Cuts  # in the user's coordinates
     names: Indices  # per group, per cut, and for the clutter: its row in the result, or FREE

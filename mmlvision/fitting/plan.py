@@ -24,17 +24,19 @@ class Plan(NamedTuple):
     radii: Interval  # the range for a trial
 
 
-class Job(NamedTuple):
+class Spec(NamedTuple):
     families: tuple[str, ...]  # with their rivals, the simplest first
     kinds: Records  # a row for each
     sought: Flags  # those that are no mere rivals
     surfaces: bool  # or they are curves
     width: int  # of the widest shape's row
     plans: tuple[Plan, ...]
-    rounds: range  # the least number of them, and the most
+    least_rounds: int
+    most_rounds: int
     radii: Interval = ANY_RADIUS
     n: int = 0  # of shapes: 0 unless the user knows it
     seed: int = 0
+    min_length: float = 0.0  # of a segment that counts toward `n`
 
     def is_sought(self, patches: Patches) -> Flags:
         """Whether patches are of a kind, and of a radius, that the user asks for."""
@@ -45,9 +47,16 @@ class Job(NamedTuple):
             sought &= ~limited[rows] | ((self.radii[0] <= radii) & (radii <= self.radii[1]))
         return sought
 
+    def is_short(self, unions: Patches) -> Flags:
+        """Whether whole shapes are segments that the user does not want."""
+        states = unions.states
+        return (states["kind"] == 0) & (
+            states["high"][:, 0] - states["low"][:, 0] < self.min_length * (not self.surfaces)
+        )
+
 
 @functools.cache
-def usual_job(wanted: tuple[str, ...], d: int, with_normals: bool, insists: bool, told: bool) -> Job:
+def usual_spec(wanted: tuple[str, ...], d: int, with_normals: bool, insists: bool, told: bool) -> Spec:
     """A user who `insists` takes a tapered or a bent pipe for a pipe too. A shape that was `told` may bend little."""
     rivals = set[str]()
     for family in map(family_named, wanted):
@@ -61,19 +70,19 @@ def usual_job(wanted: tuple[str, ...], d: int, with_normals: bool, insists: bool
     # Facets and chords grow fast, and are recast. Cones and tori come from that alone, unless nothing else is sought.
     seeding, surfaces = {*np.flatnonzero(sought)[:3].tolist()}, bool(kinds["axes"][0] == 2)
     seeding |= {0} if d == 3 or (d == 2 and (kinds["fewest"] == kinds["sample"]).all()) else set()
-    rounds = range(2, max(len(names), 3) if surfaces else CURVE_ROUNDS)  # many kinds take rounds to settle their joins
+    rounds = 2, max(len(names), 3) if surfaces else CURVE_ROUNDS  # many kinds take rounds to settle their joins
     width = max(family_named(name).layout(d).width for name in names)
-    return Job(names, kinds, sought, surfaces, width, (Plan(sum(1 << row for row in seeding), ANY_RADIUS),), rounds)
+    return Spec(names, kinds, sought, surfaces, width, (Plan(sum(1 << row for row in seeding), ANY_RADIUS),), *rounds)
 
 
-def plan_job(wanted: list[str], frame: Frame, with_normals: bool, options: Options) -> Job:
-    """The job of finding some families. The user's radii get passes of their own."""
+def plan_search(wanted: list[str], frame: Frame, with_normals: bool, options: Options) -> Spec:
+    """The search for some families. The user's radii get passes of their own."""
     insists, told = bool(options.n or not options.clutter), bool(options.n or options.radius)
-    job = usual_job(tuple(wanted), len(frame.columns), with_normals, insists, told)
+    spec = usual_spec(tuple(wanted), len(frame.columns), with_normals, insists, told)
     if options.radius:
-        (low, high), kinds = (radius / frame.size for radius in options.radius), job.kinds.copy()
-        kinds["radius_range"][job.sought] = min((high - low) / 2, 1.0)
-        rows = np.flatnonzero(job.sought & (kinds["bends"] > 0) & (high < math.inf)).tolist()
-        guided = [Plan(1 << row, (low, high)) for row in rows if job.plans[0].kinds >> row & 1]
-        job = job._replace(kinds=kinds, radii=(low, high), plans=(*job.plans, *guided, *guided))
-    return job._replace(n=int(options.n or 0), seed=options.seed)
+        (low, high), kinds = (radius / frame.size for radius in options.radius), spec.kinds.copy()
+        kinds["radius_range"][spec.sought] = min((high - low) / 2, 1.0)
+        rows = np.flatnonzero(spec.sought & (kinds["bends"] > 0) & (high < math.inf)).tolist()
+        guided = [Plan(1 << row, (low, high)) for row in rows if spec.plans[0].kinds >> row & 1]
+        spec = spec._replace(kinds=kinds, radii=(low, high), plans=(*spec.plans, *guided, *guided))
+    return spec._replace(n=int(options.n or 0), seed=options.seed, min_length=(options.min_length or 0) / frame.size)

@@ -11,7 +11,7 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
-from mmlvision.compiling import part
+from mmlvision.compiling import part, template
 from mmlvision.fitting.extent import to_box
 from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import (
@@ -35,9 +35,17 @@ from mmlvision.sets.descent import copy_row
 from mmlvision.sets.line import UNIFORM_SPREAD
 
 GENERATIONS = 6  # of proposals from proposals, at most
+MOST_PARTS = 13  # thinner shapes that are sought among one proposal's points
 BELT = 0.2  # a zone's rms distance from its plane, times its radius, over its squared size. A cap has 0.29 or more
 BELT_FREEDOMS = 3  # a zone of a sphere must also state the plane that it lies in, as a bore or a chamfer need not
 PROLONGINGS = 3  # searches beyond the ends of an arc, each farther out than the last
+
+
+class Compiled(NamedTuple):
+    """One is True and the other None, so that Numba leaves the code for those out."""
+
+    curves: Mark
+    surfaces: Mark
 
 
 class Pass(NamedTuple):
@@ -46,7 +54,7 @@ class Pass(NamedTuple):
     search: Search
     kinds: Records
     plan: Plan
-    marks: tuple[Mark, Mark]  # as `grow` takes them
+    compiled: Compiled
 
 
 @part
@@ -265,7 +273,9 @@ def offer(this: Pass, patch: Patch, seed: Seed, row: int) -> int:
     state.first_cell = state.stop_cell = this.search.patches.states[row - 1]["stop_cell"] if row else 0
     state.eligible, state.evidence = False, 0.0  # if a settled patch fails to grow, it explains its points no more
     if not (
-        seed.members and state.first_cell < len(patch.cells) and grow(this.scene, this.work, patch, seed, *this.marks)
+        seed.members
+        and state.first_cell < len(patch.cells)
+        and grow(this.scene, this.work, patch, seed, this.compiled.curves, this.compiled.surfaces)
     ):
         return -1
     state.belt = is_belt(this, patch)
@@ -302,47 +312,68 @@ def seed_at(this: Pass, patch: Patch, node: int) -> Seed:
     return Seed(count, count * near.stride, int64(FREE), int64(RIVAL))
 
 
-@part
-def propose(this: Pass, source: int, found: int) -> int:
-    """Adds proposals to the `found` that there are, and returns the number of all.
+@template
+def new_patch(this: Pass, row: int, kind: int) -> Patch:
+    state: Any = this.search.patches.states[row]
+    state.kind, state.generation = kind, 0
+    return patch_at(this.kinds, this.search.patches, row)
 
-    Each proposal from `source` on gives its seeds in turn. When none is waiting, the next node of the tree does, the
-    smallest first, for each kind of the plan. Before all that, a negative `source` has the settled patches regrown
-    from the points that they hold: a step of HCI.
+
+@part
+def regrow_kept(this: Pass) -> None:
+    """The patches that the last round kept grow again from the points that they hold: a step of HCI."""
+    for row in range(this.search.settled):
+        patch = new_patch(this, row, this.search.patches.states[row]["kind"])
+        count = list_held(this.scene, patch, row, this.work.members)
+        offer(this, patch, Seed(count, float(count), row, int64(SAME)), row)
+
+
+@part
+def propose_from_proposals(this: Pass, source: int, found: int) -> int:
+    """Each proposal from `source` on gives its seeds in turn, and so do the proposals that come of those.
+
+    Returns the number of all, of which there were `found`.
     """
-    (scene, work, search, kinds, plan, _), attempt, visits, kind, flat = this, int64(0), 0, 0, True
-    states: Any = search.patches.states
-    node, parts = len(scene.tree.nodes) - 1 if plan.kinds else 0, 0
-    while source < 0 or (found < len(states) and (source < found or node)):
-        row, seed = source + found if source < 0 else found, Seed(int64(0), 0.0, int64(FREE), int64(RIVAL))
-        side = attempt - len(kinds) - PROLONGINGS - 1  # the last two seeds of a settled curve are its sides
-        if source >= 0:
-            states[row].kind = kind if source == found else attempt if attempt < len(kinds) else states[source].kind
-            states[row].kind *= side < 0
-        patch, states[row].generation = patch_at(kinds, search.patches, row), 0
-        quick = is_quick(scene, patch.kind)
-        if source < 0:
-            count = list_held(scene, patch, row, work.members)
-            seed = Seed(count, float(count), row, int64(SAME))
-        elif source < found:
-            seed = seed_from(this, patch, source, attempt)
-        elif plan.kinds >> kind & 1 and (quick or flat or node < WIDE_NODES):  # where no facet shows, no solid will
-            seed = seed_at(this, patch, node)
-            point = scene.tree.nodes[node]["first"]  # no facet is sought among the points of a slab
-            slab = scene.owners[point] != FREE and scene.noises[point] > thickest(scene, node)
-            flat = flat if kind else seed.members > 0 or slab
-        claimed = offer(this, patch, seed, row) if seed.members or source < 0 else -1
-        if source < 0:
-            source += 1
-        elif source == found:  # a node is visited again if its shape took many points away
-            visits += claimed < scene.tree.nodes[node]["stop"] - scene.tree.nodes[node]["first"]
-            if visits >= (4 if node < WIDE_NODES and quick and not search.first else 1):
-                kind, visits = kind + 1, 0
-                node, kind = (node, kind) if plan.kinds >> kind else (node - 1, 0)
-        elif seed.role == PART and claimed > 2 * patch.kind.sample and parts < 2 * GENERATIONS:  # there may be more
-            parts += 1
-        else:
-            last = side == (1 if kinds[0]["axes"] == 1 and source < search.settled else -1)
-            source, attempt, parts = source + last, int64(0) if last else attempt + 1, 0 if last else parts
-        found += claimed >= 0 and seed.role != SAME
+    states, kinds = this.search.patches.states, len(this.kinds)
+    while source < found:
+        whole = kinds + PROLONGINGS + 1  # the seeds after so many are the two sides of a kept curve, as flats
+        for attempt in range(whole + 2 * (this.kinds[0]["axes"] == 1 and source < this.search.settled)):
+            for _ in range(MOST_PARTS):
+                if found == len(states):
+                    return found
+                patch = new_patch(
+                    this, found, attempt if attempt < kinds else states[source]["kind"] * (attempt < whole)
+                )
+                seed = seed_from(this, patch, source, attempt)
+                claimed = offer(this, patch, seed, found) if seed.members else -1
+                found += claimed >= 0
+                if not (seed.role == PART and claimed > 2 * patch.kind.sample):  # or there may be more
+                    break
+        source += 1
+    return found
+
+
+@part
+def propose_from_nodes(this: Pass, found: int) -> int:
+    """Each node of the tree, the smallest first, gives a seed of each kind in the plan. Returns the number of all.
+
+    A node is visited again if its shape took many points away.
+    """
+    (scene, _, search, kinds, plan, _), flat = this, True
+    for node in range(len(scene.tree.nodes) - 1, 0, -1):
+        first, stop = scene.tree.nodes[node]["first"], scene.tree.nodes[node]["stop"]
+        for kind in range(len(kinds)):
+            quick = is_quick(scene, kinds[kind])
+            wanted = plan.kinds >> kind & 1 and (
+                quick or flat or node < WIDE_NODES
+            )  # where no facet shows, no solid will
+            visits = (4 if node < WIDE_NODES and quick and not search.first else 1) if wanted else 0
+            while visits and found < len(search.patches.states):
+                patch = new_patch(this, found, kind)
+                seed = seed_at(this, patch, node)
+                slab = scene.owners[first] != FREE and scene.noises[first] > thickest(scene, node)  # it hides any facet
+                flat = flat if kind else seed.members > 0 or slab
+                claimed = offer(this, patch, seed, found) if seed.members else -1
+                visits -= claimed < stop - first
+                found = propose_from_proposals(this, found, found + 1) if claimed >= 0 else found
     return found

@@ -4,14 +4,14 @@ import numpy as np
 
 from mmlvision.fitting.merge import Wanted, have_patches, join_pieces
 from mmlvision.fitting.patches import Patches
-from mmlvision.fitting.plan import Job
+from mmlvision.fitting.plan import Spec
 from mmlvision.fitting.scene import Scene
 
 
-def lacking(scene: Scene, job: Job, chosen: Patches) -> int:
+def lacking(scene: Scene, spec: Spec, chosen: Patches) -> int:
     """By how many shapes the chosen patches fall short of the count, once their pieces are joined."""
-    sought = job.is_sought(chosen)
-    if job.n > 1 and np.count_nonzero(sought) > 1:
-        groups, unions = join_pieces(scene, job.kinds, chosen, Wanted(0, 0, False))
-        sought = job.is_sought(unions) & have_patches(groups)
-    return max(job.n - int(np.count_nonzero(sought)), 0)
+    sought = spec.is_sought(chosen)
+    if spec.min_length or (spec.n > 1 and np.count_nonzero(sought) > 1):
+        groups, unions = join_pieces(scene, spec.kinds, chosen, Wanted(0, 0, False))
+        sought = spec.is_sought(unions) & have_patches(groups) & ~spec.is_short(unions)
+    return max(spec.n - int(np.count_nonzero(sought)), 0)

@@ -202,6 +202,6 @@ def list_seams(points: Floats, groups: Indices, kinds: Records, unions: Patches,
 def find_seams(setting: Setting, patches: Indices, groups: Indices, unions: Patches, faces: Indices) -> list[Band]:
     """The parts that seams cut off some faces. A seam is narrow, so this looks at more points than the pool has."""
     rows = draw_pool(len(patches), 4 * POOL)
-    points = setting.gauge.frame.inward_rows(setting.cloud.points, rows)
-    seams = list_seams(points, groups.take(patches.take(rows)), setting.job.kinds, unions, faces)
+    points = setting.units.frame.inward_rows(setting.cloud.points, rows)
+    seams = list_seams(points, groups.take(patches.take(rows)), setting.spec.kinds, unions, faces)
     return [Band(int(seam[0]), [int(seam[1])], np.append(seam[2:], np.inf)) for seam in seams]

@@ -9,11 +9,11 @@ from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.fitting.cloud import (
     POOL,
     Cloud,
-    Gauge,
+    Units,
     are_usable,
     distinct,
     draw_pool,
-    gauge,
+    find_units,
     rows_of,
     unit_vectors,
     without_repeats,
@@ -21,9 +21,9 @@ from mmlvision.fitting.cloud import (
 from mmlvision.fitting.decide import Choice, decide, fit_whole
 from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.instruments.scans import scan_noise
-from mmlvision.fitting.label import REMOTE, Atlas, Chart, Labels
+from mmlvision.fitting.label import REMOTE, Labels, PatchIndex, PatchTree
 from mmlvision.fitting.patches import FREE, NONE, joined
-from mmlvision.fitting.plan import Job, plan_job
+from mmlvision.fitting.plan import Spec, plan_search
 from mmlvision.fitting.scene import Scene, bare_scene
 from mmlvision.fitting.tree import Tree, build_nodes, link_nodes, measure_thickness
 from mmlvision.options import Options
@@ -40,8 +40,8 @@ class Setting(NamedTuple):
     """What holds for every part of one cloud."""
 
     cloud: Cloud
-    gauge: Gauge
-    job: Job
+    units: Units
+    spec: Spec
     options: Options
 
 
@@ -61,23 +61,23 @@ def pool_rows(cloud: Cloud, kinds: list[Kind], options: Options) -> tuple[Indice
 
 def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) -> Setting:
     """Finds the frame of some rows, and plans the search in it."""
-    gauged = gauge(rows_of(cloud.points, rows), {kind.name for kind in kinds} <= {"lines", "circles"})
-    wanted = [kind.family_in(len(gauged.frame.columns)) for kind in kinds]
-    return Setting(cloud, gauged, plan_job(wanted, gauged.frame, cloud.normals is not None, options), options)
+    units = find_units(rows_of(cloud.points, rows), {kind.name for kind in kinds} <= {"lines", "circles"})
+    wanted = [kind.family_in(len(units.frame.columns)) for kind in kinds]
+    return Setting(cloud, units, plan_search(wanted, units.frame, cloud.normals is not None, options), options)
 
 
 def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tuple[Scene, Indices]:
     """Some rows of the cloud in a tree, and those rows in its order."""
-    cloud, (frame, least_noise, steps), job, options = setting
+    cloud, (frame, least_noise, steps), spec, options = setting
     points, d = frame.inward(rows_of(cloud.points, rows)), len(frame.columns)
     nodes, order, leaves = build_nodes(points, ((len(rows) - 1) // LEAF).bit_length())
-    links = link_nodes(nodes, d, len(nodes) if d == 3 else min(len(nodes), LINKED)) if job.surfaces else NONE
+    links = link_nodes(nodes, d, len(nodes) if d == 3 else min(len(nodes), LINKED)) if spec.surfaces else NONE
     points, rows, least_noise = (
         points.take(order, 0),
         rows.take(order),
         max(least_noise, cloud.least_noise / frame.size),
     )
-    if job.surfaces and d == 3:
+    if spec.surfaces and d == 3:
         measure_thickness(nodes, points)
         noise_of_scan = noise_of_scan or scan_noise(nodes)
     noise = float(min(max(options.noise / frame.size, least_noise), 1 / FINEST)) if options.noise else 0.0
@@ -87,33 +87,33 @@ def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tup
 
 class Found(NamedTuple):
     choice: Choice  # of all the patches, with the points that they hold
-    atlas: Atlas
+    atlas: PatchIndex
     labels: Labels
     pool: Floats  # the points that were searched first, in the order of their tree
 
 
 def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     """Chooses patches for the pool and then for the rest, and labels every point."""
-    cloud, (frame, *_), job, options = setting
+    cloud, (frame, *_), spec, options = setting
     plain = options.n == 1 and not options.clutter
     scene, searched = scene_of(setting, rows if plain else without_repeats(cloud.points, rows, frame))
-    choice = fit_whole(scene, job) if plain else decide(scene, job)
-    if not (plain or options.clutter or job.is_sought(choice.patches).any()):
-        choice, plain = fit_whole(scene, job), True
-    solids = job.surfaces and len(frame.columns) == 3 and job.sought[1:].any()
+    choice = fit_whole(scene, spec) if plain else decide(scene, spec)
+    if not (plain or options.clutter or spec.is_sought(choice.patches).any()):
+        choice, plain = fit_whole(scene, spec), True
+    solids = spec.surfaces and len(frame.columns) == 3 and spec.sought[1:].any()
     if solids:
         from mmlvision.fitting.revising.joins import end_at_joins  # a program that fits only planes does without
         from mmlvision.fitting.revising.revise import revise
 
-        choice = choice if job.n == 1 or plain else revise(choice, job)
+        choice = choice if spec.n == 1 or plain else revise(choice, spec)
         scene = choice.scene
-        end_at_joins(scene, job.kinds, job.families, choice.patches)
+        end_at_joins(scene, spec.kinds, spec.families, choice.patches)
     if share_drawn < 1 and not plain:
         kept = choice.patches.states["mass"] >= SKETCHY
         np.append(np.where(kept, kept.cumsum() - 1, FREE), FREE).astype(np.int32).take(scene.owners, out=scene.owners)
         choice = Choice(scene, choice.patches.take(kept), choice.savings[kept] / share_drawn)
-    atlas = Atlas(frame, job.families, Chart(scene.tree.nodes, choice.patches.take(), 0))
-    if len(searched) == len(cloud.points) and options.method == "hci" and not (solids or job.n):
+    atlas = PatchIndex(frame, spec.families, PatchTree(scene.tree.nodes, choice.patches.take(), 0))
+    if len(searched) == len(cloud.points) and options.method == "hci" and not (solids or spec.n):
         labels = Labels(np.empty(len(rows), np.int32), [])  # the last selection has labelled them all
         labels.patches[searched] = scene.owners
         return Found(choice, atlas, labels, scene.points)
@@ -127,27 +127,27 @@ def parts_of_rest(setting: Setting, patches: Indices) -> tuple[Records, Indices]
     cloud, remote = setting.cloud, patches == REMOTE
     remote &= are_usable(cloud)
     rows = np.flatnonzero(remote).astype(np.int32)
-    points = setting.gauge.frame.inward_rows(cloud.points, rows)
+    points = setting.units.frame.inward_rows(cloud.points, rows)
     nodes, order, _ = build_nodes(points, (max(len(rows) - 1, 0) // POOL).bit_length())
     return nodes, rows[order]
 
 
 def search_rest(setting: Setting, pooled: Found) -> Found:
     """Searches what the pool's patches leave, at its full density, in compact parts no larger than a pool."""
-    cloud, job, labels = setting.cloud, setting.job._replace(n=0, rounds=range(1, 1)), pooled.labels
+    cloud, spec, labels = setting.cloud, setting.spec._replace(n=0, least_rounds=1, most_rounds=1), pooled.labels
     nodes, rows = parts_of_rest(setting, labels.patches)
 
     def search_part(leaf: np.void) -> Choice | None:
         part = rows[leaf["first"] : leaf["stop"]]
         if not len(part):
             return None
-        choice = decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise)[0], job)
+        choice = decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise)[0], spec)
         return combined([choice]) if len(choice.savings) else None
 
-    choices, charts = [pooled.choice], list[Chart | None]()
+    choices, charts = [pooled.choice], list[PatchTree | None]()
     for choice in share(search_part, list(nodes[len(nodes) // 2 :]), setting.options.threads):
         charts.append(
-            choice and Chart(choice.scene.tree.nodes, choice.patches, sum(len(each.savings) for each in choices))
+            choice and PatchTree(choice.scene.tree.nodes, choice.patches, sum(len(each.savings) for each in choices))
         )
         choices += [choice] if choice else []
     if len(choices) == 1:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Mixed
 from mmlvision.compiling import kernel, step
-from mmlvision.crew import spread
+from mmlvision.crew import Board, spread
 from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.measuring.calipers import Readings, Wishes, read_strips
 from mmlvision.measuring.strips import Guesses, sectors_of, unroll
@@ -21,7 +21,7 @@ def read_batch(pixels: Mixed, mix: tuple, guesses: Guesses, wishes: Wishes, star
 
 
 @kernel
-def read_batches(board: Indices, pixels: Mixed, mix: tuple, guesses: Guesses, wishes: Wishes) -> list[Readings]:
+def read_batches(board: Board, pixels: Mixed, mix: tuple, guesses: Guesses, wishes: Wishes) -> list[Readings]:
     starts = np.zeros(len(guesses.rows) + 1, np.int64)
     for index in range(len(guesses.rows)):
         starts[index + 1] = starts[index] + sectors_of(guesses.rows[index], guesses.harmonics)

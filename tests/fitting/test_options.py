@@ -199,3 +199,11 @@ def test_n_counts_shapes_and_not_their_pieces():
     found = mv.fit_lines(np.r_[*dashes, segment(rng, [0, 1], [1, 2], 6, 0.002)], n=2)
     assert len(found) == 2
     assert found.counts.sum() > 200
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_segment_that_is_too_short_takes_no_place_in_the_count(seed):
+    rng = np.random.default_rng(seed)
+    short, long = np.c_[rng.uniform(0, 1, 400), np.zeros(400)], np.c_[rng.uniform(0, 6, 80), np.full(80, 2.0)]
+    found = mv.fit_lines(rng.normal(np.r_[short, long], 0.01), n=1, min_length=3)
+    assert found.centers[:, 1] == pytest.approx([2], abs=0.01)

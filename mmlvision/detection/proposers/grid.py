@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.crew import spread
+from mmlvision.crew import Board, spread
 from mmlvision.edges.layout import stop_of
 from mmlvision.edges.subpixel import points_at
 from mmlvision.jobs import Job, jobs_for, share_of
@@ -93,7 +93,7 @@ def fill_nodes(points: Records, grid: Grid, job: Job) -> None:
 
 
 @step
-def index_points(board: Indices, layers: Records, points: Records) -> Grid:
+def index_points(board: Board, layers: Records, points: Records) -> Grid:
     size, cells, count = len(points) + WIDTH, np.empty(len(points), np.int32), jobs_for(len(points), JOB_NODES)
     starts = np.zeros(stop_of(layers[-1]) // CELL**2 + 1, np.int32)
     grid = Grid(starts, np.empty(size, np.int32), np.empty(FIELDS * size, np.float32))

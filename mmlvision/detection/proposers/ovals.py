@@ -9,7 +9,7 @@ from mmlvision.arrays import Flags, Records
 from mmlvision.casts import flag, int64, uint32
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import shift_of
-from mmlvision.detection.proposers.demands import Demands
+from mmlvision.detection.proposers.effort import Effort
 from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, deviation, fitted, grow
 from mmlvision.detection.proposers.seeds import ARC, LOOP, Seeds
 from mmlvision.edges.tolerances import BAND, SLIGHT, WHOLE
@@ -102,7 +102,7 @@ def with_partner(scene: Scene, points: Records, seeds: Records, index: int, clai
 
 
 @part
-def grow_seed(scene: Scene, points: Records, seed: np.record, demands: Demands) -> tuple[Grown, Grown]:
+def grow_seed(scene: Scene, points: Records, seed: np.record, effort: Effort) -> tuple[Grown, Grown]:
     """The circle and the ellipse that grow from a seed. Either may be worth nothing."""
     as_circle, as_ellipse, count = flag(True), flag(False), sample(scene, points, seed, int64(0))
     start = fitted(scene, count, as_circle)
@@ -115,7 +115,7 @@ def grow_seed(scene: Scene, points: Records, seed: np.record, demands: Demands) 
         circle = grow(scene, start, as_circle)[0] if oval.a - oval.b < PLAINLY_FLAT * (rms + SLIGHT) else nothing
         return circle, grow(scene, oval, as_ellipse)[0] if oval.a - oval.b > SLIGHT else nothing
     circle, count = grow(scene, start, as_circle)
-    if is_plain(circle) or not ((demands.pairing and seed.kind == ARC) or circle.coverage > demands.least_coverage / 2):
+    if is_plain(circle) or not ((effort.pairing and seed.kind == ARC) or circle.coverage > effort.least_coverage / 2):
         return circle, nothing
     return circle, grow(scene, fitted(scene, count, as_ellipse), as_ellipse)[0]
 

@@ -5,12 +5,12 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import float32, uint32, uint64
 from mmlvision.compiling import kernel, step
-from mmlvision.crew import crew, spread
+from mmlvision.crew import Board, crew, spread
 from mmlvision.detection.proposals import NO_PROPOSALS, PROPOSAL, Proposals
-from mmlvision.detection.proposers.demands import Demands, demands_of
+from mmlvision.detection.proposers.effort import Effort, effort_of
 from mmlvision.detection.proposers.grid import Grid, index_points
-from mmlvision.detection.proposers.harvest import grow_seeds
 from mmlvision.detection.proposers.lines import join_runs, run_ends
+from mmlvision.detection.proposers.outlines import grow_seeds
 from mmlvision.detection.proposers.polygons import propose_sides
 from mmlvision.detection.proposers.runs import MIN_RUN, RUN, cut_chains
 from mmlvision.detection.proposers.seeds import list_seeds
@@ -32,29 +32,29 @@ def propose_shapes(edges: Edges, options: Options) -> Proposals:
     return propose(
         crew(options.threads, len(edges.smooth)),
         edges,
-        demands_of(options, len(edges.points)),
+        effort_of(options, len(edges.points)),
         "lines" in options.kinds,
     )
 
 
 @kernel
-def propose(board: Indices, edges: Edges, demands: Demands, every_line: bool) -> Proposals:
+def propose(board: Board, edges: Edges, effort: Effort, every_line: bool) -> Proposals:
     """Cuts the chains into runs, and grows shapes from those. Lines that nobody wants matter only as rivals."""
-    runs = find_runs(board, edges, demands)
+    runs = find_runs(board, edges, effort)
     if every_line:
-        both = lines_or_ovals(board, 2, (board, edges, runs, demands))
+        both = lines_or_ovals(board, 2, (board, edges, runs, effort))
         return joined((both[0], sides_of(board, len(both[1]), (edges, both[1])), both[1]))
-    ovals = propose_ovals(board, edges, runs, demands)
-    lines = propose_lines(board, edges, runs, least_sides(edges, ovals), demands.max_gap)
+    ovals = propose_ovals(board, edges, runs, effort)
+    lines = propose_lines(board, edges, runs, least_sides(edges, ovals), effort.max_gap)
     return joined((lines, sides_of(board, 0, (edges, ovals)), ovals))
 
 
 @spread
 @step
-def lines_or_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands, job: Job) -> list[Proposals]:
+def lines_or_ovals(board: Board, edges: Edges, runs: Records, effort: Effort, job: Job) -> list[Proposals]:
     if job.number:
-        return propose_ovals(board, edges, runs, demands)
-    return propose_lines(board, edges, runs, np.empty(0, np.float32), demands.max_gap)
+        return propose_ovals(board, edges, runs, effort)
+    return propose_lines(board, edges, runs, np.empty(0, np.float32), effort.max_gap)
 
 
 @spread
@@ -83,20 +83,20 @@ def joined(groups: tuple[list[Proposals], ...]) -> Proposals:
 
 @spread
 @step
-def runs_of(edges: Edges, demands: Demands, job: Job) -> Records:
+def runs_of(edges: Edges, effort: Effort, job: Job) -> Records:
     """Cuts a batch of chains into runs, and moves the points of strokes to their middle."""
     chains = batch_of(edges.starts, job)
     starts, size = edges.starts[chains.start : chains.stop + 1], edges.starts[chains.stop] - edges.starts[chains.start]
     room = np.empty(size // MIN_RUN + 1, RUN)
-    runs = room[: cut_chains(edges, starts, demands.arc_price, np.empty(size + 1, np.int64), room)]
-    centre_strokes(edges, runs, demands)
+    runs = room[: cut_chains(edges, starts, effort.arc_price, np.empty(size + 1, np.int64), room)]
+    centre_strokes(edges, runs, effort)
     return runs
 
 
 @step
-def find_runs(board: Indices, edges: Edges, demands: Demands) -> Records:
+def find_runs(board: Board, edges: Edges, effort: Effort) -> Records:
     count, size = jobs_for(len(edges.points), JOB_POINTS), 0
-    parts = runs_of(board, count, (edges, demands))
+    parts = runs_of(board, count, (edges, effort))
     for index in range(count):
         size += len(parts[index])
     runs, size = np.empty(size, RUN), 0
@@ -124,7 +124,7 @@ def join_some(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: 
 
 
 @step
-def propose_lines(board: Indices, edges: Edges, runs: Records, sides: Singles, max_gap: float) -> list[Proposals]:
+def propose_lines(board: Board, edges: Edges, runs: Records, sides: Singles, max_gap: float) -> list[Proposals]:
     """From the straight runs that are as long as `sides` at one of their points, or from all if that is empty."""
     straight, ends, ranks = run_ends(edges, runs, sides)
     count = 4 if len(straight) > JOB_RUNS else 1
@@ -133,24 +133,24 @@ def propose_lines(board: Indices, edges: Edges, runs: Records, sides: Singles, m
 
 @spread
 @step
-def grow_band(edges: Edges, grid: Grid, seeds: Records, ranks: Floats, demands: Demands, job: Job) -> Proposals:
+def grow_band(edges: Edges, grid: Grid, seeds: Records, ranks: Floats, effort: Effort, job: Job) -> Proposals:
     first, stop = share_of(len(seeds), job)
     order = ranking(ranks[first:stop])
     for turn in range(len(order)):
         order[turn] += first
-    return grow_seeds(edges, grid, seeds, order, demands)
+    return grow_seeds(edges, grid, seeds, order, effort)
 
 
 @step
-def propose_ovals(board: Indices, edges: Edges, runs: Records, demands: Demands) -> list[Proposals]:
+def propose_ovals(board: Board, edges: Edges, runs: Records, effort: Effort) -> list[Proposals]:
     """In bands of the picture, which also keep the work in cache."""
-    listed, listed_ranks, places = list_seeds(edges, runs, demands)
+    listed, listed_ranks, places = list_seeds(edges, runs, effort)
     order, seeds, ranks = ranking(places), np.empty_like(listed), np.empty_like(places)
     for index in range(len(order)):
         seeds[index], ranks[index] = listed[order[index]], listed_ranks[order[index]]
     count = jobs_for(len(seeds), JOB_SEEDS) * (len(seeds) > 0)
     grid = index_points(board, edges.layers, edges.points[: len(edges.points) * (count > 0)])
-    return grow_band(board, count, (edges, grid, seeds, ranks, demands))
+    return grow_band(board, count, (edges, grid, seeds, ranks, effort))
 
 
 @step

@@ -1,19 +1,20 @@
 """Lists the loops and arcs from which round outlines may grow."""
 
 import math
-from collections import namedtuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Floats, Records
 from mmlvision.casts import int64
 from mmlvision.compiling import part, step
-from mmlvision.detection.proposers.demands import Demands
+from mmlvision.detection.proposers.effort import Effort
 from mmlvision.detection.proposers.runs import stride_of
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
 from mmlvision.edges.tolerances import BOLD, LINK
 from mmlvision.edges.tracing import SHORTEST
+from mmlvision.lanes import Lanes
 
 COLUMN = 2048  # pixels: arcs seek partners in a column this wide, so that the search does not grow with the width
 FAR = float(1 << 24)  # more than any length or row, so that one number sorts by two keys
@@ -31,7 +32,23 @@ SEED = np.dtype(
         *((name, np.float32) for name in ("x", "y", "nx", "ny", "row", "column", "gap", "facing")),
     ]
 )
-Seeds = namedtuple("Seeds", SEED.names or ())  # type: ignore[misc]  # the fields of sixteen
+
+
+class Seeds(NamedTuple):
+    """The fields of sixteen."""
+
+    first: Lanes
+    stop: Lanes
+    kind: Lanes
+    layer: Lanes
+    x: Lanes
+    y: Lanes
+    nx: Lanes
+    ny: Lanes
+    row: Lanes
+    column: Lanes
+    gap: Lanes
+    facing: Lanes
 
 
 @part
@@ -50,7 +67,7 @@ def set_seed(seed: np.record, layers: Records, points: Records, span: range, kin
 
 
 @step
-def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, Floats, Floats]:
+def list_seeds(edges: Edges, runs: Records, effort: Effort) -> tuple[Records, Floats, Floats]:
     """The arcs that turn enough, and the loops.
 
     They come with two keys: their turn (the finest layer, the longest and the strongest first), and their place.
@@ -58,7 +75,7 @@ def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, 
     seeds, count, points = np.empty(len(runs) + len(edges.starts), SEED), 0, edges.points
     for index in range(len(runs)):
         run = runs[index]
-        if run.pixels >= demands.least_arc and run.turn * max(run.pixels, LONG_ARC) > LEAST_TURN * LONG_ARC:
+        if run.pixels >= effort.least_arc and run.turn * max(run.pixels, LONG_ARC) > LEAST_TURN * LONG_ARC:
             set_seed(seeds[count], edges.layers, points, range(run.first, run.stop), int64(ARC))
             count += 1
     arcs, arc = count, 0
@@ -70,10 +87,10 @@ def list_seeds(edges: Edges, runs: Records, demands: Demands) -> tuple[Records, 
         size = (stop - first) * stride_of(points[first].length)
         head, middle, tail = points[first], points[(first + stop) // 2], points[stop - 1]
         curled = (2 * chord < size) | (head.nx * tail.nx + head.ny * tail.ny < TURNED)
-        curled &= (arc == before) & (SHORTEST <= size < demands.longest_facet) & (middle.strength > BOLD)
+        curled &= (arc == before) & (SHORTEST <= size < effort.longest_facet) & (middle.strength > BOLD)
         if curled and chord > OPEN * size:
             seeds[count].kind = FACET
-        count += curled | ((2 * size >= demands.least_arc) & (chord < LINK))
+        count += curled | ((2 * size >= effort.least_arc) & (chord < LINK))
     ranks, places = np.empty(count, np.float64), np.empty(count, np.float64)
     for index in range(count):
         seed = seeds[index]

@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.proposers.demands import Demands
+from mmlvision.detection.proposers.effort import Effort
 from mmlvision.detection.proposers.runs import is_texture, moments, set_line, stride_of
 from mmlvision.edges.find import Edges
 from mmlvision.edges.slopes import level_across
@@ -69,14 +69,14 @@ def centre(edges: Edges, run: np.record) -> None:
 
 
 @part
-def centre_strokes(edges: Edges, runs: Records, demands: Demands) -> None:
+def centre_strokes(edges: Edges, runs: Records, effort: Effort) -> None:
     """Centres the sides of thin strokes, and notes each moved point's signed gap."""
-    for index in range(len(runs) if demands.stroke_width else 0):
+    for index in range(len(runs) if effort.stroke_width else 0):
         run, point = runs[index], edges.points[runs[index].first]
         tick, run.gap = TICK * (stride_of(point.length) == 1), point.gap  # a dash's points have theirs
-        long = run.pixels >= demands.least_side and not is_texture(edges.points, run)
+        long = run.pixels >= effort.least_side and not is_texture(edges.points, run)
         if not run.gap and long and run.length > tick * (1 + run.turn / 2):
-            run.gap = gap_of(edges, run, demands.stroke_width)
+            run.gap = gap_of(edges, run, effort.stroke_width)
             if run.gap:
                 run.turn *= not tick and run.turn * run.length / 8 > 1  # a bulge of under a pixel is its round end's
                 centre(edges, run)

@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.fitting.decide import Choice, proposals, select
 from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.patches import FREE, Patches
-from mmlvision.fitting.plan import Job
+from mmlvision.fitting.plan import Spec
 from mmlvision.fitting.revising.elbows import with_elbows
 from mmlvision.fitting.revising.faces import with_faces
 from mmlvision.fitting.revising.pieces import CYLINDER, Fitter, Piece, owners_of
@@ -29,13 +29,13 @@ def renew(fitter: Fitter, piece: Piece, patches: Patches, index: int) -> None:
     state["reach"] = np.linalg.norm(points - patches.centroids[index], axis=1).max()
 
 
-def revised(choice: Choice, job: Job) -> Choice:
+def revised(choice: Choice, spec: Spec) -> Choice:
     """Makes the moves. If any is kept, the pieces are grown into patches, each from its own points, and selected.
 
     The old choice stands if they then hold clearly fewer points, since one failed to grow.
     """
     scene, patches, _ = choice
-    fitter, kinds = Fitter(scene, job.kinds, job.families, patches.states), patches.states["kind"].tolist()
+    fitter, kinds = Fitter(scene, spec.kinds, spec.families, patches.states), patches.states["kind"].tolist()
     held = Pairs.from_labels(scene.owners, len(kinds))
     chosen = [Piece(kinds[row], patches.shapes[row], held.points[span], row) for row, span in enumerate(held.spans())]
     pieces = with_faces(fitter, with_elbows(fitter, [piece for piece in chosen if len(piece.rows)]))
@@ -43,20 +43,23 @@ def revised(choice: Choice, job: Job) -> Choice:
     new = [index for index, piece in enumerate(pieces) if piece is not chosen[piece.source]]
     if not pieces or (not new and len(pieces) == len(chosen)):
         return choice
-    kept, job = patches.take(np.array([piece.source for piece in pieces])), job._replace(plans=(), rounds=range(0))
+    kept, spec = (
+        patches.take(np.array([piece.source for piece in pieces])),
+        spec._replace(plans=(), least_rounds=0, most_rounds=0),
+    )
     scene = scene._replace(owners=owners_of(pieces, len(scene.points)), noises=scene.noises.copy())
     fitter, work = fitter._replace(scene=scene), new_work(scene)
     for index in new:
         renew(fitter, pieces[index], kept, index)
     unswept = scene._replace(scan_noise=0.0)  # a narrow face would pass for a line of the scan
-    grown = select(scene, work, job, proposals(unswept, work, job, kept, np.ones(len(scene.points), bool), 1), True)
+    grown = select(scene, work, spec, proposals(unswept, work, spec, kept, np.ones(len(scene.points), bool), 1), True)
     return grown if np.count_nonzero(scene.owners != FREE) > (1 - SETTLED) * len(held.points) else choice
 
 
-def revise(choice: Choice, job: Job) -> Choice:
+def revise(choice: Choice, spec: Spec) -> Choice:
     """Revises a choice for as long as that changes its kinds."""
-    for _ in range(REVISIONS if CYLINDER in job.families else 0):
-        kinds, choice = choice.patches.states["kind"], revised(choice, job)
+    for _ in range(REVISIONS if CYLINDER in spec.families else 0):
+        kinds, choice = choice.patches.states["kind"], revised(choice, spec)
         if np.array_equal(np.sort(kinds), np.sort(choice.patches.states["kind"])):
             break
     return choice

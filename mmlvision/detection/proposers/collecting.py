@@ -17,7 +17,7 @@ CLAIM_REACH = 0.386  # pixels from the outline within which it claims points: a 
 RECENT = 64  # proposals among which a repeat is sought: the arcs of one outline follow each other closely
 
 
-class Harvest(NamedTuple):
+class Collection(NamedTuple):
     """The proposals so far, and the points that they claim."""
 
     proposals: Proposals
@@ -52,20 +52,20 @@ def list_in_stretches(members: Indices, listed: Flags, ordered: Indices) -> None
 
 
 @part
-def claim(harvest: Harvest, scene: Scene, grown: Grown, found: int) -> None:
+def claim(collection: Collection, scene: Scene, grown: Grown, found: int) -> None:
     """An outline claims the points of its sort that it fits closely; an exact one all, and their coarser views."""
-    exact, claimed = grown.worth > WHOLE * grown.length and grown.coverage > WHOLE**2, harvest.claimed
+    exact, claimed = grown.worth > WHOLE * grown.length and grown.coverage > WHOLE**2, collection.claimed
     seen = exact and grown.oval.b > SPECK  # a dash blurs into its row
     members, (xs, ys) = scene.members, (scene.places[0], scene.places[1])
     for index in range(found):
-        alike = (harvest.points[uint32(members[index])].gap != 0) == (scene.gap != 0)
+        alike = (collection.points[uint32(members[index])].gap != 0) == (scene.gap != 0)
         claimed[uint32(members[index])] |= exact or (
             alike and deviation(grown.oval, xs[index], ys[index], 0.0, 0.0)[0] < CLAIM_REACH**2
         )
-        view = harvest.parents[uint32(members[index])] if seen and index % 2 else -1
+        view = collection.parents[uint32(members[index])] if seen and index % 2 else -1
         while view >= 0:  # not all its neighbours have children
             claimed[max(view - 1, 0)] = claimed[uint32(view)] = claimed[uint32(view + 1)] = True
-            view = harvest.parents[uint32(view)]
+            view = collection.parents[uint32(view)]
 
 
 @inlined
@@ -85,19 +85,19 @@ def is_repeat(scene: Scene, earlier: Records, oval: Oval, layers: Records) -> bo
 
 
 @part
-def reap(scene: Scene, harvest: Harvest, count: int, grown: Grown) -> int:
+def collect(scene: Scene, collection: Collection, count: int, grown: Grown) -> int:
     """Adds an outline and the points along it to the proposals, if there is room, and returns their number."""
-    shapes, (starts, members) = harvest.proposals
-    if is_repeat(scene, shapes[max(count - RECENT, 0) : count], grown.oval, harvest.layers):
+    shapes, (starts, members) = collection.proposals
+    if is_repeat(scene, shapes[max(count - RECENT, 0) : count], grown.oval, collection.layers):
         return count
     found = gather(scene, grown.oval, float64(SLACK)).points
     starts[count + 1], own = starts[count] + found, members[starts[count] :]
     if not 0 < found < len(own) or count == len(shapes):
         return count
-    list_in_stretches(scene.members[:found], harvest.listed, own)
+    list_in_stretches(scene.members[:found], collection.listed, own)
     if grown.coverage > CLAIMING:
-        claim(harvest, scene, grown, found)
+        claim(collection, scene, grown, found)
     place(shapes[count], grown.oval)
     shapes[count].kind = CIRCLE if grown.oval.a == grown.oval.b else ELLIPSE
-    shapes[count].layer, shapes[count].gap = harvest.points[own[0]].layer, scene.gap
+    shapes[count].layer, shapes[count].gap = collection.points[own[0]].layer, scene.gap
     return count + 1

@@ -9,12 +9,12 @@ from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, float64, int64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.proposals import AHEAD, PROPOSAL, Proposals, compacted, seen_from
-from mmlvision.detection.proposers.demands import Demands
+from mmlvision.detection.proposers.collecting import CLAIMING, Collection, collect, is_claimed
+from mmlvision.detection.proposers.effort import Effort
 from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, band, fitted, gather, grow
 from mmlvision.detection.proposers.grid import Grid
 from mmlvision.detection.proposers.ovals import SAMPLES, grow_seed, is_plain, nested, twin, with_partner
 from mmlvision.detection.proposers.rays import FANS, from_within
-from mmlvision.detection.proposers.reaping import CLAIMING, Harvest, is_claimed, reap
 from mmlvision.detection.proposers.seeds import ARC, LOOP
 from mmlvision.edges.find import Edges
 from mmlvision.edges.lineage import FARTHEST
@@ -38,7 +38,7 @@ class Models(NamedTuple):
 
 
 @inlined
-def reap_finer(coarse: Scene, layers: Records, harvest: Harvest, count: int, oval: Oval) -> int:
+def follow_finer(coarse: Scene, layers: Records, collection: Collection, count: int, oval: Oval) -> int:
     """Follows an outline down the finer layers, where it may show only in pieces, until one has proposed it."""
     known, circular, ink = coarse.layer, oval.a == oval.b, np.sign(coarse.gap)
     for index in range(len(layers) - 1, -1, -1):
@@ -49,7 +49,7 @@ def reap_finer(coarse: Scene, layers: Records, harvest: Harvest, count: int, ova
         start = seen_from(known, oval, layer)
         found = gather(scene, start, max(known.scale / layer.scale / band(start), 1.0)).points
         for member in range(found):
-            claimed += harvest.claimed[scene.members[member]]
+            claimed += collection.claimed[scene.members[member]]
         if claimed > CLAIMING * found:
             break
         grown = grow(scene, fitted(scene, found, circular), circular)[0]
@@ -58,18 +58,20 @@ def reap_finer(coarse: Scene, layers: Records, harvest: Harvest, count: int, ova
             scene = Scene(coarse.grid, layer, math.copysign(THIN * layer.smoothing, grown.gaps), *coarse[3:])
             grown = grow(scene, fitted(scene, gather(scene, grown.oval, 2.0).points, circular), circular)[0]
         if grown.coverage > LEAST_COVERAGE:
-            count = reap(scene, harvest, count, grown)
+            count = collect(scene, collection, count, grown)
             known, oval, ink = layer, grown.oval, np.sign(scene.gap)
     return count
 
 
 @inlined
-def grow_both(scene: Scene, seeds: Records, index: int, demands: Demands, harvest: Harvest, models: Models) -> tuple:
+def grow_both(
+    scene: Scene, seeds: Records, index: int, effort: Effort, collection: Collection, models: Models
+) -> tuple:
     """The best circle and ellipse from a seed. An arc that gives neither borrows the size or the centre of another."""
-    seed, points = seeds[index], harvest.points
-    circle, ellipse = grow_seed(scene, points, seed, demands)
-    if seed.kind == ARC and demands.pairing and max(circle.coverage, ellipse.coverage) < WHOLE and not is_plain(circle):
-        ellipse = with_partner(scene, points, seeds, index, harvest.claimed, ellipse)
+    seed, points = seeds[index], collection.points
+    circle, ellipse = grow_seed(scene, points, seed, effort)
+    if seed.kind == ARC and effort.pairing and max(circle.coverage, ellipse.coverage) < WHOLE and not is_plain(circle):
+        ellipse = with_partner(scene, points, seeds, index, collection.claimed, ellipse)
     for attempt in range(2):
         most = max(circle.coverage, ellipse.coverage)
         if seed.kind != LOOP and most < CLAIMING:
@@ -81,9 +83,9 @@ def grow_both(scene: Scene, seeds: Records, index: int, demands: Demands, harves
 
 
 @inlined
-def learned(models: Models, grown: Grown, scene: Scene, demands: Demands) -> Models:
+def learned(models: Models, grown: Grown, scene: Scene, effort: Effort) -> Models:
     """A crowd is of steps, and of circles unless ellipses are wanted."""
-    merit, usual = grown.worth * grown.coverage * scene.layer.scale, grown.oval.a == grown.oval.b or demands.pairing
+    merit, usual = grown.worth * grown.coverage * scene.layer.scale, grown.oval.a == grown.oval.b or effort.pairing
     latest = grown.oval if usual and not scene.gap else models.latest
     return Models(latest, grown.oval if merit > models.merit else models.best, max(merit, models.merit))
 
@@ -99,9 +101,9 @@ def other_gap(scene: Scene, seed: np.record, grown: Grown) -> float:
 
 
 @part
-def reap_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, demands: Demands, harvest: Harvest) -> int:
+def grow_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, effort: Effort, collection: Collection) -> int:
     layers = edges.layers
-    count, layer, models, (low, high) = int64(0), layers[0], Models(NO_OVAL, NO_OVAL, 0.0), demands.radius
+    count, layer, models, (low, high) = int64(0), layers[0], Models(NO_OVAL, NO_OVAL, 0.0), effort.radius
     for turn in range(len(order)):
         seed, gap = seeds[order[turn]], float64(seeds[order[turn]].gap)
         if layers[seed.layer].first != layer.first:
@@ -110,24 +112,24 @@ def reap_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, demands
         if 2 * low > high:
             told = (low + high) / (2 * layer.scale)
             models = Models(Oval(0.0, 0.0, told, told, 1.0, 0.0), models.best, models.merit)
-        for _ in range(0 if is_claimed(seed, harvest.claimed) else 2):
+        for _ in range(0 if is_claimed(seed, collection.claimed) else 2):
             scene = Scene(whole.grid, layer, gap, float64(seed.facing), *whole[4:])
-            circle, ellipse = grow_both(scene, seeds, order[turn], demands, harvest, models)
+            circle, ellipse = grow_both(scene, seeds, order[turn], effort, collection, models)
             better, other = (circle, ellipse) if circle.worth >= SNUG * ellipse.worth else (ellipse, circle)
             for rank in range(2):
                 grown = other if rank else better
-                if grown.coverage > max(demands.least_coverage, rank * better.coverage):
-                    count = reap(scene, harvest, count, grown)
+                if grown.coverage > max(effort.least_coverage, rank * better.coverage):
+                    count = collect(scene, collection, count, grown)
             good = better.coverage > CLAIMING
-            if demands.pairing and seed.kind != LOOP and not (scene.gap or good) and better.coverage > GLIMPSED:
+            if effort.pairing and seed.kind != LOOP and not (scene.gap or good) and better.coverage > GLIMPSED:
                 start = from_within(scene, edges.smooth, edges.points[(seed.first + seed.stop) // 2], better.oval)
                 solid = grow(scene, start, flag(False))[0]
-                if solid.coverage > demands.least_coverage:
-                    count, better, good = reap(scene, harvest, count, solid), solid, True
+                if solid.coverage > effort.least_coverage:
+                    count, better, good = collect(scene, collection, count, solid), solid, True
             if good:
-                count = reap_finer(scene, layers[: seed.layer], harvest, count, better.oval)
+                count = follow_finer(scene, layers[: seed.layer], collection, count, better.oval)
             if better.coverage > CLAIMING:
-                models = learned(models, better, scene, demands)
+                models = learned(models, better, scene, effort)
             gap = other_gap(scene, seed, better)
             if gap == scene.gap:
                 break
@@ -135,7 +137,7 @@ def reap_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, demands
 
 
 @step
-def grow_seeds(edges: Edges, grid: Grid, seeds: Records, order: Indices, demands: Demands) -> Proposals:
+def grow_seeds(edges: Edges, grid: Grid, seeds: Records, order: Indices, effort: Effort) -> Proposals:
     """Grows some of the seeds, in order. If the room for proposals runs out, it begins again with more."""
     size, finest = len(edges.points), edges.layers[0]
     most = min(size, DENSEST * 2 * (finest.width + finest.height)) + 4 * SAMPLES + FANS * WIDTH  # for one outline
@@ -148,7 +150,7 @@ def grow_seeds(edges: Edges, grid: Grid, seeds: Records, order: Indices, demands
         points = np.empty(times * (2 * size * len(order) // len(seeds) + most), np.int32)
         claimed, listed = np.zeros(size + 1, np.bool_), np.zeros(size + 2 * AHEAD, np.bool_)
         proposals = Proposals(shapes, Pairs(starts, points))
-        harvest = Harvest(proposals, edges.points, edges.parents, edges.layers, claimed, listed)
-        count, times = reap_all(scene, edges, seeds, order, demands, harvest), 2 * times
+        collection = Collection(proposals, edges.points, edges.parents, edges.layers, claimed, listed)
+        count, times = grow_all(scene, edges, seeds, order, effort, collection), 2 * times
         if count < len(shapes) and starts[count] + most < len(points):
             return compacted(proposals, count)

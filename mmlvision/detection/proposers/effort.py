@@ -7,7 +7,7 @@ from mmlvision.options import ANY_RADIUS, STROKE_WIDTH, Interval, Options
 SPARSE = 300  # edge points: among so few, every arc is worth a try
 
 
-class Demands(NamedTuple):
+class Effort(NamedTuple):
     arc_price: float  # nats to state an arc in a chain, against 4 for a line
     least_arc: int  # pixels of an arc that proposes
     longest_facet: int  # and of a curled chain that does so without one
@@ -19,19 +19,19 @@ class Demands(NamedTuple):
     radius: Interval = ANY_RADIUS
 
 
-DEMANDS = {
-    "lines": Demands(11.0, 24, 0, 0.4, 6, False),
-    "circles": Demands(7.0, 12, 40, 0.3, 6, False),
-    "ellipses": Demands(6.0, 8, 40, 0.13, 0, True),
+EFFORTS = {
+    "lines": Effort(11.0, 24, 0, 0.4, 6, False),
+    "circles": Effort(7.0, 12, 40, 0.3, 6, False),
+    "ellipses": Effort(6.0, 8, 40, 0.13, 0, True),
 }
 
 
-def demands_of(options: Options, points: int) -> Demands:
-    demands = DEMANDS[options.kinds[-1]]
+def effort_of(options: Options, points: int) -> Effort:
+    effort = EFFORTS[options.kinds[-1]]
     if points < SPARSE:
-        demands = demands._replace(least_arc=DEMANDS["ellipses"].least_arc)
+        effort = effort._replace(least_arc=EFFORTS["ellipses"].least_arc)
     if options.stroke_width is not None:
-        demands = demands._replace(stroke_width=float(options.stroke_width))
+        effort = effort._replace(stroke_width=float(options.stroke_width))
     if options.radius:
-        demands = demands._replace(radius=options.radius)
-    return demands._replace(max_gap=float(options.max_gap)) if options.max_gap else demands
+        effort = effort._replace(radius=options.radius)
+    return effort._replace(max_gap=float(options.max_gap)) if options.max_gap else effort

@@ -1,4 +1,4 @@
-"""What each proposal offers the selection: its gain and its price, each times its say."""
+"""What each proposal offers the selection: its gain and its price, each times its salience."""
 
 import math
 from typing import NamedTuple
@@ -8,23 +8,23 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.crew import spread
+from mmlvision.crew import Board, spread
 from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
+from mmlvision.detection.constraints import Constraints, standing, steered
 from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.exits import count_exits, share_of_turn
 from mmlvision.detection.flats import bowing
 from mmlvision.detection.prices import line_price, oval_price
 from mmlvision.detection.proposals import ELLIPSE, LINE, Proposals
-from mmlvision.detection.wishes import Wishes, standing, steered
 from mmlvision.edges.find import JOB_POINTS, Edges
 from mmlvision.edges.tolerances import TIE
 from mmlvision.jobs import Job, batch_of, jobs_for
 
-PLAIN_SIZE = 30.0  # pixels of a line whose say is one, in the finest layer
-SIDES = 17.8  # an outline has the say of a side of a polygon with so many
+PLAIN_SIZE = 30.0  # pixels of a line whose salience is one, in the finest layer
+SIDES = 17.8  # an outline has the salience of a side of a polygon with so many
 
 
-class Bids(NamedTuple):
+class Scores(NamedTuple):
     gains: Floats
     prices: Floats
     entrants: Flags  # those that could be kept,
@@ -33,11 +33,11 @@ class Bids(NamedTuple):
 
 
 @inlined
-def say_of(layers: Records, shape: np.record) -> float:
+def salience_of(layers: Records, shape: np.record) -> float:
     """Nats count independent stretches, of which a coarse view or a rough shape has few, and its short pieces many.
 
-    So that the pieces do not outvote the whole, a shape's say grows with its size and its layer's scale: faster if
-    it is one unbroken edge, whose pieces may be a slow wave's, and so long and exact.
+    So that the pieces do not outvote the whole, a shape's salience grows with its size and its layer's scale: faster
+    if it is one unbroken edge, whose pieces may be a slow wave's, and so long and exact.
     """
     layer = layers[shape.layer]
     size = shape.extent * TIE * layer.smoothing * layer.scale / (1.0 if shape.kind == LINE else SIDES)
@@ -56,49 +56,59 @@ def yield_to_finer(layers: Records, shape: np.record, members: Indices, gains: F
 
 
 @inlined
-def bid(edges: Edges, proposals: Proposals, index: int, census: Census, wishes: Wishes, bids: Bids) -> None:
+def score(
+    edges: Edges, proposals: Proposals, index: int, census: Census, constraints: Constraints, scores: Scores
+) -> None:
     shape, (starts, points) = proposals.shapes[index], proposals.pairs
     members, polygon, price = points[starts[index] : starts[index + 1]], False, np.inf
-    shape.say = say_of(edges.layers, shape)
+    shape.salience = salience_of(edges.layers, shape)
     if shape.kind == LINE:
         exits = count_exits(edges.points, shape, members)
         price = line_price(edges.layers[shape.layer], shape, exits, census)
-        if wishes.lines and exits.smooth and shape.gain > price:  # mere rivals are too long to be flanks
-            shape.say *= 1 - exits.smooth * bowing(edges, shape, members)
+        if constraints.lines and exits.smooth and shape.gain > price:  # mere rivals are too long to be flanks
+            shape.salience *= 1 - exits.smooth * bowing(edges, shape, members)
     elif shape.gain > 0:
         polygon = is_polygon(census, edges.layers, shape)  # where lines are wanted, its own sides speak for it
-        price = np.inf if polygon and wishes.lines else oval_price(edges, shape, members, census)
-    price = steered(price, shape, edges.layers[shape.layer], wishes)
-    entrant = shape.gain > price or (wishes.counted and shape.gain > 0 and price < np.inf)
+        price = np.inf if polygon and constraints.lines else oval_price(edges, shape, members, census)
+    price = steered(price, shape, edges.layers[shape.layer], constraints)
+    entrant = shape.gain > price or (constraints.counted and shape.gain > 0 and price < np.inf)
     turn = share_of_turn(edges.points, shape, members) if entrant and shape.kind == ELLIPSE else 1.0
-    wanted, passable = standing(shape, polygon, turn, wishes)
-    bids.gains[index], bids.prices[index] = shape.say * shape.gain, shape.say * price
-    bids.entrants[index], bids.wanted[index], bids.reserves[index] = entrant, entrant & wanted, entrant & passable
+    wanted, passable = standing(shape, polygon, turn, constraints)
+    scores.gains[index], scores.prices[index] = shape.salience * shape.gain, shape.salience * price
+    scores.entrants[index], scores.wanted[index], scores.reserves[index] = entrant, entrant & wanted, entrant & passable
 
 
 @spread
 @part
-def fill_bids(
-    edges: Edges, proposals: Proposals, evidence: Evidence, census: Census, wishes: Wishes, bids: Bids, job: Job
+def fill_scores(
+    edges: Edges,
+    proposals: Proposals,
+    evidence: Evidence,
+    census: Census,
+    constraints: Constraints,
+    scores: Scores,
+    job: Job,
 ) -> None:
     shapes, (starts, members) = proposals
     for index in batch_of(starts, job):
         own = slice(starts[index], starts[index + 1] if shapes[index].layer else 0)
         yield_to_finer(edges.layers, shapes[index], members[own], evidence.gains[own], census)
-        bid(edges, proposals, index, census, wishes, bids)
-        say = shapes[index].say
+        score(edges, proposals, index, census, constraints, scores)
+        salience = shapes[index].salience
         for pair in range(uint64(starts[index]), uint64(starts[index + 1])):
-            evidence.gains[pair] *= say
+            evidence.gains[pair] *= salience
 
 
 @step
-def make_bids(board: Indices, edges: Edges, proposals: Proposals, evidence: Evidence, wishes: Wishes) -> Bids:
-    """The pairs' gains are multiplied by the says too."""
+def score_alone(
+    board: Board, edges: Edges, proposals: Proposals, evidence: Evidence, constraints: Constraints
+) -> Scores:
+    """The pairs' gains are multiplied by the saliences too."""
     count, layers, size = len(proposals.shapes), len(edges.layers), len(edges.points)
     sums, flags = np.empty((2, count), np.float64), np.empty((3, count), np.bool_)
-    bids, jobs = Bids(sums[0], sums[1], flags[0], flags[1], flags[2]), jobs_for(len(evidence.gains), JOB_POINTS)
+    scores, jobs = Scores(sums[0], sums[1], flags[0], flags[1], flags[2]), jobs_for(len(evidence.gains), JOB_POINTS)
     regions, taken, finer = np.zeros(len(edges.regions)), np.zeros(size, np.bool_), np.zeros(size, np.float32)
     census = Census(np.zeros(layers), np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken, finer)
     take_census(board, min(jobs, 2), (edges, proposals, evidence.weights, census))
-    fill_bids(board, jobs, (edges, proposals, evidence, census, wishes, bids))
-    return bids
+    fill_scores(board, jobs, (edges, proposals, evidence, census, constraints, scores))
+    return scores

@@ -20,7 +20,7 @@ COARSEST = 8.0  # pixels of a layer that still shows soft lines, however short t
 TOLD_RADIUS = 6.0  # nats: about what an outline pays for being of a rare size
 
 
-class Wishes(NamedTuple):
+class Constraints(NamedTuple):
     """The options, as a kernel takes them."""
 
     lines: bool
@@ -34,7 +34,7 @@ class Wishes(NamedTuple):
     lightness: float  # 1 for light shapes, -1 for dark ones, 0 for both
 
 
-def wishes_of(options: Options) -> Wishes:
+def constraints_of(options: Options) -> Constraints:
     kinds, lightness = options.kinds, float((options.polarity == "light") - (options.polarity == "dark"))
     sizes = (
         float(options.min_length or 0),
@@ -42,7 +42,9 @@ def wishes_of(options: Options) -> Wishes:
         options.angle or ANY_ANGLE,
         options.radius or ANY_RADIUS,
     )
-    return Wishes("lines" in kinds, "circles" in kinds, "ellipses" in kinds, options.n is not None, *sizes, lightness)
+    return Constraints(
+        "lines" in kinds, "circles" in kinds, "ellipses" in kinds, options.n is not None, *sizes, lightness
+    )
 
 
 @inlined
@@ -51,33 +53,33 @@ def is_within(dx: Floats, dy: Floats, angle: Interval) -> Flags:
 
 
 @part
-def steered(price: float, shape: np.record, layer: np.record, wishes: Wishes) -> float:
+def steered(price: float, shape: np.record, layer: np.record, constraints: Constraints) -> float:
     """Shapes that the user has ruled out leave their edges to others, and what the user has told costs nothing."""
     if shape.kind == LINE:
-        span, longest = wishes.angle[1] - wishes.angle[0], 2 * shape.a + END_TIES * TIE * layer.smoothing
-        if longest * layer.scale < wishes.min_length or shape.lightness * wishes.lightness < -0.5:
+        span, longest = constraints.angle[1] - constraints.angle[0], 2 * shape.a + END_TIES * TIE * layer.smoothing
+        if longest * layer.scale < constraints.min_length or shape.lightness * constraints.lightness < -0.5:
             return np.inf
-        if layer.scale > max(wishes.max_gap, COARSEST):  # it would blur away a longer gap
+        if layer.scale > max(constraints.max_gap, COARSEST):  # it would blur away a longer gap
             return np.inf
         if span >= math.pi:
             return price
         told = min(math.log(math.pi / (span + TINY)), price / 2)
-        return price - told if is_within(shape.cos, shape.sin, wishes.angle) else np.inf
-    (low, high), radius = wishes.radius, math.sqrt(shape.a * shape.b)
+        return price - told if is_within(shape.cos, shape.sin, constraints.angle) else np.inf
+    (low, high), radius = constraints.radius, math.sqrt(shape.a * shape.b)
     doubt = RADIUS_DOUBT + shape.blur**2 / (2 * radius)  # with the blur's pull
     if radius + doubt < low / layer.scale or radius - doubt > high / layer.scale:
         return np.inf
-    if shape.lightness * wishes.lightness < 0:
+    if shape.lightness * constraints.lightness < 0:
         return np.inf
     return price - min(TOLD_RADIUS * low / (high + TINY), price / 2)
 
 
 @inlined
-def standing(shape: np.record, polygon: bool, turn: float, wishes: Wishes) -> tuple[bool, bool]:
+def standing(shape: np.record, polygon: bool, turn: float, constraints: Constraints) -> tuple[bool, bool]:
     """Whether a shape is of a kind that the user has asked for, or else could pass for one."""
-    if shape.kind == LINE or not (wishes.circles or wishes.ellipses):
-        return wishes.lines and shape.kind == LINE, False
-    ratio = 1.0 if wishes.ellipses else (shape.b + BLURRED) / shape.a
+    if shape.kind == LINE or not (constraints.circles or constraints.ellipses):
+        return constraints.lines and shape.kind == LINE, False
+    ratio = 1.0 if constraints.ellipses else (shape.b + BLURRED) / shape.a
     in_view = math.sqrt(shape.in_view) if shape.kind == CIRCLE else shape.in_view  # less of an arc fixes a circle
     traced = min(shape.mass / shape.extent, turn / in_view)
     shown = (traced + shape.filled**2 * max(1 - traced, 0.0)) * in_view

@@ -1,0 +1,40 @@
+"""Scores the proposals, alone and in pairs."""
+
+from mmlvision.arrays import Flags, Floats, Records
+from mmlvision.compiling import kernel, step
+from mmlvision.crew import Board, spread
+from mmlvision.detection.constraints import Constraints
+from mmlvision.detection.echoes import add_echoes, map_shapes
+from mmlvision.detection.evidence import Evidence, weigh_evidence
+from mmlvision.detection.proposals import LINE, Proposals
+from mmlvision.detection.scores import Scores, score_alone
+from mmlvision.edges.find import JOB_POINTS, Edges
+from mmlvision.jobs import Job, batch_of, jobs_for
+from mmlvision.learning.selection import Views, list_holders, list_shared
+from mmlvision.learning.subset import Overlaps, joined_overlaps
+
+
+@kernel
+def score_proposals(
+    board: Board, edges: Edges, proposals: Proposals, constraints: Constraints
+) -> tuple[Evidence, Scores, Overlaps]:
+    """Their scores and overlaps. A stretch of edge pays once, whichever layers show it, and an echo pays less."""
+    evidence, lines = weigh_evidence(board, edges, proposals, constraints.lines), 0
+    scores, (shapes, pairs) = score_alone(board, edges, proposals, evidence, constraints), proposals
+    for index in range(len(shapes)):
+        lines += shapes[index].kind == LINE
+    holders = list_holders(pairs, evidence.gains, scores.entrants, lines, len(edges.points))
+    known = Views(edges.parents, evidence.lengths, lines), holders, map_shapes(edges.layers, shapes, scores.entrants)
+    count = jobs_for(len(pairs.points), JOB_POINTS)
+    parts = overlap_batch(board, count, (edges.layers, proposals, evidence.gains, scores.entrants, known))
+    return evidence, scores, joined_overlaps(parts)
+
+
+@spread
+@step
+def overlap_batch(
+    layers: Records, proposals: Proposals, gains: Floats, entrants: Flags, known: tuple, job: Job
+) -> Overlaps:
+    (views, holders, squares), some = known, batch_of(proposals.pairs.starts, job)
+    overlaps, size = list_shared(proposals.pairs, gains, entrants, views, holders, some)
+    return add_echoes(layers, proposals.shapes, entrants, squares, some, overlaps, size)
