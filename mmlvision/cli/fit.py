@@ -27,7 +27,7 @@ PRODUCTS = [
 APPLY_TO: dict[str, list[Any]] = {
     "radius": ["all", *(name for name, kind in KINDS.items() if kind.size == "radius")],
     "min_length": [None, "all", "lines"],
-    "mesh": [None, "all", *(name for name in KINDS if name not in ("lines", "circles", "ellipses"))],
+    "mesh": [None, "all", *(name for name, kind in KINDS.items() if not kind.in_pictures)],
 }
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 

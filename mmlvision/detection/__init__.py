@@ -1,1 +1,1 @@
-"""From edge points to lines, circles and ellipses: proposals along the chains, handed to the engine."""
+"""From edge points to lines, circles and ellipses: proposals along the chains, and a selection among them."""

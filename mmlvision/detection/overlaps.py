@@ -1,5 +1,7 @@
 """Scores the proposals, alone and in pairs."""
 
+from typing import NamedTuple
+
 from mmlvision.arrays import Flags, Floats, Records
 from mmlvision.compiling import kernel, step
 from mmlvision.crew import Board, spread
@@ -14,10 +16,14 @@ from mmlvision.learning.selection import Views, list_holders, list_shared
 from mmlvision.learning.subset import Overlaps, joined_overlaps
 
 
+class Scored(NamedTuple):
+    evidence: Evidence
+    scores: Scores
+    overlaps: Overlaps
+
+
 @kernel
-def score_proposals(
-    board: Board, edges: Edges, proposals: Proposals, constraints: Constraints
-) -> tuple[Evidence, Scores, Overlaps]:
+def score_proposals(board: Board, edges: Edges, proposals: Proposals, constraints: Constraints) -> Scored:
     """Their scores and overlaps. A stretch of edge pays once, whichever layers show it, and an echo pays less."""
     evidence, lines = weigh_evidence(board, edges, proposals, constraints.lines), 0
     scores, (shapes, pairs) = score_alone(board, edges, proposals, evidence, constraints), proposals
@@ -27,7 +33,7 @@ def score_proposals(
     known = Views(edges.parents, evidence.lengths, lines), holders, map_shapes(edges.layers, shapes, scores.entrants)
     count = jobs_for(len(pairs.points), JOB_POINTS)
     parts = overlap_batch(board, count, (edges.layers, proposals, evidence.gains, scores.entrants, known))
-    return evidence, scores, joined_overlaps(parts)
+    return Scored(evidence, scores, joined_overlaps(parts))
 
 
 @spread

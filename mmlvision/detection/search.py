@@ -4,7 +4,10 @@ from contextlib import nullcontext
 from typing import Any
 
 from mmlvision.caching import Cache
+from mmlvision.crew import crew
+from mmlvision.detection.constraints import constraints_of
 from mmlvision.detection.measure import measure, points_of
+from mmlvision.detection.overlaps import score_proposals
 from mmlvision.detection.proposals import Proposals
 from mmlvision.detection.proposers.propose import propose_shapes
 from mmlvision.detection.report import nothing, report
@@ -38,11 +41,12 @@ def search(picture: Picture, options: Options) -> dict[Kind, Any]:
 def conclude(picture: Picture, edges: Edges, proposals: Proposals, options: Options) -> dict[Kind, Any]:
     if not len(proposals.shapes):
         return nothing(picture, options)
-    evidence, winners = select_shapes(edges, proposals, options)
+    scored = score_proposals(crew(options.threads, len(edges.smooth)), edges, proposals, constraints_of(options))
+    evidence, winners = scored.evidence, select_shapes(edges, proposals, scored, options)
     if not len(winners.rows):
         return nothing(picture, options)
     pairs, weights = points_of(edges, proposals, evidence.gains, winners, options.n is not None), evidence.weights
-    del proposals, evidence  # measuring needs the room
+    del proposals, scored, evidence  # measuring needs the room
     return report(picture, edges, measure(edges, weights, winners, pairs, options), options)
 
 

@@ -6,11 +6,8 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.compiling import kernel
-from mmlvision.crew import crew
-from mmlvision.detection.constraints import constraints_of
-from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.flats import flag_flats
-from mmlvision.detection.overlaps import score_proposals
+from mmlvision.detection.overlaps import Scored
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, PROPOSAL, Proposals
 from mmlvision.detection.rivals import doubts_of
 from mmlvision.detection.scores import Scores
@@ -30,11 +27,9 @@ class Winners(NamedTuple):
     doubts: Floats  # pixels; see `rivals`
 
 
-def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple[Evidence, Winners]:
+def select_shapes(edges: Edges, proposals: Proposals, scored: Scored, options: Options) -> Winners:
     """The proposals that shorten the description most, less those of kinds that the user has not asked for."""
-    evidence, scores, overlaps = score_proposals(
-        crew(options.threads, len(edges.smooth)), edges, proposals, constraints_of(options)
-    )
+    evidence, scores, overlaps = scored
     alone, shapes, wanted = scores.gains - scores.prices, proposals.shapes, scores.wanted
     contest, savings = hold_contest(overlaps, scores.gains, scores.prices, True)
     kept = contest.kept
@@ -44,7 +39,7 @@ def select_shapes(edges: Edges, proposals: Proposals, options: Options) -> tuple
         quota = Quota(int(options.n), wanted, scores.reserves, stand_in_doubts(shapes, scores))
         kept, savings = meet_quota(contest, scores.gains, scores.prices, quota, savings)
         wanted, savings = wanted | scores.reserves, np.where(scores.reserves, np.minimum(savings, 0), savings)
-    return evidence, winners_of(edges.layers, shapes, wanted, alone, overlaps, Selection(kept, savings))
+    return winners_of(edges.layers, shapes, wanted, alone, overlaps, Selection(kept, savings))
 
 
 def stand_in_doubts(shapes: Records, scores: Scores) -> Floats:

@@ -1,1 +1,1 @@
-"""Bare points to shapes: proposals from neighbourhoods, handed to the engine."""
+"""Bare points to shapes: proposals from neighbourhoods, and a selection among them."""

@@ -146,7 +146,7 @@ def assign(scene: Scene, found: Candidates, kinds: Records, states: Records, kep
 
 @kernel
 def selection_gains(
-    scene: Scene, found: Candidates, kinds: Records, patches: Patches, waived: float
+    points: int, found: Candidates, kinds: Records, patches: Patches, waived: float
 ) -> tuple[Floats, Floats]:
     """What each pair saves against the clutter, and REPEAT more; and the prices. A patch alone then saves its evidence.
 
@@ -155,7 +155,7 @@ def selection_gains(
     saves most, after its share of the price. It is dearer by the share of that price that is `waived`, which so helps
     a patch against the clutter, but not against a rival.
     """
-    gains, most, clutter = np.empty(len(found.costs)), np.empty(len(scene.points)), np.empty(len(scene.points))
+    gains, most, clutter = np.empty(len(found.costs)), np.empty(points), np.empty(points)
     prices = np.empty(len(patches.states))
     for point in range(len(most)):
         most[point] = -np.inf

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
-from mmlvision.fitting.cuts import LEAST_POINTS, NO_CUTS, Band, Cuts, cuts_of, shared_out
+from mmlvision.fitting.cuts import LEAST_POINTS, NO_CUTS, Cuts, Slab, cuts_of, shared_out
 from mmlvision.fitting.degenerate import are_unfixed
 from mmlvision.fitting.instruments.echoes import are_echoes
 from mmlvision.fitting.instruments.laser import find_laser
@@ -14,7 +14,7 @@ from mmlvision.fitting.instruments.openings import find_openings
 from mmlvision.fitting.label import PatchLabeller
 from mmlvision.fitting.measure import Chosen, independent_points
 from mmlvision.fitting.merge import Wanted, have_patches, join_pieces
-from mmlvision.fitting.patches import FREE, Patches
+from mmlvision.fitting.patches import FLAT, FREE, Patches
 from mmlvision.fitting.prices import ROUGH
 from mmlvision.fitting.remnants import are_remnants
 from mmlvision.fitting.seams import find_seams
@@ -33,7 +33,7 @@ class Groups(NamedTuple):
     of_patches: Indices  # and then UNLABELLED
     unions: Patches  # a row for each group
     shown: Flags  # whether that is to be reported whole
-    bands: list[Band]  # the parts that are cut from them
+    slabs: list[Slab]  # the parts that are cut from them
 
     def held(self, found: Found) -> Pairs:
         """Each one's points among those that were searched."""
@@ -43,23 +43,20 @@ class Groups(NamedTuple):
 def count_shapes(setting: Setting, found: Found) -> tuple[dict[str, Chosen], str]:
     """The shapes of each family that is sought; and if one was forced on points that do not fix it, why they do not."""
     spec, groups, causes = setting.spec, grouped(setting, found), {}
-    (of_patches, unions, shown, bands), count = groups, len(groups.shown)
+    (of_patches, unions, shown, slabs), count = groups, len(groups.shown)
     if len(setting.units.frame.columns) == 3:
         causes = drop_misread(setting, found, groups)
-        if spec.surfaces and spec.sought[0] and np.count_nonzero(shown) < (spec.n or math.inf):
-            faces = (shown & (unions.states["kind"] == 0) & (unions.states["mass"] >= LEAST_POINTS)).nonzero()[0]
-            bands = (
-                find_seams(setting, found.labels.patches, of_patches, unions, faces) + bands if len(faces) else bands
+        if spec.surfaces and spec.sought[FLAT] and np.count_nonzero(shown) < (spec.n or math.inf):
+            faces = (shown & (unions.states["kind"] == FLAT) & (unions.states["mass"] >= LEAST_POINTS)).nonzero()[0]
+            slabs = (
+                find_seams(setting, found.labels.patches, of_patches, unions, faces) + slabs if len(faces) else slabs
             )
-    savings, sources, cuts = (
-        np.bincount(of_patches[:count], found.choice.savings, count).astype(float),
-        np.arange(count),
-        NO_CUTS,
-    )
-    if bands:
-        cuts, sources = cuts_of(bands, setting.units.frame, count), np.append(sources, [band.source for band in bands])
+    savings = np.bincount(of_patches[:count], found.choice.savings, count).astype(float)
+    sources, cuts = np.arange(count), NO_CUTS
+    if slabs:
+        cuts, sources = cuts_of(slabs, setting.units.frame, count), np.append(sources, [slab.source for slab in slabs])
         savings = shared_out(savings, cuts, setting.cloud.points, of_patches.take(found.labels.patches))
-        shown = np.append(shown, np.ones(len(bands), bool))
+        shown = np.append(shown, np.ones(len(slabs), bool))
     order, chosen = (-savings).argsort(kind="stable"), {}
     if spec.min_length:  # measuring will drop the short ones, so they come last
         order = order[spec.is_short(unions)[sources[order]].argsort(kind="stable")]
@@ -74,31 +71,31 @@ def grouped(setting: Setting, found: Found) -> Groups:
     """Joins the pieces of each shape. Without a count, divides undulating ground, and walls that a laser passed."""
     (scene, patches, _), spec, laser = found.choice, setting.spec, None
     count, d = len(patches.states), scene.points.shape[1]
-    uncounted = count and spec.sought[0] and setting.options.clutter and not spec.n
-    if uncounted and d == 2 and not found.atlas.charts:
+    uncounted = count and spec.sought[FLAT] and setting.options.clutter and not spec.n
+    if uncounted and d == 2 and not found.patch_index.trees:
         laser = find_laser(scene.points, Pairs.from_labels(scene.owners, count))
     of_patches, unions = join_pieces(scene, spec.kinds, patches, Wanted(int(spec.sought.argmax()), spec.n, bool(laser)))
     groups = Groups(np.concatenate([of_patches, UNLABELLED]), unions, spec.is_sought(unions), [])
     if uncounted and spec.surfaces and d == 3:
-        bands, divided = find_ground(found.choice, found.pool, groups.of_patches[:count], unions)
+        slabs, divided = find_ground(found.choice, found.pool, groups.of_patches[:count], unions)
     elif laser:
-        bands, divided = find_openings(laser, scene, spec.kinds, unions, groups.held(found))
+        slabs, divided = find_openings(laser, scene, spec.kinds, unions, groups.held(found))
     else:
         return groups._replace(shown=groups.shown & have_patches(of_patches))
-    whole = have_patches(groups.of_patches[:count]) & ~divided  # what no band takes is clutter
-    return groups._replace(shown=groups.shown & whole, bands=bands)
+    whole = have_patches(groups.of_patches[:count]) & ~divided  # what no slab takes is clutter
+    return groups._replace(shown=groups.shown & whole, slabs=slabs)
 
 
 def drop_misread(setting: Setting, found: Found, groups: Groups) -> dict[int, str]:
     """In space, hides echoes, remnants, and shapes that were forced on points. Returns why those do not fix them."""
-    (_, _, spec, options), (of_patches, unions, shown, bands), scene = setting, groups, found.choice.scene
+    (_, _, spec, options), (of_patches, unions, shown, slabs), scene = setting, groups, found.choice.scene
     if spec.n != 1 and SPHERE in spec.families and spec.sought[kind := spec.families.index(SPHERE)]:
         shown &= ~are_echoes(unions, np.flatnonzero(shown & (unions.states["kind"] == kind)))
-    if found.atlas.charts and spec.surfaces:
-        pooled = len(found.atlas.pooled.patches.states)
+    if found.patch_index.trees and spec.surfaces:
+        pooled = len(found.patch_index.pooled.patches.states)
         remnants = are_remnants(scene, spec.families, of_patches[: len(shown)], unions, pooled)
         shown &= ~remnants
-        bands[:] = [band for band in bands if not remnants[band.source]]
+        slabs[:] = [slab for slab in slabs if not remnants[slab.source]]
     if options.radius or (options.clutter and not options.n):
         return {}
     causes = are_unfixed(scene, spec, unions, groups.held(found), shown)
@@ -107,11 +104,11 @@ def drop_misread(setting: Setting, found: Found, groups: Groups) -> dict[int, st
 
 
 class Shapes(NamedTuple):
-    """Those of one kind, among the groups and then the bands."""
+    """Those of one kind, among the groups and then the slabs."""
 
     kind: int
     rows: Indices
-    sources: Indices  # for every group and band: the union that it is of,
+    sources: Indices  # for every group and slab: the union that it is of,
     savings: Floats  # and its nats
 
 
@@ -122,7 +119,10 @@ def as_chosen(found: Found, groups: Groups, cuts: Cuts, shapes: Shapes) -> Chose
     names[rows] = np.arange(len(rows))
     independent, rough = np.full(len(rows), np.inf), (own.states["white"] < ROUGH).nonzero()[0]
     if len(rough):
-        family, held = family_named(found.atlas.families[kind]), groups.held(found).of_shapes(sources[rows[rough]])[0]
+        family, held = (
+            family_named(found.patch_index.families[kind]),
+            groups.held(found).of_shapes(sources[rows[rough]])[0],
+        )
         independent[rough] = independent_points(family, found.choice.scene.points, own.shapes[rough], held)
-    labeller = PatchLabeller(found.atlas, groups.of_patches, cuts, names)
+    labeller = PatchLabeller(found.patch_index, groups.of_patches, cuts, names)
     return Chosen(own.shapes, savings[rows] / math.log(2), own.states["white"], independent, labeller)

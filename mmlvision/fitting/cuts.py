@@ -12,7 +12,7 @@ from mmlvision.storing import stored
 LEAST_POINTS = 64  # of a band of ground, or of a face that may have a seam. Fewer are a mere facet
 
 
-class Band(NamedTuple):
+class Slab(NamedTuple):
     """A new group, of the points of some old ones that lie between two planes."""
 
     source: int  # the greatest of those
@@ -39,10 +39,10 @@ class Cuts(NamedTuple):
 NO_CUTS = Cuts(NONE, NONE, np.empty(0))
 
 
-def cuts_of(bands: list[Band], frame: Frame, first: int) -> Cuts:
-    """Those that make a new group of each band, counted from `first`."""
+def cuts_of(slabs: list[Slab], frame: Frame, first: int) -> Cuts:
+    """Those that make a new group of each slab, counted from `first`."""
     cuts = []
-    for new, (_, olds, plane) in enumerate(bands, first):
+    for new, (_, olds, plane) in enumerate(slabs, first):
         normal = np.zeros(len(frame.origin))
         normal[frame.columns] = plane[:-2]
         cuts += [(old, new, [*normal, *(plane[-2:] * frame.size + normal @ frame.origin)]) for old in olds]

@@ -9,17 +9,15 @@ from mmlvision.fitting.candidates import assign, candidates, selection_gains
 from mmlvision.fitting.grow import SETTLED, fit_free
 from mmlvision.fitting.instruments.sweeps import are_sweeps
 from mmlvision.fitting.patches import FREE, Patches, joined, new_patches, usual_noise
-from mmlvision.fitting.plan import Plan, Spec
+from mmlvision.fitting.plan import NO_PLANS, Spec
 from mmlvision.fitting.prices import FREEDOM_NATS, LENIENT, THINNESS
 from mmlvision.fitting.propose import Compiled
 from mmlvision.fitting.quota import lacking
-from mmlvision.fitting.rounds import PLAN, Round, propose_round
+from mmlvision.fitting.rounds import Round, propose_round
 from mmlvision.fitting.scene import BINS, Scene, Work, new_work
 from mmlvision.learning.selection import choose
-from mmlvision.options import ANY_RADIUS
 
 RIM = 12.0  # times the usual noise: how far off a surface its rounded rim may lie
-NO_SEEDS = Plan(0, ANY_RADIUS)
 
 
 class Choice(NamedTuple):
@@ -43,7 +41,7 @@ def decide(scene: Scene, spec: Spec) -> Choice:
         if turn >= spec.least_rounds - 1 and (
             abs(total - before) < SETTLED / 3 * total or turn == spec.most_rounds - 1
         ):
-            patches = proposals(scene, work, spec._replace(plans=()), kept, changed, turn)
+            patches = proposals(scene, work, spec._replace(plans=NO_PLANS), kept, changed, turn)
             break
     if known := work.tally[0]["sweeps"]:
         patches = patches.take(~are_sweeps(work.sweeps[:known], patches))
@@ -78,11 +76,10 @@ def proposals(scene: Scene, work: Work, spec: Spec, kept: Patches, changed: Flag
     Without plans the new ones are only simpler kinds and the halves of arcs, and without rounds there are none.
     """
     settled, compiled = len(kept.states), Compiled(None, True) if spec.surfaces else Compiled(True, None)
-    room = settled + (len(scene.points) // 4 + BINS if spec.plans else 3 * settled * bool(spec.most_rounds))
-    plans = np.array([(plan.kinds, *plan.radii) for plan in spec.plans or [NO_SEEDS]], PLAN)
+    room = settled + (len(scene.points) // 4 + BINS if len(spec.plans) else 3 * settled * bool(spec.most_rounds))
     cells = room + BINS * (len(scene.tree.nodes) if spec.surfaces else 1)
     patches = new_patches(room, scene.points.shape[1], spec.width, cells)
-    scene, this = scene._replace(holders=patches.states), Round(turn, spec.seed, patches, plans, changed)
+    scene, this = scene._replace(holders=patches.states), Round(turn, spec.seed, patches, spec.plans, changed)
     eligible = propose_round(scene, work, spec.kinds, kept, this, compiled)
     if eligible[:settled].all() or (spec.surfaces and spec.most_rounds):
         return patches.take(eligible)
@@ -98,7 +95,7 @@ def select(scene: Scene, work: Work, spec: Spec, patches: Patches, last: bool) -
     """
     patches.states["rim"] = RIM * usual_noise(patches.states)
     states, found = patches.states, candidates(scene, work, spec.kinds, patches)
-    gains, prices = selection_gains(scene, found, spec.kinds, patches, 0.0 if last else 1 - LENIENT)
+    gains, prices = selection_gains(len(scene.points), found, spec.kinds, patches, 0.0 if last else 1 - LENIENT)
     kept, savings = choose(found.pairs, gains, prices)
     assign(scene, found, spec.kinds, states, kept)
     if last and spec.n and (more := lacking(scene, spec, patches.take(kept))):

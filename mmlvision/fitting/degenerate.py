@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.fitting.cloud import SKIMMED
 from mmlvision.fitting.instruments.rounding import FINEST
-from mmlvision.fitting.patches import Patches
+from mmlvision.fitting.patches import FLAT, Patches
 from mmlvision.fitting.plan import Spec
 from mmlvision.fitting.prices import FREEDOM_NATS, THINNESS
 from mmlvision.fitting.propose import BELT_FREEDOMS
@@ -59,7 +59,7 @@ def why_unfixed(family: Geometry, shape: Floats, points: Floats, rivals: list[st
 def are_unfixed(scene: Scene, spec: Spec, unions: Patches, held: Pairs, shown: Flags) -> dict[int, str]:
     """Those of the curved shapes in space whose points do not fix them, each with the cause."""
     causes, unsought = {}, [name for name, sought in zip(spec.families, spec.sought, strict=True) if not sought]
-    for row in np.flatnonzero(shown & (unions.states["kind"] > 0)).tolist():
+    for row in np.flatnonzero(shown & (unions.states["kind"] != FLAT)).tolist():
         family, rows = family_named(spec.families[unions.states["kind"][row]]), held.between(row, row + 1)[0].points
         rivals = [name for name in unsought if name in family.simpler]
         causes[row] = why_unfixed(family, unions.shapes[row], scene.points[rows], rivals, scene.least_noise)
@@ -68,7 +68,7 @@ def are_unfixed(scene: Scene, spec: Spec, unions: Patches, held: Pairs, shown: F
 
 def why_none(points: Floats, spec: Spec) -> str:
     """Why some points gave no shape that is sought, not even one that was forced on them."""
-    if spec.sought[0]:
+    if spec.sought[FLAT]:
         return "span too few directions"
     d, off = points.shape[1], int(spec.kinds["codimension"][0])
     flat = "line" if d - off == 1 else "plane" if d == 3 else "hyperplane"

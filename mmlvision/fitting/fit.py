@@ -10,6 +10,7 @@ from mmlvision.fitting.count import count_shapes
 from mmlvision.fitting.degenerate import why_none
 from mmlvision.fitting.label import Shares
 from mmlvision.fitting.measure import Chosen, measure, measure_plainly, membership_matrix, no_shapes
+from mmlvision.fitting.patches import FLAT
 from mmlvision.fitting.search import Found, Setting, pool_rows, prepare, search
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
@@ -47,7 +48,7 @@ def counted(setting: Setting, found: Found, kinds: list[Kind], rows: Indices) ->
     if options.n and not any(len(own.bits) for own in chosen.values()) and not options.radius:
         cause = cause or why_none(rows_of(setting.cloud.points, rows)[:, columns], setting.spec)
         cause = "coincide" if len(rows) == 1 else cause
-        raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[0].result.kind}: they {cause}")
+        raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[FLAT].result.kind}: they {cause}")
     return [chosen[kind.family_in(len(columns))] for kind in kinds]
 
 
@@ -64,6 +65,6 @@ def measure_all(cloud: Cloud, kinds: list[Kind], labelled: Labelled, options: Op
     if options.clutter:
         measures = [measure(cloud, *each, threads) for each in zip(kinds, *labelled, strict=True)]
     else:
-        measures = measure_plainly(cloud, kinds, labelled.chosen, threads)
+        measures = measure_plainly(cloud, kinds, labelled.chosen, options)
     points = float_copy(cloud.points, threads) if borrowed else cloud.points
     return [each.result(points, options) for each in measures]

@@ -15,6 +15,7 @@ from mmlvision.fitting.instruments.rounding import rounding_noise
 from mmlvision.fitting.instruments.scans import is_pattern, note_sweep
 from mmlvision.fitting.patches import (
     CORE,
+    FLAT,
     FREE,
     Patch,
     Patches,
@@ -133,9 +134,9 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
     owner, floor, slender, state.coarsest = FREE if seed.role == PART else seed.source, 0.0, 0.0, BINS
     source: Any = scene.holders[seed.source]
     thickest = THINNER[patch.kind.axes - 1] * source.sigma * math.sqrt(source.white) if seed.role == PART else np.inf
-    hope = HOPE if owner != FREE or (seed.source == FREE and state.kind > 0) else 1.0
-    circle = curves is not None and state.kind > 0 and patch.kind.sample == patch.kind.fewest
-    if circle and hope > 1 and (patch.kind.sought or (owner != FREE and source.kind == 0)):
+    hope = HOPE if owner != FREE or (seed.source == FREE and state.kind != FLAT) else 1.0
+    circle = curves is not None and state.kind != FLAT and patch.kind.sample == patch.kind.fewest
+    if circle and hope > 1 and (patch.kind.sought or (owner != FREE and source.kind == FLAT)):
         hope = CIRCLE_HOPE
     if not same:
         state.mass, state.strays, state.white, state.sigma = seed.mass, 0.0, 1.0, 0.0

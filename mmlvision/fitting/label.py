@@ -33,7 +33,7 @@ class PatchTree(NamedTuple):
 
     nodes: Records
     patches: Patches
-    first: int  # the number of the patches of earlier charts
+    first: int  # the number of the patches of earlier trees
 
 
 class Labels(NamedTuple):
@@ -50,7 +50,7 @@ class PatchIndex:
     families: tuple[str, ...]
     pooled: PatchTree
     parts: Records | None = None
-    charts: tuple[PatchTree | None, ...] = ()
+    trees: tuple[PatchTree | None, ...] = ()
 
     def label(self, cloud: Cloud, options: Options) -> Labels:
         labels, size = Labels(np.empty(len(cloud.points), np.int32), []), BLOCK // len(self.frame.columns) + 1
@@ -66,7 +66,9 @@ class PatchIndex:
                 rows = remote[first : first + BLOCK].astype(np.int32)
                 rows = rows[sort_into(nodes, self.frame.inward_rows(cloud.points, rows))[1]]
                 parts.append(np.split(rows, nodes["first"][len(nodes) // 2 + 1 :]))
-            blocks = [(chart, np.concatenate(own)) for chart, *own in zip(self.charts, *parts, strict=True) if chart]
+            blocks = [
+                (own_tree, np.concatenate(own)) for own_tree, *own in zip(self.trees, *parts, strict=True) if own_tree
+            ]
             self.label_blocks(cloud, blocks, labels, options)
 
     def label_blocks(self, cloud: Cloud, blocks: list[tuple[PatchTree, Any]], labels: Labels, options: Options) -> None:
@@ -96,13 +98,13 @@ class PatchIndex:
 class PatchLabeller:
     """Gives each point the name of its cheapest patch. Results keep one, to label new points."""
 
-    atlas: PatchIndex
+    patch_index: PatchIndex
     groups: Indices  # per patch, and twice FREE for the clutter
     cuts: Cuts  # in the user's coordinates
     names: Indices  # per group, per cut, and for the clutter: its row in the result, or FREE
 
     def __call__(self, points: Floats) -> Indices:
-        return self.named(points, self.atlas.label(Cloud(points, None, None), Options()).patches)
+        return self.named(points, self.patch_index.label(Cloud(points, None, None), Options()).patches)
 
     def named(self, points: Floats, patches: Indices) -> Indices:
         """The name of each point, from its patch."""

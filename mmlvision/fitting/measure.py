@@ -131,6 +131,15 @@ def membership_matrix(points: Floats, labeller: PatchLabeller, found: Shares, co
     return csc_array((shares, rows, starts), (len(points), count))
 
 
+def whole_shares(pairs: Pairs, points: int) -> Any:
+    """The memberships of points that each belong to one shape."""
+    from scipy.sparse import csc_array
+
+    return csc_array(
+        (np.ones(len(pairs.points)), pairs.points.copy(), pairs.starts.copy()), (points, len(pairs.starts) - 1)
+    )
+
+
 def support_of(cloud: Cloud, pairs: Pairs, shares: Floats | None = None) -> Support:
     if cloud.weights is None:
         return Support(cloud.points, pairs, np.ones(len(pairs.points)) if shares is None else shares, True)
@@ -157,7 +166,7 @@ def measure(cloud: Cloud, kind: Kind, chosen: Chosen, labels: Indices, shares: A
         support = support_of(
             cloud, Pairs(shares.indptr.astype(np.int64), shares.indices.astype(np.int32, copy=False)), shares.data
         )
-    shapes = refitted(family, outward(chosen.shapes, chosen.labeller.atlas.frame, family), support, threads)
+    shapes = refitted(family, outward(chosen.shapes, chosen.labeller.patch_index.frame, family), support, threads)
     shapes = unbiased(family, shapes, support, chosen.whites)
     worths = np.minimum(chosen.independent / np.maximum(support.pairs.sizes, 1), 1)
     labelling = {"labels": labels, "memberships": shares, "labeller": chosen.labeller}
@@ -168,7 +177,7 @@ def measure(cloud: Cloud, kind: Kind, chosen: Chosen, labels: Indices, shares: A
 
 def no_shapes(cloud: Cloud, kind: Kind, options: Options) -> Any:
     (n, d), shares = cloud.points.shape, None
-    if options.method == "ao" and options.clutter:
+    if options.method == "ao":
         from scipy.sparse import csc_array
 
         shares = csc_array((n, 0))
@@ -219,11 +228,12 @@ class NearestShape:
         return among(nearest(points, [(self.family, self.shapes), *self.rivals]), 0, len(self.shapes))
 
 
-def measure_plainly(cloud: Cloud, kinds: list[Kind], chosen: list[Chosen], threads: int) -> list[Measured]:
+def measure_plainly(cloud: Cloud, kinds: list[Kind], chosen: list[Chosen], options: Options) -> list[Measured]:
     """The paper's own HCI from the chosen shapes: every point goes to the nearest, which is its least-squares fit."""
+    threads, soft = options.threads, options.method == "ao"
     points, labels, supports = cloud.points, cast(Indices, np.empty(0, np.int32)), list[Support]()
     names, counts = [kind.family_in(points.shape[1]) for kind in kinds], [len(own.bits) for own in chosen]
-    frame, spans = chosen[0].labeller.atlas.frame, list(zip(accumulate([0, *counts]), counts, strict=False))
+    frame, spans = chosen[0].labeller.patch_index.frame, list(zip(accumulate([0, *counts]), counts, strict=False))
     shapes = {name: outward(own.shapes, frame, family_named(name)) for name, own in zip(names, chosen, strict=True)}
     for step in range(MAX_STEPS):
         last = np.array_equal(labels, labels := nearest(points, [*shapes.items()], threads)) or step == MAX_STEPS - 1
@@ -238,5 +248,6 @@ def measure_plainly(cloud: Cloud, kinds: list[Kind], chosen: list[Chosen], threa
     for kind, name, own, support, span in zip(kinds, names, chosen, supports, spans, strict=True):
         labeller = NearestShape(name, shapes[name], tuple(other for other in shapes.items() if other[0] != name))
         labelling = {"labels": among(labels, *span), "labeller": labeller}
+        labelling["memberships"] = whole_shares(support.pairs, len(points)) if soft else None
         results.append(measured(kind, shapes[name], support, bits=own.bits, support=support, **labelling))
     return results

@@ -15,6 +15,7 @@ from mmlvision.fitting.extent import frame
 from mmlvision.fitting.grow import FITTED, MINIMAL_SAMPLES
 from mmlvision.fitting.patches import (
     BAND,
+    FLAT,
     Patch,
     Patches,
     copy_patches,
@@ -156,7 +157,7 @@ def merge(
             known = max(changes[index], changes[other]) <= turn - count and not bridging
             if known or squared_distance(patches.centroids, other, centroid) > farthest**2:
                 continue
-            if groups[other] == other and sizes[other] and (states[other].kind == kind or kinds[0]["axes"] == 2):
+            if groups[other] == other and sizes[other] and (states[other].kind == kind or kinds[FLAT]["axes"] == 2):
                 states[count].kind = states[other].kind
                 great = Piece(patch_at(kinds, patches, other), samples[other, : sizes[other]])
                 saved = saving(scene, work, (great, small), patch_at(kinds, patches, count), boundless)

@@ -15,11 +15,12 @@ from mmlvision.sets.geometry import family_named
 from mmlvision.storing import stored
 
 FREE = -1  # the owner of a point that no patch holds
+FLAT = 0  # the row among the kinds of the line or the plane, which is always there and the simplest
 NONE = np.empty(0, np.int32)  # no rows
 CORE = 1.5  # sigmas beyond a typical point's distance: the core holds 99 % of a shape's points
 BAND = 4.0  # core widths: the core and its near flanks
 
-KIND = np.dtype(
+FAMILY = np.dtype(
     [
         *((formula, int) for formula in ("start", "offsets", "misalignments", "places")),  # addresses: see `linking`
         ("freedoms", int),
@@ -113,7 +114,7 @@ def copy_patches(patches: Patches, rows: Indices) -> tuple[Records, Floats, Floa
 class Patch(NamedTuple):
     """One of the patches, as views."""
 
-    kind: Any  # a record of KIND
+    kind: Any  # a record of FAMILY
     state: Any  # a record of STATE
     shape: Floats
     centroid: Floats
@@ -137,7 +138,7 @@ def kinds_of(families: tuple[str, ...], dimensions: int, with_normals: bool) -> 
         radii = (layout.radii[0], layout.radii[-1] + 1) if layout.radii else (0, 0)
         axes = min(dimensions - layout.codimension, 2)
         rows.append((*map(address_of, formulas), *counts, axes, layout.bends, *radii, 1.0, 1, 0, 0.0))
-    return np.array(rows, KIND)
+    return np.array(rows, FAMILY)
 
 
 def new_patches(count: int, dimensions: int, width: int, cells: int) -> Patches:

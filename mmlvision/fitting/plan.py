@@ -8,13 +8,15 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Records
 from mmlvision.fitting.cloud import Frame
-from mmlvision.fitting.patches import Patches, kinds_of
+from mmlvision.fitting.patches import FLAT, Patches, kinds_of
 from mmlvision.options import ANY_RADIUS, Interval, Options
 from mmlvision.sets.geometry import family_named
 
 # The rms distance of a round shape's points from their flat, over their spread. With less it is a warped flat.
 LEAST_BEND, RIVAL_BEND = 0.017, 0.12  # arcs of 7 degrees, and for a mere rival of 50
 CURVE_ROUNDS = 6  # at most. Curves hide each other more than surfaces do
+PLAN = np.dtype([("kinds", int), ("least", float), ("most", float)])  # a `Plan` and its radii
+NO_PLANS = np.empty(0, PLAN)
 
 
 class Plan(NamedTuple):
@@ -30,7 +32,7 @@ class Spec(NamedTuple):
     sought: Flags  # those that are no mere rivals
     surfaces: bool  # or they are curves
     width: int  # of the widest shape's row
-    plans: tuple[Plan, ...]
+    plans: Records  # of PLAN
     least_rounds: int
     most_rounds: int
     radii: Interval = ANY_RADIUS
@@ -50,7 +52,7 @@ class Spec(NamedTuple):
     def is_short(self, unions: Patches) -> Flags:
         """Whether whole shapes are segments that the user does not want."""
         states = unions.states
-        return (states["kind"] == 0) & (
+        return (states["kind"] == FLAT) & (
             states["high"][:, 0] - states["low"][:, 0] < self.min_length * (not self.surfaces)
         )
 
@@ -72,7 +74,8 @@ def usual_spec(wanted: tuple[str, ...], d: int, with_normals: bool, insists: boo
     seeding |= {0} if d == 3 or (d == 2 and (kinds["fewest"] == kinds["sample"]).all()) else set()
     rounds = 2, max(len(names), 3) if surfaces else CURVE_ROUNDS  # many kinds take rounds to settle their joins
     width = max(family_named(name).layout(d).width for name in names)
-    return Spec(names, kinds, sought, surfaces, width, (Plan(sum(1 << row for row in seeding), ANY_RADIUS),), *rounds)
+    plans = np.array([(sum(1 << row for row in seeding), *ANY_RADIUS)], PLAN)
+    return Spec(names, kinds, sought, surfaces, width, plans, *rounds)
 
 
 def plan_search(wanted: list[str], frame: Frame, with_normals: bool, options: Options) -> Spec:
@@ -83,6 +86,6 @@ def plan_search(wanted: list[str], frame: Frame, with_normals: bool, options: Op
         (low, high), kinds = (radius / frame.size for radius in options.radius), spec.kinds.copy()
         kinds["radius_range"][spec.sought] = min((high - low) / 2, 1.0)
         rows = np.flatnonzero(spec.sought & (kinds["bends"] > 0) & (high < math.inf)).tolist()
-        guided = [Plan(1 << row, (low, high)) for row in rows if spec.plans[0].kinds >> row & 1]
-        spec = spec._replace(kinds=kinds, radii=(low, high), plans=(*spec.plans, *guided, *guided))
+        guided = [(1 << row, low, high) for row in rows if spec.plans["kinds"][0] >> row & 1]
+        spec = spec._replace(kinds=kinds, radii=(low, high), plans=np.array(spec.plans.tolist() + 2 * guided, PLAN))
     return spec._replace(n=int(options.n or 0), seed=options.seed, min_length=(options.min_length or 0) / frame.size)

@@ -25,7 +25,7 @@ from mmlvision.fitting.neighbours import (
     thickest,
     within,
 )
-from mmlvision.fitting.patches import BAND, FREE, Patch, core_width, is_segment, mean_radius, patch_at
+from mmlvision.fitting.patches import BAND, FLAT, FREE, Patch, core_width, is_segment, mean_radius, patch_at
 from mmlvision.fitting.plan import Plan
 from mmlvision.fitting.prices import LENIENT, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
@@ -167,7 +167,7 @@ def dropped_by(scene: Scene, work: Work, segment: Patch, source: int, side: int)
 def as_other_kind(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed:
     """Tries a proposal as every simpler kind; and as a richer one if it is rough, or its bend may not show."""
     (scene, work, search, _, plan, _), state, count = this, earlier.state, int64(0)
-    hidden = state.kind == 0 if earlier.kind.axes == 1 else not is_quick(scene, patch.kind)
+    hidden = state.kind == FLAT if earlier.kind.axes == 1 else not is_quick(scene, patch.kind)
     doubtful = hidden or state.white < 1 - SETTLED or scene.noise > 0  # a known noise allows no roughness
     relevant = patch.kind.sought or state.kind >= patch.kind.plainer  # a mere rival of a pipe needs a pipe
     richer = patch.state.kind > state.kind and doubtful and relevant and plan.kinds > 0
@@ -337,7 +337,7 @@ def propose_from_proposals(this: Pass, source: int, found: int) -> int:
     states, kinds = this.search.patches.states, len(this.kinds)
     while source < found:
         whole = kinds + PROLONGINGS + 1  # the seeds after so many are the two sides of a kept curve, as flats
-        for attempt in range(whole + 2 * (this.kinds[0]["axes"] == 1 and source < this.search.settled)):
+        for attempt in range(whole + 2 * (this.kinds[FLAT]["axes"] == 1 and source < this.search.settled)):
             for _ in range(MOST_PARTS):
                 if found == len(states):
                     return found

@@ -1,4 +1,4 @@
-"""The user's count, as the quota of the engine's selection. It counts shapes, of which each may be several patches."""
+"""The user's count, as the quota of the selection. It counts shapes, of which each may be several patches."""
 
 import numpy as np
 

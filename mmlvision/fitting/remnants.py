@@ -7,7 +7,7 @@ in one plane. And clutter seems to end where the points near a surface were take
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
-from mmlvision.fitting.patches import Patches
+from mmlvision.fitting.patches import FLAT, Patches
 from mmlvision.fitting.scene import SIMILAR, VOTES, Scene
 from mmlvision.fitting.surfaces import MEMBERS
 from mmlvision.sets.geometry import family_named
@@ -34,7 +34,7 @@ def are_remnants(scene: Scene, families: tuple[str, ...], groups: Indices, union
         sigmas[rows] = np.maximum(sigmas[rows], own.mean(1).repeat(VOTES))
     for host in np.flatnonzero(hosts):
         core, rays = MEMBERS * states["sigma"][host], points - unions.centroids[host]
-        widths = np.where(sigmas > core, 2 * MEMBERS * sigmas, core * (states["kind"][host] > 0))
+        widths = np.where(sigmas > core, 2 * MEMBERS * sigmas, core * (states["kind"][host] != FLAT))
         near = np.einsum("ij,ij->i", rays, rays) < (states["reach"][host] / SIMILAR + widths) ** 2
         if len(rows := np.flatnonzero(near & (widths > 0)).astype(np.int32)):
             explained[rows] |= distances(Pairs(np.array([0, len(rows)]), rows), np.array([host])) < widths[rows]

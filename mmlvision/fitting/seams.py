@@ -13,10 +13,10 @@ from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel, part, step
 from mmlvision.fitting.cloud import POOL, draw_pool
-from mmlvision.fitting.cuts import LEAST_POINTS, Band
+from mmlvision.fitting.cuts import LEAST_POINTS, Slab
 from mmlvision.fitting.extent import scatter_of
 from mmlvision.fitting.instruments.viewpoint import find_viewpoint
-from mmlvision.fitting.patches import CORE, FREE, Patch, Patches, patch_at
+from mmlvision.fitting.patches import CORE, FLAT, FREE, Patch, Patches, patch_at
 from mmlvision.fitting.prices import piece_price
 from mmlvision.fitting.scene import BINS, clear, thin_out, typical_distance
 from mmlvision.fitting.search import Setting
@@ -166,7 +166,7 @@ def near_face(points: Floats, groups: Indices, unions: Patches, face: Patch, vie
     for index in range(count):
         group = near.groups[index] = groups[uint32(rows[index])]
         standing = (
-            unions.states[group]["kind"] == 0 and abs(dot(point_at(unions.shapes[:, 3:], group), normal)) <= CROSSING
+            unions.states[group]["kind"] == FLAT and abs(dot(point_at(unions.shapes[:, 3:], group), normal)) <= CROSSING
         )
         near.loose[index] = group == FREE or not standing
         put(point_at(points, uint32(rows[index])), near.points[index], 0)
@@ -199,9 +199,9 @@ def list_seams(points: Floats, groups: Indices, kinds: Records, unions: Patches,
     return seams[:count]
 
 
-def find_seams(setting: Setting, patches: Indices, groups: Indices, unions: Patches, faces: Indices) -> list[Band]:
+def find_seams(setting: Setting, patches: Indices, groups: Indices, unions: Patches, faces: Indices) -> list[Slab]:
     """The parts that seams cut off some faces. A seam is narrow, so this looks at more points than the pool has."""
     rows = draw_pool(len(patches), 4 * POOL)
     points = setting.units.frame.inward_rows(setting.cloud.points, rows)
     seams = list_seams(points, groups.take(patches.take(rows)), setting.spec.kinds, unions, faces)
-    return [Band(int(seam[0]), [int(seam[1])], np.append(seam[2:], np.inf)) for seam in seams]
+    return [Slab(int(face), [int(group)], np.array([*plane, np.inf])) for face, group, *plane in seams]

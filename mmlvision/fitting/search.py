@@ -87,38 +87,52 @@ def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tup
 
 class Found(NamedTuple):
     choice: Choice  # of all the patches, with the points that they hold
-    atlas: PatchIndex
+    patch_index: PatchIndex
     labels: Labels
     pool: Floats  # the points that were searched first, in the order of their tree
+
+
+def choose_patches(setting: Setting, scene: Scene) -> tuple[Choice, bool]:
+    """The patches for the pool, and whether they are just one plain fit to all of it."""
+    spec, options = setting.spec, setting.options
+    plain = spec.n == 1 and not options.clutter
+    choice = fit_whole(scene, spec) if plain else decide(scene, spec)
+    if not (plain or options.clutter or spec.is_sought(choice.patches).any()):
+        choice, plain = fit_whole(scene, spec), True
+    if seeks_solids(setting):
+        from mmlvision.fitting.revising.joins import end_at_joins  # a program that fits only planes does without
+        from mmlvision.fitting.revising.revise import revise
+
+        choice = choice if spec.n == 1 or plain else revise(choice, spec)
+        end_at_joins(choice.scene, spec.kinds, spec.families, choice.patches)
+    return choice, plain
+
+
+def seeks_solids(setting: Setting) -> bool:
+    return setting.spec.surfaces and len(setting.units.frame.columns) == 3 and bool(setting.spec.sought[1:].any())
+
+
+def without_sketches(choice: Choice, share_drawn: float) -> Choice:
+    """The patches that enough of the pool shows, with what they would save in the whole cloud."""
+    scene, kept = choice.scene, choice.patches.states["mass"] >= SKETCHY
+    np.append(np.where(kept, kept.cumsum() - 1, FREE), FREE).astype(np.int32).take(scene.owners, out=scene.owners)
+    return Choice(scene, choice.patches.take(kept), choice.savings[kept] / share_drawn)
 
 
 def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     """Chooses patches for the pool and then for the rest, and labels every point."""
     cloud, (frame, *_), spec, options = setting
-    plain = options.n == 1 and not options.clutter
-    scene, searched = scene_of(setting, rows if plain else without_repeats(cloud.points, rows, frame))
-    choice = fit_whole(scene, spec) if plain else decide(scene, spec)
-    if not (plain or options.clutter or spec.is_sought(choice.patches).any()):
-        choice, plain = fit_whole(scene, spec), True
-    solids = spec.surfaces and len(frame.columns) == 3 and spec.sought[1:].any()
-    if solids:
-        from mmlvision.fitting.revising.joins import end_at_joins  # a program that fits only planes does without
-        from mmlvision.fitting.revising.revise import revise
-
-        choice = choice if spec.n == 1 or plain else revise(choice, spec)
-        scene = choice.scene
-        end_at_joins(scene, spec.kinds, spec.families, choice.patches)
-    if share_drawn < 1 and not plain:
-        kept = choice.patches.states["mass"] >= SKETCHY
-        np.append(np.where(kept, kept.cumsum() - 1, FREE), FREE).astype(np.int32).take(scene.owners, out=scene.owners)
-        choice = Choice(scene, choice.patches.take(kept), choice.savings[kept] / share_drawn)
-    atlas = PatchIndex(frame, spec.families, PatchTree(scene.tree.nodes, choice.patches.take(), 0))
-    if len(searched) == len(cloud.points) and options.method == "hci" and not (solids or spec.n):
+    whole = spec.n == 1 and not options.clutter
+    scene, searched = scene_of(setting, rows if whole else without_repeats(cloud.points, rows, frame))
+    choice, plain = choose_patches(setting, scene)
+    choice, scene = without_sketches(choice, share_drawn) if share_drawn < 1 and not plain else choice, choice.scene
+    patch_index = PatchIndex(frame, spec.families, PatchTree(scene.tree.nodes, choice.patches.take(), 0))
+    if len(searched) == len(cloud.points) and options.method == "hci" and not (spec.n or seeks_solids(setting)):
         labels = Labels(np.empty(len(rows), np.int32), [])  # the last selection has labelled them all
         labels.patches[searched] = scene.owners
-        return Found(choice, atlas, labels, scene.points)
+        return Found(choice, patch_index, labels, scene.points)
     choice.patches.states["mass"] /= share_drawn  # from here on, as in the whole cloud
-    found = Found(choice, atlas, atlas.label(cloud, options), scene.points)
+    found = Found(choice, patch_index, patch_index.label(cloud, options), scene.points)
     return search_rest(setting, found) if (share_drawn < 1 or len(searched) < len(rows)) and not plain else found
 
 
@@ -144,17 +158,17 @@ def search_rest(setting: Setting, pooled: Found) -> Found:
         choice = decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise)[0], spec)
         return combined([choice]) if len(choice.savings) else None
 
-    choices, charts = [pooled.choice], list[PatchTree | None]()
+    choices, trees = [pooled.choice], list[PatchTree | None]()
     for choice in share(search_part, list(nodes[len(nodes) // 2 :]), setting.options.threads):
-        charts.append(
+        trees.append(
             choice and PatchTree(choice.scene.tree.nodes, choice.patches, sum(len(each.savings) for each in choices))
         )
         choices += [choice] if choice else []
     if len(choices) == 1:
         return pooled
-    atlas = replace(pooled.atlas, parts=nodes, charts=tuple(charts))
-    atlas.label_rest(cloud, labels, setting.options)
-    return Found(combined(choices), atlas, labels, pooled.pool)
+    patch_index = replace(pooled.patch_index, parts=nodes, trees=tuple(trees))
+    patch_index.label_rest(cloud, labels, setting.options)
+    return Found(combined(choices), patch_index, labels, pooled.pool)
 
 
 def combined(choices: list[Choice]) -> Choice:

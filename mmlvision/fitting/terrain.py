@@ -15,12 +15,12 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint64
 from mmlvision.compiling import lean
-from mmlvision.fitting.cuts import LEAST_POINTS, Band
+from mmlvision.fitting.cuts import LEAST_POINTS, Slab
 from mmlvision.fitting.decide import Choice
 from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.instruments.scans import FOLLOWING
 from mmlvision.fitting.merge import WARP
-from mmlvision.fitting.patches import BAND, FREE, Patches, usual_noise
+from mmlvision.fitting.patches import BAND, FLAT, FREE, Patches, usual_noise
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, middle
 from mmlvision.fitting.surfaces import WIDTH
@@ -53,7 +53,7 @@ def smooth_sheets(scene: Scene, patches: Patches, groups: Indices, unions: Patch
     smooth &= np.minimum(states["white"][ones], states["white"][others]) < SIMILAR
     for own, rows in (ones, held[at + 1]), (others, held[at]):
         offsets = np.einsum("ij,ij->i", scene.points.take(rows, 0) - shapes[own, :3], shapes[own, 3:6])
-        flat = (states["kind"][own] == 0) & (unions.states["kind"][groups[own]] == 0)
+        flat = (states["kind"][own] == FLAT) & (unions.states["kind"][groups[own]] == FLAT)
         smooth &= flat & (abs(offsets) < (BAND - 1) * states["sigma"][own])
     sheets = np.arange(len(groups))
     for link in sorted({*zip(groups[ones[smooth]].tolist(), groups[others[smooth]].tolist(), strict=True)}):
@@ -173,11 +173,11 @@ def band_width(points: Floats, states: Records, usual: float, union: Any, shape:
     return 0.0
 
 
-def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) -> tuple[list[Band], Flags]:
+def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) -> tuple[list[Slab], Flags]:
     """Makes one group of each sheet that is one plane. Returns the bands of the others, and which groups those are."""
     scene, patches, _ = choice
-    rough = (patches.states["white"] < SIMILAR) & (unions.states["kind"][groups] == 0)
-    bands, divided = list[Band](), np.zeros(len(groups), bool)
+    rough, bands, divided = patches.states["white"] < SIMILAR, list[Slab](), np.zeros(len(groups), bool)
+    rough &= unions.states["kind"].take(groups) == FLAT
     if patches.states["mass"][rough].sum() < LEAST_POINTS:
         return bands, divided
     sheets, usual = smooth_sheets(scene, patches, groups, unions)[groups], usual_noise(patches.states)
@@ -196,9 +196,9 @@ def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) 
             if wide and np.count_nonzero(abs(points @ plane[:3] + plane[3]) < common) > least:
                 width, guide = common, pool
         great, rest = bands_of(points, width, least, guide)
-        bands += [Band(sheet, parts, plane) for plane in great]
+        bands += [Slab(sheet, parts, plane) for plane in great]
         divided[parts], owners = True, groups[scene.owners[rows[rest]]]
         for part in parts:
             small = bands_of(points[rest[owners == part]], width, LEAST_POINTS)[0]
-            bands += [Band(part, [part], plane) for plane in small]
+            bands += [Slab(part, [part], plane) for plane in small]
     return bands, divided

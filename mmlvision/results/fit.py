@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.results.kinds import kind_named
+from mmlvision.results.kinds import KINDS, kind_named
 from mmlvision.results.meshes import Mesh, mesh_of
 from mmlvision.results.several import Several
 from mmlvision.results.shapes import Shapes
 from mmlvision.storing import stored
 from mmlvision.threads import cached_property
 
-ORDER = ("planes", "spheres", "cylinders", "cones", "tori", "ellipsoids", "lines", "circles", "ellipses")
+ORDER = sorted(
+    (name for name in KINDS if name != "hyperplanes"), key=lambda name: KINDS[name].in_pictures
+)  # curves last
 
 
 @stored

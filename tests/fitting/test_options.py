@@ -207,3 +207,10 @@ def test_a_segment_that_is_too_short_takes_no_place_in_the_count(seed):
     short, long = np.c_[rng.uniform(0, 1, 400), np.zeros(400)], np.c_[rng.uniform(0, 6, 80), np.full(80, 2.0)]
     found = mv.fit_lines(rng.normal(np.r_[short, long], 0.01), n=1, min_length=3)
     assert found.centers[:, 1] == pytest.approx([2], abs=0.01)
+
+
+def test_without_clutter_each_point_has_one_whole_membership():
+    rng = np.random.default_rng(0)
+    points = rng.normal(np.c_[rng.uniform(0, 5, 200), np.arange(200) % 2], 0.01)
+    found = mv.fit_lines(points, method="ao", clutter=False)
+    np.testing.assert_array_equal(found.memberships.toarray(), np.eye(2)[found.labels])

@@ -7,9 +7,9 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.fitting.candidates import EDGE_SPACINGS
-from mmlvision.fitting.cuts import Band
+from mmlvision.fitting.cuts import Slab
 from mmlvision.fitting.instruments.laser import Laser, Places, as_places, directions_of
-from mmlvision.fitting.patches import Patches
+from mmlvision.fitting.patches import FLAT, Patches
 from mmlvision.fitting.prices import THINNESS, piece_prices
 from mmlvision.fitting.scene import Scene
 from mmlvision.fitting.surfaces import MEMBERS
@@ -48,12 +48,12 @@ def stretches_of(laser: Laser, points: Places, wall: Wall) -> list[Floats] | Non
     return stretches
 
 
-def find_openings(laser: Laser, scene: Scene, kinds: Records, unions: Patches, held: Pairs) -> tuple[list[Band], Flags]:
+def find_openings(laser: Laser, scene: Scene, kinds: Records, unions: Patches, held: Pairs) -> tuple[list[Slab], Flags]:
     """The stretches of the segments that have openings, and which groups those are."""
-    bands, divided, points = list[Band](), np.zeros(len(unions.states), bool), as_places(scene.points)
+    slabs, divided, points = list[Slab](), np.zeros(len(unions.states), bool), as_places(scene.points)
     directions, prices = directions_of(scene.points, held), piece_prices(kinds, unions)
-    for row in np.flatnonzero((unions.states["kind"] == 0) & (held.sizes > 1)).tolist():
+    for row in np.flatnonzero((unions.states["kind"] == FLAT) & (held.sizes > 1)).tolist():
         wall = Wall(held.between(row, row + 1)[0].points, directions[row], unions.states["sigma"][row], prices[row])
         stretches = stretches_of(laser, points, wall)
-        bands, divided[row] = bands + [Band(row, [row], each) for each in stretches or ()], stretches is not None
-    return bands, divided
+        slabs, divided[row] = slabs + [Slab(row, [row], each) for each in stretches or ()], stretches is not None
+    return slabs, divided

@@ -14,7 +14,7 @@ from mmlvision.fitting.tree import STRAND, list_around, node_above, squared_dist
 from mmlvision.sets.moments import fill_centroid, fill_scatter
 
 LEVELS = 2  # above the leaves: a node of some 70 points reaches from one line of a scan to the next
-FLAT = 0.25  # of a neighbourhood's radius: points that keep this close to a surface follow it
+CLOSE = 0.25  # of a neighbourhood's radius: points that keep this close to a surface follow it
 FOLLOWING = 0.6  # share of the points round a surface that follow it. Round one sweep among others, under half do
 RIBBON = 1.5  # times the scan's noise: the beams of one line scatter this widely within their own plane
 LINE_POINTS = 128  # a surface with more is not looked at for being one line: it may be a narrow frame
@@ -23,7 +23,7 @@ LINE_POINTS = 128  # a surface with more is not looked at for being one line: it
 def scan_noise(nodes: Records) -> float:
     """The usual thickness of a cloud's flat neighbourhoods; 0 if they are too few for it to show a scan's pattern."""
     level = nodes[max(len(nodes) >> LEVELS + 1, 1) : max(len(nodes) >> LEVELS, 1)]
-    thickness = np.sort(level["thickness"][1.5 * level["thickness"] < FLAT * level["size"]])
+    thickness = np.sort(level["thickness"][1.5 * level["thickness"] < CLOSE * level["size"]])
     return float(thickness[2 * len(thickness) // 5]) + TINY if 4 * len(thickness) > len(level) else 0.0
 
 
@@ -53,7 +53,7 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int, chosen: bool) -> 
     lesser = 8 * state.mass < len(scene.points)  # no line holds more of a scan
     around = node_above(scene.tree, member, LEVELS)["size"]
     radius = min(1.5 * around, STRAND * state.spread)  # from afar, a strip or a pipe is a strand too
-    width = max(FLAT * radius, core)
+    width = max(CLOSE * radius, core)
     tube = patch.kind.bends == 1 and STRAND * state.spread > mean_radius(patch)  # no line curls round its own way
     while radius < 4 * state.size and lesser:
         size, held, following, others = int64(0), int64(0), 0, 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Records
 from mmlvision.fitting.instruments.rounding import FINEST
-from mmlvision.fitting.patches import Patches
+from mmlvision.fitting.patches import FLAT, Patches
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import typical_distance
 
@@ -30,7 +30,7 @@ def are_sweeps(known: Records, patches: Patches) -> Flags:
     centroids, normals = np.hsplit(np.concatenate([known["plane"], patches.shapes[:, :6]]), 2)
     sigmas, spreads, masses = (np.append(known[name], states[name]) for name in ("sigma", "spread", "mass"))
     levels, tilts = (centroids * normals).sum(1), sigmas / spreads / np.sqrt(masses)
-    flat = np.append(np.ones(count), states["kind"] == 0)
+    flat = np.append(np.ones(count), states["kind"] == FLAT)
     shares = weights = 1.0 * (known["sigma"] <= np.sort(known["sigma"])[count // 4])
     for _ in range(STEPS):
         weighted, prior = normals[:count].T * weights, shares.sum() / (count + 1) + FINEST

@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.fitting.decide import Choice, proposals, select
 from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.patches import FREE, Patches
-from mmlvision.fitting.plan import Spec
+from mmlvision.fitting.plan import NO_PLANS, Spec
 from mmlvision.fitting.revising.elbows import with_elbows
 from mmlvision.fitting.revising.faces import with_faces
 from mmlvision.fitting.revising.pieces import CYLINDER, Fitter, Piece, owners_of
@@ -45,7 +45,7 @@ def revised(choice: Choice, spec: Spec) -> Choice:
         return choice
     kept, spec = (
         patches.take(np.array([piece.source for piece in pieces])),
-        spec._replace(plans=(), least_rounds=0, most_rounds=0),
+        spec._replace(plans=NO_PLANS, least_rounds=0, most_rounds=0),
     )
     scene = scene._replace(owners=owners_of(pieces, len(scene.points)), noises=scene.noises.copy())
     fitter, work = fitter._replace(scene=scene), new_work(scene)
