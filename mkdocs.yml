@@ -21,6 +21,7 @@ nav:
   - Reference:
       - API: api.md
       - The method: method.md
+      - How point sets are searched: point-method.md
       - Architecture: architecture.md
       - Limits: limits.md
       - Benchmarks: benchmarks.md
