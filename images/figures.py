@@ -11,6 +11,7 @@ from sklearn.datasets import make_blobs, make_moons
 
 import mmlvision as mv
 from benchmarks.scenes import Canvas
+from mmlvision.sets import Line, Point, Sphere
 
 SAMPLES = Path(__file__).parent
 FOLDER = SAMPLES.parent / "docs" / "figures"
@@ -45,6 +46,21 @@ def photographs(rng) -> Figure:
     left, right = panels("detect_lines", "detect_ellipses", height=2.8)
     left.imshow(mv.draw(rocket, mv.detect_lines(rocket), thickness=1))
     right.imshow(mv.draw(cup, mv.detect_ellipses(cup), thickness=2))
+    return left.figure
+
+
+def edges(rng) -> Figure:
+    scene = Canvas(200, 150, 110)
+    scene.ellipse(np.array([48, 55, 36, 22, 1.0]), 70)
+    scene.polygon(np.array([[104.0, 16], [138, 78], [92, 92]]), 120)
+    found = mv.edge_points(picture := scene.photograph(rng, (1, 1), (3, 3)))
+    left, right = axes = panels("edge_points, by chain", "closer, with their normals", height=3.1)
+    for ax, size in zip(axes, [2, 12], strict=True):
+        ax.imshow(picture, cmap="gray", vmin=0, vmax=255, interpolation="nearest")
+        ax.scatter(*found.points.T, size, found.chains, cmap="tab10", vmin=0, vmax=9, zorder=2)
+    right.quiver(*found.points.T, *found.normals.T, color="crimson", angles="xy", scale_units="xy", scale=0.5)
+    right.set(xlim=(53.5, 83.5), ylim=(91.5, 69.5))
+    left.indicate_inset((53.5, 69.5, 30, 22), edgecolor="black")
     return left.figure
 
 
@@ -200,8 +216,33 @@ def estimators(rng) -> Figure:
     return axes[0].figure
 
 
+def models(rng) -> Figure:
+    axes = panels("SubspaceClassifier", "FeedforwardNet, q=1.2", "MultisetModel", height=2.7)
+    classes = np.repeat(range(3), 100)
+    X = rng.normal(size=(300, 1)) * np.array([[1, 0.2], [0.3, 1], [0.8, -0.7]])[classes]
+    X = rng.normal(X + np.array([[0, -1], [-1, 0], [0.8, 0.8]])[classes], 0.08)
+    plane = np.stack(np.meshgrid(*[np.linspace(-3, 3, 300)] * 2), -1)
+    regions = mv.SubspaceClassifier().fit(X, classes).predict(plane.reshape(-1, 2)).reshape(300, 300)
+    axes[0].scatter(*X.T, 2, classes, cmap="tab10", vmax=9)
+    axes[0].imshow(regions, "tab10", vmax=9, alpha=0.2, extent=(-3, 3, -3, 3), origin="lower", aspect="auto")
+    x = np.sort(rng.uniform(-3, 3, (400, 1)), 0)
+    y = rng.normal(np.sin(2 * x[:, 0]) + 0.4 * x[:, 0], 0.12)
+    y[::12] += rng.uniform(0.5, 3, len(y[::12]))
+    axes[1].scatter(x, y, 2)
+    axes[1].plot(x, mv.FeedforwardNet(q=1.2).fit(x, y).predict(x), "k", linewidth=1)
+    turns = rng.uniform(0, 2 * np.pi, 200)
+    X = [3 * np.c_[np.cos(turns), np.sin(turns)], rng.uniform(-5, 5, (200, 1)) * [1, 0.5], np.full((100, 2), [4, -4])]
+    model = mv.MultisetModel([Point(), Line(), Sphere()]).fit(X := rng.normal(np.vstack(X), 0.08))
+    for label, found in enumerate(model.sets_):
+        axes[2].scatter(*X[model.labels_ == label].T, 2, label=type(found["family"]).__name__)
+    axes[2].set_aspect("equal", "datalim")
+    axes[2].legend(loc="upper left", fontsize=7, markerscale=3)
+    return axes[0].figure
+
+
 def save_all() -> None:
     FOLDER.mkdir(exist_ok=True)
-    for make in detectors, photographs, guesses, region, tracks, pages, rules, grids, sizes, points, depth, estimators:
+    pictures = detectors, photographs, edges, guesses, region, tracks, pages, rules, grids, sizes
+    for make in *pictures, points, depth, estimators, models:
         make(np.random.default_rng(0)).savefig(path := FOLDER / f"{make.__name__}.png")
         Image.open(path).convert("RGB").quantize(dither=Image.Dither.NONE).save(path, optimize=True)
