@@ -21,6 +21,7 @@ nav:
   - Reference:
       - API: api.md
       - The method: method.md
+      - How pictures are searched: picture-method.md
       - How point sets are searched: point-method.md
       - Architecture: architecture.md
       - Limits: limits.md

@@ -33,6 +33,7 @@ FIRST = 1 << 32  # times the first job's number, in WAITING
 PATIENCE = 2000  # looks at an empty board, or about half a millisecond, after which a helper goes to sleep
 STAY_PIXELS = 200  # pixels of the picture for each look more: its steps that cannot be shared take longer too
 Board = NDArray[np.int64]
+LEAST_PIXELS = 20_000  # a smaller picture is done before a helper could help
 ALONE = np.zeros(PRESENT, np.int64)
 
 
@@ -132,16 +133,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=shared_board.cache_clear)
 
 
-def crew(threads: int, pixels: int = 0) -> Board:
+def crew(threads: int, pixels: int | None = None) -> Board:
     """The board for a kernel that may use so many threads. It calls back the helpers that have left.
 
-    A kernel cannot do that, so one with several rounds of jobs gives the `pixels` of its picture.
+    A kernel cannot do that, so they stay the longer, the more `pixels` its picture has.
     """
-    if threads == 1:
+    if threads == 1 or (pixels is not None and pixels < LEAST_PIXELS):
         return ALONE
     board = shared_board()
     board[WANTED] = wanted = min(threads - 1, len(board) - PRESENT)
-    board[STAY] = PATIENCE + pixels // STAY_PIXELS
+    board[STAY] = PATIENCE + (pixels or 0) // STAY_PIXELS
     for helper in range(wanted):
         if not board.item(PRESENT + helper):
             board[PRESENT + helper] = 1

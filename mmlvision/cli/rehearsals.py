@@ -41,7 +41,7 @@ def first_scan() -> None:
     corner[::2, 2], corner[1::2, 0] = 0, 0
     clutter = random.uniform(-1, 1, (1000, 3))  # the points beside a plane are searched for seams
     for cloud in corner, np.vstack([corner[:4000], clutter]):
-        mv.fit_planes(cloud + random.normal(0, 0.003, cloud.shape)).to_dict()
+        mv.fit_planes(cloud + random.normal(0, 0.003, cloud.shape))[::-1].to_dict()
 
 
 def pictures() -> None:

@@ -77,7 +77,7 @@ def report(picture: Picture, edges: Edges, measured: Measured, options: Options)
     for kind in options.kinds:
         result, code, columns = RESULTS[kind]
         form = Form(code, columns, len(options.kinds) > 1, options.pieces, picture.origin)
-        table = tabulate(crew(options.threads), grey, edges, measured, form)
+        table = tabulate(crew(options.threads, len(edges.smooth)), grey, edges, measured, form)
         results[kind] = result(
             table.parameters,
             table.bits,

@@ -44,7 +44,7 @@ def is_faint(edges: Edges, point: np.record) -> bool:
 def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel."""
     sheet = blank_sheet(pyramid.layers)
-    mark_crests(crew(threads), pyramid, sheet)
+    mark_crests(crew(threads, len(sheet.smooth)), pyramid, sheet)
     return Edges(
         sheet.layers,
         sheet.smooth,

@@ -38,7 +38,7 @@ def planes_of(layout: Layout, full: Mixed, hues: Sequence[Mixed], threads: int) 
     planes = Planes(read_only(full.reshape(-1)), np.empty(last.source.stop if last.level else 0, full.dtype))
     for plane, hue in zip(layout.planes[2:], hues, strict=False):
         planes.coarse[plane.source] = hue.ravel()
-    halve_planes(crew(threads), layout.layers, planes, 0.0 if full.dtype == np.float32 else 0.5)
+    halve_planes(crew(threads, full.size), layout.layers, planes, 0.0 if full.dtype == np.float32 else 0.5)
     return planes
 
 

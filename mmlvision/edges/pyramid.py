@@ -54,7 +54,7 @@ def build_pyramid(picture: Picture, noise: float | None, focus: Focus, threads: 
         flags = picture.valid.view(np.uint8)
         valid = planes_of(layout, flags, [halved(flags) for _ in picture.hues], threads)
     regions = np.zeros(layout.tiles, REGION)
-    levels = survey(crew(threads), layout.layers, planes, valid, regions, BLOCK_STEP * whole_numbers)
+    levels = survey(crew(threads, picture.grey.size), layout.layers, planes, valid, regions, BLOCK_STEP * whole_numbers)
     if noise is not None:
         scales = layout.layers["scale"].repeat(layout.layers["rows"] * layout.layers["columns"])
         regions["grain"] = regions["white"] = min(noise / picture.unit, LOUDEST) / scales
