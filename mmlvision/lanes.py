@@ -90,6 +90,7 @@ for name in ("add", "sub", "mul"):
 for function, sign in ((operator.lt, "<"), (operator.gt, ">"), (operator.ge, ">=")):
     overload_operator(function, comparisons(sign), MASK)
 overload_operator(operator.truediv, {LANES: ir.IRBuilder.fdiv})
+overload_operator(operator.neg, {LANES: ir.IRBuilder.fneg, INDICES: ir.IRBuilder.neg}, operands=1)
 overload_operator(operator.rshift, {INDICES: ir.IRBuilder.ashr})
 overload_operator(operator.and_, {MASK: ir.IRBuilder.and_})
 overload_operator(operator.or_, {MASK: ir.IRBuilder.or_})

@@ -32,7 +32,7 @@ def check_labels(suffix: str, dimensions: int) -> None:
     if suffix in (".ply", *LAS_SUFFIXES) and dimensions > 3:
         raise ValueError(f"{suffix} labels hold 3 coordinates, not {dimensions}. Use .csv or .npy, or see --columns")
     if suffix in LAS_SUFFIXES:
-        import_extra("lazrs" if suffix == ".laz" else "laspy", "las")
+        import_extra("lazrs" if suffix == ".laz" else "laspy", "las", f"writing {suffix} labels")
 
 
 def write_labels(suffix: str, points: Floats, labels: Indices, source: Path, file: BinaryIO) -> None:

@@ -34,7 +34,7 @@ def echo_between(layers: Records, one: np.record, other: np.record) -> float:
     gaps = reaches(layers[one.layer], one) - reaches(layers[other.layer], other)
     closeness = 1 - gaps * gaps / (REACH * max(radius_of(layers, one), radius_of(layers, other))) ** 2
     blur = max(one.blur * layers[one.layer].scale, other.blur * layers[other.layer].scale)
-    coverage, clearance = min(one.mass / one.extent, other.mass / other.extent, 1.0), max(least(gaps), least(0 - gaps))
+    coverage, clearance = min(one.mass / one.extent, other.mass / other.extent, 1.0), max(least(gaps), least(-gaps))
     apart = (max(clearance, 0.0) / (TOUCHING * blur)) ** 4 * coverage**2
     echo = ECHO * total(where(closeness > 0, closeness, 0)) / WIDTH / (1 + apart)
     return echo * min(one.mass * one.salience, other.mass * other.salience)

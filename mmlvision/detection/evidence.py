@@ -28,8 +28,9 @@ CHAIN = 0.515  # pixels: how well a free-form chain predicts its next point
 FLOOR = 0.265  # pixels: the least by which a shape's own points stray
 PURITY = 1.2  # nats, once, for each e-fold by which an outline's variance is below that floor: specks are rougher
 CLARITY = 0.532  # nats per e-fold of strength: strong edges are less often clutter
-PLAIN_SLOPE = 0.012  # share of the contrast per pixel at which that is zero; for a line, at least
-PLAIN_NOISE = 8.5  # times the white noise: for an outline, at most
+PLAIN_SLOPE = 0.012  # share of the contrast per pixel at which that is zero, or if less
+PLAIN_NOISE = 8.5  # for an outline, so many times the white noise,
+PLAIN_GROUND = 30.0  # and for a line so many times the grain or the slope of the light, which makes straight crests
 STEEPEST = 0.3  # share of the contrast per pixel: a glint or a star is no clearer than a full step
 BLOCK_TAIL = 14.0  # so many times the noise of JPEG's blocks, which is far from Gaussian; half for an outline
 UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may be the side of such blocks,
@@ -215,7 +216,9 @@ def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members, si
     clear, blocks = PLAIN_NOISE * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
     if straight and shape.layer and not layer.hue:
         blend(edges.points, finer, shape, own)
-    plain = max(PLAIN_SLOPE, blocks) if straight else max(min(PLAIN_SLOPE, clear), blocks / 2)
+    if straight:
+        clear = PLAIN_GROUND * max(region.grain, abs(region.tilt_x) + abs(region.tilt_y))
+    plain = max(min(PLAIN_SLOPE, clear), blocks if straight else blocks / 2)
     if straight and shape.a * abs(shape.cos * shape.sin) < UPRIGHT:
         plain *= max(BLOCK_SIDE * blocks / shape.strength, 1.0) ** BLOCK_POWER
     fit_roughness(shape, own, plain)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from mmlvision.arrays import Flags, Mixed
 from mmlvision.edges.painting import painted_over
+from mmlvision.edges.rounding import level_step
 from mmlvision.io.pixels import check_size, flatten_alpha
 from mmlvision.options import is_number
 
@@ -35,6 +36,7 @@ class Picture(NamedTuple):
     hues: Sequence[Mixed]  # two planes of the same type at half the size, or none
     valid: Flags | None  # None if every pixel counts
     unit: float  # one level of `grey`, in the levels of the user's picture
+    step: float  # between the levels that `grey` was rounded to, or 0
     origin: tuple[int, int]  # x and y of `grey` in the user's picture: only the region, or a mask's box, is kept
     shape: tuple[int, int]  # of the user's picture
 
@@ -53,7 +55,7 @@ def load(image: Source, mask: ArrayLike | None = None, roi: Region | None = None
         pixels = flatten_alpha(pixels)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[:, :, 0]
-    unit = 1.0
+    unit, step = 1.0, 1.0 if pixels.dtype == np.uint8 else level_step(pixels)
     if pixels.dtype not in (np.uint8, np.uint16):
         pixels, valid, unit = stretched(pixels, valid)
     grey, hues = (pixels, ()) if pixels.ndim == 2 else opponents_of(pixels)
@@ -62,7 +64,7 @@ def load(image: Source, mask: ArrayLike | None = None, roi: Region | None = None
     if valid is not None and hues:
         whole_blocks = halved(valid.view(np.uint8) * np.uint8(255)) == 255
         hues = [painted_over(hue, whole_blocks) for hue in hues]
-    return Picture(np.ascontiguousarray(grey), hues, valid, unit, origin, shape)
+    return Picture(np.ascontiguousarray(grey), hues, valid, unit, step / unit, origin, shape)
 
 
 def opponents_of(pixels: Mixed) -> tuple[Mixed, Sequence[Mixed]]:

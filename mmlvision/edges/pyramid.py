@@ -48,13 +48,13 @@ class Focus(NamedTuple):
 
 def build_pyramid(picture: Picture, noise: float | None, focus: Focus, threads: int) -> Pyramid:
     """`noise` is the user's, in the picture's own levels."""
-    layout, whole_numbers = lay_out(*picture.grey.shape, len(picture.hues)), picture.grey.dtype != np.float32
+    layout = lay_out(*picture.grey.shape, len(picture.hues))
     planes, valid = planes_of(layout, picture.grey, picture.hues, threads), NO_PLANES
     if picture.valid is not None:
         flags = picture.valid.view(np.uint8)
         valid = planes_of(layout, flags, [halved(flags) for _ in picture.hues], threads)
     regions = np.zeros(layout.tiles, REGION)
-    levels = survey(crew(threads, picture.grey.size), layout.layers, planes, valid, regions, BLOCK_STEP * whole_numbers)
+    levels = survey(crew(threads, picture.grey.size), layout.layers, planes, valid, regions, BLOCK_STEP * picture.step)
     if noise is not None:
         scales = layout.layers["scale"].repeat(layout.layers["rows"] * layout.layers["columns"])
         regions["grain"] = regions["white"] = min(noise / picture.unit, LOUDEST) / scales
@@ -68,8 +68,8 @@ def build_pyramid(picture: Picture, noise: float | None, focus: Focus, threads: 
     finest = finest_octave(layout, smoothing, 1.0 if white else repeats_of(picture.grey), focus.widest)
     layers = layout.layers.take(searched(layout, finest, focus.sparing and white < CLEAN * contrast, ranges))
     least = HALVED_SMOOTHING if finest and focus.widest else focus.smoothing
-    smoothing, step = min(max(smoothing / 2**finest, least), MOST_SMOOTHING), min(1.0, whole / FEW_LEVELS)
-    set_thresholds(layers, regions, Levels(contrast, step * whole_numbers), smoothing, focus.strictness)
+    smoothing, step = min(max(smoothing / 2**finest, least), MOST_SMOOTHING), min(picture.step, whole / FEW_LEVELS)
+    set_thresholds(layers, regions, Levels(contrast, step), smoothing, focus.strictness)
     return Pyramid(layers, planes, valid, regions, contrast)
 
 

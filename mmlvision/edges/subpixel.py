@@ -7,10 +7,12 @@ import numpy as np
 
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.compiling import inlined, part
-from mmlvision.edges.crests import Sheet
+from mmlvision.edges.crests import MARGIN, Sheet
 from mmlvision.lanes import WIDTH, Lanes, first_lanes, where, whole
 from mmlvision.picking import fields_at, fours, load_rest, put_fields
 
+NO_CREST = 0.01  # of its strength, which leaves such a point nothing to give a shape
+BORDER_DROP = 0.25  # the logarithm of the factor by which smoothing alone flattens a slope at a layer's border
 TINY = 1e-12  # keeps a flat crest, or one that is all slope of the light, from dividing by zero
 
 # An edge point, in the pixels of the layer that it was found in.
@@ -97,10 +99,10 @@ def gradients_at(smooth: Singles, pixels: Lanes, pitch: int, x: Lanes, y: Lanes)
 
 
 @inlined
-def crests_of(gradients: Gradients) -> tuple:
-    """The first fields of points, with their shifts from the pixels as their places.
+def crests_of(gradients: Gradients, layer: np.record, row: Lanes, column: Lanes) -> tuple:
+    """The first fields of some pixels' points. A Gaussian through three gradients gives a crest's place and width.
 
-    A Gaussian through three gradients gives the crest's place and width.
+    Some marks are no crests: where the light's slope changes from one region to the next, and at the layer's border.
     """
     gx, gy, falling, rising, before, after, level = gradients
     peak, steep = math.sqrt(gx * gx + gy * gy + TINY**2), abs(gy) > abs(gx)
@@ -109,8 +111,20 @@ def crests_of(gradients: Gradients) -> tuple:
     shift, slant = (rise - fall) / (2 * bend), peak / (abs(where(steep, gy, gx)) + TINY)
     nx, ny = 10 * gx + 3 * (falling + rising), 10 * gy + 3 * (falling - rising)  # Scharr's, which are even all round
     norm, strength = 1 / math.sqrt(nx * nx + ny * ny + TINY * peak * peak), peak / 2 * (1 + bend * shift * shift / 2)
+    place, last = where(steep, row, column), where(steep, layer.height, layer.width) - 1 - MARGIN
+    real = (rise > where(place > MARGIN, -bend / 4, BORDER_DROP)) & (fall > where(place < last, -bend / 4, BORDER_DROP))
+    strength = where(real, strength, NO_CREST * strength)
     x, y = where(steep, 0, shift), where(steep, shift, 0)
-    return x, y, nx * norm, ny * norm, strength, bend * slant * slant, level + (x * gx + y * gy) / 2, slant
+    return (
+        column + x,
+        row + y,
+        nx * norm,
+        ny * norm,
+        strength,
+        bend * slant * slant,
+        level + (x * gx + y * gy) / 2,
+        slant,
+    )
 
 
 @part
@@ -121,14 +135,14 @@ def locate(sheet: Sheet, regions: Records, index: int, pixels: Indices, stride: 
     across, down = columns / layer.width, layer.rows / layer.height
     for first in range(0, len(pixels), WIDTH):
         signed = where(first_lanes(len(pixels) - first), load_rest(pixels, first), pixels[0])
-        own = where(signed < 0, 0 - signed, signed)
+        own = where(signed < 0, -signed, signed)
         row = whole((own - origin) * (1 / pitch) - 0.5)  # too few digits for the last row or two
         row += whole((own - origin - row * pitch + 0.5) * (1 / pitch))
         column = own - origin - row * pitch
         tile = first_tile + whole((row + 0.5) * down) * columns + whole((column + 0.5) * across)
         tilts = fields_at(regions, tile)[-2:]
         x, y, nx, ny, strength, sharpness, level, slant = crests_of(
-            gradients_at(sheet.smooth, own, pitch, 2 * tilts[0], 2 * tilts[1])
+            gradients_at(sheet.smooth, own, pitch, 2 * tilts[0], 2 * tilts[1]), layer, row, column
         )
         length = slant * where(signed < 0, stride, 1)
-        put_fields(points, first, (column + x, row + y, nx, ny, strength, sharpness, level, length, 0, tile, index, 0))
+        put_fields(points, first, (x, y, nx, ny, strength, sharpness, level, length, 0, tile, index, 0))

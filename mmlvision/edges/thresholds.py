@@ -9,7 +9,7 @@ from mmlvision.edges.smoothing import MOST_REACH, tap
 
 COARSE_SMOOTHING = 0.9  # pixels, after the finest layer
 ROUNDING = 0.9  # levels: the least noise assumed of whole numbers, so that a step of one in a slope is no edge
-LEAST_NOISE = 0.0002  # share of the contrast per pixel, for pictures with no noise at all
+LEAST_NOISE = 1e-5  # share of the contrast per pixel, for pictures with no noise at all
 MOST_GRAIN = 0.005  # the same: stronger grain is texture, whose edges are real. But it may be as strong as
 WHITE_GRAIN = 1.45  # so many times the white noise, which resampling smooths a little, or as
 BLOCK_GRAIN = 2.0  # so many levels, which JPEG's blocks reach

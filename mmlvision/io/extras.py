@@ -4,8 +4,8 @@ import importlib
 from types import ModuleType
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, extra: str, job: str = "this") -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ImportError(f"this needs {module.partition('.')[0]}: install mmlvision[{extra}] ({error})") from error
+        raise ImportError(f"{job} needs {module.partition('.')[0]}: install mmlvision[{extra}] ({error})") from error

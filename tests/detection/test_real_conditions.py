@@ -481,3 +481,39 @@ def test_a_lamps_glow_hides_no_disc_beyond_its_steep_part(rng):
     levels = rng.normal(300 + 40 * cover(true, 440, 330, 1.3) + glow, 4)
     found = mv.detect_circles(np.uint16(np.minimum(levels, 65535)))
     assert tally(found, true[np.hypot(*(true[:, :2] - (220, 110)).T) > 130], 1)[0] == 0
+
+
+FORMS = {
+    "divided by 255": lambda picture: picture / 255,
+    "stored in 16 bits": lambda picture: picture * np.uint16(257),
+    "of 64 bits": lambda picture: picture.astype(np.int64),
+    "mixed to grey": lambda picture: picture @ [0.2125, 0.7154, 0.0721] / 255,
+    "resampled": lambda picture: cv2.resize(picture / 255, None, fx=0.8, fy=0.8),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_blocks_of_a_jpeg_are_no_lines_in_any_type(rng, form):
+    y, x = np.mgrid[:400, :600]
+    sky = np.dstack([90 + y * 0.1 + x * 0.02, 140 + y * 0.08, 220 - y * 0.03])
+    sky[20:90, 20:90] = 20
+    saved = cv2.imencode(".jpg", np.uint8(rng.normal(sky, 1.5)), [cv2.IMWRITE_JPEG_QUALITY, rng.integers(60, 90)])[1]
+    found = mv.detect_lines(FORMS[form](cv2.imdecode(saved, cv2.IMREAD_COLOR)))
+    assert (found.lengths > 50).sum() >= 4 and len(found) <= 6
+
+
+def test_a_saturated_quarter_hides_no_faint_shape(rng):
+    true, levels = one_per_cell(rng, 3, 3, 110, (12, 30)), np.full((330, 600), 300.0)
+    levels[:, :330] += 40 * cover(true, 330, 330, 1.3)
+    levels[100:250, 350:420] += 40
+    levels[:, 450:] = 2**17
+    found = mv.detect(np.uint16(np.minimum(rng.normal(levels, 4), 65535)))
+    assert tally(found.circles, true, 1) == (0, 0) and len(found.lines) == 4 + 1
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_the_smooth_light_of_a_clean_picture_makes_no_lines(rng, noise):
+    y, x = np.mgrid[:300, :400]
+    light = 200 - np.hypot(x - rng.uniform(50, 300), y - rng.uniform(50, 300)) * rng.uniform(0.05, 0.3)
+    light[25:95, 25:95] += 80
+    assert len(mv.detect_lines(rng.normal(light, noise))) == 4
