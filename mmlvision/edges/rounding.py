@@ -9,7 +9,7 @@ from mmlvision.arrays import Floats
 ROWS, COLUMNS = 16, 1024  # of the pixels that are looked at, at most
 LEAST_STEPS = 8  # that show a rounding; a drawing has a few even levels too
 COARSEST = 1 / 64  # of the greatest level: larger steps are between a chart's greys
-RISER = 6  # pixels from one terrace to the next, at most: in noise, a few equal pixels lie far apart
+RISER = 16  # pixels from one terrace to the next, at most
 EQUAL = 1e-6  # of that level: all that float32 arithmetic leaves of a terrace
 
 
@@ -33,7 +33,10 @@ def least_gap(levels: Floats) -> float:
 def usual_stair(row: Floats, greatest: float) -> float:
     """Mixing the colours, or resampling, leaves no even steps. But a slope still climbs from terrace to terrace."""
     level = abs(np.diff(row)) <= EQUAL * greatest
-    places = np.flatnonzero(level[1:] & level[:-1])
+    places = np.flatnonzero(level[2:] & level[1:-1] & level[:-2])
     rises = abs(np.diff(terraces := row[places]))
     stairs = (rises > EQUAL * greatest) & (rises < COARSEST * greatest) & (np.diff(places) <= RISER)
-    return float(np.median(rises[stairs])) if len(np.unique(terraces[1:][stairs])) >= 2 * LEAST_STEPS else 0.0
+    lone = np.count_nonzero(np.diff(places) > RISER)  # as are the few equal pixels that noise makes
+    if len(np.unique(terraces[1:][stairs])) < LEAST_STEPS or 2 * stairs.sum() < lone:
+        return 0.0
+    return float(np.sort(rises[stairs])[3 * stairs.sum() // 4])  # the lesser ones are blurred from the next rows
