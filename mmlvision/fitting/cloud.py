@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import uint64
 from mmlvision.compiling import kernel, lean
-from mmlvision.fitting.instruments.rounding import FEWEST_LEVELS, FINEST, lie_on_faces, rounding_steps
+from mmlvision.fitting.instruments.rounding import FEWEST_LEVELS, FINEST, Rounding, rounding_of
 from mmlvision.storing import stored
 from mmlvision.threads import share
 
@@ -171,7 +171,7 @@ def without_repeats(points: Floats, rows: Indices, frame: Frame) -> Indices:
 class Units(NamedTuple):
     frame: Frame
     least_noise: float  # that the points' digits allow
-    steps: Floats  # of `rounding_steps`
+    rounding: Rounding
 
 
 def find_units(points: Floats, flat: bool) -> Units:
@@ -194,9 +194,9 @@ def find_units(points: Floats, flat: bool) -> Units:
         constant = (points == points[0]).all(0)
         columns = np.sort(np.argsort(constant, kind="stable")[: max(np.count_nonzero(~constant), 2)])
     least_noise = max(FINEST, float(epsilon * max(size, abs(origin).max()) / 2 / size))
-    steps = rounding_steps((values - origin[:, None]).take(columns, 0) / size)
-    exact = len(steps) and steps[len(columns) :].min() > 0 and lie_on_faces(sample, values)
-    return Units(Frame(origin, size, columns), least_noise, steps[:0] if exact else steps)
+    frame = Frame(origin, size, columns)
+    values = frame.inward(values.T).T
+    return Units(frame, least_noise, rounding_of(frame.inward(sample), values, np.eye(len(columns))))
 
 
 def float_copy(points: Floats, threads: int) -> Floats:

@@ -15,6 +15,7 @@ from mmlvision.linking import call
 from mmlvision.sets.geometry import SCRATCH
 
 GREATNESS = 0.15, 0.1  # a curve's bid, and a surface's, falls with this power of its members
+NO_TABLE = np.empty((0, 0))
 VOTES = 9  # members that speak for all
 BINS = 64  # of a histogram, at most
 SIMILAR = 0.8  # patches whose sizes or noises agree to this share count as alike
@@ -39,7 +40,8 @@ class Scene(NamedTuple):
 
     points: Floats  # (n, d)
     normals: Floats  # (n, d) unit vectors, NaN where unknown; (0, d) if none were given
-    steps: Floats  # the table of `rounding_steps`
+    steps: Floats  # the table of `rounding_steps`,
+    axes: Floats  # and the directions that it is for
     tree: Tree
     owners: Indices  # the patch that holds each point, or FREE,
     noises: Floats  # and its noise there
@@ -77,7 +79,7 @@ class Rights(NamedTuple):
 def bare_scene(points: Floats, normals: Floats, tree: Tree) -> Scene:
     """A scene of which nothing more is known."""
     owners, noises = np.full(len(points), FREE, np.int32), np.zeros(len(points))
-    return Scene(points, normals, np.empty((0, 0)), tree, owners, noises, np.empty(0, STATE), 0.0, 0.0, 0.0)
+    return Scene(points, normals, NO_TABLE, NO_TABLE, tree, owners, noises, np.empty(0, STATE), 0.0, 0.0, 0.0)
 
 
 def new_work(scene: Scene) -> Work:

@@ -21,6 +21,7 @@ from mmlvision.fitting.cloud import (
 from mmlvision.fitting.decide import Choice, decide, fit_whole
 from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.instruments.scans import scan_noise
+from mmlvision.fitting.instruments.turned import with_turned_rounding
 from mmlvision.fitting.label import REMOTE, Labels, PatchIndex, PatchTree
 from mmlvision.fitting.patches import FREE, NONE, joined
 from mmlvision.fitting.plan import Spec, plan_search
@@ -68,7 +69,7 @@ def prepare(cloud: Cloud, rows: Indices, kinds: list[Kind], options: Options) ->
 
 def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tuple[Scene, Indices]:
     """Some rows of the cloud in a tree, and those rows in its order."""
-    cloud, (frame, least_noise, steps), spec, options = setting
+    cloud, (frame, least_noise, (steps, axes)), spec, options = setting
     points, d = frame.inward(rows_of(cloud.points, rows)), len(frame.columns)
     nodes, order, leaves = build_nodes(points, ((len(rows) - 1) // LEAF).bit_length())
     links = link_nodes(nodes, d, len(nodes) if d == 3 else min(len(nodes), LINKED)) if spec.surfaces else NONE
@@ -82,7 +83,7 @@ def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tup
         noise_of_scan = noise_of_scan or scan_noise(nodes)
     noise = float(min(max(options.noise / frame.size, least_noise), 1 / FINEST)) if options.noise else 0.0
     scene = bare_scene(points, unit_vectors(cloud.normals, rows, frame), Tree(nodes, leaves, links))
-    return scene._replace(steps=steps, least_noise=least_noise, noise=noise, scan_noise=noise_of_scan), rows
+    return scene._replace(steps=steps, axes=axes, least_noise=least_noise, noise=noise, scan_noise=noise_of_scan), rows
 
 
 class Found(NamedTuple):
@@ -124,6 +125,9 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     cloud, (frame, *_), spec, options = setting
     whole = spec.n == 1 and not options.clutter
     scene, searched = scene_of(setting, rows if whole else without_repeats(cloud.points, rows, frame))
+    if not whole and (units := with_turned_rounding(setting.units, scene)) is not setting.units:
+        setting = setting._replace(units=units)
+        scene, searched = scene_of(setting, searched)
     choice, plain = choose_patches(setting, scene)
     choice, scene = without_sketches(choice, share_drawn) if share_drawn < 1 and not plain else choice, choice.scene
     patch_index = PatchIndex(frame, spec.families, PatchTree(scene.tree.nodes, choice.patches.take(), 0))

@@ -513,3 +513,36 @@ def test_a_piece_of_a_wall_beyond_a_wide_gap_is_never_left_as_clutter(rng):
     for _ in range(40):
         along = np.r_[np.linspace(0, 3.4, 190), rng.uniform(0.5, 1.2) + np.linspace(3.4, 4.8, 60)]
         assert np.mean(mv.fit_lines(rng.normal(along[:, None] * heading(rng.uniform(0, 3)), 0.008)).labels < 0) < 0.05
+
+
+def turned(points, rng):
+    return np.float32(points @ np.linalg.qr(rng.normal(size=(points.shape[1],) * 2))[0] + 1)
+
+
+@pytest.mark.parametrize("tilt", [0, 3e-4])
+def test_the_stairs_of_pixels_are_no_lines_once_they_are_turned_or_seen_in_perspective(rng, tilt):
+    angles = rng.uniform(0, 0.6, 5) + 1.25 * np.arange(5)
+    corners = 170 * np.c_[np.cos(angles), np.sin(angles)]
+    pixels = np.unique(np.linspace(corners, np.roll(corners, 1, 0), 600).reshape(-1, 2).round(), axis=0)
+    assert len(mv.fit_lines(turned(pixels / (1 + tilt * pixels[:, :1]), rng))) == 5
+
+
+def test_the_layers_of_turned_voxels_are_no_planes(rng):
+    corner = rng.uniform(-30, 30, (60_000, 3))
+    corner[np.arange(60_000), np.arange(60_000) % 3] = 30
+    assert len(mv.fit_planes(turned(np.unique(turned(corner, rng).round(), axis=0), rng))) == 3
+
+
+def test_the_terraces_of_a_depth_frame_are_no_planes_in_the_worlds_coordinates(rng):
+    rays = np.dstack([*np.mgrid[-120:120, -160:160] / 260, np.ones((240, 320))]).reshape(-1, 3)
+    depths = rng.uniform(2.5, 3.5) / (rays @ [rng.uniform(0.1, 0.2), rng.uniform(0.1, 0.2), 1])
+    depths = 350 / np.round(rng.normal(350 / depths, 0.1))
+    found = mv.fit_planes(turned(rays * depths[:, None], rng))
+    assert len(found) == 1 and found.counts[0] > 0.95 * len(rays)
+
+
+def test_an_exact_polygon_with_even_steps_keeps_its_short_sides(rng):
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1.0]])
+    points = np.linspace(corners, np.roll(corners, 1, 0), 14, endpoint=False).reshape(-1, 2)
+    found = mv.fit_lines(turned(points, rng))
+    assert len(found) == 4 and found.rms.max() < 1e-5

@@ -1,6 +1,7 @@
 """Rounded coordinates lie in exact layers, which are no shapes. So the noise is at least half the step across them."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from mmlvision.fitting.patches import Patch
 from mmlvision.fitting.scene import Scene, Work
 from mmlvision.linking import call
 from mmlvision.ranking import first_from
+from mmlvision.sets.descent import copy_row
 
 FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact points do not save infinitely many bits
 FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
@@ -105,16 +107,32 @@ def lie_on_faces(points: Floats, values: Floats) -> bool:
     return held > enough
 
 
+class Rounding(NamedTuple):
+    steps: Floats  # the table of `rounding_steps`,
+    axes: Floats  # and as rows, the directions of its coordinates
+
+
+def rounding_of(sample: Floats, values: Floats, axes: Floats) -> Rounding:
+    """From some points' coordinates along the axes, and each coordinate's sorted `values`."""
+    steps = rounding_steps(np.ascontiguousarray(values))
+    exact = len(steps) and steps[len(values) :].min() > 0 and lie_on_faces(sample, np.ascontiguousarray(values))
+    return Rounding(steps[:0] if exact else steps, axes)
+
+
 @part
 def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> float:
     """Half the step across a shape, where that is least among a few of its members."""
     d, probes, least, moved = scene.points.shape[1], min(len(members), 4), np.inf, work.scratch
     for index in range(probes if len(scene.steps) else 0):
         point, total = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0
-        for column in range(d):
-            low = first_from(scene.steps[column], point[column], int64(0), scene.steps.shape[1] - 1)
-            for row in range(d + 1):  # the point after a step along each axis, and last as it is
-                work.probes[row, column] = point[column] + (row == column) * scene.steps[d + column, low]
+        copy_row(point, work.probes[d])
+        for axis in range(d):  # the point after a step along each
+            level = 0.0
+            for column in range(d):
+                level += scene.axes[axis, column] * point[column]
+            step = scene.steps[d + axis, first_from(scene.steps[axis], level, int64(0), scene.steps.shape[1] - 1)]
+            for column in range(d):
+                work.probes[axis, column] = point[column] + step * scene.axes[axis, column]
         call(patch.kind.offsets, (work.probes, scene.normals, work.rows[: d + 1], patch.shape, moved))
         for column in range(d):
             total += (moved[0, column] - moved[0, d]) ** 2
