@@ -168,13 +168,13 @@ def without_repeats(points: Floats, rows: Indices, frame: Frame) -> Indices:
     return rows if 3 * np.count_nonzero(abs(reach - usual) > usual / 4) < len(rows) else rows[coarse]  # rings stay
 
 
-class Units(NamedTuple):
+class CloudUnits(NamedTuple):
     frame: Frame
     least_noise: float  # that the points' digits allow
     rounding: Rounding
 
 
-def find_units(points: Floats, flat: bool) -> Units:
+def find_units(points: Floats, flat: bool) -> CloudUnits:
     """The frame that suits some distinct points, which far ones do not sway, and their resolution in it.
 
     If `flat`, the frame leaves out constant columns, down to two.
@@ -196,7 +196,7 @@ def find_units(points: Floats, flat: bool) -> Units:
     least_noise = max(FINEST, float(epsilon * max(size, abs(origin).max()) / 2 / size))
     frame = Frame(origin, size, columns)
     values = frame.inward(values.T).T
-    return Units(frame, least_noise, rounding_of(frame.inward(sample), values, np.eye(len(columns))))
+    return CloudUnits(frame, least_noise, rounding_of(frame.inward(sample), values, np.eye(len(columns))))
 
 
 def float_copy(points: Floats, threads: int) -> Floats:

@@ -9,7 +9,7 @@ from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.fitting.cloud import (
     POOL,
     Cloud,
-    Units,
+    CloudUnits,
     are_usable,
     distinct,
     draw_pool,
@@ -41,7 +41,7 @@ class Setting(NamedTuple):
     """What holds for every part of one cloud."""
 
     cloud: Cloud
-    units: Units
+    units: CloudUnits
     spec: Spec
     options: Options
 

@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Records
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel
-from mmlvision.fitting.cloud import SKIMMED, Units
+from mmlvision.fitting.cloud import SKIMMED, CloudUnits
 from mmlvision.fitting.instruments.rounding import FEWEST_LEVELS, rounding_of
 from mmlvision.fitting.scene import Scene
 from mmlvision.sets.vectors import Vector, cross, dot, plus, put, unit
@@ -98,7 +98,7 @@ def snapped(values: Floats) -> Floats:
     return levels[levels.searchsorted(values, "right") - 1]
 
 
-def with_turned_rounding(units: Units, scene: Scene) -> Units:
+def with_turned_rounding(units: CloudUnits, scene: Scene) -> CloudUnits:
     """The same units, unless a scene's points show a rounding that its axes do not."""
     (n, d), nodes = scene.points.shape, scene.tree.nodes
     if d > 3 or n <= NEIGHBOURS or units.rounding.steps[d:].max(initial=0) > 2 * LAYER_GAP:
