@@ -503,6 +503,16 @@ def test_two_table_tops_at_one_height_are_two_planes_if_the_floor_shows_between_
     assert_parts(mv.fit_planes(points), truth, 0.02)
 
 
+@pytest.mark.parametrize("rise", [-0.04, 0.04])
+def test_a_groove_parts_a_table_though_its_walls_are_planes_and_a_ridge_does_not(rng, rise):
+    walls = [(np.array([side, -0.35, 0]), [-side, 0, rise], [0, 0.7, 0]) for side in (-0.06, 0.06)]
+    points, truth = tables_before_a_camera(rng, [(-0.8, -0.06), (0.06, 0.7)], walls)
+    labels = mv.fit_planes(points).labels
+    left, right = (np.median(labels[truth == top]) for top in (0, 1))
+    assert min(left, right) >= 0
+    assert (left != right) == (rise < 0)
+
+
 def test_the_shadow_of_a_post_parts_neither_a_table_nor_the_floor(rng):
     post = np.array([-0.06, -0.6, -0.75]), [0.12, 0, 0], [0, 0, 1.7]
     points, truth = tables_before_a_camera(rng, [(-0.8, 0.7)], [post])
