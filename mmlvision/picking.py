@@ -188,24 +188,17 @@ def put_fields(context: Any, builder: Any, kinds: Any, records: Any, first: Any,
 @operation(lambda *kinds: LANES if LANES in kinds else types.float64, count=2)
 def pick(context: Any, builder: Any, kinds: Any, array: Any, pitch: Any, rows: Any, columns: Any) -> Any:
     """The pixels at whole rows and columns, lanes or numbers, of a flat array of float32; and those to their right."""
-    fields, both = context.make_array(kinds[0])(context, builder, array), ir.DoubleType()  # one load takes two
-
-    def pixels(index: Any) -> Any:
-        for end in (index, builder.add(index, index.type(1))) if context.enable_boundscheck else ():
-            cgutils.do_boundscheck(context, builder, end, fields.nitems)
-        return builder.load(builder.bitcast(builder.gep(fields.data, [index]), both.as_pointer()), align=1)
-
+    both = ir.DoubleType()  # one load takes two
     if kinds[2] != LANES:
-        row, column = builder.fptosi(rows, pitch.type), builder.fptosi(columns, pitch.type)
-        pair = builder.bitcast(pixels(builder.add(builder.mul(row, pitch), column)), ir.VectorType(FLOATS.element, 2))
+        index = builder.add(builder.mul(builder.fptosi(rows, pitch.type), pitch), builder.fptosi(columns, pitch.type))
+        (place,) = addresses(context, builder, kinds[0], array, [index], 2)
+        pair = builder.load(at_byte(builder, place, 0, ir.VectorType(FLOATS.element, 2)), align=1)
         sides = [builder.fpext(builder.extract_element(pair, WHOLES.element(side)), both) for side in (0, 1)]
         return cgutils.pack_array(builder, sides)
-    pitches, picked = repeated(builder, builder.trunc(pitch, WHOLES.element)), ir.VectorType(both, WIDTH)(None)
+    pitches = repeated(builder, builder.trunc(pitch, WHOLES.element))
     indices = builder.add(builder.mul(builder.fptosi(rows, WHOLES), pitches), builder.fptosi(columns, WHOLES))
-    for slot in map(WHOLES.element, range(WIDTH)):
-        index = builder.zext(builder.extract_element(indices, slot), pitch.type)
-        picked = builder.insert_element(picked, pixels(index), slot)
-    return cgutils.pack_array(builder, unzipped(builder, picked, FLOATS.element))
+    places = addresses(context, builder, kinds[0], array, apart(builder, indices), 2)
+    return cgutils.pack_array(builder, unzipped(builder, one_by_one(builder, places, 0, both), FLOATS.element))
 
 
 def unzipped(builder: Any, pairs: Any, entry: Any) -> list[Any]:

@@ -63,10 +63,8 @@ def finest_layer(layers: Records, shape: np.record, lengths: Floats) -> int:
 @kernel
 def finest_views(edges: Edges, proposals: Proposals, gains: Floats, rows: Indices) -> Pairs:
     """The points on which some proposals are to be measured. Those of each lie in one layer."""
-    (shapes, (starts, members)), size = (
-        proposals,
-        0,
-    )  # there is nothing to inherit if all were chosen in the finest layer
+    shapes, (starts, members) = proposals
+    size = 0  # there is nothing to inherit if all were chosen in the finest layer
     for index in range(len(rows)):
         size = len(edges.points) if shapes[rows[index]].layer else size
     table, owners = (len(rows), len(edges.layers)), np.full(size, NOBODY, np.int32)

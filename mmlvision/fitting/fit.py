@@ -10,7 +10,6 @@ from mmlvision.fitting.count import count_shapes
 from mmlvision.fitting.degenerate import why_none
 from mmlvision.fitting.label import Shares
 from mmlvision.fitting.measure import Chosen, measure, measure_plainly, membership_matrix, no_shapes
-from mmlvision.fitting.patches import FLAT
 from mmlvision.fitting.search import Found, Setting, pool_rows, prepare, search
 from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
@@ -48,7 +47,7 @@ def counted(setting: Setting, found: Found, kinds: list[Kind], rows: Indices) ->
     if options.n and not any(len(own.bits) for own in chosen.values()) and not options.radius:
         cause = cause or why_none(rows_of(setting.cloud.points, rows)[:, columns], setting.spec)
         cause = "coincide" if len(rows) == 1 else cause
-        raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[FLAT].result.kind}: they {cause}")
+        raise ValueError(f"n={options.n} was asked for, but the points fix no {kinds[0].result.kind}: they {cause}")
     return [chosen[kind.family_in(len(columns))] for kind in kinds]
 
 

@@ -18,7 +18,7 @@ from mmlvision.options import Options
 from mmlvision.results.kinds import Kind
 from mmlvision.results.support import Support
 from mmlvision.sets.geometry import Geometry, family_named
-from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.pairs import NO_PAIRS, Pairs
 from mmlvision.storing import stored
 from mmlvision.threads import share
 
@@ -176,11 +176,8 @@ def measure(cloud: Cloud, kind: Kind, chosen: Chosen, labels: Indices, shares: A
 
 
 def no_shapes(cloud: Cloud, kind: Kind, options: Options) -> Any:
-    (n, d), shares = cloud.points.shape, None
-    if options.method == "ao":
-        from scipy.sparse import csc_array
-
-        shares = csc_array((n, 0))
+    n, d = cloud.points.shape
+    shares = whole_shares(NO_PAIRS, n) if options.method == "ao" else None
     return kind.empty(d, labels=np.full(n, FREE, np.int32), memberships=shares)
 
 

@@ -168,9 +168,10 @@ def near_face(points: Floats, groups: Indices, unions: Patches, face: Patch, vie
         standing = (
             unions.states[group]["kind"] == FLAT and abs(dot(point_at(unions.shapes[:, 3:], group), normal)) <= CROSSING
         )
-        behind = (dot(point_at(points, uint32(rows[index])), normal) - level) * eye < 0  # that casts no shadow
+        place = point_at(points, uint32(rows[index]))
+        behind = (dot(place, normal) - level) * eye < 0  # that casts no shadow
         near.loose[index] = group == FREE or behind or not standing
-        put(point_at(points, uint32(rows[index])), near.points[index], 0)
+        put(place, near.points[index], 0)
     for point in range(0, len(points) * (room > count), len(points) // TRIALS + 1):
         height = dot(point_at(points, point), normal) - level
         if height * eye < 0 and abs(height) > depth:

@@ -93,10 +93,13 @@ class Found(NamedTuple):
     pool: Floats  # the points that were searched first, in the order of their tree
 
 
+def fits_all_at_once(setting: Setting) -> bool:
+    return setting.spec.n == 1 and not setting.options.clutter
+
+
 def choose_patches(setting: Setting, scene: Scene) -> tuple[Choice, bool]:
     """The patches for the pool, and whether they are just one plain fit to all of it."""
-    spec, options = setting.spec, setting.options
-    plain = spec.n == 1 and not options.clutter
+    spec, options, plain = setting.spec, setting.options, fits_all_at_once(setting)
     choice = fit_whole(scene, spec) if plain else decide(scene, spec)
     if not (plain or options.clutter or spec.is_sought(choice.patches).any()):
         choice, plain = fit_whole(scene, spec), True
@@ -123,7 +126,7 @@ def without_sketches(choice: Choice, share_drawn: float) -> Choice:
 def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     """Chooses patches for the pool and then for the rest, and labels every point."""
     cloud, (frame, *_), spec, options = setting
-    whole = spec.n == 1 and not options.clutter
+    whole = fits_all_at_once(setting)
     scene, searched = scene_of(setting, rows if whole else without_repeats(cloud.points, rows, frame))
     if not whole and (units := with_turned_rounding(setting.units, scene)) is not setting.units:
         setting = setting._replace(units=units)

@@ -114,8 +114,9 @@ class Rounding(NamedTuple):
 
 def rounding_of(sample: Floats, values: Floats, axes: Floats) -> Rounding:
     """From some points' coordinates along the axes, and each coordinate's sorted `values`."""
-    steps = rounding_steps(np.ascontiguousarray(values))
-    exact = len(steps) and steps[len(values) :].min() > 0 and lie_on_faces(sample, np.ascontiguousarray(values))
+    values = np.ascontiguousarray(values)
+    steps = rounding_steps(values)
+    exact = len(steps) and steps[len(values) :].min() > 0 and lie_on_faces(sample, values)
     return Rounding(steps[:0] if exact else steps, axes)
 
 
