@@ -15,6 +15,7 @@ MOST_CORNERS = 8  # with more, a small outline is round to the eye
 SMALL_OUTLINE = 80.0  # ties: a longer polygon has sides that speak for it
 LEAST_TURN = 0.0027  # square radians by which the normals of a true outline stray
 UNEVEN_TURN = 0.22  # and more for each unit of relative variance in its strength: neighbours bend a weakened edge
+TOUCHED_TURN = 0.1  # square radians, times the share that they touch: neighbours flatten it as sides would
 LUMP = 0.025  # of the radius, rms, before the blur: a whole outline that waves less has lumps and no corners,
 FLAT = 0.56  # unless its normals wave by so many square radians over the corners squared, which flattens its sides
 
@@ -64,4 +65,5 @@ def find_corners(points: Records, shape: np.record, members: Indices, hexagons: 
         if own > max(explained, lumps * count * whole):
             explained, number = own, corners
     total += count * (LEAST_TURN + UNEVEN_TURN * (square * count / strength**2 - 1))
+    explained = max(explained - count * TOUCHED_TURN * shape.touched, 0.0)
     return Corners(max(total - explained, count * LEAST_TURN) / total, number, 1j * waves[max(number - 3, 0)])

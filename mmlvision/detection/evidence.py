@@ -9,6 +9,7 @@ from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import Board, spread
+from mmlvision.detection.contacts import contacts_of, share_of
 from mmlvision.detection.corners import SMALL_OUTLINE, find_corners
 from mmlvision.detection.filling import share_filled
 from mmlvision.detection.proposals import LINE, SPECK, Proposals, oval_of, seen_by, share_in_view
@@ -209,6 +210,9 @@ def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members, si
     shape.extent = shape.in_view * (2 * shape.a if straight else perimeter(shape.a, shape.b)) / (TIE * layer.smoothing)
     solid = 2 * survey_members(edges, shape, own) < 1 and not (straight or shape.gap)
     shape.filled = share_filled(edges, shape) if solid and shape.mass < shape.extent else 0.0
+    shape.touched = share_of(contacts_of(edges, oval_of(shape), own.points)) if solid else 0.0
+    shape.hidden = min(shape.touched * shape.extent / shape.in_view, max(shape.extent - shape.mass, 0.0))
+    shape.extent -= shape.hidden
     if not straight and shape.extent < SMALL_OUTLINE:
         try_corners(edges.points, shape, own, six)
     middle = edges.points[own.points[len(own.points) // 2]]

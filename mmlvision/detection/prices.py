@@ -33,6 +33,7 @@ CROWD = 1.16  # less for each e-fold of outlines of its size, which have told it
 MISSING = 0.422  # for each tie of it that is missing,
 GAINSAID = 4.67  # and more if its edge goes on smoothly elsewhere: the rest is then not hidden, but not there
 LOPSIDED = 4.92  # if all that shows lies to one side
+CONTACT = 1.5  # less for each tie that contacts hide: it foretells where they are
 RESUME = 4.0  # less for each e-fold of its stretches: it foretells where each begins, as a free-form chain cannot
 
 
@@ -61,4 +62,4 @@ def oval_price(edges: Edges, shape: np.record, members: Indices, census: Census)
     lopsided, untraced = lopsidedness(edges.points, shape, members), max(shape.extent - traced, 0.0)
     missing = (MISSING + GAINSAID * exits.smooth) * (1 - shape.filled**2) * untraced + LOPSIDED * lopsided
     missing -= RESUME * math.log(max(exits.stretches, 1)) * shape.b / shape.a  # two lines foretell a flat one's as well
-    return parameter_price(shape) + max(naming, 0.0) + missing
+    return parameter_price(shape) + max(naming, 0.0) + missing - CONTACT * shape.hidden

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Records
+from mmlvision.arrays import Records, Singles
 from mmlvision.compiling import inlined, step
 from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.lanes import WIDTH, Lanes, load, total, where
@@ -14,7 +14,16 @@ from mmlvision.sets.pairs import NO_PAIRS, Pairs
 LINE, CIRCLE, ELLIPSE = range(3)
 AHEAD = 3  # points along a chain: the next of a shape may be so far on, and still be of the same stretch
 SPECK = 2.5  # pixels of a coarse layer: blur rounds and shrinks any outline of a smaller radius
-COSINES, SINES = (wave(np.arange(WIDTH) * (2 * np.pi / WIDTH), dtype=np.float32) for wave in (np.cos, np.sin))
+FANS = 3  # of WIDTH bearings each: enough that half of them fix an ellipse, and that they part a bead's six neighbours
+
+
+def waves(count: int) -> tuple[Singles, Singles]:
+    """The cosines and sines of so many bearings all round."""
+    bearings = np.arange(count) * (2 * np.pi / count)
+    return np.cos(bearings, dtype=np.float32), np.sin(bearings, dtype=np.float32)
+
+
+COSINES, SINES = waves(WIDTH)
 
 # Places are in the pixels of its layer. Lengths along it are in ties (see `tolerances.TIE`), and savings in nats.
 PROPOSAL = np.dtype(
@@ -32,6 +41,8 @@ PROPOSAL = np.dtype(
         ("in_view", float),  # the share of it that lies in the picture
         ("lightness", float),  # positive if its inside, or its ink, is lighter than its ground; 0 for a straight step
         ("filled", float),  # the share of its untraced part that a solid inside shows
+        ("touched", float),  # the share of it at which like things touch it,
+        ("hidden", float),  # and the length that they hide, which is no part of its extent
         ("unbroken", float),  # the share of a coarse line that one chain of the finest layer shows
         ("faint", int),  # see `find.is_faint`
         ("gain", float),
@@ -69,10 +80,15 @@ def place(shape: np.record, oval: Oval) -> None:
 
 
 @inlined
-def all_round(shape: Any, outward: float) -> tuple[Lanes, Lanes]:
-    """The x and y of places all round an outline, so far outside it."""
-    u, v = (shape.a + outward) * load(COSINES, 0), (shape.b + outward) * load(SINES, 0)
+def outline_at(shape: Any, outward: float, cos: Lanes, sin: Lanes) -> tuple[Lanes, Lanes]:
+    """The x and y of places at some bearings, so far outside an outline."""
+    u, v = (shape.a + outward) * cos, (shape.b + outward) * sin
     return shape.x + u * shape.cos - v * shape.sin, shape.y + u * shape.sin + v * shape.cos
+
+
+@inlined
+def all_round(shape: Any, outward: float) -> tuple[Lanes, Lanes]:
+    return outline_at(shape, outward, load(COSINES, 0), load(SINES, 0))
 
 
 @inlined

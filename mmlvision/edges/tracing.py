@@ -10,12 +10,12 @@ from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import spread
 from mmlvision.edges.crests import BLOCK, FREE, LEFTWARD, MARGIN, OCTANT, STEEP, STRONG, UPWARD, Sheet, rows_between
 from mmlvision.edges.subpixel import TINY
-from mmlvision.edges.tolerances import BOLD
 from mmlvision.jobs import Job
 from mmlvision.lanes import WIDTH, lowest_bit
 
 STRONG_IN_WORD = np.full(8, STRONG, np.uint8).view(np.uint64)[0]
-SHORTEST = 8  # pixels in a chain; half as many will do in the finest layer, for a BOLD edge
+SHORTEST = 8  # pixels in a chain; half as many will do in the finest layer, for an edge as steep as
+CRISP = 0.07  # this share of the contrast per pixel: that between packed beads is seldom longer
 SCRAP = 12  # pixels, in the layers after the finest
 SMALL_LOOP = 40  # pixels: a closed chain up to this long needs all its points
 BASELINE = 5  # pixels to each side of a crest at which a sharp edge has levelled out
@@ -175,7 +175,7 @@ def trace_zone(sheet: Sheet, words: Indices, index: int, zone: Zone, stride: int
             traced.pixels[unfinished] = pixel
             continue
         size, short = len(chain), len(chain) < SHORTEST
-        if short and (index or 2 * size < SHORTEST or steepness(sheet.smooth, pixel, zone.pitch) < (2 * BOLD) ** 2):
+        if short and (index or 2 * size < SHORTEST or steepness(sheet.smooth, pixel, zone.pitch) < (2 * CRISP) ** 2):
             continue
         dot = short | ((size <= SMALL_LOOP) & ends_within(chain, zone.pitch, 2))
         if dot or ((size >= SCRAP or not index) and (keeps_soft or not is_soft(sheet.smooth, layer, chain))):

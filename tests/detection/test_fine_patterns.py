@@ -85,6 +85,21 @@ def test_beads_that_nearly_touch(rng, least):
     assert_same(mv.detect_circles(exposed(rng, 50 + 150 * cover(true, 320, 320, 0.9))), true, 0.7)
 
 
+@pytest.mark.parametrize("neighbours", [4, 6])
+@pytest.mark.parametrize("reach", [7, 12], ids=["a_raft", "all_of_the_picture"])
+@pytest.mark.parametrize("least", [9, 18])
+def test_beads_that_touch(rng, neighbours, reach, least):
+    radius, turn, steps = rng.uniform(least, 1.3 * least), np.exp(1j * rng.uniform(0, 2)), np.arange(-9, 10)
+    places = 2 * np.add.outer(steps, steps * (-1) ** (2 / neighbours)) * turn + complex(*rng.uniform(-0.5, 0.5, 2))
+    places, half = places[abs(places) < reach] * radius, int(9 * radius)
+    true = np.c_[places.real + 2 * half, places.imag + 2 * half, np.full(len(places), radius)]
+    levels = 200 - 140 * cover(true, 4 * half, 4 * half, 0.7)[half:-half, half:-half]
+    found, true = np.asarray(mv.detect_circles(exposed(rng, levels))), true - [half, half, 0]
+    whole, inner = true[(abs(true[:, :2] - half) < half - radius).all(1)], (abs(found[:, :2] - half) < half).all(1)
+    assert tally(found, whole, 1)[0] <= 0.05 * len(whole) and tally(found[inner], true, 1.5)[1] == 0
+    assert tally(found, true, radius / 3)[1] == 0  # a sliver at the border fixes its bead less well
+
+
 def test_grainy_rings_that_leave_the_picture(rng):
     (y, x), centre, radii = (
         np.mgrid[:400, :440],

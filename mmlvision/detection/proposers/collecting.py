@@ -13,6 +13,7 @@ from mmlvision.edges.tolerances import WHOLE
 from mmlvision.sets.algebraic import Oval
 
 CLAIMING = 0.5  # coverage of a good outline; and the share of an arc that such must hold, for it not to propose again
+GLIMPSED = 0.2  # coverage from which an arc may be the edge of a solid thing: lashes leave it no less
 CLAIM_REACH = 0.386  # pixels from the outline within which it claims points: a loose fit may span two true ones
 RECENT = 64  # proposals among which a repeat is sought: the arcs of one outline follow each other closely
 
@@ -34,6 +35,14 @@ def is_claimed(seed: np.record, claimed: Flags) -> bool:
     for point in range(uint64(seed.first), uint64(seed.stop)):
         count += claimed[point]
     return count > CLAIMING * (seed.stop - seed.first)
+
+
+@inlined
+def mostly_claimed(collection: Collection, members: Indices) -> bool:
+    count = 0
+    for index in range(len(members)):
+        count += collection.claimed[uint32(members[index])]
+    return count > CLAIMING * len(members)
 
 
 @inlined

@@ -8,13 +8,14 @@ import numpy as np
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, float64, int64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.detection.proposals import AHEAD, PROPOSAL, Proposals, compacted, seen_from
-from mmlvision.detection.proposers.collecting import CLAIMING, Collection, collect, is_claimed
+from mmlvision.detection.proposals import AHEAD, FANS, PROPOSAL, Proposals, compacted, seen_from
+from mmlvision.detection.proposers.collecting import CLAIMING, GLIMPSED, Collection, collect, is_claimed, mostly_claimed
 from mmlvision.detection.proposers.effort import Effort
 from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, band, fitted, gather, grow
 from mmlvision.detection.proposers.grid import Grid
 from mmlvision.detection.proposers.ovals import SAMPLES, grow_seed, is_plain, nested, twin, with_partner
-from mmlvision.detection.proposers.rays import FANS, from_within
+from mmlvision.detection.proposers.packs import beside_gap, box_around, spread_over_pack
+from mmlvision.detection.proposers.rays import from_within
 from mmlvision.detection.proposers.seeds import ARC, LOOP
 from mmlvision.edges.find import Edges
 from mmlvision.edges.lineage import FARTHEST
@@ -23,7 +24,6 @@ from mmlvision.lanes import WIDTH
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
 
-GLIMPSED = 0.2  # coverage from which an arc may be the edge of a solid thing: lashes leave it no less
 DENSEST = 4  # points along a pixel of one outline
 THIN = 3.1  # smoothings: about the gap between a thin stroke's sides
 NO_OVAL = Oval(0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
@@ -42,15 +42,13 @@ def follow_finer(coarse: Scene, layers: Records, collection: Collection, count: 
     """Follows an outline down the finer layers, where it may show only in pieces, until one has proposed it."""
     known, circular, ink = coarse.layer, oval.a == oval.b, np.sign(coarse.gap)
     for index in range(len(layers) - 1, -1, -1):
-        layer, claimed = layers[index], 0
+        layer = layers[index]
         if layer.hue or layer.scale == known.scale or known.scale > FARTHEST * layer.scale:
             continue
         scene = Scene(coarse.grid, layer, ink * THIN * layer.smoothing, *coarse[3:])
         start = seen_from(known, oval, layer)
         found = gather(scene, start, max(known.scale / layer.scale / band(start), 1.0)).points
-        for member in range(found):
-            claimed += collection.claimed[scene.members[member]]
-        if claimed > CLAIMING * found:
+        if mostly_claimed(collection, scene.members[:found]):
             break
         grown = grow(scene, fitted(scene, found, circular), circular)[0]
         dashed = not scene.gap and abs(grown.gaps) > THIN / 2 * grown.length
@@ -104,8 +102,9 @@ def other_gap(scene: Scene, seed: np.record, grown: Grown) -> float:
 def grow_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, effort: Effort, collection: Collection) -> int:
     layers = edges.layers
     count, layer, models, (low, high) = int64(0), layers[0], Models(NO_OVAL, NO_OVAL, 0.0), effort.radius
+    loops, box = 0, box_around(seeds, order)  # other jobs have the rest of a pack
     for turn in range(len(order)):
-        seed, gap = seeds[order[turn]], float64(seeds[order[turn]].gap)
+        seed, gap, partial = seeds[order[turn]], float64(seeds[order[turn]].gap), count
         if layers[seed.layer].first != layer.first:
             models = Models(NO_OVAL, seen_from(layer, models.best, layers[seed.layer]), models.merit)
             layer = layers[seed.layer]
@@ -130,9 +129,15 @@ def grow_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, effort:
                 count = follow_finer(scene, layers[: seed.layer], collection, count, better.oval)
             if better.coverage > CLAIMING:
                 models = learned(models, better, scene, effort)
-            gap = other_gap(scene, seed, better)
+            gap, partial = other_gap(scene, seed, better), count if better.coverage > WHOLE else partial
             if gap == scene.gap:
                 break
+        loops += seed.kind != ARC
+        if effort.packs and seed.kind != ARC and not math.sqrt(loops) % 1:  # a few: one bead leads to all
+            scene = Scene(whole.grid, layer, 0.0, -float64(seed.facing), *whole[4:])
+            count = beside_gap(scene, edges, collection, count, seed)
+        if effort.packs:
+            count = spread_over_pack(whole, edges, collection, partial, count, box)
     return count
 
 

@@ -51,7 +51,7 @@ def add_sides(edges: Edges, outline: np.record, members: Indices, sides: Proposa
     (shapes, (starts, listed)), layer, length = sides, edges.layers[outline.layer], perimeter(outline.a, outline.b)
     if outline.gap or not 3 * MIN_SEED < length < SMALL_OUTLINE * TIE * layer.smoothing:
         return count
-    outline.mass, outline.extent, outline.blur = 0.0, length, layer.smoothing
+    outline.mass, outline.extent, outline.blur, outline.touched = 0.0, length, layer.smoothing, 0.0
     for index in range(len(members)):
         outline.mass += edges.points[uint32(members[index])].length
     if outline.mass < COUNTED * length:

@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Singles
 from mmlvision.casts import flag, uint64
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.proposals import COSINES, SINES
+from mmlvision.detection.proposals import COSINES, FANS, SINES
 from mmlvision.detection.proposers.gathering import Scene, deviation, fitted
 from mmlvision.edges.slopes import level
 from mmlvision.edges.tolerances import BAND
@@ -15,7 +15,6 @@ from mmlvision.lanes import WIDTH, Lanes, bits, count_of, counting, filled, firs
 from mmlvision.picking import keep
 from mmlvision.sets.algebraic import Oval
 
-FANS = 3  # of WIDTH rays each: enough that half of them fix an ellipse
 SPAN = 4.0  # times the radius: a ray begins so many times nearer to the middle, and ends so many times farther
 STEP = 2.5  # pixels along a ray: the blur of an edge is about as wide
 TRIMS = 4  # times that the places farthest from the outline are shed,
@@ -26,6 +25,14 @@ KEPT = 1.5  # which are those beyond so many mean distances
 def depth_at(scene: Scene, smooth: Singles, edge: np.record, x: Lanes, y: Lanes) -> Lanes:
     """Positive where the level is on the inner side of an edge point's."""
     return (level(smooth, scene.layer, x, y) - edge.level) * scene.facing
+
+
+@inlined
+def depth_behind(scene: Scene, smooth: Singles, edge: np.record, step: float) -> float:
+    """How far the solid behind an edge point reaches, or NaN if that is over WIDTH steps."""
+    ahead = scene.facing * step * counting(1)
+    outside = bits(depth_at(scene, smooth, edge, edge.x + ahead * edge.nx, edge.y + ahead * edge.ny) < 0)
+    return step * (lowest_bit(outside) + 0.5) if outside else np.nan
 
 
 @part
@@ -67,9 +74,12 @@ def shed(scene: Scene, oval: Oval, count: int) -> int:
 @part
 def from_within(scene: Scene, smooth: Singles, edge: np.record, rough: Oval) -> Oval:
     """The ellipse round the solid that lies behind an edge point, which `rough` touches. NaN if there is none."""
-    step, dx, dy = SPAN * rough.a / WIDTH, scene.facing * edge.nx, scene.facing * edge.ny
-    across = bits(depth_at(scene, smooth, edge, edge.x + step * dx * counting(1), edge.y + step * dy * counting(1)) < 0)
-    radius = min(step * (lowest_bit(across) + 0.5) / 2, rough.a) if across else rough.b / 2
+    across = depth_behind(scene, smooth, edge, SPAN * rough.a / WIDTH)
+    radius, dx, dy = (
+        min(across / 2, rough.a) if across > 0 else rough.b / 2,
+        scene.facing * edge.nx,
+        scene.facing * edge.ny,
+    )
     oval, count = Oval(edge.x + radius * dx, edge.y + radius * dy, radius, radius, 1.0, 0.0), 0
     for _ in range(2):  # the first time finds the middle
         count = cast_rays(scene, smooth, edge, oval) if oval.b > 0 else 0
