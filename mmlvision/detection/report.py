@@ -93,6 +93,13 @@ def report(picture: Picture, edges: Edges, measured: Measured, options: Options)
     return results
 
 
+def best_of(results: dict[Kind, Any], count: int) -> dict[Kind, Any]:
+    """So many shapes of all kinds together."""
+    kinds = np.repeat(list(results), [len(shapes) for shapes in results.values()])
+    best = kinds[np.concatenate([-shapes.bits for shapes in results.values()]).argsort(kind="stable")[:count]]
+    return {kind: shapes[: int((best == kind).sum())] for kind, shapes in results.items()}
+
+
 def nothing(picture: Picture, options: Options) -> dict[Kind, Any]:
     """The empty result of each kind asked for."""
     none, support = np.empty(0), Support(np.empty((0, 2)), NO_PAIRS, np.empty(0))

@@ -10,7 +10,7 @@ from mmlvision.detection.measure import measure, points_of
 from mmlvision.detection.overlaps import score_proposals
 from mmlvision.detection.proposals import Proposals
 from mmlvision.detection.proposers.propose import propose_shapes
-from mmlvision.detection.report import nothing, report
+from mmlvision.detection.report import best_of, nothing, report
 from mmlvision.detection.select import select_shapes
 from mmlvision.detection.understudy import understudy
 from mmlvision.edges.dashes import with_dashes
@@ -42,12 +42,20 @@ def conclude(picture: Picture, edges: Edges, proposals: Proposals, options: Opti
     if not len(proposals.shapes):
         return nothing(picture, options)
     scored = score_proposals(crew(options.threads, len(edges.smooth)), edges, proposals, constraints_of(options))
-    evidence, winners = scored.evidence, select_shapes(edges, proposals, scored, options)
-    if not len(winners.rows):
-        return nothing(picture, options)
-    pairs, weights = points_of(edges, proposals, evidence.gains, winners, options.n is not None), evidence.weights
-    del proposals, scored, evidence  # measuring needs the room
-    return report(picture, edges, measure(edges, weights, winners, pairs, options), options)
+    ties, spare = scored.evidence.weights, 0
+    while True:
+        winners = select_shapes(edges, proposals, scored, options, spare)
+        if not len(winners.rows):
+            return nothing(picture, options)
+        pairs = points_of(edges, proposals, scored.evidence.gains, winners, options.n is not None)
+        if options.n is None:
+            del proposals, scored  # measuring needs the room
+            return report(picture, edges, measure(edges, ties, winners, pairs, options), options)
+        results = report(picture, edges, measure(edges, ties, winners, pairs, options), options)
+        lacking = options.n - sum(map(len, results.values()))
+        if lacking <= 0 or len(winners.rows) < options.n + spare:
+            return best_of(results, options.n) if lacking < 0 else results
+        spare = 2 * spare + lacking  # some were not of the size or direction asked for, once they were measured
 
 
 def focus_of(options: Options) -> Focus:

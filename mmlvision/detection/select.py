@@ -27,8 +27,11 @@ class Winners(NamedTuple):
     doubts: Floats  # pixels; see `rivals`
 
 
-def select_shapes(edges: Edges, proposals: Proposals, scored: Scored, options: Options) -> Winners:
-    """The proposals that shorten the description most, less those of kinds that the user has not asked for."""
+def select_shapes(edges: Edges, proposals: Proposals, scored: Scored, options: Options, spare: int) -> Winners:
+    """The proposals that shorten the description most, less those of kinds that the user has not asked for.
+
+    If the user has told their number, there are so many to `spare`.
+    """
     evidence, scores, overlaps = scored
     alone, shapes, wanted = scores.gains - scores.prices, proposals.shapes, scores.wanted
     contest, savings = hold_contest(overlaps, scores.gains, scores.prices, True)
@@ -36,7 +39,7 @@ def select_shapes(edges: Edges, proposals: Proposals, scored: Scored, options: O
     if "lines" in options.kinds:
         wanted = wanted & ~flag_flats(edges, proposals, evidence.gains, alone, kept, overlaps)
     if options.n is not None:
-        quota = Quota(int(options.n), wanted, scores.reserves, stand_in_doubts(shapes, scores))
+        quota = Quota(int(options.n) + spare, wanted, scores.reserves, stand_in_doubts(shapes, scores))
         kept, savings = meet_quota(contest, scores.gains, scores.prices, quota, savings)
         wanted, savings = wanted | scores.reserves, np.where(scores.reserves, np.minimum(savings, 0), savings)
     return winners_of(edges.layers, shapes, wanted, alone, overlaps, Selection(kept, savings))

@@ -172,6 +172,21 @@ def test_n_gives_shapes_that_save_no_bits_but_invents_none():
     assert len(mv.detect_circles(np.zeros((50, 50)), n=2)) == 0
 
 
+@pytest.mark.parametrize("count", [2, 4, 6])
+def test_n_counts_the_shapes_that_measure_as_asked(count):
+    rng = np.random.default_rng(count)
+    radii = rng.permutation(np.r_[rng.uniform(15, 18, 6), rng.uniform(20.1, 20.4, 6)])
+    circles = np.c_[np.indices((4, 3)).reshape(2, -1).T * 60 + 40, radii]
+    found = mv.detect_circles(discs(circles, 260, 200), n=count, radius=(10, 20))
+    assert len(found) == count and (found.radii < 19).all()
+
+    canvas, tops = Canvas(200, 200, 260), np.arange(12) * 20.0 + 20
+    for top, length in zip(tops, np.where(radii < 20, 150, 95), strict=True):
+        canvas.stroke(np.array([20, top, 20 + length, top]), 2, 150 if length > 100 else 20)
+    found = mv.detect(photograph(canvas), n=count, min_length=100)
+    assert len(found.lines) == count and (found.lines.lengths > 140).all()
+
+
 def test_length_and_angle():
     stroke = [(150, 190, 280, 135)]
     assert_same(mv.detect_lines(mixed(), min_length=100), stroke, 1)
