@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Flags, Floats
+from mmlvision.arrays import TINY, Flags, Floats, Records
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.edges.tolerances import LEAST_COVERAGE, TIE
+from mmlvision.learning.subset import Overlaps
 from mmlvision.options import ANY_ANGLE, ANY_RADIUS, Interval, Kind, Options
 
 ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly off axis
@@ -53,30 +54,47 @@ def is_within(dx: Floats, dy: Floats, angle: Interval) -> Flags:
 
 
 @part
-def steered(price: float, shape: np.record, layer: np.record, constraints: Constraints) -> float:
-    """Shapes that the user has ruled out leave their edges to others, and what the user has told costs nothing."""
+def is_ruled_out(shape: np.record, layer: np.record, constraints: Constraints) -> bool:
+    """Whether a shape is clearly not of the size, direction or polarity that the user has told."""
     if shape.kind == LINE:
-        span, longest = constraints.angle[1] - constraints.angle[0], 2 * shape.a + END_TIES * TIE * layer.smoothing
-        if longest * layer.scale < constraints.min_length or shape.lightness * constraints.lightness < -0.5:
-            return np.inf
-        if layer.scale > max(constraints.max_gap, COARSEST):  # it would blur away a longer gap
-            return np.inf
-        if span >= math.pi:
-            return price
-        told = min(math.log(math.pi / (span + TINY)), price / 2)
-        return price - told if is_within(shape.cos, shape.sin, constraints.angle) else np.inf
+        longest = (2 * shape.a + END_TIES * TIE * layer.smoothing) * layer.scale
+        askew = constraints.angle[1] - constraints.angle[0] < math.pi and not is_within(
+            shape.cos, shape.sin, constraints.angle
+        )
+        return askew or longest < constraints.min_length or shape.lightness * constraints.lightness < -0.5
     (low, high), radius = constraints.radius, math.sqrt(shape.a * shape.b)
     doubt = RADIUS_DOUBT + shape.blur**2 / (2 * radius)  # with the blur's pull
-    if radius + doubt < low / layer.scale or radius - doubt > high / layer.scale:
+    misfit = radius + doubt < low / layer.scale or radius - doubt > high / layer.scale
+    return misfit or shape.lightness * constraints.lightness < 0
+
+
+@inlined
+def steered(price: float, shape: np.record, layer: np.record, constraints: Constraints) -> float:
+    """What the user has told costs nothing. A shape that it rules out matters only as a rival of the other kind."""
+    if shape.kind == LINE and layer.scale > max(constraints.max_gap, COARSEST):  # it would blur away a longer gap
         return np.inf
-    if shape.lightness * constraints.lightness < 0:
-        return np.inf
-    return price - min(TOLD_RADIUS * low / (high + TINY), price / 2)
+    if shape.ruled_out:
+        return price if constraints.lines or shape.kind == LINE else np.inf
+    span, (low, high) = constraints.angle[1] - constraints.angle[0], constraints.radius
+    if shape.kind == LINE and span >= math.pi:
+        return price
+    told = math.log(math.pi / (span + TINY)) if shape.kind == LINE else TOLD_RADIUS * low / (high + TINY)
+    return price - min(told, price / 2)
+
+
+@inlined
+def leave_to_others(shapes: Records, overlaps: Overlaps) -> None:
+    """A line that is ruled out leaves its edge to other lines, and an outline to other outlines."""
+    for entry in range(len(overlaps.nats)):
+        one, other = shapes[overlaps.first[entry]], shapes[overlaps.second[entry]]
+        overlaps.nats[entry] *= one.ruled_out == other.ruled_out or (one.kind == LINE) != (other.kind == LINE)
 
 
 @inlined
 def standing(shape: np.record, polygon: bool, turn: float, constraints: Constraints) -> tuple[bool, bool]:
     """Whether a shape is of a kind that the user has asked for, or else could pass for one."""
+    if shape.ruled_out:
+        return False, False
     if shape.kind == LINE or not (constraints.circles or constraints.ellipses):
         return constraints.lines and shape.kind == LINE, False
     ratio = 1.0 if constraints.ellipses else (shape.b + BLURRED) / shape.a
@@ -88,7 +106,7 @@ def standing(shape: np.record, polygon: bool, turn: float, constraints: Constrai
 
 
 def as_told(kind: Kind, parameters: Floats, options: Options) -> Flags | None:
-    """Which measured shapes have the sizes and directions asked for, if any were. `steered` let in those in doubt."""
+    """Which measured shapes have the sizes and directions asked for, if any were. Those in doubt were let in."""
     if kind != "lines" and options.radius:
         radii = parameters[:, 2] if kind == "circles" else np.sqrt(parameters[:, 2] * parameters[:, 3])
         return (options.radius[0] <= radii) & (radii <= options.radius[1])

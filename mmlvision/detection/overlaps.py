@@ -5,7 +5,7 @@ from typing import NamedTuple
 from mmlvision.arrays import Flags, Floats, Records
 from mmlvision.compiling import kernel, step
 from mmlvision.crew import Board, spread
-from mmlvision.detection.constraints import Constraints
+from mmlvision.detection.constraints import Constraints, leave_to_others
 from mmlvision.detection.echoes import add_echoes, map_shapes
 from mmlvision.detection.evidence import Evidence, weigh_evidence
 from mmlvision.detection.proposals import LINE, Proposals
@@ -43,4 +43,6 @@ def overlap_batch(
 ) -> Overlaps:
     (views, holders, squares), some = known, batch_of(proposals.pairs.starts, job)
     overlaps, size = list_shared(proposals.pairs, gains, entrants, views, holders, some)
-    return add_echoes(layers, proposals.shapes, entrants, squares, some, overlaps, size)
+    overlaps = add_echoes(layers, proposals.shapes, entrants, squares, some, overlaps, size)
+    leave_to_others(proposals.shapes, overlaps)
+    return overlaps

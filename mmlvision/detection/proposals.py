@@ -45,6 +45,7 @@ PROPOSAL = np.dtype(
         ("hidden", float),  # and the length that they hide, which is no part of its extent
         ("unbroken", float),  # the share of a coarse line that one chain of the finest layer shows
         ("faint", int),  # see `find.is_faint`
+        ("ruled_out", int),  # by what the user has told
         ("gain", float),
         ("corners", float),  # by how much it is shorter as a polygon
         ("salience", float),  # see `scores`

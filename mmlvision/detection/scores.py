@@ -10,7 +10,7 @@ from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import Board, spread
 from mmlvision.detection.census import SIZES, Census, is_polygon, take_census
-from mmlvision.detection.constraints import Constraints, standing, steered
+from mmlvision.detection.constraints import Constraints, is_ruled_out, standing, steered
 from mmlvision.detection.evidence import Evidence
 from mmlvision.detection.exits import count_exits, share_of_turn
 from mmlvision.detection.flats import bowing
@@ -70,6 +70,7 @@ def score(
     elif shape.gain > 0:
         polygon = is_polygon(census, edges.layers, shape)  # where lines are wanted, its own sides speak for it
         price = np.inf if polygon and constraints.lines else oval_price(edges, shape, members, census)
+    shape.ruled_out = is_ruled_out(shape, edges.layers[shape.layer], constraints)
     price = steered(price, shape, edges.layers[shape.layer], constraints)
     entrant = shape.gain > price or (constraints.counted and shape.gain > 0 and price < np.inf)
     turn = share_of_turn(edges.points, shape, members) if entrant and shape.kind == ELLIPSE else 1.0

@@ -45,6 +45,10 @@ class Blots(NamedTuple):
     def ends(self, beyond: float) -> Mixed:
         return self.middles[:, None] + np.outer(self.ways * (self.lengths / 2 + beyond), [-1, 1])
 
+    def flanks(self, places: Mixed) -> Mixed:
+        """Just clear of each, to both sides of a place on it."""
+        return places[:, None] + np.outer(1j * self.ways * (abs(self.widths) + BLURRED) / 2, [-1, 1])
+
 
 def with_dashes(edges: Edges, max_gap: float) -> Edges:
     (ink, least), gap = ink_of(edges), max_gap / edges.layers["scale"].item(0)
@@ -52,6 +56,7 @@ def with_dashes(edges: Edges, max_gap: float) -> Edges:
     if len(blots.widths) < 3:
         return edges
     dashes = lined_up(blots, gap + BLURRED)
+    dashes = dashes.where(is_ridge(dashes, finest_levels(edges)))
     if not len(dashes.widths):
         return edges
     dashes = Blots._make(map(np.concatenate, zip(dashes, attached(dashes, ink, gap), strict=True)))
@@ -81,12 +86,28 @@ def columns(places: Mixed) -> Floats:
     return np.stack([places.real, places.imag], -1)
 
 
+def finest_levels(edges: Edges) -> Mixed:
+    layer = edges.layers[0]
+    smooth = edges.smooth[layer["first"] :][: layer["height"] * layer["pitch"]].reshape(-1, layer["pitch"])
+    return smooth[:, : layer["width"]]
+
+
+def values_at(plane: Mixed, places: Mixed) -> Mixed:
+    """Those of the nearest pixels, transposed."""
+    x, y = np.rint(columns(places)).clip(0, np.array(plane.shape[::-1]) - 1).astype(int).T
+    return plane[y, x]
+
+
+def is_ridge(blots: Blots, levels: Mixed) -> Flags:
+    """Flags those that stand out on both sides. The ground beside a step differs from its surroundings too."""
+    depths = values_at(levels, blots.middles) - values_at(levels, blots.flanks(blots.middles))
+    return (depths * np.sign(blots.widths) > blots.depths / 4).all(0)
+
+
 def ink_of(edges: Edges) -> tuple[Mixed, float]:
     """The finest layer less its surroundings, where that is over half of the deepest near by, or else 0; and the least
     depth that is no noise."""
-    layer = edges.layers[0]
-    smooth = edges.smooth[layer["first"] :][: layer["height"] * layer["pitch"]].reshape(-1, layer["pitch"])
-    smooth = smooth[:, : layer["width"]]
+    layer, smooth = edges.layers[0], finest_levels(edges)
     samples = cv2.resize(smooth, [side // (WIDEST // 2) + 1 for side in smooth.shape[::-1]])
     ink = np.asarray(cv2.resize(cv2.medianBlur(samples, 5), smooth.shape[::-1]), np.float32)
     np.subtract(smooth, ink, out=ink)
@@ -161,18 +182,16 @@ def attached(dashes: Blots, ink: Mixed, gap: float) -> Blots:
     steps = np.arange(2, min(gap, 2 * WIDEST) + min(dashes.lengths.max() + WIDEST, LONGEST))
 
     def inked(places: Mixed) -> Flags:
-        x, y = np.rint(columns(places)).clip(0, np.array(ink.shape[::-1]) - 1).astype(int).T
-        return ink[y, x] * np.sign(own.widths) > own.depths / 2
+        return values_at(ink, places) * np.sign(own.widths) > own.depths / 2
 
     along = inked(ends[:, None] + np.outer(own.ways, steps))
     first, index = along.argmax(0), np.arange(len(steps))[:, None]
     lengths = np.minimum((along | (index < first)).cumprod(0).sum(0) - first, dashes.lengths.max())
     starts = ends + own.ways * (steps[first] - 0.5)
-    beside = (starts + own.ways)[:, None] + np.outer(1j * own.ways * (abs(own.widths) + BLURRED) / 2, [-1, 1])
     turns = columns(BLURRED * own.ways**2)  # a dash of a crossing rule is far from any
     apart = KDTree(np.c_[columns(ends), turns]).query(np.c_[columns(starts), turns])[0]
     new = apart > np.minimum(BLURRED, steps[first] - 1)
-    found = new & (steps[first] < gap + BLURRED) & (lengths >= BLURRED) & ~inked(beside).any(0)
+    found = new & (steps[first] < gap + BLURRED) & (lengths >= BLURRED) & ~inked(own.flanks(starts + own.ways)).any(0)
     return own._replace(middles=starts + own.ways * lengths / 2, lengths=lengths).where(found)
 
 

@@ -187,6 +187,36 @@ def test_n_counts_the_shapes_that_measure_as_asked(count):
     assert len(found.lines) == count and (found.lines.lengths > 140).all()
 
 
+def polygons_and_discs(seed):
+    rng, canvas = np.random.default_rng(seed), Canvas(130, 480, 360)
+    for index, (x, y) in enumerate(np.indices((4, 3)).reshape(2, -1).T * 120 + 60):
+        size, level = rng.uniform(35, 52), rng.choice([30, 230])
+        if index % 3:
+            canvas.polygon(regular(x, y, size, rng.integers(3, 8), rng.uniform(0, 7)), level)
+        else:
+            canvas.ellipse(np.array([x, y, size, size * rng.choice([0.4, 1]), rng.uniform(0, 3)]), level)
+    return photograph(canvas, seed)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("told", [{"angle": (0.2, 0.8)}, {"min_length": 55}])
+def test_lines_that_are_ruled_out_do_not_come_back_as_outlines(seed, told):
+    plain, found = mv.detect(image := polygons_and_discs(seed)), mv.detect(image, **told)
+    low, high = told.get("angle", (0, np.pi))
+    angles = plain.lines.angles % np.pi
+    wanted = plain.lines[(angles >= low) & (angles <= high) & (plain.lines.lengths >= told.get("min_length", 0))]
+    assert_same(found.lines, wanted, 0.5)
+    assert len(mv.detect_lines(image, **told)) == len(wanted)
+    assert (len(found.circles), len(found.ellipses)) == (len(plain.circles), len(plain.ellipses))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("told", [{"radius": (5, 10)}, {"polarity": "dark"}, {"max_gap": 10}])
+def test_what_is_told_of_other_shapes_adds_no_lines(seed, told):
+    image = polygons_and_discs(seed)
+    assert_same(mv.detect(image, **told).lines, mv.detect(image).lines, 0.5)
+
+
 def test_length_and_angle():
     stroke = [(150, 190, 280, 135)]
     assert_same(mv.detect_lines(mixed(), min_length=100), stroke, 1)
