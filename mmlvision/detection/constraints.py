@@ -9,7 +9,7 @@ from mmlvision.arrays import TINY, Flags, Floats, Records
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import CIRCLE, LINE
 from mmlvision.edges.tolerances import LEAST_COVERAGE, TIE
-from mmlvision.learning.subset import Overlaps
+from mmlvision.learning.subset import PIECE, Overlaps
 from mmlvision.options import ANY_ANGLE, ANY_RADIUS, Interval, Kind, Options
 
 ROUND_ENOUGH = 0.8  # axis ratio from which an outline is a circle seen slightly off axis
@@ -70,7 +70,7 @@ def is_ruled_out(shape: np.record, layer: np.record, constraints: Constraints) -
 
 @inlined
 def steered(price: float, shape: np.record, layer: np.record, constraints: Constraints) -> float:
-    """What the user has told costs nothing. A shape that it rules out matters only as a rival of the other kind."""
+    """What the user has told costs nothing. A shape that it rules out matters only as a rival."""
     if shape.kind == LINE and layer.scale > max(constraints.max_gap, COARSEST):  # it would blur away a longer gap
         return np.inf
     if shape.ruled_out:
@@ -83,11 +83,13 @@ def steered(price: float, shape: np.record, layer: np.record, constraints: Const
 
 
 @inlined
-def leave_to_others(shapes: Records, overlaps: Overlaps) -> None:
-    """A line that is ruled out leaves its edge to other lines, and an outline to other outlines."""
+def leave_to_others(layers: Records, shapes: Records, overlaps: Overlaps) -> None:
+    """An outline that is ruled out leaves its edge to other outlines, and a line to those that it is a piece of."""
     for entry in range(len(overlaps.nats)):
         one, other = shapes[overlaps.first[entry]], shapes[overlaps.second[entry]]
-        overlaps.nats[entry] *= one.ruled_out == other.ruled_out or (one.kind == LINE) != (other.kind == LINE)
+        if one.ruled_out != other.ruled_out and (one.kind == LINE) == (other.kind == LINE):
+            share = one.a * layers[one.layer].scale / (other.a * layers[other.layer].scale)
+            overlaps.nats[entry] *= one.kind == LINE and (share if one.ruled_out else 1 / share) > PIECE
 
 
 @inlined

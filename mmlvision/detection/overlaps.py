@@ -44,5 +44,5 @@ def overlap_batch(
     (views, holders, squares), some = known, batch_of(proposals.pairs.starts, job)
     overlaps, size = list_shared(proposals.pairs, gains, entrants, views, holders, some)
     overlaps = add_echoes(layers, proposals.shapes, entrants, squares, some, overlaps, size)
-    leave_to_others(proposals.shapes, overlaps)
+    leave_to_others(layers, proposals.shapes, overlaps)
     return overlaps
