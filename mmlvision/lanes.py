@@ -201,6 +201,17 @@ def lane(context: Any, builder: Any, kinds: Any, lanes: Any, index: Any) -> Any:
 
 
 @operation(LANES)
+def lanes_at(context: Any, builder: Any, kinds: Any, lanes: Any, indices: Any) -> Any:
+    """`lane` for sixteen indices, which LLVM makes one instruction."""
+    chosen = FLOATS(None)
+    for slot in map(WHOLES.element, range(WIDTH)):
+        chosen = builder.insert_element(
+            chosen, builder.extract_element(lanes, builder.extract_element(indices, slot)), slot
+        )
+    return chosen
+
+
+@operation(LANES)
 def rises(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
     """The next lane less the one before. The first and the last stand in for their missing neighbours."""
     after, before = [*range(1, WIDTH), WIDTH - 1], [0, *range(WIDTH - 1)]

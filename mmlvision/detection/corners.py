@@ -38,7 +38,7 @@ def on_unit_circle(oval: Oval, point: np.record) -> complex:
 
 
 @part
-def find_corners(points: Records, shape: np.record, members: Indices, hexagons: bool) -> Corners:
+def find_corners(points: Records, shape: np.record, members: Indices) -> Corners:
     """The three to eight corners that explain most of the normals' turn from an outline."""
     by_three = by_four = by_five = by_six = by_seven = by_eight = 0j
     oval, whole = oval_of(shape), min(shape.mass / shape.extent, 1.0) ** 4
@@ -58,12 +58,14 @@ def find_corners(points: Records, shape: np.record, members: Indices, hexagons: 
         by_seven, by_eight = by_seven + eighth * bearing.conjugate(), by_eight + eighth
         total += turn * turn
         strength, square = strength + point.strength, square + point.strength**2
-    explained, number, waves = 0.0, 0, (by_three, by_four, by_five, by_six * hexagons, by_seven, by_eight)
+    uneven = square * count / strength**2 - 1
+    explained, number, waves = 0.0, 0, (by_three, by_four, by_five, by_six, by_seven, by_eight)
     for corners in range(3, MOST_CORNERS + 1):
         own = 2 * power(waves[corners - 3]) / count
+        own -= count * uneven * (corners == 6)  # six neighbours weaken a bead's edge as much as they turn it
         lumps = min((LUMP * corners) ** 2, FLAT / corners**2) * math.exp(-((corners * shape.blur / oval.b) ** 2))
         if own > max(explained, lumps * count * whole):
             explained, number = own, corners
-    total += count * (LEAST_TURN + UNEVEN_TURN * (square * count / strength**2 - 1))
+    total += count * (LEAST_TURN + UNEVEN_TURN * uneven)
     explained = max(explained - count * TOUCHED_TURN * shape.touched, 0.0)
     return Corners(max(total - explained, count * LEAST_TURN) / total, number, 1j * waves[max(number - 3, 0)])

@@ -37,6 +37,7 @@ BLOCK_TAIL = 14.0  # so many times the noise of JPEG's blocks, which is far from
 UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may be the side of such blocks,
 BLOCK_SIDE = 2.0  # which is up to so many times as steep as that
 BLOCK_POWER = 4.0  # times its clarity: what such a line loses for each e-fold by which it is weaker
+SHADE = 2.0  # times the slope of the light: a weaker line may be an error in that, and loses as one of blocks does
 SIDE = 0.819  # what each side of a stroke is worth to it: the two together must outdo either as a step
 BLURRED_SIDE = 0.75  # and to a step of a coarse layer, where blur has moved it off the stroke
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
@@ -142,10 +143,10 @@ def survey_members(edges: Edges, shape: np.record, members: Members) -> float:
 
 
 @inlined
-def try_corners(points: Records, shape: np.record, members: Members, hexagons: bool) -> None:
+def try_corners(points: Records, shape: np.record, members: Members) -> None:
     """Notes the nats that corners save of an outline. If they save any, its errors become those of that polygon."""
     plain, mass = 2 * shape.variance < SLIGHT**2, shape.mass * min(SHARP / shape.blur, 1.0)
-    left = 1.0 if plain else find_corners(points, shape, members.points, hexagons).left
+    left = 1.0 if plain else find_corners(points, shape, members.points).left
     shape.corners = -mass / 2 * math.log(left) - CORNERS_PRICE - CORNERS_SHARE * mass
     shape.corners -= CROSSED * shape.filled * max(shape.extent - shape.mass, 0.0)
     if shape.corners > 0:
@@ -203,7 +204,7 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
 
 
 @part
-def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members, six: bool) -> None:
+def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members) -> None:
     layer, straight = edges.layers[shape.layer], shape.kind == LINE
     shape.in_view, shape.corners = shape.in_view if straight else share_in_view(layer, shape), -np.inf
     shape.unbroken = 0.0
@@ -214,43 +215,42 @@ def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members, si
     shape.hidden = min(shape.touched * shape.extent / shape.in_view, max(shape.extent - shape.mass, 0.0))
     shape.extent -= shape.hidden
     if not straight and shape.extent < SMALL_OUTLINE:
-        try_corners(edges.points, shape, own, six)
+        try_corners(edges.points, shape, own)
     middle = edges.points[own.points[len(own.points) // 2]]
     region, shape.faint = edges.regions[middle.tile], is_faint(edges, middle)
     clear, blocks = PLAIN_NOISE * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
     if straight and shape.layer and not layer.hue:
         blend(edges.points, finer, shape, own)
     if straight:
-        clear = PLAIN_GROUND * max(region.grain, abs(region.tilt_x) + abs(region.tilt_y))
+        clear = PLAIN_GROUND * max(region.grain, region.tilt)
     plain = max(min(PLAIN_SLOPE, clear), blocks if straight else blocks / 2)
     if straight and shape.a * abs(shape.cos * shape.sin) < UPRIGHT:
         plain *= max(BLOCK_SIDE * blocks / shape.strength, 1.0) ** BLOCK_POWER
+    if straight:
+        plain *= max(SHADE * region.tilt / shape.strength, 1.0) ** BLOCK_POWER
     fit_roughness(shape, own, plain)
 
 
 @spread
 @step
-def weigh_batch(
-    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, hexagons: bool, job: Job
-) -> None:
+def weigh_batch(edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, job: Job) -> None:
     scratch = np.empty(len(edges.points), np.float64)
-    weigh_shapes(edges, proposals, evidence, finer, scratch, hexagons, batch_of(proposals.pairs.starts, job))
+    weigh_shapes(edges, proposals, evidence, finer, scratch, batch_of(proposals.pairs.starts, job))
 
 
 @part
 def weigh_shapes(
-    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, scratch: Floats, hexagons: bool, some: range
+    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, scratch: Floats, some: range
 ) -> None:
     shapes, (starts, points) = proposals
     for index in some:
         own = slice(starts[index], starts[index + 1])
         members = Members(points[own], evidence.gains[own], scratch[: own.stop - own.start])
-        weigh_shape(edges, finer, shapes[index], members, hexagons)
+        weigh_shape(edges, finer, shapes[index], members)
 
 
 @step
-def weigh_evidence(board: Board, edges: Edges, proposals: Proposals, hexagons: bool) -> Evidence:
-    """`hexagons` are polygons too. Otherwise they are round, as a bead is among the six that touch it."""
+def weigh_evidence(board: Board, edges: Edges, proposals: Proposals) -> Evidence:
     (shapes, pairs), size, blending = proposals, len(edges.points), False
     for index in range(len(shapes)):
         blending |= (shapes[index].kind == LINE) & (shapes[index].layer > 0)
@@ -259,5 +259,5 @@ def weigh_evidence(board: Board, edges: Edges, proposals: Proposals, hexagons: b
         np.zeros(size * blending, FINER),
     )
     weigh_points(board, jobs_for(size, JOB_POINTS), (edges, evidence, finer))
-    weigh_batch(board, jobs_for(len(pairs.points), JOB_POINTS), (edges, proposals, evidence, finer, hexagons))
+    weigh_batch(board, jobs_for(len(pairs.points), JOB_POINTS), (edges, proposals, evidence, finer))
     return evidence

@@ -25,7 +25,7 @@ class Scored(NamedTuple):
 @kernel
 def score_proposals(board: Board, edges: Edges, proposals: Proposals, constraints: Constraints) -> Scored:
     """Their scores and overlaps. A stretch of edge pays once, whichever layers show it, and an echo pays less."""
-    evidence, lines = weigh_evidence(board, edges, proposals, constraints.lines), 0
+    evidence, lines = weigh_evidence(board, edges, proposals), 0
     scores, (shapes, pairs) = score_alone(board, edges, proposals, evidence, constraints), proposals
     for index in range(len(shapes)):
         lines += shapes[index].kind == LINE

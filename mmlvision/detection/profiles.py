@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Mixed, Singles
+from mmlvision.arrays import Floats, Indices, Mixed
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import LINE
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
 from mmlvision.edges.slopes import level_across
+from mmlvision.edges.subpixel import points_at
 from mmlvision.edges.tolerances import CLEAR
+from mmlvision.lanes import WIDTH, Lanes, filled, rows_from, total, where
+from mmlvision.picking import entries_at
 from mmlvision.results.curved import MOST_BIAS
 from mmlvision.sets.algebraic import Oval
 
@@ -75,21 +78,24 @@ def side_of(held: Held, point: np.record) -> float:
 
 
 @inlined
-def lopsidedness(smooth: Singles, layer: np.record, point: np.record, reach: float) -> float:
-    """How far an edge's crest lies from where it is half way between its two sides, in its layer's pixels."""
-    lean = 0.0
+def lopsidedness(edges: Edges, held: Held, stride: int, reach: float) -> Lanes:
+    """How far a step's crests lie from where it is half way between its two sides, in its layer's pixels."""
+    probes, count = stride // 2 + stride * rows_from(0, WIDTH), len(held.points)
+    own = where(probes < count, probes, 0)
+    point, leans = points_at(edges.points, entries_at(held.points, own)), filled(0)
     for side in range(-1, 2):
-        lean += level_across(smooth, layer, point, side * reach) * (-0.5 if side else 1.0)
-    return 0.0 if np.isnan(lean) else lean / point.strength
+        leans += level_across(edges.smooth, held.layer, point, side * reach) * (-0.5 if side else 1.0)
+    live = (probes < count) & (entries_at(held.weights, own) > 0) & (abs(leans) > 0)
+    return where(abs(point.gap) > 0, 0, where(live, leans / point.strength, 0))
 
 
 @inlined
-def beyond_chance(total: float, squares: float, count: float, least: float) -> float:
+def beyond_chance(sums: float, squares: float, count: float, least: float) -> float:
     """The part of a mean that neither chance, by Student's t at about one in a hundred, nor `least` explains."""
     if count < 3:
         return 0.0
-    chance = (2 + 8 / count) * math.sqrt(max(count * squares - total * total, 0.0) / (count - 1)) / count
-    return math.sqrt(max((total / count) ** 2 - max(chance, least) ** 2, 0.0))
+    chance = (2 + 8 / count) * math.sqrt(max(count * squares - sums * sums, 0.0) / (count - 1)) / count
+    return math.sqrt(max((sums / count) ** 2 - max(chance, least) ** 2, 0.0))
 
 
 @part
@@ -102,7 +108,7 @@ def read_profile(grey: Mixed, edges: Edges, held: Held) -> Profile:
         return Profile(0.0, 0.0, 0.0, 0.0)
     blur, stride = layer.scale * math.sqrt(mass / sharpness), len(held.points) // PROBES + 2
     stroke, reach = 2 * inked > mass if held.kind == LINE else held.gap != 0, CLEAR * blur
-    contrast = area = probes = skew = skew_squares = 0.0
+    contrast = area = probes = 0.0
     for probe in range(stride // 2, len(held.points), stride):
         point = edges.points[held.points[probe]]
         if held.weights[probe] <= 0 or stroke != (point.gap != 0):
@@ -113,8 +119,9 @@ def read_profile(grey: Mixed, edges: Edges, held: Held) -> Profile:
             contrast, area = contrast + peak, area + ink
         else:
             step = pixel(grey, x + reach * nx, y + reach * ny) - pixel(grey, x - reach * nx, y - reach * ny)
-            lean = lopsidedness(edges.smooth, layer, point, reach / layer.scale)
-            contrast, skew, skew_squares = contrast + side_of(held, point) * step, skew + lean, skew_squares + lean**2
-    bias = SKEW_BIAS * beyond_chance(skew, skew_squares, probes, OWN_SKEW * blur / layer.scale) * layer.scale
+            contrast += side_of(held, point) * step
+    leans = filled(0) if stroke else lopsidedness(edges, held, stride, reach / layer.scale)
+    skew, squares = float64(total(leans)), float64(total(leans * leans))
+    bias = SKEW_BIAS * beyond_chance(skew, squares, probes, OWN_SKEW * blur / layer.scale) * layer.scale
     width = abs(area / contrast) if contrast else 0.0
     return Profile(contrast / probes if probes else 0.0, width, blur, BIAS * blur + min(bias, MOST_BIAS * blur))

@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Bytes, Indices, Mixed, Records, Singles
-from mmlvision.casts import int64
+from mmlvision.casts import float32, int64
 from mmlvision.compiling import inlined, kernel, lean, part, step
 from mmlvision.crew import Board, spread
 from mmlvision.edges.layout import padded
+from mmlvision.edges.light import cell_along, spread_light, steepest_along
 from mmlvision.edges.planes import pixels_of
 from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.smoothing import fill_taps, smooth_row
 from mmlvision.jobs import Job, jobs_for, share_of
-from mmlvision.lanes import WIDTH, filled, load, store, total, where
+from mmlvision.lanes import WIDTH, Lanes, filled, load, store, total, where
 
 # A pixel's mark is a byte. Its three low bits give the octant of the gradient. A FREE crest is one that no chain has
 # taken yet, and a STRONG one may start a chain.
@@ -31,6 +32,7 @@ class Sheet(NamedTuple):
 
     layers: Records
     smooth: Singles  # in shares of the picture's contrast
+    light: Singles  # as in `Pyramid`
     marks: Bytes
     crests: Indices  # their number in the rows that begin in each block
 
@@ -42,7 +44,7 @@ class Rows(NamedTuple):
     length: int
 
 
-LOWS, TILTS, LINE = 5, 6, 8
+LOWS, TILTS, LINE = 5, 6, 10
 
 
 @lean
@@ -52,35 +54,39 @@ def misalignment(memory: Singles) -> int:
 
 
 @part
-def fill_lows(layer: np.record, regions: Records, tiles: int, rows: Rows) -> bool:
-    """Along a row of regions: the least squared difference across a crest, and the differences that the light makes.
-
-    Returns whether it makes any.
-    """
-    lows, tilts, tilted = rows.room[LOWS * rows.length :], rows.room[TILTS * rows.length :], False
+def fill_lows(layer: np.record, regions: Records, tiles: int, lows: Singles) -> None:
+    """Along a row of regions: the least squared difference across a crest."""
     for column in range(layer.columns):
         region = regions[layer.first_tile + tiles * layer.columns + column]
-        tilted |= region.tilt_x != 0 or region.tilt_y != 0
         for x in range(column * layer.width // layer.columns, (column + 1) * layer.width // layer.columns, WIDTH):
             store(lows, x, (2 * LOW * region.hiding) ** 2)
-            store(tilts, x, 2 * region.tilt_x)
-            store(tilts, rows.length + x, 2 * region.tilt_y)
     store(lows, max(layer.width - MARGIN, 0), np.inf)
     store(lows, layer.width, np.inf)
     lows[0] = lows[MARGIN - 1] = np.inf
-    return tilted
 
 
 @inlined
-def note_gradients(smooth: Singles, layer: np.record, y: int, rows: Rows, tilted: bool) -> None:
-    """The squares and the octants of a row's."""
+def tilts_of(rows: Rows, cell: int, axis: int) -> int:
+    """Where the light's slopes along a row of its cells begin. Two rows are used in turn."""
+    return (TILTS + 2 * (cell & 1) + axis) * rows.length
+
+
+@inlined
+def note_gradients(smooth: Singles, layer: np.record, y: int, rows: Rows, place: float) -> None:
+    """The squares and the octants of a row's, which has that place among the light's cells, or -1."""
+    cell, share = int(place), float32(place - int(place))
+
+    def tilt(axis: int, x: int) -> Lanes:
+        upper = load(rows.room, tilts_of(rows, cell, axis) + x)
+        return upper + share * (load(rows.room, tilts_of(rows, cell + 1, axis) + x) - upper)
+
     (room, length), pitch = rows, layer.pitch
     first, squares, octants = layer.first + y * pitch, y % 3 * length + WIDTH, (3 + (y & 1)) * length
     for x in range(0, pitch, WIDTH):
         at = first + x
         gx, gy = load(smooth, at + 1) - load(smooth, at - 1), load(smooth, at + pitch) - load(smooth, at - pitch)
-        if tilted:
-            gx, gy = gx - load(room, TILTS * length + x), gy - load(room, (TILTS + 1) * length + x)
+        if place >= 0:
+            gx, gy = gx - tilt(0, x), gy - tilt(1, x)
         octant = where(gx < 0, FREE + LEFTWARD, FREE)
         octant = where(gy < 0, octant + UPWARD, octant)
         store(room, squares + x, gx * gx + gy * gy)
@@ -108,7 +114,10 @@ def mark_row(marks: Bytes, layer: np.record, y: int, rows: Rows) -> int:
 def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, span: range, rows: Rows) -> None:
     """Some of a layer's rows. It smooths a few more, to the same values as the thread whose own they are."""
     taps, line = rows.room[-WIDTH:], rows.room[LINE * rows.length :]
-    start, tiles, tilted = max(span.start - MARGIN, 0), -1, False
+    start, tiles, cell, ready, tilted = max(span.start - MARGIN, 0), -1, -1, 0, False
+    least = np.inf  # light that the noise hides is not worth taking off
+    for tile in range(layer.first_tile, layer.first_tile + layer.rows * layer.columns):
+        least = min(least, LOW * regions[tile].hiding)
     for y in range(start, min(span.stop + MARGIN, layer.height)):
         smooth_row(pixels, layer, y, taps, line, sheet.smooth[layer.first + y * layer.pitch :])
         if span.start <= y < span.stop and not MARGIN <= y < layer.height - MARGIN:
@@ -118,8 +127,16 @@ def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, 
         if row >= start:
             if tiles < 0 or row * layer.rows >= (tiles + 1) * layer.height:
                 tiles = row * layer.rows // layer.height
-                tilted = fill_lows(layer, regions, tiles, rows)
-            note_gradients(sheet.smooth, layer, row + 1, rows, tilted)
+                fill_lows(layer, regions, tiles, rows.room[LOWS * rows.length :])
+            place = cell_along(row + 1.0, layer.light_rows, layer.height)
+            if int(place) != cell:
+                cell = int(place)
+                tilted = steepest_along(sheet.light, layer, cell) > least
+                for ahead in range(max(cell, ready), cell + 2 if tilted else 0):
+                    for axis in range(2):
+                        spread_light(sheet.light[axis], layer, ahead, rows.room[tilts_of(rows, ahead, axis) :])
+                    ready = ahead + 1
+            note_gradients(sheet.smooth, layer, row + 1, rows, place if tilted else -1.0)
             crests = mark_row(sheet.marks, layer, row, rows) if row >= start + MARGIN else 0
             if crests:
                 sheet.crests[(layer.first + row * layer.pitch) // BLOCK] += crests
@@ -162,11 +179,10 @@ def mark_crests(board: Board, pyramid: Pyramid, sheet: Sheet) -> None:
     mark_stretch(board, count, (pyramid, sheet))
 
 
-def blank_sheet(layers: Records) -> Sheet:
+def blank_sheet(pyramid: Pyramid) -> Sheet:
     """NumPy asks the system for large pages, as a kernel does not. Small ones cost more to touch than to smooth."""
-    _, height, first, pitch = layers.item(-1)[:4]
+    _, height, first, pitch = pyramid.layers.item(-1)[:4]
     size = first + padded(height) * pitch
     memory = np.empty(size + WIDTH, np.float32)
-    return Sheet(
-        layers, memory[misalignment(memory) :][:size], np.empty(size, np.uint8), np.zeros(size // BLOCK + 1, np.int64)
-    )
+    marks, crests = np.empty(size, np.uint8), np.zeros(size // BLOCK + 1, np.int64)
+    return Sheet(pyramid.layers, memory[misalignment(memory) :][:size], pyramid.light, marks, crests)

@@ -43,13 +43,13 @@ def is_faint(edges: Edges, point: np.record) -> bool:
 
 def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel."""
-    sheet = blank_sheet(pyramid.layers)
+    sheet = blank_sheet(pyramid)
     mark_crests(crew(threads, len(sheet.smooth)), pyramid, sheet)
     return Edges(
         sheet.layers,
         sheet.smooth,
         pyramid.regions,
-        *trace(crew(threads, len(sheet.smooth)), sheet, pyramid.regions, stride),
+        *trace(crew(threads, len(sheet.smooth)), sheet, stride),
     )
 
 
@@ -103,15 +103,15 @@ def in_layers(parts: list[Chains], rest: Chains) -> Chains:
 
 @spread
 @part
-def locate_batch(sheet: Sheet, regions: Records, chains: Chains, stride: int, points: Records, job: Job) -> None:
+def locate_batch(sheet: Sheet, chains: Chains, stride: int, points: Records, job: Job) -> None:
     first, stop = share_of(len(points), job)
     for layer in range(len(sheet.layers)):
         own = slice(max(first, chains.starts[chains.firsts[layer]]), min(stop, chains.starts[chains.firsts[layer + 1]]))
-        locate(sheet, regions, layer, chains.pixels[own], stride, points[own])
+        locate(sheet, layer, chains.pixels[own], stride, points[own])
 
 
 @kernel
-def trace(board: Board, sheet: Sheet, regions: Records, stride: int) -> tuple[Records, Indices, Indices]:
+def trace(board: Board, sheet: Sheet, stride: int) -> tuple[Records, Indices, Indices]:
     """Traces stretches of the sheet side by side, and then the chains that run from one into another."""
     borders, whole, done = stretches_of(sheet.crests), np.empty(2, np.int64), np.zeros(len(sheet.crests), np.bool_)
     parts = trace_stretch(board, len(borders) - 1, (sheet, borders, stride, done))
@@ -119,5 +119,5 @@ def trace(board: Board, sheet: Sheet, regions: Records, stride: int) -> tuple[Re
     if len(parts) > 1:
         chains = in_layers(parts, trace_stretch(board, 1, (sheet, whole, stride, done))[0])
     points, count = np.empty(chains.starts[-1], POINT), jobs_for(chains.starts[-1], JOB_POINTS)
-    locate_batch(board, count, (sheet, regions, chains, stride, points))
+    locate_batch(board, count, (sheet, chains, stride, points))
     return points, chains.starts, PARENTS_OF(board, sheet.layers, points, chains.starts)

@@ -14,6 +14,8 @@ LEAST_SIDE = WIDTH  # pixels of the coarsest plane, which smooths the lumps off 
 TILE = 64  # pixels: the side of a region, which has one noise. It is up to twice that in a layer of over
 MANY_TILES = 16  # so many along one side, for speed,
 MOST_TILES = 160  # and more where 16 bits could not number them
+GUIDE = 2  # octaves up to the layer that shows the light: a nearer one would take a soft edge for it
+REACH = 2  # cells to each side in the light's median
 
 # The smoothed layers follow one another in one flat array, each padded to whole squares of WIDTH pixels.
 LAYER = np.dtype(
@@ -33,6 +35,8 @@ LAYER = np.dtype(
         ("left", float),  # the middle of its first pixel, in the picture
         ("top", float),
         ("smoothing", float),  # the Gaussian's sigma, in its own pixels
+        ("guide", int),  # the coarser layer that shows its light, or 0; see `light`
+        *((name, int) for name in ("light", "light_pitch", "light_rows", "light_columns")),  # the cells of that
     ]
 )
 
@@ -72,12 +76,23 @@ def lay_out(height: int, width: int, hues: int) -> Layout:
         corner = [(whole - 1 - (side - 1) * scale) / 2 for whole, side in ((width, wide), (height, high))]
         for channel in range(1 + hues * (level > 0)):
             places = first, padded(wide), source, max(wide, WIDTH), latest.get(channel, -1)
-            rows.append((wide, high, *places, *regions, tiles, channel > 0, scale, *corner, 0.0))
+            rows.append((wide, high, *places, *regions, tiles, channel > 0, scale, *corner, 0.0, 0, 0, 0, 0, 0))
             latest[channel] = len(planes)
             planes.append(Plane(level, channel, high * wide, slice(source, source + high * wide), math.prod(regions)))
             first, tiles = first + padded(high) * padded(wide), tiles + math.prod(regions)
             source += high * wide * (level > 0)
-    return Layout(np.array(rows, LAYER), tuple(planes), tiles)
+    return Layout(with_guides(np.array(rows, LAYER), planes), tuple(planes), tiles)
+
+
+def with_guides(layers: Records, planes: list[Plane]) -> Records:
+    """A layer that has none has one cell, without a slope."""
+    places, first = {(plane.level, plane.channel): row for row, plane in enumerate(planes)}, 0
+    for layer, (level, channel, *_) in zip(layers, planes, strict=True):
+        guide = places.get((max(level, 1) + GUIDE, channel), 0)  # the finest shares the next one's, for speed
+        rows, columns = (layers[guide][side] - 1 if guide else 1 for side in ("height", "width"))
+        layer["guide"], layer["light"], layer["light_pitch"] = guide, first, padded(columns + 2 * REACH)
+        layer["light_rows"], layer["light_columns"], first = rows, columns, first + rows * layer["light_pitch"]
+    return layers
 
 
 @inlined

@@ -1,5 +1,7 @@
 """Ties each edge point to the point of a coarser layer that shows the same piece of edge."""
 
+from typing import Any
+
 import numpy as np
 
 from mmlvision.arrays import Indices, Records
@@ -25,8 +27,10 @@ def first_cell(layers: Records, layer: np.record) -> int:
 
 
 @inlined
-def cell_at(x: float, y: float, pitch: int) -> int:
-    return (max(int(y), 0) >> 1) * pitch + (max(int(x), 0) >> 1)
+def cell_along(place: Any, pixels: int) -> Any:
+    """Before it is rounded down. The cells lie alike in a mirrored layer. It takes a number or lanes."""
+    cell = (place + (1 - pixels % 2) / 2) * 0.5
+    return where(cell > 0, cell, 0)
 
 
 @inlined
@@ -51,7 +55,8 @@ def seek_parents(
     for first in range(0, len(children), WIDTH):
         child = points_at(points, where(first_lanes(len(children) - first), load_rest(children, first), children[0]))
         x, y = child.x * zoom + left, child.y * zoom + top
-        at = first_cell(layers, coarse) + whole(where(y > 1, y - 1, 0) / 2) * pitch + whole(where(x > 1, x - 1, 0) / 2)
+        row, column = whole(cell_along(y - 1, coarse.height)), whole(cell_along(x - 1, coarse.width))
+        at = first_cell(layers, coarse) + row * pitch + column
         others = fours(cells, at)[:2] + fours(cells, at + pitch)[:2]
         store_rest(found, first, nearest_alike(points, others, child, x, y, layer.hue | coarse.hue))
 
@@ -81,8 +86,10 @@ def fill_cells(layers: Records, points: Records, starts: Indices) -> Indices:
     for chain in range(len(starts) - 1):
         own = points[starts[chain]].layer
         first, pitch = first_cell(layers, layers[own]), layers[own].pitch >> 1
+        width, height = layers[own].width, layers[own].height
         for index in range(uint64(starts[chain]), uint64(starts[chain + 1] if own else 0)):
-            cells[uint64(first + cell_at(points[index].x, points[index].y, pitch))] = index + uint64(1)
+            row, column = int(cell_along(points[index].y, height)), int(cell_along(points[index].x, width))
+            cells[uint64(first + row * pitch + column)] = index + uint64(1)
     return cells
 
 

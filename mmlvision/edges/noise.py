@@ -9,6 +9,7 @@ from mmlvision.arrays import Floats, Mixed, Records, Singles
 from mmlvision.casts import float32, uint64
 from mmlvision.compiling import inlined, kernel, part, step
 from mmlvision.crew import Board, spread
+from mmlvision.edges.light import light_at, light_of, share_beyond
 from mmlvision.edges.planes import Planes, pixels_of
 from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, Lanes, filled, load, store, total, where
@@ -20,7 +21,6 @@ CLIP_ROUNDS = 4  # by then the limit has settled
 BLOCK_STEP = 75.0  # the response to a step of some five levels: in whole numbers, that may be JPEG's doing
 SMEARED = 4.0  # times its response to the bend: that to the slope, of noise that resampling has smoothed a little
 UNIT_RESPONSE = 26.0  # to a slope of one level per pixel
-AGREEING = 0.7  # the length of the mean of the gradients' directions, from which a region lies on a slope of the light
 JOB_TILES = 16  # regions that are worth sharing
 SLOPE_RESPONSE, BEND_RESPONSE = 17.9, 6.3  # the largest of nine clipped responses, for unit Gaussian noise
 
@@ -32,8 +32,7 @@ REGION = np.dtype(
         ("grain", float),  # from the gradient: all that makes false edges, but dense patterns too
         ("blocks", float),  # as much of that as may be rounding's or JPEG's, whose steps are straight
         ("hiding", float),  # what an edge must stand out from
-        ("tilt_x", float),  # the slope of its light, which would turn the normals of faint edges
-        ("tilt_y", float),
+        ("tilt", float),  # the mean size of the slope of its light
     ]
 )
 
@@ -46,7 +45,8 @@ def probe_places() -> Floats:
 
 
 PLACES = probe_places()
-FLIPS = np.where(PLACES.T > 0.5, np.float32(-1), np.float32(1)).ravel()  # all their y, then all their x
+SHARES = PLACES.T.astype(np.float32).ravel()  # all their y, then all their x
+FLIPS = np.where(SHARES > 0.5, np.float32(-1), np.float32(1))
 
 
 @inlined
@@ -79,24 +79,6 @@ def respond(patches: Singles, first: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     gy = 3 * (down + falling - rising) + at(2, 0) + at(2, 3) - at(1, 0) - at(1, 3)
     bends, levels = abs(bend(0) + bend(2) - 2 * bend(1)), (at(1, 1) + at(1, 2) + at(2, 1) + at(2, 2)) / 4
     return gx * load(FLIPS, PROBES + first), gy * load(FLIPS, first), bends, levels
-
-
-@inlined
-def common_slope(slopes: Singles) -> tuple[float, float]:
-    """The median of the probes' gradients, all their x and then all their y, if most of them point its way."""
-    x = y = float32(0)
-    for turn in range(CLIP_ROUNDS):
-        weights, across, down = filled(0), filled(0), filled(0)
-        for first in range(0, PROBES, WIDTH):
-            gx, gy = load(slopes, first) - x, load(slopes, PROBES + first) - y
-            weight, known = 1 / math.sqrt(gx * gx + gy * gy), abs(gx) + abs(gy) > 0
-            weights += where(known, weight, 0)
-            across, down = across + where(known, weight * gx, 0), down + where(known, weight * gy, 0)
-        right, lower = total(across), total(down)
-        if not right * right + lower * lower > (0.0 if turn else AGREEING * PROBES) ** 2:
-            break
-        x, y = x + right / total(weights), y + lower / total(weights)
-    return x, y
 
 
 @inlined
@@ -135,33 +117,35 @@ class Survey(NamedTuple):
     own: Floats  # (regions, 2): each one's own response to the slope and to the bend
     regions: Records
     levels: Singles  # of the finest layer's patches
+    light: Singles
     least_limit: float  # no slope up to this is taken for an edge
 
 
 @part
 def probe_tiles(layer: np.record, pixels: Mixed, counted: Mixed, tiles: range, found: Survey, room: Singles) -> None:
-    patches, responses = room[3 * PROBES :], room
+    patches, responses = room[2 * PROBES :], room
     for tile in tiles:
         copy_patches(pixels, counted, layer, tile - layer.first_tile, patches)
+        (row, column), tilts = divmod(tile - layer.first_tile, layer.columns), filled(0)
         for first in range(0, PROBES, WIDTH):
+            x = (column + load(SHARES, PROBES + first)) * ((layer.width - 3) / layer.columns) + 1
+            y = (row + load(SHARES, first)) * ((layer.height - 3) / layer.rows) + 1
             gx, gy, bends, middles = respond(patches, first)
-            store(responses, first, gx)
-            store(responses, PROBES + first, gy)
-            store(responses, 2 * PROBES + first, bends)
+            across, down = light_at(found.light[0], layer, x, y), light_at(found.light[1], layer, x, y)
+            store(responses, first, abs(gx - UNIT_RESPONSE * across) + abs(gy - UNIT_RESPONSE * down))
+            store(responses, PROBES + first, bends)
+            tilts += abs(across) + abs(down)
             if not layer.first_tile:
                 store(found.levels, tile * PROBES + first, middles)
-        x, y = common_slope(responses)
-        found.regions[tile].tilt_x, found.regions[tile].tilt_y = x / UNIT_RESPONSE, y / UNIT_RESPONSE
-        for first in range(0, PROBES, WIDTH):
-            store(responses, first, abs(load(responses, first) - x) + abs(load(responses, PROBES + first) - y))
+        found.regions[tile].tilt = total(tilts) / PROBES
         found.own[tile, 0] = clipped_rms(responses, 0, found.least_limit)
-        found.own[tile, 1] = clipped_rms(responses, 2 * PROBES, 0.0)
+        found.own[tile, 1] = clipped_rms(responses, PROBES, 0.0)
 
 
 @spread
 @step
 def probe_layers(layers: Records, planes: Planes, valid: Planes, found: Survey, job: Job) -> None:
-    (first, stop), room = share_of(len(found.own), job), np.empty((3 + 16) * PROBES, np.float32)
+    (first, stop), room = share_of(len(found.own), job), np.empty((2 + 16) * PROBES, np.float32)
     for index in range(len(layers)):
         layer = layers[index]
         tiles = range(max(first, layer.first_tile), min(stop, layer.first_tile + layer.rows * layer.columns))
@@ -171,13 +155,14 @@ def probe_layers(layers: Records, planes: Planes, valid: Planes, found: Survey, 
 @kernel
 def survey(
     board: Board, layers: Records, planes: Planes, valid: Planes, regions: Records, least_limit: float
-) -> Singles:
-    """Fills in the regions, and returns the levels of the finest layer's patches."""
+) -> tuple[Singles, Singles, float]:
+    """Fills in the regions, and returns the levels of the finest layer's patches, the light and `share_beyond` it."""
+    light = light_of(board, layers, planes)
     levels, count = np.empty(layers[0].rows * layers[0].columns * PROBES, np.float32), jobs_for(len(regions), JOB_TILES)
     if min(layers[0].height, layers[0].width) < 4:
-        return levels[:0]
-    found = Survey(np.empty((len(regions), 2), np.float64), regions, levels, least_limit)
+        return levels[:0], light, 1.0
+    found = Survey(np.empty((len(regions), 2), np.float64), regions, levels, light, least_limit)
     probe_layers(board, count, (layers, planes, valid, found))
     for index in range(len(layers)):
         spread_loudest(layers[index], found.own[layers[index].first_tile :], regions, least_limit / 2)
-    return levels
+    return levels, light, share_beyond(light, layers, planes)

@@ -35,7 +35,7 @@ def planes_of(layout: Layout, full: Mixed, hues: Sequence[Mixed], threads: int) 
     if full.shape[1] < WIDTH:
         full = np.pad(full, ((0, 0), (0, WIDTH - full.shape[1])), "edge")
     last = layout.planes[-1]
-    planes = Planes(read_only(full.reshape(-1)), np.empty(last.source.stop if last.level else 0, full.dtype))
+    planes = Planes(read_only(full.reshape(-1)), np.empty(last.source.stop + WIDTH if last.level else 0, full.dtype))
     for plane, hue in zip(layout.planes[2:], hues, strict=False):
         planes.coarse[plane.source] = hue.ravel()
     halve_planes(crew(threads, full.size), layout.layers, planes, 0.0 if full.dtype == np.float32 else 0.5)

@@ -34,7 +34,8 @@ class Pyramid(NamedTuple):
     planes: Planes
     valid: Planes  # 1 where a pixel counts; empty if all do
     regions: Records  # see `thresholds`
-    contrast: float  # the range of most of the picture, in its levels
+    light: Singles  # the differences that it makes across two pixels, in shares of
+    contrast: float  # the range of most of the picture without its light, in its levels
 
 
 class Focus(NamedTuple):
@@ -54,7 +55,8 @@ def build_pyramid(picture: Picture, noise: float | None, focus: Focus, threads: 
         flags = picture.valid.view(np.uint8)
         valid = planes_of(layout, flags, [halved(flags) for _ in picture.hues], threads)
     regions = np.zeros(layout.tiles, REGION)
-    levels = survey(crew(threads, picture.grey.size), layout.layers, planes, valid, regions, BLOCK_STEP * picture.step)
+    board = crew(threads, picture.grey.size)
+    levels, light, things = survey(board, layout.layers, planes, valid, regions, BLOCK_STEP * picture.step)
     if noise is not None:
         scales = layout.layers["scale"].repeat(layout.layers["rows"] * layout.layers["columns"])
         regions["grain"] = regions["white"] = min(noise / picture.unit, LOUDEST) / scales
@@ -63,14 +65,16 @@ def build_pyramid(picture: Picture, noise: float | None, focus: Focus, threads: 
 
     ranges = channel_ranges(layout, planes, white)
     whole = max(ranges)
-    contrast = max(usual_contrast(levels, ranges[0]), max(ranges[1:], default=0) / MINORITY) or 1.0
+    contrast = usual_contrast(levels, ranges[0]) * max(things, 1 / FEW_LEVELS)
+    contrast = max(contrast, max(ranges[1:], default=0) / MINORITY) or 1.0
     smoothing = MOST_SMOOTHING * (white / whole / NOISY) ** (2 / 3) if whole else 0.0
     finest = finest_octave(layout, smoothing, 1.0 if white else repeats_of(picture.grey), focus.widest)
     layers = layout.layers.take(searched(layout, finest, focus.sparing and white < CLEAN * contrast, ranges))
     least = HALVED_SMOOTHING if finest and focus.widest else focus.smoothing
     smoothing, step = min(max(smoothing / 2**finest, least), MOST_SMOOTHING), min(picture.step, whole / FEW_LEVELS)
     set_thresholds(layers, regions, Levels(contrast, step), smoothing, focus.strictness)
-    return Pyramid(layers, planes, valid, regions, contrast)
+    light *= 2 / contrast
+    return Pyramid(layers, planes, valid, regions, light, contrast)
 
 
 def finest_octave(layout: Layout, smoothing: float, repeats: float, widest: float) -> int:

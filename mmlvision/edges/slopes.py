@@ -39,22 +39,29 @@ class Track(NamedTuple):
 
 
 @inlined
-def level(smooth: Singles, layer: np.record, x: Any, y: Any) -> Any:
-    """The bilinear level at a place, or NaN outside the layer. It takes numbers or lanes."""
-    inside = (x >= 0) & (x < layer.width - 1) & (y >= 0) & (y < layer.height - 1)
-    row, column = where(inside, math.floor(y), 0), where(inside, math.floor(x), 0)
+def between(planes: Singles, origin: int, pitch: int, x: Any, y: Any) -> Any:
+    """The bilinear value at a place of the plane that begins at `origin`. It takes numbers or lanes."""
+    row, column = math.floor(y), math.floor(x)
 
     def along(first: int) -> Any:
-        left, right = pick(smooth[uint64(first) :], layer.pitch, row, column)
+        left, right = pick(planes[uint64(first) :], pitch, row, column)
         return left + (x - column) * (right - left)
 
-    top = along(layer.first)
-    return where(inside, top + (y - row) * (along(layer.first + layer.pitch) - top), np.nan)
+    top = along(origin)
+    return top + (y - row) * (along(origin + pitch) - top)
+
+
+@inlined
+def level(smooth: Singles, layer: np.record, x: Any, y: Any) -> Any:
+    """The same of a layer, or NaN outside it."""
+    inside = (x >= 0) & (x < layer.width - 1) & (y >= 0) & (y < layer.height - 1)
+    seen = between(smooth, layer.first, layer.pitch, where(inside, x, 0), where(inside, y, 0))
+    return where(inside, seen, np.nan)
 
 
 @part
-def level_across(smooth: Singles, layer: np.record, point: np.record, offset: Any) -> Any:
-    """Along an edge point's normal."""
+def level_across(smooth: Singles, layer: np.record, point: Any, offset: Any) -> Any:
+    """Along the normal of an edge point, or of sixteen."""
     return level(smooth, layer, point.x + offset * point.nx, point.y + offset * point.ny)
 
 

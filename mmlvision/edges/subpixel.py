@@ -8,7 +8,8 @@ import numpy as np
 from mmlvision.arrays import Indices, Records, Singles
 from mmlvision.compiling import inlined, part
 from mmlvision.edges.crests import MARGIN, Sheet
-from mmlvision.lanes import WIDTH, Lanes, first_lanes, where, whole
+from mmlvision.edges.light import light_at
+from mmlvision.lanes import WIDTH, Lanes, filled, first_lanes, where, whole
 from mmlvision.picking import fields_at, fours, load_rest, put_fields
 
 NO_CREST = 0.01  # of its strength, which leaves such a point nothing to give a shape
@@ -102,7 +103,7 @@ def gradients_at(smooth: Singles, pixels: Lanes, pitch: int, x: Lanes, y: Lanes)
 def crests_of(gradients: Gradients, layer: np.record, row: Lanes, column: Lanes) -> tuple:
     """The first fields of some pixels' points. A Gaussian through three gradients gives a crest's place and width.
 
-    Some marks are no crests: where the light's slope changes from one region to the next, and at the layer's border.
+    Some marks are no crests: where the light's slope changes from one cell to the next, and at the layer's border.
     """
     gx, gy, falling, rising, before, after, level = gradients
     peak, steep = math.sqrt(gx * gx + gy * gy + TINY**2), abs(gy) > abs(gx)
@@ -128,7 +129,7 @@ def crests_of(gradients: Gradients, layer: np.record, row: Lanes, column: Lanes)
 
 
 @part
-def locate(sheet: Sheet, regions: Records, index: int, pixels: Indices, stride: int, points: Records) -> None:
+def locate(sheet: Sheet, index: int, pixels: Indices, stride: int, points: Records) -> None:
     """Fills in the points of one layer. A negative pixel stands for two."""
     layer = sheet.layers[index]
     origin, pitch, columns, first_tile = layer.first, layer.pitch, layer.columns, layer.first_tile
@@ -140,9 +141,10 @@ def locate(sheet: Sheet, regions: Records, index: int, pixels: Indices, stride: 
         row += whole((own - origin - row * pitch + 0.5) * (1 / pitch))
         column = own - origin - row * pitch
         tile = first_tile + whole((row + 0.5) * down) * columns + whole((column + 0.5) * across)
-        tilts = fields_at(regions, tile)[-2:]
+        x, y = filled(0) + column, filled(0) + row
+        tilts = light_at(sheet.light[0], layer, x, y), light_at(sheet.light[1], layer, x, y)
         x, y, nx, ny, strength, sharpness, level, slant = crests_of(
-            gradients_at(sheet.smooth, own, pitch, 2 * tilts[0], 2 * tilts[1]), layer, row, column
+            gradients_at(sheet.smooth, own, pitch, tilts[0], tilts[1]), layer, row, column
         )
         length = slant * where(signed < 0, stride, 1)
         put_fields(points, first, (x, y, nx, ny, strength, sharpness, level, length, 0, tile, index, 0))

@@ -56,5 +56,4 @@ def set_thresholds(layers: Records, regions: Records, levels: Levels, smoothing:
             region.blocks = min(grain, BLOCK_GRAIN * step * gain) - WHITE_GRAIN * white * gain
             region.white = min(max(white, ROUNDING * step) * gain, grain)
             region.hiding = max(min(grain, plausible), min(LARGE_GRAIN * grain, budget))
-            region.tilt_x, region.tilt_y = region.tilt_x / levels.contrast, region.tilt_y / levels.contrast
-            region.grain = grain
+            region.tilt, region.grain = region.tilt / levels.contrast, grain

@@ -88,6 +88,13 @@ def steepness(smooth: Singles, pixel: int, pitch: int) -> float:
 
 
 @inlined
+def is_crisp(smooth: Singles, pitch: int, chain: Indices) -> bool:
+    """In its middle, whichever way it runs."""
+    one, other = chain[uint64(len(chain) >> 1)], chain[uint64(len(chain) - 1 >> 1)]
+    return steepness(smooth, one, pitch) + steepness(smooth, other, pitch) > 2 * (2 * CRISP) ** 2
+
+
+@inlined
 def is_soft(smooth: Singles, layer: np.record, chain: Indices) -> bool:
     """Whether the slope over a wide baseline is more than SOFTEST of the crest's own, at a few pixels of a chain.
 
@@ -175,7 +182,7 @@ def trace_zone(sheet: Sheet, words: Indices, index: int, zone: Zone, stride: int
             traced.pixels[unfinished] = pixel
             continue
         size, short = len(chain), len(chain) < SHORTEST
-        if short and (index or 2 * size < SHORTEST or steepness(sheet.smooth, pixel, zone.pitch) < (2 * CRISP) ** 2):
+        if short and (index or 2 * size < SHORTEST or not is_crisp(sheet.smooth, zone.pitch, chain)):
             continue
         dot = short | ((size <= SMALL_LOOP) & ends_within(chain, zone.pitch, 2))
         if dot or ((size >= SCRAP or not index) and (keeps_soft or not is_soft(sheet.smooth, layer, chain))):

@@ -236,6 +236,22 @@ def test_small_heptagons_and_octagons_are_not_circles(rng, corners):
     assert len(mv.detect_circles(photograph(canvas))) == 0
 
 
+@pytest.mark.parametrize("light", ["vignette", "blotches"])
+def test_faint_discs_in_uneven_light(rng, light):
+    (y, x), true = np.mgrid[:400, :600], one_per_cell(rng, 6, 4, 100, (14, 34))
+    vignette = 30 + 190 * np.exp(-1.5 * ((x - rng.uniform(200, 400)) ** 2 + (y - 200) ** 2) / 300**2)
+    ground = vignette if light == "vignette" else 128 + 25 * smeared_noise(rng, x.shape, 55)
+    missed, false = tally(mv.detect_circles(exposed(rng, ground + 8 * cover(true, 600, 400, 1.2), 3)), true, 1.5)
+    assert missed <= 1 and false == 0
+
+
+def test_a_hexagon_is_no_circle(rng):
+    canvas = Canvas(200, 320, 160)
+    for x, y, radius in one_per_cell(rng, 4, 2, 80, (14, 30)):
+        canvas.polygon(regular(x, y, radius, 6, rng.uniform(0, 1)), 70)
+    assert len(mv.detect_circles(photograph(canvas, blur=1.4))) == 0
+
+
 def test_graph_paper_has_no_circles(rng):
     origin, angle = rng.uniform(0, 10, 2), rng.uniform(-0.05, 0.05)
     ink = render(lambda x, y: np.minimum(*np.mod(turned(x, y, origin, angle), 10)) < 1.5, 300, 300, 0.7)

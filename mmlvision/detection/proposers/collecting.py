@@ -15,7 +15,7 @@ from mmlvision.sets.algebraic import Oval
 CLAIMING = 0.5  # coverage of a good outline; and the share of an arc that such must hold, for it not to propose again
 GLIMPSED = 0.2  # coverage from which an arc may be the edge of a solid thing: lashes leave it no less
 CLAIM_REACH = 0.386  # pixels from the outline within which it claims points: a loose fit may span two true ones
-RECENT = 64  # proposals among which a repeat is sought: the arcs of one outline follow each other closely
+RECENT = 16  # proposals among which a repeat is sought: the arcs of one outline follow each other closely
 
 
 class Collection(NamedTuple):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Indices, Records
-from mmlvision.casts import flag, float64, int64, uint32
+from mmlvision.casts import float64, int64, uint32
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.census import COUNTED
 from mmlvision.detection.corners import MOST_CORNERS, SMALL_OUTLINE, Corners, find_corners, on_unit_circle
@@ -56,7 +56,7 @@ def add_sides(edges: Edges, outline: np.record, members: Indices, sides: Proposa
         outline.mass += edges.points[uint32(members[index])].length
     if outline.mass < COUNTED * length:
         return count
-    corners = find_corners(edges.points, outline, members, flag(True))
+    corners = find_corners(edges.points, outline, members)
     for side in range(corners.number if 2 * corners.left < 1 and length > corners.number * MIN_SEED else 0):
         own, shape = listed[starts[count] :], shapes[count]
         size = list_side(edges.points, oval_of(outline), members, corners, side, own)
