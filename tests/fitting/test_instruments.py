@@ -537,18 +537,33 @@ def test_the_stairs_of_pixels_are_no_lines_once_they_are_turned_or_seen_in_persp
     assert len(mv.fit_lines(turned(pixels / (1 + tilt * pixels[:, :1]), rng))) == 5
 
 
-def test_the_layers_of_turned_voxels_are_no_planes(rng):
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_the_layers_of_turned_voxels_are_no_planes(rng, decimals):
     corner = rng.uniform(-30, 30, (60_000, 3))
     corner[np.arange(60_000), np.arange(60_000) % 3] = 30
-    assert len(mv.fit_planes(turned(np.unique(turned(corner, rng).round(), axis=0), rng))) == 3
+    assert len(mv.fit_planes(turned(np.unique(turned(corner, rng).round(), axis=0), rng).round(decimals))) == 3
 
 
-def test_the_terraces_of_a_depth_frame_are_no_planes_in_the_worlds_coordinates(rng):
+@pytest.mark.parametrize("decimals", [2, 3, 4, 9])
+def test_the_terraces_of_a_depth_frame_are_no_planes_in_the_worlds_coordinates(rng, decimals):
     rays = np.dstack([*np.mgrid[-120:120, -160:160] / 260, np.ones((240, 320))]).reshape(-1, 3)
     depths = rng.uniform(2.5, 3.5) / (rays @ [rng.uniform(0.1, 0.2), rng.uniform(0.1, 0.2), 1])
     depths = 350 / np.round(rng.normal(350 / depths, 0.1))
-    found = mv.fit_planes(turned(rays * depths[:, None], rng))
+    found = mv.fit_planes(turned(rays * depths[:, None], rng).round(decimals))
     assert len(found) == 1 and found.counts[0] > 0.95 * len(rays)
+
+
+def test_the_floor_under_a_level_depth_camera_is_one_plane(rng):
+    """Its disparity grows by a whole step every few rows, so its points lie exactly on several planes."""
+    rays = np.dstack([*np.mgrid[40:160, -160:160] / 290, np.ones((120, 320))]).reshape(-1, 3)
+    disparities = np.round(rng.normal(290 * rays[:, 0], 0.4))
+    assert len(mv.fit_planes(rays * (290 / disparities)[:, None])) == 1
+
+
+@pytest.mark.parametrize("decimals", [3, 9])
+def test_the_exact_faces_of_shelves_are_no_terraces(rng, decimals):
+    faces = [face for level in range(8) for face in box(np.array([0, 0, 0.3 * level]), [1, 0.4, 0.018])[4:]]
+    assert len(mv.fit_planes(turned(np.concatenate(sampled(rng, faces, 600)), rng).round(decimals))) == 16
 
 
 def test_an_exact_polygon_with_even_steps_keeps_its_short_sides(rng):

@@ -18,6 +18,7 @@ FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact point
 FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
 TIES = 0.3  # a coordinate was rounded if this share of its values are repeats,
 COARSEST = 0.1  # and its usual step is under this share of the cloud's size
+SLANT = 0.4  # a depth is rounded along its ray, which leans from the camera's axis by about this sine
 
 
 @part
@@ -30,13 +31,20 @@ def list_levels(values: Floats, levels: Floats) -> int:
 
 
 @part
-def is_lattice(values: Floats, step: float) -> bool:
-    for column in range(len(values)):
-        for index in range(1, values.shape[1]):
-            steps = (values[column, index] - values[column, index - 1]) / step
-            if abs(steps - np.rint(steps)) > COARSEST / 2:
-                return False
-    return True
+def lattice_step(values: Floats, step: float) -> float:
+    """The step of which all gaps are multiples, or 0. Float32 blurs it, so the short gaps refine it for the longer."""
+    longest, farthest = 1.0, np.inf
+    while longest < farthest:
+        length, count, farthest, longest = 0.0, 0.0, 0.0, 4 * longest
+        for column in range(len(values)):
+            for index in range(1, values.shape[1]):
+                steps = (values[column, index] - values[column, index - 1]) / step
+                if steps < longest and abs(steps - np.rint(steps)) > COARSEST:
+                    return 0.0
+                length, count = length + steps * (steps < longest), count + np.rint(steps) * (steps < longest)
+                farthest = max(farthest, steps)
+        step *= length / count
+    return step
 
 
 @inlined
@@ -60,21 +68,20 @@ def rounding_steps(values: Floats) -> Floats:
     for column in range(d):
         count, level, fine = list_levels(values[column], levels), 0, 0
         for index in range(1, count):
-            smallest, fine = (
-                min(smallest, levels[index] - levels[index - 1]),
-                fine + (levels[index] - levels[index - 1] < COARSEST),
-            )
-        tied, most = FEWEST_LEVELS <= count <= min((1 - TIES) * size, 2 * fine), max(most, count)
+            step, near = levels[index] - levels[index - 1], least_step(levels, index, count)
+            smallest, fine = min(smallest, step), fine + (step < min(COARSEST, 4 * near))  # shelves have no even steps
+        tied, most = FEWEST_LEVELS <= count <= min((1 - TIES) * size, fine / (1 - TIES)), max(most, count)
         for index in range(count):
             steps[index] = least_step(levels, index, count) if tied else 0.0
         for index in range(size):
             level += values[column, index] - levels[uint64(level)] > FINEST
             table[column, index], table[d + column, index] = values[column, index], steps[uint64(level)]
         rounded |= tied
-    if most >= FEWEST_LEVELS and is_lattice(values, smallest):
+    step = lattice_step(values, smallest) if most >= FEWEST_LEVELS else 0.0
+    if step:
         for column in range(d):
             for index in range(size):
-                table[d + column, index] = max(table[d + column, index], smallest)
+                table[d + column, index] = max(table[d + column, index], step)
         return table
     return table[: 2 * d * rounded]
 
@@ -125,17 +132,18 @@ def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> 
     """Half the step across a shape, where that is least among a few of its members."""
     d, probes, least, moved = scene.points.shape[1], min(len(members), 4), np.inf, work.scratch
     for index in range(probes if len(scene.steps) else 0):
-        point, total = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0
+        point, total, widest = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0, 0.0
         copy_row(point, work.probes[d])
         for axis in range(d):  # the point after a step along each
             level = 0.0
             for column in range(d):
                 level += scene.axes[axis, column] * point[column]
             step = scene.steps[d + axis, first_from(scene.steps[axis], level, int64(0), scene.steps.shape[1] - 1)]
+            widest = max(widest, step)
             for column in range(d):
                 work.probes[axis, column] = point[column] + step * scene.axes[axis, column]
         call(patch.kind.offsets, (work.probes, scene.normals, work.rows[: d + 1], patch.shape, moved))
         for column in range(d):
             total += (moved[0, column] - moved[0, d]) ** 2
-        least = min(least, total)
+        least = min(least, max(total, (SLANT * widest) ** 2))
     return math.sqrt(least / patch.kind.codimension) / 2 if len(scene.steps) else 0.0

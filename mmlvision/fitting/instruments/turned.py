@@ -1,23 +1,21 @@
 """Pixels, voxels and depth frames are often turned after they were rounded. Their layers then lie along no axis."""
 
-import math
-
 import numpy as np
 
-from mmlvision.arrays import Floats, Records
+from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.fitting.cloud import SKIMMED, CloudUnits
 from mmlvision.fitting.instruments.rounding import FEWEST_LEVELS, rounding_of
-from mmlvision.fitting.scene import Scene
+from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.scene import SIMILAR, Scene
 from mmlvision.sets.vectors import Vector, cross, dot, plus, put, unit
 
-EXACT = 1e-3  # share of a leaf's size: what float32, or a file's last digit, leaves of a layer's thickness
+EXACT = 1e-3  # share of a leaf's size: what float32 leaves of a layer's thickness
 ON_A_LAYER = 3  # points of a leaf, besides those that fix the layer
-TRIALS = 3  # flats in each leaf
+TRIALS = 3  # flats in each leaf, and normals in the cloud
 MOST_LAYERS = 512  # that are compared with each other
 SCATTER = 619  # an odd stride, which takes the leaves in no order
-PARALLEL = 1 - 1e-6  # the cosine between two layers
 LAYER_GAP = 1e-4  # share of the cloud's size: points that are farther apart along its normal lie in two layers
 PLACES, NEIGHBOURS = 64, 16  # where a grid in the plane is sought, and among how many points each time
 CELL_SHAPES = 0.3, 1.5  # the least and the most height of its cells, over their width
@@ -30,29 +28,37 @@ def in_space(points: Floats, point: int) -> Vector:
 
 
 @inlined
-def layer_through(points: Floats, leaf: np.record, first: int) -> tuple[Vector, int]:
-    """The normal of the flat through a leaf's points from the first on, and how many of its points lie on that."""
-    origin, count = in_space(points, first), 0
+def terrace_through(points: Floats, leaf: np.record, first: int, blur: float) -> tuple[Vector, bool]:
+    """The normal of the flat through a leaf's points from the first on; and whether it is a layer with another beside.
+
+    That takes several points within `blur` of it, hardly any just beyond, and two on the next layer.
+    """
+    origin, held, beside, step, nexts = in_space(points, first), 0, 0, np.inf, 0
     other = plus(in_space(points, first + 2), -1.0, origin) if points.shape[1] > 2 else (0.0, 0.0, 1.0)
-    normal = cross(plus(in_space(points, first + 1), -1.0, origin), other)
-    most = EXACT * leaf.size * math.sqrt(dot(normal, normal))
-    for point in range(uint64(leaf.first), uint64(leaf.stop)):
-        count += abs(dot(plus(in_space(points, point), -1.0, origin), normal)) < most
-    return unit(normal), count
+    normal, rows = unit(cross(plus(in_space(points, first + 1), -1.0, origin), other)), range(leaf.first, leaf.stop)
+    for point in rows:
+        distance = abs(dot(plus(in_space(points, uint64(point)), -1.0, origin), normal))
+        held, beside = held + (distance < blur), beside + (blur <= distance < 2 * blur)
+        step = min(step, distance if distance >= 2 * blur else np.inf)
+    if held < points.shape[1] + ON_A_LAYER * (1 + beside):
+        return normal, False
+    for point in rows:
+        nexts += abs(abs(dot(plus(in_space(points, uint64(point)), -1.0, origin), normal)) - step) < blur
+    return normal, nexts > 1
 
 
 @kernel
-def exact_layers(points: Floats, nodes: Records) -> Floats:
-    """A unit normal and a point, for leaves in which several points lie exactly on one flat."""
-    layers, count, d, leaves = np.empty((MOST_LAYERS, 6)), 0, points.shape[1], len(nodes) // 2
+def list_layers(points: Floats, nodes: Records, digit: float) -> Floats:
+    """For leaves whose points lie in layers: a unit normal, and the angle by which that may be off."""
+    layers, count, d, leaves = np.empty((MOST_LAYERS, 4)), 0, points.shape[1], len(nodes) // 2
     for index in range(leaves):
         leaf = nodes[leaves + index * SCATTER % leaves]
+        blur = max(EXACT * leaf.size, digit)
         for first in range(leaf.first, min(leaf.first + TRIALS * d, leaf.stop - d), d):
-            normal, held = layer_through(points, leaf, first)
-            if held >= d + ON_A_LAYER and count < MOST_LAYERS:
+            normal, layered = terrace_through(points, leaf, first, blur)
+            if layered and count < MOST_LAYERS:
                 put(normal, layers[count], 0)
-                put(in_space(points, first), layers[count], 3)
-                count += 1
+                layers[count, 3], count = blur / leaf.size, count + 1
                 break
     return layers[:count]
 
@@ -79,37 +85,70 @@ def grid_step(points: Floats) -> float:
     return float(np.median((steps * np.sqrt(abs(aside.imag[:, 0])))[shaped][stairs]))
 
 
-def layer_axes(layers: Floats) -> Floats | None:
-    """Rows at right angles: the first along the normal that most layers share, and the next toward the runner-up."""
-    normals, places = layers[:, :3], layers[:, 3:]
-    cosines = normals @ normals.T
-    parallel = abs(cosines) > PARALLEL
-    counts, means = parallel.sum(1), (np.sign(cosines) * parallel) @ normals
-    first = counts.argmax()
-    second = np.where(parallel[first], 0, counts).argmax()
-    axes = np.linalg.qr(np.column_stack([means[first], means[second], np.eye(3)]))[0].T.copy()
-    return axes if 2 * len({*snapped(places[parallel[first]] @ axes[0])}) >= FEWEST_LEVELS else None
+def sharpened(normal: Floats, points: Floats, gap: float) -> Floats:
+    """The layers' normal, fitted to pairs of points on one layer. Each fit tells which pairs twice as long are such."""
+    firsts, rays = np.arange(0, len(points), len(points) // SKIMMED + 1), np.empty((0, 3))
+    for lag in 2 ** np.arange(2, len(points).bit_length() - 1):  # in the order of the tree
+        rays = np.vstack([rays, points[firsts] - points[firsts - lag]])
+        level = rays[abs(rays @ normal) < gap]
+        normal = np.linalg.eigh(level.T @ level)[1][:, 0]
+    return normal
 
 
-def snapped(values: Floats) -> Floats:
-    """Each value as the least of its layer."""
+def layers_along(values: Floats, gap: float) -> tuple[Floats, Floats, Indices]:
+    """The least and the greatest value of each layer, and their number. A `gap` parts it from the others.
+
+    It is no thicker than the space on either side of it.
+    """
     ordered = np.sort(values)
-    levels = ordered[np.diff(ordered, prepend=-np.inf) > LAYER_GAP]
-    return levels[levels.searchsorted(values, "right") - 1]
+    spaces = np.diff(ordered, prepend=-np.inf, append=np.inf)
+    edges = np.flatnonzero(spaces > gap)
+    lows, highs = ordered[edges[:-1]], ordered[edges[1:] - 1]
+    thin = highs - lows < np.minimum(spaces[edges[:-1]], spaces[edges[1:]])
+    return lows[thin], highs[thin], np.diff(edges)[thin]
+
+
+def layer_axes(layers: Floats, points: Floats, gap: float) -> Floats | None:
+    """Rows at right angles, from the normals that leaves share most closely and that the whole cloud bears out."""
+    normals, doubts, found = layers[:, :3], layers[:, 3], {}
+    cosines = normals @ normals.T
+    parallel = abs(cosines) > np.cos(doubts)
+    crowding = parallel @ (1 / doubts) * (2 * parallel.sum(1) >= FEWEST_LEVELS)
+    for _ in range(TRIALS):
+        if not crowding[best := crowding.argmax()]:
+            break
+        mean = (np.sign(cosines[best]) * parallel[best] / doubts) @ normals
+        normal = sharpened(mean / np.linalg.norm(mean), points, gap)
+        sizes = layers_along(points @ normal, gap)[2]
+        if 2 * np.count_nonzero(sizes > STRETCH) >= FEWEST_LEVELS:
+            found[tuple(normal)] = sizes @ np.log(sizes)  # nats: each point need only name its layer
+        crowding[abs(cosines[best]) > SIMILAR] = 0
+    axes = sorted(found, key=lambda normal: -found[normal])
+    return np.linalg.qr(np.column_stack([*axes, np.eye(3)]))[0].T.copy() if axes else None
+
+
+def snapped(values: Floats, gap: float) -> Floats:
+    """Each value as the least of its layer; or where the layers run into each other, as a multiple of the gap."""
+    lows, highs, _ = layers_along(values, gap)
+    layer = lows.searchsorted(values, "right")
+    return np.where(values <= np.append(-np.inf, highs)[layer], np.append(0, lows)[layer], values // gap * gap)
 
 
 def with_turned_rounding(units: CloudUnits, scene: Scene) -> CloudUnits:
     """The same units, unless a scene's points show a rounding that its axes do not."""
-    (n, d), nodes = scene.points.shape, scene.tree.nodes
-    if d > 3 or n <= NEIGHBOURS or units.rounding.steps[d:].max(initial=0) > 2 * LAYER_GAP:
+    (n, d), points, steps = scene.points.shape, scene.points, units.rounding.steps
+    digits = steps[d:].min(1) if len(steps) else (0.0,)  # a file's last digit is the same along all axes
+    if d > 3 or n <= NEIGHBOURS or max(digits) > 2 * (digit := min(digits)):
         return units
-    layers = exact_layers(scene.points, nodes)
+    layers, gap = list_layers(points, scene.tree.nodes, digit), max(LAYER_GAP, digit)
     if len(layers) < (ON_A_LAYER if d == 2 else FEWEST_LEVELS // 2):
         return units
     if d == 2:
-        return units._replace(least_noise=max(units.least_noise, grid_step(scene.points) / 2))
-    if (axes := layer_axes(layers)) is None:
+        noise = grid_step(points) / 2
+        return units._replace(least_noise=noise) if noise > max(units.least_noise, digit) else units
+    if (axes := layer_axes(layers, points, gap)) is None:
         return units
-    sample = np.column_stack([*map(snapped, axes @ scene.points[:: n // SKIMMED + 1].T)])
+    sample = np.column_stack([snapped(values, gap)[:: n // SKIMMED + 1] for values in axes @ points.T])
     rounding = rounding_of(sample, np.sort(sample.T), axes)
+    np.maximum(rounding.steps[d:], digit, out=rounding.steps[d:])
     return units._replace(rounding=rounding) if len(rounding.steps) else units
