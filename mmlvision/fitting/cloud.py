@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import uint64
 from mmlvision.compiling import kernel, lean
-from mmlvision.fitting.instruments.rounding import FEWEST_LEVELS, FINEST, Rounding, rounding_of
+from mmlvision.fitting.instruments.rounding import FINEST, Rounding, rounding_of
 from mmlvision.storing import stored
 from mmlvision.threads import share
 
@@ -16,8 +16,6 @@ MOST_POINTS = 200_000_000
 MOST_DIMENSIONS = 1000
 LARGEST = 1e100  # of a coordinate: sums of squares must not overflow
 POOL = 32_768  # points that are searched at once
-JITTER = 0.002  # share of the cloud's size: clumps this small are each one reading, repeated
-SAMPLE = 64  # points that show whether there are any such
 SKIMMED = 2048  # points from which a centre, a size or a fit is read
 BLOCK = 65_536  # coordinates labelled at once: their arrays stay in a core's cache
 EDGE_NOISE = 0.4  # pixels: blur ties neighbouring edge points, so a short run looks far more exact than it is
@@ -150,22 +148,6 @@ def distinct(points: Floats, rows: Indices) -> Indices:
     keys, new = keys.take(order), np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=new[1:])
     return rows.take(order.compress(new))
-
-
-def without_repeats(points: Floats, rows: Indices, frame: Frame) -> Indices:
-    """One of the `distinct` rows for each place, if most are readings repeated in tight clumps that lie far apart."""
-    some = rows_of(points, rows[len(rows) // 2 :][:SAMPLE]).astype(np.float64, copy=False)
-    if 3 * np.count_nonzero(abs(some[1:] - some[:-1]).max(1) < JITTER * frame.size) < max(len(some), 1):
-        return rows
-    cells, every = frame.inward(rows_of(points, rows)) / JITTER, np.arange(len(rows))
-    fine, coarse = distinct(cells.round(), every), distinct((cells / 4).round(), every)
-    if not (2 * len(fine) < min(len(rows), 3 * len(coarse)) and len(coarse) > FEWEST_LEVELS):
-        return rows
-    clumps = np.unique((cells / 4).round(), axis=0, return_inverse=True)[1].ravel()
-    sizes = np.bincount(clumps)[clumps]
-    reach = np.linalg.norm([column - np.bincount(clumps, column)[clumps] / sizes for column in cells.T], axis=0)
-    usual = np.bincount(clumps, reach)[clumps] / sizes
-    return rows if 3 * np.count_nonzero(abs(reach - usual) > usual / 4) < len(rows) else rows[coarse]  # rings stay
 
 
 class CloudUnits(NamedTuple):

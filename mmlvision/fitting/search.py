@@ -16,9 +16,9 @@ from mmlvision.fitting.cloud import (
     find_units,
     rows_of,
     unit_vectors,
-    without_repeats,
 )
 from mmlvision.fitting.decide import Choice, decide, fit_whole
+from mmlvision.fitting.instruments.repeats import are_first_readings
 from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.instruments.scans import scan_noise
 from mmlvision.fitting.instruments.turned import with_turned_rounding
@@ -86,6 +86,15 @@ def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tup
     return scene._replace(steps=steps, axes=axes, least_noise=least_noise, noise=noise, scan_noise=noise_of_scan), rows
 
 
+def scene_of_readings(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tuple[Scene, Indices]:
+    """The same, with one row for each reading that was repeated with a jitter."""
+    scene, rows = scene_of(setting, rows, noise_of_scan)
+    firsts = are_first_readings(scene)
+    if firsts is None:
+        return scene, rows
+    return scene_of(setting, distinct(setting.cloud.points, rows[firsts]), noise_of_scan)
+
+
 class Found(NamedTuple):
     choice: Choice  # of all the patches, with the points that they hold
     patch_index: PatchIndex
@@ -127,7 +136,7 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     """Chooses patches for the pool and then for the rest, and labels every point."""
     cloud, (frame, *_), spec, options = setting
     whole = fits_all_at_once(setting)
-    scene, searched = scene_of(setting, rows if whole else without_repeats(cloud.points, rows, frame))
+    scene, searched = (scene_of if whole else scene_of_readings)(setting, rows)
     if not whole and (units := with_turned_rounding(setting.units, scene)) is not setting.units:
         setting = setting._replace(units=units)
         scene, searched = scene_of(setting, searched)
@@ -140,7 +149,7 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
         return Found(choice, patch_index, labels, scene.points)
     choice.patches.states["mass"] /= share_drawn  # from here on, as in the whole cloud
     found = Found(choice, patch_index, patch_index.label(cloud, options), scene.points)
-    return search_rest(setting, found) if (share_drawn < 1 or len(searched) < len(rows)) and not plain else found
+    return search_rest(setting, found) if share_drawn < 1 and not plain else found
 
 
 def parts_of_rest(setting: Setting, patches: Indices) -> tuple[Records, Indices]:
@@ -162,7 +171,9 @@ def search_rest(setting: Setting, pooled: Found) -> Found:
         part = rows[leaf["first"] : leaf["stop"]]
         if not len(part):
             return None
-        choice = decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise)[0], spec)
+        choice = decide(
+            scene_of_readings(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise)[0], spec
+        )
         return combined([choice]) if len(choice.savings) else None
 
     choices, trees = [pooled.choice], list[PatchTree | None]()

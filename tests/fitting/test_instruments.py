@@ -109,6 +109,11 @@ def test_survey_coordinates_in_a_float32_file(rng, tmp_path):
     assert_parts(mv.fit_planes(mv.read_points(tmp_path / "hall.npy")), truth)
 
 
+def test_coarse_northings_do_not_hide_a_low_step_in_level_ground(rng):
+    points, truth = joined([rng.uniform(0, [50, 80, 0], (3000, 3)) + at for at in ([0, 0, 0], [50, 0, 0.3])])
+    assert_parts(mv.fit_planes(np.round(rng.normal(points, 0.01) * [100, 2, 1000]) / [100, 2, 1000]), truth)
+
+
 # Many shapes, and many points
 
 
@@ -232,6 +237,25 @@ def test_readings_repeated_with_a_tiny_jitter(rng):
     found = mv.fit_circles(points)
     assert_rounds(found, [[0, 0]], 12, 0.05)
     assert_parts(found, truth)
+
+
+@pytest.mark.parametrize("jitter", [0.001, 0.03])
+@pytest.mark.parametrize("passes", [2, 5, 10])
+@pytest.mark.parametrize(
+    ("scene", "fit"),
+    [("segments", "lines"), ("arcs", "circles"), ("scatter", "lines"), ("domes", "spheres"), ("slabs", "hyperplanes")],
+)
+def test_passes_that_repeat_far_within_the_noise_give_the_shapes_of_one(rng, scene, fit, passes, jitter):
+    points, _, noise = getattr(clouds, scene)(rng)
+    fit = getattr(mv, f"fit_{fit}")
+    once, merged = fit(points), fit(rng.normal(np.tile(points, (passes, 1)), jitter * noise))
+    assert len(merged) == len(once)
+    assert clouds.wrong_labels(merged.labels[: len(points)], once.labels) < 0.03
+
+
+def test_the_nodes_on_both_sides_of_a_thin_plate_are_not_repeats(rng):
+    points, truth = joined([np.c_[np.mgrid[:30, :30].reshape(2, -1).T, np.full(900, side)] for side in (0, 0.1)])
+    assert_parts(mv.fit_planes(rng.normal(points, 0.002)), truth, 0.01)
 
 
 def test_tiny_holes_far_apart_are_not_repeats(rng):

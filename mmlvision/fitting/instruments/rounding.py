@@ -131,19 +131,21 @@ def rounding_of(sample: Floats, values: Floats, axes: Floats) -> Rounding:
 def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> float:
     """Half the step across a shape, where that is least among a few of its members."""
     d, probes, least, moved = scene.points.shape[1], min(len(members), 4), np.inf, work.scratch
+    tail = scene.steps.shape[1] // FEWEST_LEVELS
     for index in range(probes if len(scene.steps) else 0):
-        point, total, widest = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0, 0.0
+        point, total, depth = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0, 0.0
         copy_row(point, work.probes[d])
         for axis in range(d):  # the point after a step along each
             level = 0.0
             for column in range(d):
                 level += scene.axes[axis, column] * point[column]
             step = scene.steps[d + axis, first_from(scene.steps[axis], level, int64(0), scene.steps.shape[1] - 1)]
-            widest = max(widest, step)
+            near, far = scene.steps[d + axis, tail], scene.steps[d + axis, -1 - tail]
+            depth = max(depth, step * (abs(far - near) > COARSEST * near))  # a digit's steps do not grow
             for column in range(d):
                 work.probes[axis, column] = point[column] + step * scene.axes[axis, column]
         call(patch.kind.offsets, (work.probes, scene.normals, work.rows[: d + 1], patch.shape, moved))
         for column in range(d):
             total += (moved[0, column] - moved[0, d]) ** 2
-        least = min(least, max(total, (SLANT * widest) ** 2))
+        least = min(least, max(total, (SLANT * depth) ** 2))
     return math.sqrt(least / patch.kind.codimension) / 2 if len(scene.steps) else 0.0
