@@ -27,7 +27,7 @@ from mmlvision.fitting.neighbours import (
 )
 from mmlvision.fitting.patches import BAND, FLAT, FREE, Patch, core_width, is_segment, mean_radius, patch_at
 from mmlvision.fitting.plan import Plan
-from mmlvision.fitting.prices import LENIENT, STRETCH
+from mmlvision.fitting.prices import INDEPENDENT, LENIENT, ROUGH_NOISE, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
 from mmlvision.fitting.tree import list_around
 from mmlvision.fitting.trials import PROMISING, best_trial, is_quick
@@ -251,8 +251,10 @@ def is_bent(this: Pass, patch: Patch) -> bool:
     # A pipe bends the narrow way. A depth camera bows a wall the long way, so that arc must be twice as wide.
     span = state.size if is_quick(this.scene, patch.kind) else max(state.spread, mean_radius(patch) / 6)
     flat, own = squares_as(this, patch, int64(0))
-    if not (flat - own > (least * span) ** 2 and patch.kind.plainer):
-        return flat - own > (least * span) ** 2
+    rough = ROUGH_NOISE**2 * own * min(2 * INDEPENDENT / state.mass, 1.0)  # few points show no bend within roughness
+    bent = flat - own > max((least * span) ** 2, rough * (patch.kind.axes == 2))
+    if not (bent and patch.kind.plainer):
+        return bent
     length = (state.high[1] - state.low[1]) / UNIFORM_SPREAD**0.5  # a cone or a torus leaves a pipe along its length
     return not squares_as(this, patch, patch.kind.plainer)[0] - own <= (least * length / 4) ** 2
 

@@ -80,6 +80,7 @@ class Sphere(Geometry):
 
     kernels = kernels_of(whole_row, start, offset, misalignment, place, derivatives=derivatives)
     simpler = ("plane:Hyperplane",)
+    richer = ("cylinder:Cylinder",)
 
     def layout(self, dimensions: int) -> Layout:
         return Layout(width=dimensions + 1, freedoms=dimensions + 1, radii=(dimensions,), bends=dimensions - 1)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
+from scipy.special import ndtr
 
 import mmlvision as mv
 from benchmarks import clouds
@@ -418,6 +419,32 @@ def test_the_skirt_of_echoes_at_a_ball_is_no_second_ball(rng):
     rim = np.c_[1.01 * heading(rng.uniform(0, 7, 350)), -rng.uniform(0, 0.4, 350)]
     points = np.r_[rng.normal(unit[unit[:, 2] > 0], 0.003), rng.normal(rim, 0.01)]
     assert_rounds(mv.fit_spheres(points), [[0, 0, 0]], 1, 0.01)
+
+
+def test_the_veil_between_a_ball_and_the_wall_behind_it_is_seldom_a_second_ball(rng):
+    """A wide beam returns the mean range of all that it meets."""
+    wrong = 0
+    for _ in range(40):
+        beams = np.mgrid[-1.7:1.7:100j, -1.7:1.7:100j].reshape(2, -1).T + rng.uniform(0, 0.03, 2)
+        aside, width = np.hypot(*beams.T), rng.uniform(0.01, 0.04)
+        ranges = np.sqrt(np.maximum(1 - aside**2, width)) + (wall := rng.uniform(1, 3))
+        points = np.c_[beams, rng.normal(ndtr((1 - aside) / width) * ranges - wall, 0.005)]
+        wrong += len(mv.fit_spheres(points)) != 1
+    assert wrong <= 3  # about one in 40
+
+
+def test_a_pipe_has_no_spherical_zones(rng):
+    for length in range(2, 12):
+        pipe = np.c_[heading(rng.uniform(0, rng.choice([np.pi, 2 * np.pi]), 2000)), rng.uniform(4, 4 + length, 2000)]
+        points = rng.normal(np.r_[clouds.directions(rng, 1000, 3), pipe], 0.015)
+        assert_rounds(mv.fit_spheres(points), [[0, 0, 0]], 1, 0.01)
+
+
+def test_a_few_points_that_bend_no_more_than_a_rough_plane_are_no_ball(rng):
+    """Their rms distance from their plane is under twice the noise. A thousand such points do show a ball."""
+    for count, balls in [(50, 0)] * 20 + [(1000, 1)]:
+        places = 0.3 * np.sqrt(rng.random((count, 1))) * heading(rng.uniform(0, 7, count))
+        assert len(mv.fit_spheres(rng.normal(np.c_[places, np.sqrt(1 - (places**2).sum(1))], 0.009))) == balls
 
 
 def test_stems_are_circles_and_clumps_of_leaves_are_not(rng):
