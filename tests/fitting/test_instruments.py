@@ -293,6 +293,15 @@ def test_the_terraces_of_a_depth_camera(rng):
     assert_parts(mv.fit_planes(rays * (43.5 / disparity)[:, None]), truth, 0.06)
 
 
+@pytest.mark.parametrize("frames", [3, 8])
+def test_the_frames_of_a_standing_lidar_are_its_walls_and_no_pieces_of_rings(rng, frames):
+    """Each frame has its own noise along the same rays, so a piece of a ring is a dense ribbon, and exactly flat."""
+    size, rays = rng.uniform([4, 4, 4], [6, 6, 4]), sixteen_rings(rng)
+    rays = np.tile(rays[rays[:, 0] > 0.5], (frames, 1))
+    reach, truth = cast(rays, box(-size / 2, size)[:4])
+    assert_parts(mv.fit_planes(rays * rng.normal(reach, 0.01)[:, None]), truth)
+
+
 def test_a_crowned_road_is_two_thin_planes_without_the_car(rng):
     faces = [(np.array([-60, 0, -1.8]), [120, 0, 0], [0, y, -1.2]) for y in (-60, 60)]
     rays = sixteen_rings(rng)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Indices, Records
+from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import part
-from mmlvision.fitting.patches import FREE, Patch, core_width, mean_radius
+from mmlvision.fitting.patches import BAND, FREE, Patch, core_width, mean_radius
 from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import VOTES, Scene, Work, apply
 from mmlvision.fitting.tree import STRAND, list_around, node_above, squared_distance
@@ -16,15 +16,21 @@ from mmlvision.sets.moments import fill_centroid, fill_scatter
 LEVELS = 2  # above the leaves: a node of some 70 points reaches from one line of a scan to the next
 CLOSE = 0.25  # of a neighbourhood's radius: points that keep this close to a surface follow it
 FOLLOWING = 0.6  # share of the points round a surface that follow it. Round one sweep among others, under half do
-RIBBON = 1.5  # times the scan's noise: the beams of one line scatter this widely within their own plane
+RIBBON = 3.0  # times the scan's noise, which slanting surfaces understate: how widely one line's beams may scatter
 LINE_POINTS = 128  # a surface with more is not looked at for being one line: it may be a narrow frame
 
 
-def scan_noise(nodes: Records) -> float:
-    """The usual thickness of a cloud's flat neighbourhoods; 0 if they are too few for it to show a scan's pattern."""
-    level = nodes[max(len(nodes) >> LEVELS + 1, 1) : max(len(nodes) >> LEVELS, 1)]
+def usual_thickness(nodes: Records, levels: int) -> float:
+    """That of the flat nodes so far above the leaves; 0 if they are too few for the cloud to show a scan's pattern."""
+    level = nodes[max(len(nodes) >> levels + 1, 1) : max(len(nodes) >> levels, 1)]
     thickness = np.sort(level["thickness"][1.5 * level["thickness"] < CLOSE * level["size"]])
     return float(thickness[2 * len(thickness) // 5]) + TINY if 4 * len(thickness) > len(level) else 0.0
+
+
+def scan_noise(nodes: Records) -> float:
+    """Where a line is very dense, a small node holds just its ribbon, which is exactly flat. A bend thickens less."""
+    noise, wider = usual_thickness(nodes, LEVELS), usual_thickness(nodes, LEVELS + 1)
+    return wider if wider > BAND * noise > 0 else noise
 
 
 @part
@@ -44,6 +50,32 @@ def is_strand(scene: Scene, work: Work, rows: Indices) -> bool:
 
 
 @part
+def list_within(scene: Scene, work: Work, center: Floats, radius: float) -> int:
+    """Fills the band with the points in a ball. Returns their number."""
+    size = int64(0)
+    for index in range(list_around(scene.tree.nodes, center, radius, int64(1), work.band)):
+        work.band[uint64(size)] = point = work.band[index]
+        size += squared_distance(scene.points, uint32(point), center) <= radius**2
+    return size
+
+
+@part
+def is_ribbon(scene: Scene, work: Work, patch: Patch) -> bool:
+    """Whether a surface is only as wide as the beams of one line scatter, and is long or goes on past its ends.
+
+    A pipe may be half as wide: its own bend passes for noise.
+    """
+    state, noise, following = patch.state, scene.scan_noise, 0
+    if not state.spread < RIBBON * noise / (2 if patch.kind.bends == 1 else 1):
+        return False
+    size = list_within(scene, work, patch.centroid, 3 * state.reach)
+    apply(patch.kind.offsets, scene, work.band[:size], patch.shape, work.offsets)
+    for index in range(size):
+        following += abs(work.offsets[0, index]) < noise
+    return STRAND**2 * state.spread < state.size or FOLLOWING * following > state.mass
+
+
+@part
 def leads(scene: Scene, work: Work, patch: Patch, member: int, chosen: bool) -> bool:
     """Whether most points round a member follow its surface, as far out as its members are more than a strand.
 
@@ -56,10 +88,7 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int, chosen: bool) -> 
     width = max(CLOSE * radius, core)
     tube = patch.kind.bends == 1 and STRAND * state.spread > mean_radius(patch)  # no line curls round its own way
     while radius < 4 * state.size and lesser:
-        size, held, following, others = int64(0), int64(0), 0, 0
-        for index in range(list_around(scene.tree.nodes, center, radius, int64(1), work.band)):
-            work.band[uint64(size)] = point = work.band[index]
-            size += squared_distance(scene.points, uint32(point), center) <= radius**2
+        size, held, following, others = list_within(scene, work, center, radius), int64(0), 0, 0
         apply(patch.kind.offsets, scene, work.band[:size], patch.shape, work.offsets)
         for index in range(size):
             others += chosen and abs(work.offsets[0, index]) >= width and scene.owners[work.band[index]] != FREE
@@ -96,7 +125,7 @@ def is_bent_line(scene: Scene, work: Work, patch: Patch, members: Indices) -> bo
 @part
 def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices, chosen: bool) -> bool:
     """Whether a surface in a scan is a line or a sweep of it."""
-    if patch.state.spread < min(RIBBON * scene.scan_noise, patch.state.size / STRAND**2):
+    if is_ribbon(scene, work, patch):
         return True
     if scene.scan_noise and len(members) < LINE_POINTS and is_bent_line(scene, work, patch, members):
         return True
