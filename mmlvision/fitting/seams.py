@@ -143,6 +143,7 @@ def best_seam(near: Near, group: int, price: float, seam: Floats) -> bool:
         u, v, height = into(axes, plus(point_at(points, point), -1.0, middle))
         inward = min(min(u - left, right - u) / (right - left), min(v - bottom, top - v) / (top - bottom))
         inside = (inward > BORDER) & (abs(height) > (1 + CORE) * sigma)
+        inside &= near.groups[point] != group  # its own members may just be noisier there
         places[3, offs], places[4, offs], offs = u, v, offs + (inside & near.loose[point])
     spacing = math.sqrt((right - left) * (top - bottom) / (ons + 1))
     cut = best_cut(sums, (places[0, :ons], places[1, :ons]), (places[3, :offs], places[4, :offs]), spacing, price)

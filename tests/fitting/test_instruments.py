@@ -620,6 +620,13 @@ def test_the_floor_under_a_level_depth_camera_is_one_plane(rng):
     assert len(mv.fit_planes(rays * (290 / disparities)[:, None])) == 1
 
 
+def test_the_far_and_noisy_terraces_of_a_floor_are_no_seams(rng):
+    rays = np.dstack([*np.mgrid[-30:120, -160:160] / 290, np.ones((150, 320))]).reshape(-1, 3)
+    for pitch in rng.uniform(0.3, 0.5, 8):
+        disparities = np.round(rng.normal(rng.uniform(200, 500) * (rays[:, 0] + pitch), 0.2))
+        assert len(mv.fit_planes(rays / disparities[:, None])) == 1
+
+
 @pytest.mark.parametrize("decimals", [3, 9])
 def test_the_exact_faces_of_shelves_are_no_terraces(rng, decimals):
     faces = [face for level in range(8) for face in box(np.array([0, 0, 0.3 * level]), [1, 0.4, 0.018])[4:]]
