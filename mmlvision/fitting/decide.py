@@ -8,11 +8,11 @@ from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.fitting.candidates import assign, candidates, selection_gains
 from mmlvision.fitting.grow import SETTLED, fit_free
 from mmlvision.fitting.instruments.sweeps import are_sweeps
+from mmlvision.fitting.merge import Wanted, have_patches, join_pieces
 from mmlvision.fitting.patches import FREE, Patches, joined, new_patches, usual_noise
 from mmlvision.fitting.plan import NO_PLANS, Spec
 from mmlvision.fitting.prices import FREEDOM_NATS, LENIENT, THINNESS
 from mmlvision.fitting.propose import Compiled
-from mmlvision.fitting.quota import lacking
 from mmlvision.fitting.rounds import Round, propose_round
 from mmlvision.fitting.scene import BINS, Scene, Work, new_work
 from mmlvision.learning.selection import choose
@@ -103,6 +103,15 @@ def select(scene: Scene, work: Work, spec: Spec, patches: Patches, last: bool) -
         kept, savings = choose(found.pairs, gains, prices, int((kept & counted).sum()) + more, counted)
         assign(scene, found, spec.kinds, states, kept)
     return Choice(scene, patches.take(kept), savings[kept])
+
+
+def lacking(scene: Scene, spec: Spec, chosen: Patches) -> int:
+    """By how many shapes the chosen patches fall short of the count, once their pieces are joined."""
+    sought = spec.is_sought(chosen)
+    if spec.min_length or (spec.n > 1 and np.count_nonzero(sought) > 1):
+        groups, unions = join_pieces(scene, spec.kinds, chosen, Wanted(0, 0, False))
+        sought = spec.is_sought(unions) & have_patches(groups) & ~spec.is_short(unions)
+    return max(spec.n - int(np.count_nonzero(sought)), 0)
 
 
 def fit_to_rest(scene: Scene, work: Work, spec: Spec) -> Patches:

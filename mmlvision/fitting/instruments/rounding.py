@@ -39,7 +39,7 @@ def lattice_step(values: Floats, step: float) -> float:
         for column in range(len(values)):
             for index in range(1, values.shape[1]):
                 steps = (values[column, index] - values[column, index - 1]) / step
-                if steps < longest and abs(steps - np.rint(steps)) > COARSEST:
+                if steps < longest and abs(steps - np.rint(steps)) > COARSEST / 2:
                     return 0.0
                 length, count = length + steps * (steps < longest), count + np.rint(steps) * (steps < longest)
                 farthest = max(farthest, steps)
