@@ -68,10 +68,9 @@ def usual_spec(wanted: tuple[str, ...], d: int, with_normals: bool, insists: boo
     simple = sought | (np.arange(len(names)) < sought.argmax())
     kinds["sought"], kinds["least_bend"][1:] = sought, np.where(simple, 0.0 if told else LEAST_BEND, RIVAL_BEND)[1:]
     for row in range(len(names) - 1, 0, -1):  # of the solids that a kind can imitate, the simplest
-        family = family_named(names[row])  # a sphere counts only beside mere rivals: pipes do not come from balls
-        kinds["plainer"][np.isin(names, family.richer) & (bool(family.layout(d).oriented) | sought[row] & ~sought)] = (
-            row
-        )
+        family = family_named(names[row])
+        imitated = bool(family.layout(d).oriented) | sought[row] & ~sought  # a pipe that is sought needs no ball first
+        kinds["plainer"][np.isin(names, family.richer) & imitated] = row
     # Facets and chords grow fast, and are recast. Cones and tori come from that alone, unless nothing else is sought.
     seeding, surfaces = {*np.flatnonzero(sought)[:3].tolist()}, bool(kinds["axes"][0] == 2)
     seeding |= {0} if d == 3 or (d == 2 and (kinds["fewest"] == kinds["sample"]).all()) else set()

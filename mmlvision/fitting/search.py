@@ -25,6 +25,7 @@ from mmlvision.fitting.instruments.turned import with_turned_rounding
 from mmlvision.fitting.label import REMOTE, Labels, PatchIndex, PatchTree
 from mmlvision.fitting.patches import FREE, NONE, joined
 from mmlvision.fitting.plan import Spec, plan_search
+from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import Scene, bare_scene
 from mmlvision.fitting.tree import Tree, build_nodes, link_nodes, measure_thickness
 from mmlvision.options import Options
@@ -86,11 +87,15 @@ def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tup
     return scene._replace(steps=steps, axes=axes, least_noise=least_noise, noise=noise, scan_noise=noise_of_scan), rows
 
 
-def scene_of_readings(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tuple[Scene, Indices]:
-    """The same, with one row for each reading that was repeated with a jitter."""
+def scene_of_readings(setting: Setting, rows: Indices, pool: Scene | None = None) -> tuple[Scene, Indices]:
+    """The same, with one row for each reading that was repeated with a jitter.
+
+    Among what a `pool` has left, full clumps stay: each may be a tiny shape.
+    """
+    noise_of_scan = pool.scan_noise if pool else 0.0
     scene, rows = scene_of(setting, rows, noise_of_scan)
     firsts = are_first_readings(scene)
-    if firsts is None:
+    if firsts is None or (pool and STRETCH * firsts.mean() < 1):
         return scene, rows
     return scene_of(setting, distinct(setting.cloud.points, rows[firsts]), noise_of_scan)
 
@@ -149,7 +154,8 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
         return Found(choice, patch_index, labels, scene.points)
     choice.patches.states["mass"] /= share_drawn  # from here on, as in the whole cloud
     found = Found(choice, patch_index, patch_index.label(cloud, options), scene.points)
-    return search_rest(setting, found) if share_drawn < 1 and not plain else found
+    unseen = share_drawn < 1 or STRETCH * len(searched) < len(rows)
+    return search_rest(setting, found) if unseen and not plain else found
 
 
 def parts_of_rest(setting: Setting, patches: Indices) -> tuple[Records, Indices]:
@@ -171,9 +177,7 @@ def search_rest(setting: Setting, pooled: Found) -> Found:
         part = rows[leaf["first"] : leaf["stop"]]
         if not len(part):
             return None
-        choice = decide(
-            scene_of_readings(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise)[0], spec
-        )
+        choice = decide(scene_of_readings(setting, distinct(cloud.points, part), pooled.choice.scene)[0], spec)
         return combined([choice]) if len(choice.savings) else None
 
     choices, trees = [pooled.choice], list[PatchTree | None]()

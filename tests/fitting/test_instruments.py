@@ -265,6 +265,11 @@ def test_tiny_holes_far_apart_are_not_repeats(rng):
     assert_rounds(mv.fit_circles(rng.normal(points, 0.002)), centers, 0.2, 0.005)
 
 
+def test_tiny_dashes_far_apart_are_not_repeats(rng):
+    dashes = rng.uniform(0, 1000, (20, 1, 2)) + rng.uniform(0, 0.3, (20, 40, 1)) * heading(rng.uniform(0, 7, (20, 1)))
+    assert len(mv.fit_lines(rng.normal(dashes, 0.002).reshape(-1, 2))) == 20
+
+
 def test_any_random_state_gives_the_same_walls_under_noise_that_grows_with_range(rng):
     size = np.array([5.5, 4.5, 2.7])
     points, truth = joined(sampled(rng, box(-0.2 * size, size), 8000))
