@@ -127,7 +127,8 @@ def choose_patches(setting: Setting, scene: Scene) -> tuple[Choice, bool]:
 
 
 def seeks_solids(setting: Setting) -> bool:
-    return setting.spec.surfaces and len(setting.units.frame.columns) == 3 and bool(setting.spec.sought[1:].any())
+    """Any kind that is richer than a plane or a ball."""
+    return setting.spec.surfaces and len(setting.units.frame.columns) == 3 and bool(setting.spec.sought[2:].any())
 
 
 def without_sketches(choice: Choice, share_drawn: float) -> Choice:

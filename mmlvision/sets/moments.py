@@ -8,6 +8,7 @@ from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel, part
 from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.vectors import plus, point_at, times, vector_at
 
 MANY_DIMENSIONS = 12  # from here up, gathering a shape's points for a matrix product beats a loop over them
 RIDGE = 1e-14  # share of the trace, added to the diagonal so that exact points can be factorised
@@ -87,6 +88,14 @@ def fill_centroid(points: Floats, members: Indices, centroid: Floats) -> None:
 @part
 def fill_scatter(points: Floats, members: Indices, centroid: Floats, scatter: Floats) -> None:
     """The lower triangle of the members' covariance."""
+    if points.shape[1] == 3:  # in one pass, for speed
+        xx = xy = xz = yy = yz = zz = 0.0
+        for index in range(len(members)):
+            x, y, z = plus(point_at(points, uint32(members[index])), -1.0, vector_at(centroid, 0))
+            xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
+        scatter[0, 0], scatter[1, 0], scatter[1, 1] = times(1 / len(members), (xx, xy, yy))
+        scatter[2, 0], scatter[2, 1], scatter[2, 2] = times(1 / len(members), (xz, yz, zz))
+        return
     for row in range(points.shape[1]):
         for column in range(row + 1):
             scatter[row, column] = 0.0

@@ -19,15 +19,15 @@ LEVELLING = 0.4  # the dimension under which points are clumps: within twice the
 
 @part
 def count_neighbours(points: Floats, tree: Tree, point: int, counts: Floats) -> None:
-    """How many points lie on each rung of squared distances from one, as far out as clumps matter."""
+    """How many points lie on each rung of squared distances from one, up to twice the widest clump's."""
     index, inner, near = int64(tree.leaves[point]), (point, point + 1), True
     while index:
         outer = int64(tree.nodes[index]["first"]), int64(tree.nodes[index]["stop"])
         for first, stop in (outer[0], inner[0]), (inner[1], outer[1]):
             stride = (stop - first) // (2 * STRETCH) + 1
             for other in range(first, stop * near, stride):
-                step = rung(squared_distance(points, uint32(other), points[point])) + len(counts)
-                counts[min(max(step, 0), len(counts) - 1)] += stride
+                step = rung(squared_distance(points, uint32(other), points[point]) / (2 * JITTER) ** 2) + len(counts)
+                counts[min(max(step, 0), len(counts) - 1)] += stride * (step < len(counts))
         inner, index = outer, index // 2
         near = abs(coordinate(points, point, tree.nodes[index]["axis"]) - tree.nodes[index]["cut"]) < 2 * JITTER
 
@@ -35,7 +35,7 @@ def count_neighbours(points: Floats, tree: Tree, point: int, counts: Floats) -> 
 @kernel
 def repeat_radius(points: Floats, tree: Tree) -> float:
     """The distance at which the number of a point's neighbours levels off, as a mean of logarithms; or 0."""
-    sums, probes = np.zeros((3, 2 * BINS)), min(len(points) // 4, BINS)
+    sums, probes = np.zeros((3, BINS + BINS // 2)), min(len(points) // 4, BINS)
     rises, gains, counts = sums[0], sums[1], sums[2]
     for probe in range(probes):
         count_neighbours(points, tree, int(len(points) * (probe * math.e % 1)), counts)
@@ -46,7 +46,11 @@ def repeat_radius(points: Floats, tree: Tree) -> float:
                 total, gains[step], counts[step] = total + counts[step], gains[step] + counts[step] / probes, 0
     radius, least, held, clump = 0.0, LEVELLING * math.log(2), 0.0, 1.0
     for step in range(len(rises) - 4):  # four rungs double the distance
-        held, clump, width = held + rises[step], clump + gains[step], math.sqrt(rung_top(step - len(rises)))
+        held, clump, width = (
+            held + rises[step],
+            clump + gains[step],
+            2 * JITTER * math.sqrt(rung_top(step - len(rises))),
+        )
         rise = (rises[step + 1] + rises[step + 2] + rises[step + 3] + rises[step + 4]) / min(held + TINY, 1.0)
         if held > TIES and rise < least and clump < min(JITTER / width, len(points) / FEWEST_LEVELS):
             radius, least = 1.5 * width, rise

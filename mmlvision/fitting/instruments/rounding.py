@@ -67,22 +67,24 @@ def rounding_steps(values: Floats) -> Floats:
     table, levels, steps = np.empty((2 * d, size)), np.empty(size + 1), np.empty(size)
     for column in range(d):
         count, level, fine = list_levels(values[column], levels), 0, 0
+        tied, most = FEWEST_LEVELS <= count <= (1 - TIES) * size, max(most, count)
         for index in range(1, count):
-            step, near = levels[index] - levels[index - 1], least_step(levels, index, count)
-            smallest, fine = min(smallest, step), fine + (step < min(COARSEST, 4 * near))  # shelves have no even steps
-        tied, most = FEWEST_LEVELS <= count <= min((1 - TIES) * size, fine / (1 - TIES)), max(most, count)
-        for index in range(count):
-            steps[index] = least_step(levels, index, count) if tied else 0.0
+            smallest = min(smallest, levels[index] - levels[index - 1])
+        for index in range(count if tied else 0):  # the steps must be even, as those of shelves are not
+            steps[index] = least_step(levels, index, count)
+            fine += levels[index] - levels[max(index - 1, 0)] < min(COARSEST, 4 * steps[index])
+        tied &= fine >= (1 - TIES) * count
         for index in range(size):
             level += values[column, index] - levels[uint64(level)] > FINEST
-            table[column, index], table[d + column, index] = values[column, index], steps[uint64(level)]
+            table[column, index] = values[column, index]
+            table[d + column, index] = steps[uint64(level)] if tied else 0.0
         rounded |= tied
     step = lattice_step(values, smallest) if most >= FEWEST_LEVELS else 0.0
     if step:
         for column in range(d):
             for index in range(size):
                 table[d + column, index] = max(table[d + column, index], step)
-        return table
+        return table if rounded else table[:, :1].copy()  # one step serves everywhere
     return table[: 2 * d * rounded]
 
 
@@ -130,7 +132,7 @@ def rounding_of(sample: Floats, values: Floats, axes: Floats) -> Rounding:
 @part
 def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> float:
     """Half the step across a shape, where that is least among a few of its members."""
-    d, probes, least, moved = scene.points.shape[1], min(len(members), 4), np.inf, work.scratch
+    d, probes, least, moved = scene.points.shape[1], min(len(members), 4, scene.steps.shape[1]), np.inf, work.scratch
     tail = scene.steps.shape[1] // FEWEST_LEVELS
     for index in range(probes if len(scene.steps) else 0):
         point, total, depth = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0, 0.0

@@ -68,11 +68,13 @@ def is_ribbon(scene: Scene, work: Work, patch: Patch) -> bool:
     state, noise, following = patch.state, scene.scan_noise, 0
     if not state.spread < RIBBON * noise / (2 if patch.kind.bends == 1 else 1):
         return False
+    if STRAND**2 * state.spread < state.size:
+        return True
     size = list_within(scene, work, patch.centroid, 3 * state.reach)
     apply(patch.kind.offsets, scene, work.band[:size], patch.shape, work.offsets)
     for index in range(size):
         following += abs(work.offsets[0, index]) < noise
-    return STRAND**2 * state.spread < state.size or FOLLOWING * following > state.mass
+    return FOLLOWING * following > state.mass
 
 
 @part

@@ -42,6 +42,8 @@ def terrace_through(points: Floats, leaf: np.record, first: int, blur: float) ->
         step = min(step, distance if distance >= 2 * blur else np.inf)
     if held < points.shape[1] + ON_A_LAYER * (1 + beside):
         return normal, False
+    if points.shape[1] == 2:  # `grid_step` looks for the next layer, which perspective may tilt
+        return normal, True
     for point in rows:
         nexts += abs(abs(dot(plus(in_space(points, uint64(point)), -1.0, origin), normal)) - step) < blur
     return normal, nexts > 1
@@ -140,12 +142,14 @@ def with_turned_rounding(units: CloudUnits, scene: Scene) -> CloudUnits:
     digits = steps[d:].min(1) if len(steps) else (0.0,)  # a file's last digit is the same along all axes
     if d > 3 or n <= NEIGHBOURS or max(digits) > 2 * (digit := min(digits)):
         return units
-    layers, gap = list_layers(points, scene.tree.nodes, digit), max(LAYER_GAP, digit)
+    if digit > 2 * LAYER_GAP and (d == 2 or n < 2 * SKIMMED):  # under coarse digits only frames repay the search
+        return units
+    layers, gap = list_layers(points, scene.tree.nodes, digit * (d == 3)), max(LAYER_GAP, digit)
     if len(layers) < (ON_A_LAYER if d == 2 else FEWEST_LEVELS // 2):
         return units
     if d == 2:
         noise = grid_step(points) / 2
-        return units._replace(least_noise=noise) if noise > max(units.least_noise, digit) else units
+        return units._replace(least_noise=noise) if noise > units.least_noise else units
     if (axes := layer_axes(layers, points, gap)) is None:
         return units
     sample = np.column_stack([snapped(values, gap)[:: n // SKIMMED + 1] for values in axes @ points.T])

@@ -58,7 +58,7 @@ def revised(choice: Choice, spec: Spec) -> Choice:
 
 def revise(choice: Choice, spec: Spec) -> Choice:
     """Revises a choice for as long as that changes its kinds."""
-    for _ in range(REVISIONS if CYLINDER in spec.families[: spec.sought.nonzero()[0][-1] + 1] else 0):
+    for _ in range(REVISIONS if CYLINDER in spec.families else 0):
         kinds, choice = choice.patches.states["kind"], revised(choice, spec)
         if np.array_equal(np.sort(kinds), np.sort(choice.patches.states["kind"])):
             break
