@@ -40,10 +40,10 @@ def terrace_through(points: Floats, leaf: np.record, first: int, blur: float) ->
         distance = abs(dot(plus(in_space(points, uint64(point)), -1.0, origin), normal))
         held, beside = held + (distance < blur), beside + (blur <= distance < 2 * blur)
         step = min(step, distance if distance >= 2 * blur else np.inf)
-    if held < points.shape[1] + ON_A_LAYER * (1 + beside):
-        return normal, False
     if points.shape[1] == 2:  # `grid_step` looks for the next layer, which perspective may tilt
-        return normal, True
+        return normal, held >= 2 + ON_A_LAYER
+    if held < 3 + ON_A_LAYER * (1 + beside):
+        return normal, False
     for point in rows:
         nexts += abs(abs(dot(plus(in_space(points, uint64(point)), -1.0, origin), normal)) - step) < blur
     return normal, nexts > 1
