@@ -16,15 +16,16 @@ from mmlvision.fitting.cloud import (
     find_units,
     rows_of,
     unit_vectors,
-    without_repeats,
 )
 from mmlvision.fitting.decide import Choice, decide, fit_whole
+from mmlvision.fitting.instruments.repeats import are_first_readings
 from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.instruments.scans import scan_noise
 from mmlvision.fitting.instruments.turned import with_turned_rounding
 from mmlvision.fitting.label import REMOTE, Labels, PatchIndex, PatchTree
 from mmlvision.fitting.patches import FREE, NONE, joined
 from mmlvision.fitting.plan import Spec, plan_search
+from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import Scene, bare_scene
 from mmlvision.fitting.tree import Tree, build_nodes, link_nodes, measure_thickness
 from mmlvision.options import Options
@@ -86,6 +87,19 @@ def scene_of(setting: Setting, rows: Indices, noise_of_scan: float = 0.0) -> tup
     return scene._replace(steps=steps, axes=axes, least_noise=least_noise, noise=noise, scan_noise=noise_of_scan), rows
 
 
+def scene_of_readings(setting: Setting, rows: Indices, pool: Scene | None = None) -> tuple[Scene, Indices]:
+    """The same, with one row for each reading that was repeated with a jitter.
+
+    Among what a `pool` has left, full clumps stay: each may be a tiny shape.
+    """
+    noise_of_scan = pool.scan_noise if pool else 0.0
+    scene, rows = scene_of(setting, rows, noise_of_scan)
+    firsts = are_first_readings(scene)
+    if firsts is None or (pool and STRETCH * firsts.mean() < 1):
+        return scene, rows
+    return scene_of(setting, distinct(setting.cloud.points, rows[firsts]), noise_of_scan)
+
+
 class Found(NamedTuple):
     choice: Choice  # of all the patches, with the points that they hold
     patch_index: PatchIndex
@@ -113,7 +127,8 @@ def choose_patches(setting: Setting, scene: Scene) -> tuple[Choice, bool]:
 
 
 def seeks_solids(setting: Setting) -> bool:
-    return setting.spec.surfaces and len(setting.units.frame.columns) == 3 and bool(setting.spec.sought[1:].any())
+    """Any kind that is richer than a plane or a ball."""
+    return setting.spec.surfaces and len(setting.units.frame.columns) == 3 and bool(setting.spec.sought[2:].any())
 
 
 def without_sketches(choice: Choice, share_drawn: float) -> Choice:
@@ -127,7 +142,7 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
     """Chooses patches for the pool and then for the rest, and labels every point."""
     cloud, (frame, *_), spec, options = setting
     whole = fits_all_at_once(setting)
-    scene, searched = scene_of(setting, rows if whole else without_repeats(cloud.points, rows, frame))
+    scene, searched = (scene_of if whole else scene_of_readings)(setting, rows)
     if not whole and (units := with_turned_rounding(setting.units, scene)) is not setting.units:
         setting = setting._replace(units=units)
         scene, searched = scene_of(setting, searched)
@@ -140,7 +155,8 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
         return Found(choice, patch_index, labels, scene.points)
     choice.patches.states["mass"] /= share_drawn  # from here on, as in the whole cloud
     found = Found(choice, patch_index, patch_index.label(cloud, options), scene.points)
-    return search_rest(setting, found) if (share_drawn < 1 or len(searched) < len(rows)) and not plain else found
+    unseen = share_drawn < 1 or STRETCH * len(searched) < len(rows)
+    return search_rest(setting, found) if unseen and not plain else found
 
 
 def parts_of_rest(setting: Setting, patches: Indices) -> tuple[Records, Indices]:
@@ -162,7 +178,7 @@ def search_rest(setting: Setting, pooled: Found) -> Found:
         part = rows[leaf["first"] : leaf["stop"]]
         if not len(part):
             return None
-        choice = decide(scene_of(setting, distinct(cloud.points, part), pooled.choice.scene.scan_noise)[0], spec)
+        choice = decide(scene_of_readings(setting, distinct(cloud.points, part), pooled.choice.scene)[0], spec)
         return combined([choice]) if len(choice.savings) else None
 
     choices, trees = [pooled.choice], list[PatchTree | None]()

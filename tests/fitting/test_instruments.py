@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
+from scipy.special import ndtr
 
 import mmlvision as mv
 from benchmarks import clouds
@@ -107,6 +108,11 @@ def test_survey_coordinates_in_a_float32_file(rng, tmp_path):
     points = points @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]] + rng.normal(0, 0.01, points.shape)
     np.save(tmp_path / "hall.npy", np.float32(points + rng.uniform([3e5, 4.3e6, 50], [7e5, 6e6, 500])))
     assert_parts(mv.fit_planes(mv.read_points(tmp_path / "hall.npy")), truth)
+
+
+def test_coarse_northings_do_not_hide_a_low_step_in_level_ground(rng):
+    points, truth = joined([rng.uniform(0, [50, 80, 0], (3000, 3)) + at for at in ([0, 0, 0], [50, 0, 0.3])])
+    assert_parts(mv.fit_planes(np.round(rng.normal(points, 0.01) * [100, 2, 1000]) / [100, 2, 1000]), truth)
 
 
 # Many shapes, and many points
@@ -234,10 +240,34 @@ def test_readings_repeated_with_a_tiny_jitter(rng):
     assert_parts(found, truth)
 
 
+@pytest.mark.parametrize("jitter", [0.001, 0.03])
+@pytest.mark.parametrize("passes", [2, 5, 10])
+@pytest.mark.parametrize(
+    ("scene", "fit"),
+    [("segments", "lines"), ("arcs", "circles"), ("scatter", "lines"), ("domes", "spheres"), ("slabs", "hyperplanes")],
+)
+def test_passes_that_repeat_far_within_the_noise_give_the_shapes_of_one(rng, scene, fit, passes, jitter):
+    points, _, noise = getattr(clouds, scene)(rng)
+    fit = getattr(mv, f"fit_{fit}")
+    once, merged = fit(points), fit(rng.normal(np.tile(points, (passes, 1)), jitter * noise))
+    assert len(merged) == len(once)
+    assert clouds.wrong_labels(merged.labels[: len(points)], once.labels) < 0.03
+
+
+def test_the_nodes_on_both_sides_of_a_thin_plate_are_not_repeats(rng):
+    points, truth = joined([np.c_[np.mgrid[:30, :30].reshape(2, -1).T, np.full(900, side)] for side in (0, 0.1)])
+    assert_parts(mv.fit_planes(rng.normal(points, 0.002)), truth, 0.01)
+
+
 def test_tiny_holes_far_apart_are_not_repeats(rng):
     centers = rng.uniform(0, 1000, (20, 2))
     points = np.concatenate([center + 0.2 * heading(rng.uniform(0, 7, 60)) for center in centers])
     assert_rounds(mv.fit_circles(rng.normal(points, 0.002)), centers, 0.2, 0.005)
+
+
+def test_tiny_dashes_far_apart_are_not_repeats(rng):
+    dashes = rng.uniform(0, 1000, (20, 1, 2)) + rng.uniform(0, 0.3, (20, 40, 1)) * heading(rng.uniform(0, 7, (20, 1)))
+    assert len(mv.fit_lines(rng.normal(dashes, 0.002).reshape(-1, 2))) == 20
 
 
 def test_any_random_state_gives_the_same_walls_under_noise_that_grows_with_range(rng):
@@ -266,6 +296,15 @@ def test_the_terraces_of_a_depth_camera(rng):
     depth, truth = cast(rays @ camera, box(np.array([-9, -9, -1.3]), [11.5, 12.8, 9]))
     disparity = np.round(8 * rng.normal(43.5 / depth, 0.03)) / 8
     assert_parts(mv.fit_planes(rays * (43.5 / disparity)[:, None]), truth, 0.06)
+
+
+@pytest.mark.parametrize("frames", [3, 8])
+def test_the_frames_of_a_standing_lidar_are_its_walls_and_no_pieces_of_rings(rng, frames):
+    """Each frame has its own noise along the same rays, so a piece of a ring is a dense ribbon, and exactly flat."""
+    size, rays = rng.uniform([4, 4, 4], [6, 6, 4]), sixteen_rings(rng)
+    rays = np.tile(rays[rays[:, 0] > 0.5], (frames, 1))
+    reach, truth = cast(rays, box(-size / 2, size)[:4])
+    assert_parts(mv.fit_planes(rays * rng.normal(reach, 0.01)[:, None]), truth)
 
 
 def test_a_crowned_road_is_two_thin_planes_without_the_car(rng):
@@ -394,6 +433,32 @@ def test_the_skirt_of_echoes_at_a_ball_is_no_second_ball(rng):
     rim = np.c_[1.01 * heading(rng.uniform(0, 7, 350)), -rng.uniform(0, 0.4, 350)]
     points = np.r_[rng.normal(unit[unit[:, 2] > 0], 0.003), rng.normal(rim, 0.01)]
     assert_rounds(mv.fit_spheres(points), [[0, 0, 0]], 1, 0.01)
+
+
+def test_the_veil_between_a_ball_and_the_wall_behind_it_is_seldom_a_second_ball(rng):
+    """A wide beam returns the mean range of all that it meets."""
+    wrong = 0
+    for _ in range(40):
+        beams = np.mgrid[-1.7:1.7:100j, -1.7:1.7:100j].reshape(2, -1).T + rng.uniform(0, 0.03, 2)
+        aside, width = np.hypot(*beams.T), rng.uniform(0.01, 0.04)
+        ranges = np.sqrt(np.maximum(1 - aside**2, width)) + (wall := rng.uniform(1, 3))
+        points = np.c_[beams, rng.normal(ndtr((1 - aside) / width) * ranges - wall, 0.005)]
+        wrong += len(mv.fit_spheres(points)) != 1
+    assert wrong <= 3  # about one in 40
+
+
+def test_a_pipe_has_no_spherical_zones(rng):
+    for length in range(2, 12):
+        pipe = np.c_[heading(rng.uniform(0, rng.choice([np.pi, 2 * np.pi]), 2000)), rng.uniform(4, 4 + length, 2000)]
+        points = rng.normal(np.r_[clouds.directions(rng, 1000, 3), pipe], 0.015)
+        assert_rounds(mv.fit_spheres(points), [[0, 0, 0]], 1, 0.01)
+
+
+def test_a_few_points_that_bend_no_more_than_a_rough_plane_are_no_ball(rng):
+    """Their rms distance from their plane is under twice the noise. A thousand such points do show a ball."""
+    for count, balls in [(50, 0)] * 20 + [(1000, 1)]:
+        places = 0.3 * np.sqrt(rng.random((count, 1))) * heading(rng.uniform(0, 7, count))
+        assert len(mv.fit_spheres(rng.normal(np.c_[places, np.sqrt(1 - (places**2).sum(1))], 0.009))) == balls
 
 
 def test_stems_are_circles_and_clumps_of_leaves_are_not(rng):
@@ -537,18 +602,40 @@ def test_the_stairs_of_pixels_are_no_lines_once_they_are_turned_or_seen_in_persp
     assert len(mv.fit_lines(turned(pixels / (1 + tilt * pixels[:, :1]), rng))) == 5
 
 
-def test_the_layers_of_turned_voxels_are_no_planes(rng):
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_the_layers_of_turned_voxels_are_no_planes(rng, decimals):
     corner = rng.uniform(-30, 30, (60_000, 3))
     corner[np.arange(60_000), np.arange(60_000) % 3] = 30
-    assert len(mv.fit_planes(turned(np.unique(turned(corner, rng).round(), axis=0), rng))) == 3
+    assert len(mv.fit_planes(turned(np.unique(turned(corner, rng).round(), axis=0), rng).round(decimals))) == 3
 
 
-def test_the_terraces_of_a_depth_frame_are_no_planes_in_the_worlds_coordinates(rng):
+@pytest.mark.parametrize("decimals", [2, 3, 4, 9])
+def test_the_terraces_of_a_depth_frame_are_no_planes_in_the_worlds_coordinates(rng, decimals):
     rays = np.dstack([*np.mgrid[-120:120, -160:160] / 260, np.ones((240, 320))]).reshape(-1, 3)
     depths = rng.uniform(2.5, 3.5) / (rays @ [rng.uniform(0.1, 0.2), rng.uniform(0.1, 0.2), 1])
     depths = 350 / np.round(rng.normal(350 / depths, 0.1))
-    found = mv.fit_planes(turned(rays * depths[:, None], rng))
+    found = mv.fit_planes(turned(rays * depths[:, None], rng).round(decimals))
     assert len(found) == 1 and found.counts[0] > 0.95 * len(rays)
+
+
+def test_the_floor_under_a_level_depth_camera_is_one_plane(rng):
+    """Its disparity grows by a whole step every few rows, so its points lie exactly on several planes."""
+    rays = np.dstack([*np.mgrid[40:160, -160:160] / 290, np.ones((120, 320))]).reshape(-1, 3)
+    disparities = np.round(rng.normal(290 * rays[:, 0], 0.4))
+    assert len(mv.fit_planes(rays * (290 / disparities)[:, None])) == 1
+
+
+def test_the_far_and_noisy_terraces_of_a_floor_are_no_seams(rng):
+    rays = np.dstack([*np.mgrid[-30:120, -160:160] / 290, np.ones((150, 320))]).reshape(-1, 3)
+    for pitch in rng.uniform(0.3, 0.5, 8):
+        disparities = np.round(rng.normal(rng.uniform(200, 500) * (rays[:, 0] + pitch), 0.2))
+        assert len(mv.fit_planes(rays / disparities[:, None])) == 1
+
+
+@pytest.mark.parametrize("decimals", [3, 9])
+def test_the_exact_faces_of_shelves_are_no_terraces(rng, decimals):
+    faces = [face for level in range(8) for face in box(np.array([0, 0, 0.3 * level]), [1, 0.4, 0.018])[4:]]
+    assert len(mv.fit_planes(turned(np.concatenate(sampled(rng, faces, 600)), rng).round(decimals))) == 16
 
 
 def test_an_exact_polygon_with_even_steps_keeps_its_short_sides(rng):
