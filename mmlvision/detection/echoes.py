@@ -17,7 +17,7 @@ from mmlvision.learning.subset import Overlaps, enlarged, trimmed
 ECHO = 5.34  # nats per tie between outlines that coincide: more than a rough one gains
 REACH = 0.317  # of the radius: the gap at which that has fallen to nothing
 SQUARE_SHAPES = 8  # proposals to a square of the map, on average
-TOUCHING = 5.17  # blurs: whole outlines that keep such a gap all round lose half as much
+TOUCHING = 4.5  # blurs: whole outlines that keep such a gap all round lose half as much
 
 
 @inlined

@@ -33,7 +33,7 @@ from mmlvision.lanes import (
 )
 
 JOB_CELLS = 10_000  # that are worth sharing
-STEADY = 1.7  # times the slope next to it in rank, at most: a steeper median is a soft edge's flank
+STEADY = 1.5  # times the slope next to it in rank, at most: a steeper median is a soft edge's flank
 
 
 @inlined
