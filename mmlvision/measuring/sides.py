@@ -167,6 +167,7 @@ def join_neighbours(sides: Sides, count: int, starts: Starts, ends: Starts, hope
     """Adds a side for each two that are each other's best continuation. Returns the new count, and the open sides."""
     costs, partners = np.full((2, count), np.inf), np.full((2, count), -1)
     near, left, size = np.empty(len(starts.rows) + 1, np.int64), np.empty(len(starts.rows), np.int64), 0
+    closest, apart = np.full((2, count), -1), np.full((2, count), np.inf)
     for row in starts.rows:
         length, (dx, dy) = sides[row].length, sides[row].direction
         for backward in range(2 * hopeful[row]):
@@ -175,7 +176,9 @@ def join_neighbours(sides: Sides, count: int, starts: Starts, ends: Starts, hope
             wanted = Wanted(x, y, length, BRIDGE * length + SLACK, dx, dy, KINK, aside, np.inf)
             for other in near[: list_near(others, wanted, near)]:
                 first, second = (other, row) if backward else (row, other)
-                cost = joining_cost(sides, first, second)
+                cost, (u, v) = joining_cost(sides, first, second), sides[other].end if backward else sides[other].start
+                if other != row and abs(u - x) + abs(v - y) < apart[backward, row]:
+                    closest[backward, row], apart[backward, row] = other, abs(u - x) + abs(v - y)
                 if cost < costs[0, first]:
                     costs[0, first], partners[0, first] = cost, second
                 if cost < costs[1, second]:
@@ -189,6 +192,8 @@ def join_neighbours(sides: Sides, count: int, starts: Starts, ends: Starts, hope
             taken[first], taken[second], left[size], size, count = True, True, count, size + 1, count + 1
     for row in starts.rows:
         hopeful[row] = partners[0, row] >= 0 or partners[1, row] >= 0
+        for way in range(2):  # a piece that is too short to be joined yet may be growing
+            hopeful[row] |= closest[way, row] >= 0 and partners[way, closest[way, row]] >= 0
         if not taken[row]:
             left[size], size = row, size + 1
     return count, left[:size]
@@ -199,7 +204,7 @@ def propose_sides(ends: Floats, contrasts: Floats, strokes: Flags) -> Sides:
     singles = single_sides(ends, contrasts, strokes)
     sides, count = np.concatenate([singles, singles]), len(singles)
     rows: Indices = np.arange(count)
-    hopeful = np.ones(len(sides), bool)  # a side that has found no partner does not look again
+    hopeful = np.ones(len(sides), bool)  # a side that can expect no partner does not look again
     for _ in range(JOININGS):
         before = count
         count, rows = join_neighbours(

@@ -9,7 +9,7 @@ import pytest
 
 import mmlvision as mv
 from benchmarks.scenes import Canvas, apart
-from mmlvision.measuring.sides import PETTY, SLACK, Wanted, list_near, single_sides, sorted_by
+from mmlvision.measuring.sides import PETTY, SLACK, Wanted, list_near, propose_sides, single_sides, sorted_by
 from tests.detection.drawing import disc, photograph, regular
 from tests.results.scenes import everything
 
@@ -82,6 +82,13 @@ def test_the_errors_of_long_soft_sides_are_not_too_wide():
         found = mv.detect_quadrilaterals(canvas.photograph(rng, (0.5, 2.5), (1, 12)), n=1)
         misses.append((found.corners - true) / found.corner_errors)
     assert 0.9 < (np.abs(misses) < 2).mean() < 0.99
+
+
+def test_a_side_waits_for_the_pieces_beyond_a_fold_to_join():
+    bends = [(1228, 108), (1408, 129), (1588, 150), (1768, 171)]
+    ends = np.array([[(0, 100), (1200, 100)], *zip(bends, bends[1:], strict=False)], float)
+    sides = propose_sides(ends, np.full(4, 40.0), np.zeros(4, bool))
+    assert sides["length"].max() == pytest.approx(np.hypot(1768, 71))
 
 
 def test_labels_in_rows_stay_apart():
