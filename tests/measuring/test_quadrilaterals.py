@@ -1,6 +1,7 @@
 """Quadrilaterals, against the corners that were drawn."""
 
 import pickle
+from itertools import pairwise
 
 import cv2
 import numba
@@ -86,7 +87,7 @@ def test_the_errors_of_long_soft_sides_are_not_too_wide():
 
 def test_a_side_waits_for_the_pieces_beyond_a_fold_to_join():
     bends = [(1228, 108), (1408, 129), (1588, 150), (1768, 171)]
-    ends = np.array([[(0, 100), (1200, 100)], *zip(bends, bends[1:], strict=False)], float)
+    ends = np.array([[(0, 100), (1200, 100)], *pairwise(bends)], float)
     sides = propose_sides(ends, np.full(4, 40.0), np.zeros(4, bool))
     assert sides["length"].max() == pytest.approx(np.hypot(1768, 71))
 
