@@ -107,7 +107,7 @@ def extend(edges: Edges, pool: Pool, seed: np.record, max_gap: float) -> tuple[S
     line, taken, gap = of_run(seed), int64(1), min(max_gap / pool.layer.scale, pool.layer.width + pool.layer.height)
     faint = is_faint(edges, edges.points[(seed.first + seed.stop) // 2])
     head = edges.points[seed.first]  # a chain runs the same way in a mirror, and a run's direction does not
-    first = 1 if (head.x - seed.x) * seed.dx + (head.y - seed.y) * seed.dy > 0 else -1
+    first = 1 if (head.x - seed.x) * seed.dx + (head.y - seed.y) * seed.dy < 0 else -1
     for way in range(first, -3 * first, -2 * first):
         walking, swept, onward = False, seed.length / 2, 0.0
         while True:
