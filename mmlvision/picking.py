@@ -82,6 +82,18 @@ def addresses(context: Any, builder: Any, kind: Any, array: Any, rows: list[Any]
     return [builder.bitcast(builder.gep(fields.data, [row]), cgutils.voidptr_t) for row in rows]
 
 
+@operation(types.none)
+def prefetch(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
+    """Has an entry of a contiguous array brought into the cache while the work goes on. Any index is safe."""
+    fields, word = context.make_array(kinds[0])(context, builder, array), WHOLES.element
+    place = builder.gep(fields.data, [context.cast(builder, index, kinds[1], types.intp)])
+    for_reading, to_keep, as_data = word(0), word(3), word(1)
+    built_in(
+        builder, "prefetch.p0", ir.VoidType(), builder.bitcast(place, cgutils.voidptr_t), for_reading, to_keep, as_data
+    )
+    return context.get_dummy_value()
+
+
 def apart(builder: Any, indices: Any) -> list[Any]:
     return [
         builder.zext(builder.extract_element(indices, WHOLES.element(lane)), cgutils.intp_t) for lane in range(WIDTH)
@@ -256,10 +268,13 @@ def pick_pairs(context: Any, builder: Any, kinds: Any, picture: Any, origin: Any
 
 
 @operation(types.int64)
-def keep(context: Any, builder: Any, kinds: Any, mask: Any, lanes: Any, target: Any) -> Any:
-    """Puts the lanes that a mask flags at the front of an array of their type, and returns their number. The entries
-    after them are spoiled, up to WIDTH in all. LLVM's own instruction for this branches on each lane before AVX-512."""
-    place = address(context, builder, (kinds[2], types.intp), target, context.get_constant(types.intp, 0))
+def keep(context: Any, builder: Any, kinds: Any, mask: Any, lanes: Any, target: Any, slot: Any) -> Any:
+    """Puts the lanes that a mask flags into an array of their type from a slot on, and returns their number.
+
+    The entries after them are spoiled, up to WIDTH in all. LLVM's own instruction for this branches on each lane before
+    AVX-512. No branch, as of a slice, may stand between two uses of one mask: the second would go lane by lane.
+    """
+    place = address(context, builder, kinds[2:], target, slot)
     place, flags = builder.bitcast(place, FLOATS.element.as_pointer()), builder.bitcast(mask, ir.IntType(WIDTH))
     orders = context.insert_unique_const(builder.module, ".orders", cgutils.make_bytearray(FLAGGED_FIRST))
     orders, count = builder.bitcast(orders, ir.VectorType(ir.IntType(8), BYTE).as_pointer()), cgutils.intp_t(0)

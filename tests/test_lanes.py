@@ -30,7 +30,7 @@ def compute(values, out):
 @numba.njit
 def sift(values, count, out):
     wanted = (load(values, 0) > 0) & first_lanes(count)
-    return bits(wanted), count_of(wanted), lowest_bit(bits(wanted)), keep(wanted, load(values, 0), out)
+    return bits(wanted), count_of(wanted), lowest_bit(bits(wanted)), keep(wanted, load(values, 0), out, 0)
 
 
 @numba.njit

@@ -4,16 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Bytes, Indices, Mixed, Records, Singles
+from mmlvision.arrays import Bytes, Mixed, Records, Singles
 from mmlvision.casts import float32, int64
-from mmlvision.compiling import inlined, kernel, lean, part, step
-from mmlvision.crew import Board, spread
+from mmlvision.compiling import inlined, lean, part, step
 from mmlvision.edges.layout import padded
 from mmlvision.edges.light import cell_along, spread_light, steepest_along
 from mmlvision.edges.planes import pixels_of
 from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.smoothing import fill_taps, smooth_row
-from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, Lanes, filled, load, store, total, where
 
 # A pixel's mark is a byte. Its three low bits give the octant of the gradient. A FREE crest is one that no chain has
@@ -23,8 +21,6 @@ OCTANT = LEFTWARD | UPWARD | STEEP
 LOW = 2.6  # sigmas of the gradient's noise: a few pixels of pure noise in a hundred are steeper
 HIGH = 4.5  # sigmas: one in 25,000 is, so noise seldom starts a chain
 MARGIN = 2  # pixels along the border with no marks: a crest needs its neighbours' gradients
-BLOCK = 4096  # pixels of the sheet whose crests are counted together; threads part it between such blocks
-JOB_PIXELS = 20_000  # whose smoothing is worth sharing
 
 
 class Sheet(NamedTuple):
@@ -34,7 +30,6 @@ class Sheet(NamedTuple):
     smooth: Singles  # in shares of the picture's contrast
     light: Singles  # as in `Pyramid`
     marks: Bytes
-    crests: Indices  # their number in the rows that begin in each block
 
 
 class Rows(NamedTuple):
@@ -111,10 +106,10 @@ def mark_row(marks: Bytes, layer: np.record, y: int, rows: Rows) -> int:
 
 
 @part
-def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, span: range, rows: Rows) -> None:
-    """Some of a layer's rows. It smooths a few more, to the same values as the thread whose own they are."""
+def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, span: range, rows: Rows) -> int:
+    """Marks some rows, and counts their crests. It smooths a few more, to the same values as their own job does."""
     taps, line = rows.room[-WIDTH:], rows.room[LINE * rows.length :]
-    start, tiles, cell, ready, tilted = max(span.start - MARGIN, 0), -1, -1, 0, False
+    start, tiles, cell, ready, tilted, crests = max(span.start - MARGIN, 0), -1, -1, 0, False, 0
     least = np.inf  # light that the noise hides is not worth taking off
     for tile in range(layer.first_tile, layer.first_tile + layer.rows * layer.columns):
         least = min(least, LOW * regions[tile].hiding)
@@ -137,46 +132,36 @@ def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, 
                         spread_light(sheet.light[axis], layer, ahead, rows.room[tilts_of(rows, ahead, axis) :])
                     ready = ahead + 1
             note_gradients(sheet.smooth, layer, row + 1, rows, place if tilted else -1.0)
-            crests = mark_row(sheet.marks, layer, row, rows) if row >= start + MARGIN else 0
-            if crests:
-                sheet.crests[(layer.first + row * layer.pitch) // BLOCK] += crests
+            crests += mark_row(sheet.marks, layer, row, rows) if row >= start + MARGIN else 0
+    return crests
 
 
 @inlined
-def rows_between(layer: np.record, first: int, stop: int) -> range:
+def rows_between(layer: np.record, stretch: range) -> range:
     """The rows of a layer that begin in a stretch of the sheet."""
-    top, bottom = -((layer.first - first) // layer.pitch), -((layer.first - stop) // layer.pitch)
+    top, bottom = -((layer.first - stretch.start) // layer.pitch), -((layer.first - stretch.stop) // layer.pitch)
     return range(max(top, 0), min(bottom, layer.height))
 
 
-@spread
 @step
-def mark_stretch(pyramid: Pyramid, sheet: Sheet, job: Job) -> None:
-    origin = sheet.layers[0].first // BLOCK
-    first, stop = share_of(len(sheet.crests) - origin, job)
-    first, stop = (origin + first) * BLOCK, (origin + stop) * BLOCK
-    length = sheet.layers[0].pitch + 3 * WIDTH
+def mark_stretch(pyramid: Pyramid, sheet: Sheet, stretch: range) -> int:
+    """Smooths a stretch of the sheet, marks the crests that stand out from their region's noise, and counts them."""
+    length, crests = sheet.layers[0].pitch + 3 * WIDTH, 0
     memory = np.empty((LINE + 1) * length + 2 * WIDTH, np.float32)
     rows = Rows(memory[misalignment(memory) :][: len(memory) - WIDTH], length)
     for index in range(0, len(rows.room), WIDTH):
         store(rows.room, index, 0)
     for index in range(len(sheet.layers)):
         layer = sheet.layers[index]
-        span, valid = rows_between(layer, first, stop), pixels_of(pyramid.valid, layer)
+        span, valid = rows_between(layer, stretch), pixels_of(pyramid.valid, layer)
         if span.start < span.stop:
             fill_taps(layer.smoothing, 1 / pyramid.contrast, rows.room[-WIDTH:])
-            mark_layer(sheet, layer, pixels_of(pyramid.planes, layer), pyramid.regions, span, rows)
+            crests += mark_layer(sheet, layer, pixels_of(pyramid.planes, layer), pyramid.regions, span, rows)
         for y in span if len(valid) else range(0):
             for left in range(0, layer.width, WIDTH):
                 x, row = min(left, layer.source_pitch - WIDTH), layer.first + y * layer.pitch
                 store(sheet.marks, row + x, load(sheet.marks, row + x) * load(valid, y * layer.source_pitch + x))
-
-
-@kernel
-def mark_crests(board: Board, pyramid: Pyramid, sheet: Sheet) -> None:
-    """Smooths the layers, and marks the crests that stand out from their region's noise."""
-    count = jobs_for(len(sheet.smooth) - sheet.layers[0].first, JOB_PIXELS)
-    mark_stretch(board, count, (pyramid, sheet))
+    return crests
 
 
 def blank_sheet(pyramid: Pyramid) -> Sheet:
@@ -184,5 +169,4 @@ def blank_sheet(pyramid: Pyramid) -> Sheet:
     _, height, first, pitch = pyramid.layers.item(-1)[:4]
     size = first + padded(height) * pitch
     memory = np.empty(size + WIDTH, np.float32)
-    marks, crests = np.empty(size, np.uint8), np.zeros(size // BLOCK + 1, np.int64)
-    return Sheet(pyramid.layers, memory[misalignment(memory) :][:size], pyramid.light, marks, crests)
+    return Sheet(pyramid.layers, memory[misalignment(memory) :][:size], pyramid.light, np.empty(size, np.uint8))

@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Indices, Records, Singles
-from mmlvision.casts import uint64
+from mmlvision.arrays import Flags, Indices, Records, Singles
+from mmlvision.casts import int64, uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
 from mmlvision.crew import Board, crew, spread
-from mmlvision.edges.crests import Sheet, blank_sheet, mark_crests
+from mmlvision.edges.crests import Sheet, blank_sheet, mark_stretch
 from mmlvision.edges.lineage import fill_cells, link_chains
 from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.subpixel import POINT, locate
-from mmlvision.edges.tracing import Chains, trace_stretch
+from mmlvision.edges.tracing import BLOCK, Chains, trace_stretch
 from mmlvision.jobs import Job, jobs_for, share_of
 
 FAINT = 8.0  # sigmas of the white noise: a weaker edge dips below the crests' threshold here and there
-JOB_CRESTS = 16_000  # whose tracing is worth sharing, though the chains on a border are traced again
+JOB_PIXELS = 110_000  # whose tracing is worth sharing, though the chains on a border are traced again
 JOB_POINTS = 800  # edge points whose handling is worth sharing
 
 # glibc hands freed memory back to the system until it has seen one large block freed. Until then, every call
@@ -44,13 +44,8 @@ def is_faint(edges: Edges, point: np.record) -> bool:
 def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel."""
     sheet = blank_sheet(pyramid)
-    mark_crests(crew(threads, len(sheet.smooth)), pyramid, sheet)
-    return Edges(
-        sheet.layers,
-        sheet.smooth,
-        pyramid.regions,
-        *trace(crew(threads, len(sheet.smooth)), sheet, stride),
-    )
+    found = trace(crew(threads, len(sheet.smooth)), pyramid, sheet, stride)
+    return Edges(sheet.layers, sheet.smooth, pyramid.regions, *found)
 
 
 @kernel
@@ -61,22 +56,6 @@ def find_parents(board: Board, layers: Records, points: Records, starts: Indices
 
 
 PARENTS_OF = as_step(find_parents)
-
-
-@step
-def stretches_of(crests: Indices) -> Indices:
-    """The borders of stretches of blocks with about as many crests each."""
-    total = seen = 0
-    for block in range(len(crests)):
-        total += crests[block]
-    count = jobs_for(total, JOB_CRESTS)
-    borders, found = np.empty(count + 1, np.int64), 0
-    for block in range(len(crests)):
-        while found < count and seen * count >= total * found:
-            borders[found], found = block, found + 1
-        seen += crests[block]
-    borders[found] = len(crests)
-    return borders[: found + 1]
 
 
 @step
@@ -110,14 +89,27 @@ def locate_batch(sheet: Sheet, chains: Chains, stride: int, points: Records, job
         locate(sheet, layer, chains.pixels[own], stride, points[own])
 
 
+@spread
+@step
+def trace_share(pyramid: Pyramid, sheet: Sheet, stride: int, crests: Indices, done: Flags, job: Job) -> Chains:
+    """One job both marks and traces, since a stretch is then still in its core's cache."""
+    origin = sheet.layers[0].first
+    first, stop = share_of(len(sheet.smooth) - origin, job)
+    stretch = range(origin + first, origin + stop)
+    crests[job.number] = mark_stretch(pyramid, sheet, stretch)
+    return trace_stretch(sheet, stretch, crests[job.number], stride, done)
+
+
 @kernel
-def trace(board: Board, sheet: Sheet, stride: int) -> tuple[Records, Indices, Indices]:
+def trace(board: Board, pyramid: Pyramid, sheet: Sheet, stride: int) -> tuple[Records, Indices, Indices]:
     """Traces stretches of the sheet side by side, and then the chains that run from one into another."""
-    borders, whole, done = stretches_of(sheet.crests), np.empty(2, np.int64), np.zeros(len(sheet.crests), np.bool_)
-    parts = trace_stretch(board, len(borders) - 1, (sheet, borders, stride, done))
-    chains, whole[0], whole[1] = parts[0], 0, borders[-1]
-    if len(parts) > 1:
-        chains = in_layers(parts, trace_stretch(board, 1, (sheet, whole, stride, done))[0])
+    size, total = len(sheet.smooth), int64(0)
+    crests = np.empty(jobs_for(size - sheet.layers[0].first, JOB_PIXELS), np.int64)
+    done = np.zeros(size // BLOCK + 1, np.bool_)
+    parts = trace_share(board, len(crests), (pyramid, sheet, stride, crests, done))
+    for job in range(len(crests)):
+        total += crests[job]
+    chains = in_layers(parts, trace_stretch(sheet, range(size), total, stride, done)) if len(parts) > 1 else parts[0]
     points, count = np.empty(chains.starts[-1], POINT), jobs_for(chains.starts[-1], JOB_POINTS)
     locate_batch(board, count, (sheet, chains, stride, points))
     return points, chains.starts, PARENTS_OF(board, sheet.layers, points, chains.starts)

@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Indices, Records, Singles
+from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.edges.crests import MARGIN, Sheet
 from mmlvision.edges.light import light_at
 from mmlvision.lanes import WIDTH, Lanes, filled, first_lanes, where, whole
-from mmlvision.picking import fields_at, fours, load_rest, put_fields
+from mmlvision.picking import fields_at, fours, load_rest, prefetch, put_fields
 
 NO_CREST = 0.01  # of its strength, which leaves such a point nothing to give a shape
 BORDER_DROP = 0.25  # the logarithm of the factor by which smoothing alone flattens a slope at a layer's border
+AHEAD = 2 * WIDTH  # points: their pixels are called for so much before they are needed
 TINY = 1e-12  # keeps a flat crest, or one that is all slope of the light, from dividing by zero
 
 # An edge point, in the pixels of the layer that it was found in.
@@ -135,6 +137,9 @@ def locate(sheet: Sheet, index: int, pixels: Indices, stride: int, points: Recor
     origin, pitch, columns, first_tile = layer.first, layer.pitch, layer.columns, layer.first_tile
     across, down = columns / layer.width, layer.rows / layer.height
     for first in range(0, len(pixels), WIDTH):
+        for ahead in range(first + AHEAD, min(first + AHEAD + WIDTH, len(pixels))):
+            for below in range(-1, 2):
+                prefetch(sheet.smooth, abs(pixels[uint64(ahead)]) + below * pitch)
         signed = where(first_lanes(len(pixels) - first), load_rest(pixels, first), pixels[0])
         own = where(signed < 0, -signed, signed)
         row = whole((own - origin) * (1 / pitch) - 0.5)  # too few digits for the last row or two

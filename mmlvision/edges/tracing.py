@@ -7,13 +7,12 @@ import numpy as np
 from mmlvision.arrays import Bytes, Flags, Indices, Singles
 from mmlvision.casts import float32, int64, uint64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.crew import spread
-from mmlvision.edges.crests import BLOCK, FREE, LEFTWARD, MARGIN, OCTANT, STEEP, STRONG, UPWARD, Sheet, rows_between
+from mmlvision.edges.crests import FREE, LEFTWARD, MARGIN, OCTANT, STEEP, STRONG, UPWARD, Sheet, rows_between
 from mmlvision.edges.subpixel import TINY
-from mmlvision.jobs import Job
 from mmlvision.lanes import WIDTH, lowest_bit
 
 STRONG_IN_WORD = np.full(8, STRONG, np.uint8).view(np.uint64)[0]
+BLOCK = 4096  # pixels of the sheet that are known together to have no seeds left
 SHORTEST = 8  # pixels in a chain; half as many will do in the finest layer, for an edge as steep as
 CRISP = 0.07  # this share of the contrast per pixel: that between packed beads is seldom longer
 SCRAP = 12  # pixels, in the layers after the finest
@@ -202,21 +201,19 @@ class Chains(NamedTuple):
     firsts: Indices  # each layer's first chain, and the number of all
 
 
-@spread
 @step
-def trace_stretch(sheet: Sheet, borders: Indices, stride: int, done: Flags, job: Job) -> Chains:
-    """Links the crests between two borders of blocks, and takes them out of the marks."""
-    layers, crests = sheet.layers, 2
-    for block in range(borders[job.number], borders[job.number + 1]):
-        crests += sheet.crests[block]
+def trace_stretch(sheet: Sheet, stretch: range, crests: int, stride: int, done: Flags) -> Chains:
+    """Links the crests of a stretch of the sheet, which has up to so many, and takes them out of the marks."""
+    crests += 2
     pixels, starts = np.empty(crests, np.int32), np.empty(crests // 2 + 1, np.int64)
     traced = Traced(pixels, starts, np.empty(2 * crests, np.int32), np.empty(len(STEPS), np.int64), done)
-    firsts, count = np.empty(len(layers) + 1, np.int64), int64(0)
+    firsts, count = np.empty(len(sheet.layers) + 1, np.int64), int64(0)
     starts[0] = firsts[0] = 0
-    for index in range(len(layers)):
-        layer = layers[index]
-        rows = rows_between(layer, borders[job.number] * BLOCK, borders[job.number + 1] * BLOCK)
-        top, bottom = rows.start + MARGIN, rows.stop - MARGIN
+    for index in range(len(sheet.layers)):
+        layer = sheet.layers[index]
+        rows = rows_between(layer, stretch)
+        top = rows.start + (BASELINE - MARGIN if rows.start else MARGIN)  # other rows may not be smoothed yet
+        bottom = rows.stop - (BASELINE - MARGIN if rows.stop < layer.height else MARGIN)
         if top < bottom:
             for entry in range(len(STEPS)):
                 traced.steps[entry] = STEPS[entry, 0] + STEPS[entry, 1] * layer.pitch

@@ -96,10 +96,10 @@ def add_cell(scene: Scene, work: Work, patch: Patch, cell: Any, found: Candidate
         own, ideal, edge = own * own * sureness / 2, ideal * ideal * sureness / 2, edge + tolls + cell.absence
         most, slot = where(abs(offset - cell.mean) < rim, tail, np.inf), uint64(min(count, len(found.costs) - WIDTH))
         near = first_lanes(size - first) & (margin >= beyond) & (own >= 0)
-        keep(near, where(own < most, own, most) + edge, found.misfits[slot:])
-        keep(near, where(ideal < most, ideal, most) + edge + base, found.costs[slot:])
+        keep(near, where(own < most, own, most) + edge, found.misfits, slot)
+        keep(near, where(ideal < most, ideal, most) + edge + base, found.costs, slot)
         store(found.sigmas, slot, cell.sigma)
-        count += keep(near, load_rest(work.band, first), found.pairs.points[slot:])
+        count += keep(near, load_rest(work.band, first), found.pairs.points, slot)
     return count
 
 

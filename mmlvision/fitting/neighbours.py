@@ -75,7 +75,7 @@ def list_unexplained(scene: Scene, work: Work, first: int, stop: int, doubt: Dou
     for at in range(first, stop, WIDTH):
         owners, noises = load_rest(scene.owners[:stop], at), load_rest(scene.noises[:stop], at)
         doubted = are_unexplained(scene, owners, noises, doubt) & first_lanes(stop - at)
-        count += keep(doubted, rows_from(at, stop), work.band[uint64(count) :])
+        count += keep(doubted, rows_from(at, stop), work.band, count)
     return count
 
 
@@ -87,7 +87,7 @@ def list_ball(scene: Scene, work: Work, ball: tuple[Floats, float], stride: int,
     for first in range(0, len(listed), WIDTH):
         rows = load_rest(listed, first)
         doubted = are_unexplained(scene, entries_at(scene.owners, rows), entries_at(scene.noises, rows), doubt)
-        count += keep(doubted & first_lanes(len(listed) - first), rows, work.band[uint64(count) :])
+        count += keep(doubted & first_lanes(len(listed) - first), rows, work.band, count)
     for index in range(count):
         work.band[uint64(size)] = point = work.band[index]
         size += squared_distance(scene.points, uint32(point), center) <= radius**2

@@ -137,7 +137,7 @@ def list_members(
             load_rest(scene.noises[: rows.stop], first),
         )
         on, in_band = distance < MEMBERS, distance < BAND * WIDTH
-        inside += keep(on & usable, rows_from(first, rows.stop), work.members[uint64(tally.members + inside) :])
+        inside += keep(on & usable, rows_from(first, rows.stop), work.members, tally.members + inside)
         squares += where(on & usable, distance * distance, 0)
         free_inside, taken = free_inside + count_of(on & free), taken + count_of(on & ~usable)
         beside += count_of(usable & ~on & (distance < 2 * MEMBERS))

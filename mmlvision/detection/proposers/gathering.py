@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Mixed, Singles
-from mmlvision.casts import float64, uint64
+from mmlvision.casts import float64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import share_in_view, shift_of
 from mmlvision.detection.proposers.grid import CELL, Grid, cell, nodes_at, stretch
@@ -80,7 +80,7 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
     """Lists the points within `slack` bands of an outline in `scene.members`."""
     grid, layer, reach, count, worth, length = scene.grid, scene.layer, slack * band(oval), 0, filled(0), filled(0)
     gaps = filled(0)
-    sources, members = grid.sources, scene.members
+    sources, members, xs, ys = grid.sources, scene.members, scene.places[0], scene.places[1]
     per_off, per_turn = 1 / reach**2, 1 / (min(slack, SLACK) * MAX_SINE) ** 2
     tall = math.sqrt((oval.a * oval.sin) ** 2 + (oval.b * oval.cos) ** 2)
     shear = (oval.a**2 - oval.b**2) * oval.cos * oval.sin / tall**2
@@ -105,9 +105,9 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
             fit = 1 - (off + turn) / 2
             worth, length = worth + where(near, nodes.length * fit * fit, 0), length + where(near, nodes.length, 0)
             gaps += where(near, nodes.gap * nodes.length, 0)
-            keep(near, x, scene.places[0][uint64(count) :])
-            keep(near, y, scene.places[1][uint64(count) :])
-            count += keep(near, load(sources, node), members[uint64(count) :])
+            keep(near, x, xs, count)
+            keep(near, y, ys, count)
+            count += keep(near, load(sources, node), members, count)
             node = max(node + WIDTH, resume) if node + WIDTH >= skip else node + WIDTH
     expected = perimeter(oval.a, oval.b) * math.sqrt(share_in_view(layer, oval))  # any bend fits one that is mostly out
     sums = float64(total(worth)), float64(total(length))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Singles
-from mmlvision.casts import flag, uint64
+from mmlvision.casts import flag
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import COSINES, FANS, SINES
 from mmlvision.detection.proposers.gathering import Scene, deviation, fitted
@@ -50,8 +50,8 @@ def cast_rays(scene: Scene, smooth: Singles, edge: np.record, circle: Oval) -> i
             ahead = depth_at(scene, smooth, edge, circle.x + reach * dx, circle.y + reach * dy)
             ends = where((depth > 0) & (ahead < 0), reach + STEP * ahead / (depth - ahead), ends)
             depth = where(depth > 0, ahead, depth)
-        keep(ends > 0, circle.x + ends * dx, scene.places[0][uint64(count) :])
-        count += keep(ends > 0, circle.y + ends * dy, scene.places[1][uint64(count) :])
+        keep(ends > 0, circle.x + ends * dx, scene.places[0], count)
+        count += keep(ends > 0, circle.y + ends * dy, scene.places[1], count)
     return count
 
 
@@ -66,8 +66,8 @@ def shed(scene: Scene, oval: Oval, count: int) -> int:
     for first in range(0, count, WIDTH):
         x, y = load(scene.places[0], first), load(scene.places[1], first)
         near = (deviation(oval, x, y, 0.0, 0.0)[0] < most) & first_lanes(count - first)
-        keep(near, x, scene.places[0][uint64(left) :])
-        left += keep(near, y, scene.places[1][uint64(left) :])
+        keep(near, x, scene.places[0], left)
+        left += keep(near, y, scene.places[1], left)
     return left
 
 
