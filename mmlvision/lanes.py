@@ -180,6 +180,21 @@ def pair_sums(context: Any, builder: Any, kinds: Any, left: Any, right: Any) -> 
 
 
 @operation(LANES)
+def swapped(context: Any, builder: Any, kinds: Any, lanes: Any) -> Any:
+    """The first lane and the second change places, and so on."""
+    return builder.shuffle_vector(lanes, lanes, WHOLES([slot ^ 1 for slot in range(WIDTH)]))
+
+
+@operation(LANES)
+def clipped(context: Any, builder: Any, kinds: Any, lanes: Any, low: Any, high: Any) -> Any:
+    """NaN becomes the low bound."""
+    for sign, kind, bound in (">", kinds[1], low), ("<", kinds[2], high):
+        bound = spread_over_lanes(context, builder, kind, bound)
+        lanes = builder.select(builder.fcmp_ordered(sign, lanes, bound), lanes, bound)
+    return lanes
+
+
+@operation(LANES)
 def counting(context: Any, builder: Any, kinds: Any, first: Any) -> Any:
     """A number, one more, and so on."""
     return builder.fadd(FLOATS([*range(WIDTH)]), spread_over_lanes(context, builder, kinds[0], first))

@@ -87,9 +87,9 @@ def prefetch(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> 
     """Has an entry of a contiguous array brought into the cache while the work goes on. Any index is safe."""
     fields, word = context.make_array(kinds[0])(context, builder, array), WHOLES.element
     place = builder.gep(fields.data, [context.cast(builder, index, kinds[1], types.intp)])
-    for_reading, to_keep, as_data = word(0), word(3), word(1)
+    for_writing, to_keep, as_data = word(int(kinds[0].mutable)), word(3), word(1)
     built_in(
-        builder, "prefetch.p0", ir.VoidType(), builder.bitcast(place, cgutils.voidptr_t), for_reading, to_keep, as_data
+        builder, "prefetch.p0", ir.VoidType(), builder.bitcast(place, cgutils.voidptr_t), for_writing, to_keep, as_data
     )
     return context.get_dummy_value()
 

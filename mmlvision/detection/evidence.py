@@ -17,7 +17,7 @@ from mmlvision.detection.proposers.gathering import deviation
 from mmlvision.edges.find import JOB_POINTS, Edges, is_faint
 from mmlvision.edges.subpixel import points_at
 from mmlvision.edges.thresholds import LEAST_NOISE
-from mmlvision.edges.tolerances import SHARP, SLIGHT, TIE
+from mmlvision.edges.tolerances import SHARP, SLIGHT, TIE, WHOLE
 from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.lanes import WIDTH, filled, first_lanes, rows_from, total, where
 from mmlvision.picking import load_rest, store_rest
@@ -143,10 +143,15 @@ def survey_members(edges: Edges, shape: np.record, members: Members) -> float:
 
 
 @inlined
+def is_exact(shape: np.record) -> bool:
+    return 2 * shape.variance < SLIGHT**2
+
+
+@inlined
 def try_corners(points: Records, shape: np.record, members: Members) -> None:
     """Notes the nats that corners save of an outline. If they save any, its errors become those of that polygon."""
-    plain, mass = 2 * shape.variance < SLIGHT**2, shape.mass * min(SHARP / shape.blur, 1.0)
-    left = 1.0 if plain else find_corners(points, shape, members.points).left
+    mass = shape.mass * min(SHARP / shape.blur, 1.0)
+    left = 1.0 if is_exact(shape) else find_corners(points, shape, members.points).left
     shape.corners = -mass / 2 * math.log(left) - CORNERS_PRICE - CORNERS_SHARE * mass
     shape.corners -= CROSSED * shape.filled * max(shape.extent - shape.mass, 0.0)
     if shape.corners > 0:
@@ -210,7 +215,8 @@ def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members) ->
     shape.unbroken = 0.0
     shape.extent = shape.in_view * (2 * shape.a if straight else perimeter(shape.a, shape.b)) / (TIE * layer.smoothing)
     solid = 2 * survey_members(edges, shape, own) < 1 and not (straight or shape.gap)
-    shape.filled = share_filled(edges, shape) if solid and shape.mass < shape.extent else 0.0
+    solid &= not (is_exact(shape) and shape.mass > WHOLE * shape.extent)  # its surroundings have nothing to excuse
+    shape.filled = share_filled(edges, shape) if solid else 0.0
     shape.touched = share_of(contacts_of(edges, oval_of(shape), own.points)) if solid else 0.0
     shape.hidden = min(shape.touched * shape.extent / shape.in_view, max(shape.extent - shape.mass, 0.0))
     shape.extent -= shape.hidden

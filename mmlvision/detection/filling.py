@@ -10,7 +10,7 @@ from mmlvision.detection.proposals import all_round
 from mmlvision.edges.find import Edges
 from mmlvision.edges.slopes import level
 from mmlvision.edges.tolerances import CLEAR
-from mmlvision.lanes import WIDTH, Lanes, filled, total, where
+from mmlvision.lanes import WIDTH, Lanes, clipped, filled, total, where
 
 EVEN = 0.35  # of its contrast: a level that differs so much from the inside's is another thing's
 ASTRIDE = 0.6  # share of a step by which the level on an outline that it shows may be off half way
@@ -19,13 +19,8 @@ HIDDEN = 0.7  # share of a stretch under another thing that counts neither for t
 
 
 @inlined
-def unit_range(values: Lanes) -> Lanes:
-    return where(values > 0, where(values < 1, values, 1), 0)
-
-
-@inlined
 def alike(gaps: Lanes, most: float) -> Lanes:
-    return unit_range(1 - gaps * gaps * gaps * gaps / most**4)
+    return clipped(1 - gaps * gaps * gaps * gaps / most**4, 0, 1)
 
 
 @part
@@ -55,7 +50,9 @@ def share_filled(edges: Edges, shape: np.record) -> float:
 
     Each place is also read a little to both sides, in case a lash crosses just there.
     """
-    clear, traced = CLEAR * shape.blur, shape.mass / shape.extent
+    clear, traced, speck = CLEAR * shape.blur, shape.mass / shape.extent, SPECK_BLURS * shape.blur / shape.b
+    if traced >= 1 or speck > 2:  # a seventeenth at most is left of the share, and only its square counts
+        return 0.0
     reach = min(clear, shape.b / 2)
     deep = ring(edges, shape, -(reach + shape.b) / 2, 0.0)
     own = usual_level(deep)
@@ -65,7 +62,7 @@ def share_filled(edges: Edges, shape: np.record) -> float:
     for way in range(-1, 2):
         even = alike(ring(edges, shape, -reach, way * clear) - own, EVEN)
         step, rise = own - ring(edges, shape, 2 * reach, way * clear), own - ring(edges, shape, 0.0, way * clear)
-        here = even * unit_range(step / EVEN) * alike(rise / step - 0.5, ASTRIDE)
+        here = even * clipped(step / EVEN, 0, 1) * alike(rise / step - 0.5, ASTRIDE)
         shown, covered = where(here > shown, here, shown), covered if way else 1 - even
     share = total(solid * shown) / (WIDTH - HIDDEN * total(solid * covered * (1 - shown)))
-    return max(share - traced, 0.0) / (1 - traced) / (1 + (SPECK_BLURS * shape.blur / shape.b) ** 4)
+    return max(share - traced, 0.0) / (1 - traced) / (1 + speck**4)

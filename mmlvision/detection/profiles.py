@@ -6,20 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Mixed
-from mmlvision.casts import float64, uint32, uint64
+from mmlvision.casts import float64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import LINE
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
 from mmlvision.edges.slopes import level_across
-from mmlvision.edges.subpixel import points_at
+from mmlvision.edges.subpixel import Points, points_at
 from mmlvision.edges.tolerances import CLEAR
-from mmlvision.lanes import WIDTH, Lanes, filled, rows_from, total, where
-from mmlvision.picking import entries_at
+from mmlvision.lanes import WIDTH, Lanes, clipped, count_of, filled, load, most, rows_from, swapped, total, where, whole
+from mmlvision.picking import entries_at, load_rest
 from mmlvision.results.curved import MOST_BIAS
 from mmlvision.sets.algebraic import Oval
 
-PROBES = 8  # points of a shape at which the picture is read
+PROBES = WIDTH // 2  # points of a shape at which the picture is read,
+WAYS = np.resize(np.float32([1, -1]), WIDTH)  # each in two lanes: one for each side
 BIAS = 0.004  # blurs: the error in place that no number of points averages away
 SKEW_BIAS = 12.0  # times its lopsidedness: gamma and clipping move an edge by ten to seventeen times as much
 OWN_SKEW = 0.012  # blurs of lopsidedness that the pixel grid and an outline's bend leave in an even edge
@@ -47,46 +48,20 @@ class Profile(NamedTuple):
 
 
 @inlined
-def pixel(grey: Mixed, x: float, y: float) -> float:
-    """The level of the picture's pixel nearest to a place."""
-    height, width = grey.shape
-    row = 0 if y < 0 else height - 1 if y > height - 1 else int(y + 0.5)
-    column = 0 if x < 0 else width - 1 if x > width - 1 else int(x + 0.5)
-    return float64(grey[uint64(row), uint64(column)])
-
-
-@part
-def stroke_profile(grey: Mixed, x: float, y: float, nx: float, ny: float, reach: float) -> tuple[float, float]:
-    """The ink's level against the paper's, and its integral across the stroke."""
-    lean = abs(ny) if abs(ny) > abs(nx) else abs(nx)
-    right, down = (0.0, 1.0) if abs(ny) > abs(nx) else (1.0, 0.0)
-    steps = int(reach / lean) + 1
-    paper = (pixel(grey, x - steps * right, y - steps * down) + pixel(grey, x + steps * right, y + steps * down)) / 2
-    peak = area = 0.0
-    for step in range(1 - steps, steps):
-        ink = pixel(grey, x + step * right, y + step * down) - paper
-        peak, area = ink if abs(ink) > abs(peak) else peak, area + ink
-    return peak, area * lean
-
-
-@inlined
-def side_of(held: Held, point: np.record) -> float:
-    """1 if a point's normal points into an outline or to the right of a line, else -1."""
+def side_of(held: Held, point: Points) -> Lanes:
+    """1 where a point's normal points into an outline or to the right of a line, else -1."""
     fit, nx, ny = held.fit, point.nx, point.ny
     inward = ny * fit.cos - nx * fit.sin if held.kind == LINE else (fit.x - point.x) * nx + (fit.y - point.y) * ny
-    return math.copysign(1.0, inward)
+    return where(inward < 0, -1, 1)
 
 
 @inlined
-def lopsidedness(edges: Edges, held: Held, stride: int, reach: float) -> Lanes:
-    """How far a step's crests lie from where it is half way between its two sides, in its layer's pixels."""
-    probes, count = stride // 2 + stride * rows_from(0, WIDTH), len(held.points)
-    own = where(probes < count, probes, 0)
-    point, leans = points_at(edges.points, entries_at(held.points, own)), filled(0)
-    for side in range(-1, 2):
-        leans += level_across(edges.smooth, held.layer, point, side * reach) * (-0.5 if side else 1.0)
-    live = (probes < count) & (entries_at(held.weights, own) > 0) & (abs(leans) > 0)
-    return where(abs(point.gap) > 0, 0, where(live, leans / point.strength, 0))
+def pixels_near(grey: Mixed, x: Lanes, y: Lanes) -> Lanes:
+    """The levels of the picture's nearest pixels."""
+    height, width = grey.shape
+    return filled(0) + entries_at(
+        grey, whole(clipped(y, 0, height - 1) + 0.5) * width + whole(clipped(x, 0, width - 1) + 0.5)
+    )
 
 
 @inlined
@@ -98,30 +73,50 @@ def beyond_chance(sums: float, squares: float, count: float, least: float) -> fl
     return math.sqrt(max((sums / count) ** 2 - max(chance, least) ** 2, 0.0))
 
 
+@inlined
+def step_profile(grey: Mixed, edges: Edges, held: Held, point: Points, live: Lanes, blur: float) -> Profile:
+    """The bias follows from how far the crests lie from where the step is half way between its two sides."""
+    layer, probes, ways = held.layer, count_of(live) / 2, load(WAYS, 0)
+    (x, y), reach = in_picture(layer, point.x, point.y), CLEAR * blur * ways
+    levels = pixels_near(grey, x + reach * point.nx, y + reach * point.ny)
+    halves = (point.level - level_across(edges.smooth, layer, point, reach * (1 / layer.scale))) / (2 * point.strength)
+    leans = (halves + swapped(halves)) * layer.scale
+    leans = where(live & (ways * abs(leans) > 0), leans, 0)
+    skew = beyond_chance(float64(total(leans)), float64(total(leans * leans)), probes, OWN_SKEW * blur)
+    contrast = total(where(live, side_of(held, point) * ways * levels, 0)) / max(probes, 1.0)
+    return Profile(contrast, 0.0, blur, BIAS * blur + min(SKEW_BIAS * skew, MOST_BIAS * blur))
+
+
+@inlined
+def stroke_profile(grey: Mixed, held: Held, point: Points, live: Lanes, blur: float) -> Profile:
+    """The ink's level against the paper's, and its integral across the stroke. Each lane reads one half."""
+    (x, y), steep, ways = in_picture(held.layer, point.x, point.y), abs(point.ny) > abs(point.nx), load(WAYS, 0)
+    right, down, lean = where(steep, 0, ways), where(steep, ways, 0), abs(where(steep, point.ny, point.nx))
+    steps = where(live, math.floor((abs(point.gap) * held.layer.scale + CLEAR * blur) / (2 * lean)) + 1, 0)
+    paper = pixels_near(grey, x + steps * right, y + steps * down)
+    paper, peaks, areas = (paper + swapped(paper)) / 2, filled(0), filled(0)
+    for step in range(int(most(steps))):
+        ink = where(step < steps, pixels_near(grey, x + step * right, y + step * down) - paper, 0)
+        peaks, areas = where(abs(ink) > abs(peaks), ink, peaks), areas + ink * (1.0 if step else 0.5)
+    peaks = float64(total(where(abs(swapped(peaks)) > abs(peaks), swapped(peaks), peaks)))
+    width = abs(2 * total(areas * lean) / peaks) if peaks else 0.0
+    return Profile(peaks / max(count_of(live), 1), width, blur, BIAS * blur)
+
+
 @part
 def read_profile(grey: Mixed, edges: Edges, held: Held) -> Profile:
-    layer, mass, sharpness, inked = held.layer, 0.0, 0.0, 0.0
-    for pair in range(len(held.points)):
-        point, weight = edges.points[uint32(held.points[pair])], held.weights[pair]
-        mass, sharpness, inked = mass + weight, sharpness + weight * point.sharpness, inked + weight * (point.gap != 0)
+    masses = sharpnesses = inks = filled(0)
+    for first in range(0, len(held.points), WIDTH):
+        point, weight = points_at(edges.points, load_rest(held.points, first)), load_rest(held.weights, first)
+        masses, sharpnesses = masses + weight, sharpnesses + weight * point.sharpness
+        inks += weight * (abs(point.gap) > 0)
+    mass, sharpness, stride = float64(total(masses)), float64(total(sharpnesses)), len(held.points) // PROBES + 2
     if not sharpness > 0:
         return Profile(0.0, 0.0, 0.0, 0.0)
-    blur, stride = layer.scale * math.sqrt(mass / sharpness), len(held.points) // PROBES + 2
-    stroke, reach = 2 * inked > mass if held.kind == LINE else held.gap != 0, CLEAR * blur
-    contrast = area = probes = 0.0
-    for probe in range(stride // 2, len(held.points), stride):
-        point = edges.points[held.points[probe]]
-        if held.weights[probe] <= 0 or stroke != (point.gap != 0):
-            continue
-        (x, y), nx, ny, probes = in_picture(layer, point.x, point.y), float64(point.nx), float64(point.ny), probes + 1
-        if stroke:
-            peak, ink = stroke_profile(grey, x, y, nx, ny, abs(point.gap) * layer.scale / 2 + reach / 2)
-            contrast, area = contrast + peak, area + ink
-        else:
-            step = pixel(grey, x + reach * nx, y + reach * ny) - pixel(grey, x - reach * nx, y - reach * ny)
-            contrast += side_of(held, point) * step
-    leans = filled(0) if stroke else lopsidedness(edges, held, stride, reach / layer.scale)
-    skew, squares = float64(total(leans)), float64(total(leans * leans))
-    bias = SKEW_BIAS * beyond_chance(skew, squares, probes, OWN_SKEW * blur / layer.scale) * layer.scale
-    width = abs(area / contrast) if contrast else 0.0
-    return Profile(contrast / probes if probes else 0.0, width, blur, BIAS * blur + min(bias, MOST_BIAS * blur))
+    probes, blur = stride // 2 + stride * (rows_from(0, WIDTH) >> 1), held.layer.scale * math.sqrt(mass / sharpness)
+    own = where(probes < len(held.points), probes, 0)
+    point = points_at(edges.points, entries_at(held.points, own))
+    live, inked = (probes < len(held.points)) & (entries_at(held.weights, own) > 0), abs(point.gap) > 0
+    if 2 * total(inks) > mass if held.kind == LINE else held.gap != 0:
+        return stroke_profile(grey, held, point, live & inked, blur)
+    return step_profile(grey, edges, held, point, live & ~inked, blur)

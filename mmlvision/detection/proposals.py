@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Records, Singles
 from mmlvision.compiling import inlined, step
 from mmlvision.edges.layout import in_layer, in_picture
-from mmlvision.lanes import WIDTH, Lanes, load, total, where
+from mmlvision.lanes import WIDTH, Lanes, clipped, load, total, where
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import NO_PAIRS, Pairs
 
@@ -98,7 +98,7 @@ def share_in_view(layer: np.record, shape: Any) -> float:
     x, y = all_round(shape, 0.0)
     across, down = layer.width / 2 - abs(x - layer.width / 2), layer.height / 2 - abs(y - layer.height / 2)
     inside = 0.5 + where(across < down, across, down) * (WIDTH / (4 * shape.a))
-    return max(total(where(inside > 1, 1, where(inside > 0, inside, 0))), 1.0) / WIDTH
+    return max(total(clipped(inside, 0, 1)), 1.0) / WIDTH
 
 
 @inlined

@@ -7,7 +7,9 @@ import numpy as np
 from mmlvision.arrays import Mixed, Singles
 from mmlvision.compiling import inlined, part
 from mmlvision.lanes import WIDTH, load, store, windows
+from mmlvision.picking import prefetch
 
+AHEAD = 2
 KERNEL_REACH = 2.5  # sigmas at which the Gaussian is cut off,
 MOST_REACH = 4  # and pixels
 
@@ -46,6 +48,8 @@ def smooth_row(pixels: Mixed, layer: np.record, y: int, taps: Singles, line: Sin
                 above, below = max(y - offset, 0) * pitch, min(y + offset, height - 1) * pitch
                 sums += weights[offset] * (load(pixels, above + x) + load(pixels, below + x))
         store(line, WIDTH + x, sums)
+        prefetch(pixels, (y + MOST_REACH + AHEAD) * pitch + x)
+        prefetch(row, AHEAD * layer.pitch + x)
     store(line, 0, line[WIDTH])
     store(line, WIDTH + width, line[WIDTH + width - 1])
     before, own = load(line, 0), load(line, WIDTH)

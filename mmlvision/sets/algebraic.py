@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
-from mmlvision.casts import float64, int64, uint32
+from mmlvision.casts import float64, int64, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.sets.descent import solve
 from mmlvision.sets.line import Scatter
@@ -78,24 +78,30 @@ def taubin_circle(m: Moments) -> tuple[float, float, float, float]:
     return s.x + x, s.y + y, math.sqrt(x * x + y * y + trace / m.n), abs(error)
 
 
+@inlined
+def first_of(points: Floats, members: Indices | range) -> tuple[float, float]:
+    first = next(iter(members))
+    return float64(points[first, 0]), float64(points[first, 1])
+
+
 @part
-def fit_circle(points: Floats, members: Indices) -> Oval:
+def fit_circle(points: Floats, members: Indices | range) -> Oval:
     """Taubin's circle through some of the points."""
-    x0, y0, m = float64(points[members[0], 0]), float64(points[members[0], 1]), no_moments()
-    for index in range(len(members)):
-        point = uint32(members[index])
+    (x0, y0), m = first_of(points, members), no_moments()
+    for member in members:
+        point = uint64(member)
         m = with_point(m, points[point, 0] - x0, points[point, 1] - y0)
     x, y, radius, _ = taubin_circle(m)
     return Oval(x0 + x, y0 + y, radius, radius, 1.0, 0.0)
 
 
 @part
-def fit_ellipse(points: Floats, members: Indices, scratch: Floats) -> Oval:
+def fit_ellipse(points: Floats, members: Indices | range, scratch: Floats) -> Oval:
     """The least-squares conic of unit trace through some points, with a >= b. `scratch` is (6, 6) or more."""
-    x0, y0, m = float64(points[members[0], 0]), float64(points[members[0], 1]), no_moments()
+    (x0, y0), m = first_of(points, members), no_moments()
     xxx = yyy = pp = pq = pz = qz = 0.0
-    for index in range(len(members)):
-        point = uint32(members[index])
+    for member in members:
+        point = uint64(member)
         x, y = points[point, 0] - x0, points[point, 1] - y0
         m, p, q, z = with_point(m, x, y), x * x - y * y, 2 * x * y, x * x + y * y
         xxx, yyy, pp, pq, pz, qz = xxx + x * x * x, yyy + y * y * y, pp + p * p, pq + p * q, pz + p * z, qz + q * z

@@ -36,7 +36,6 @@ class Scene(NamedTuple):
     facing: float  # 1 if the step that is sought is lighter inside, -1 if darker
     members: Indices  # the points last gathered,
     places: Singles  # (2, n): and where the outline sees them
-    every: Indices  # 0, 1, 2 and so on
     system: Floats  # (6, 6)
 
 
@@ -119,8 +118,7 @@ def fitted(scene: Scene, count: int, circular: bool) -> Oval:
     """The circle or ellipse through the first members. Its axes are NaN if it is no outline worth growing."""
     if count >= (4 if circular else 6):
         places: Mixed = scene.places.T
-        members = scene.every[:count]
-        oval = fit_circle(places, members) if circular else fit_ellipse(places, members, scene.system)
+        oval = fit_circle(places, range(count)) if circular else fit_ellipse(places, range(count), scene.system)
         if oval.b > LEAST_AXIS and FLATTEST * oval.a < oval.b and oval.a < max(scene.layer.width, scene.layer.height):
             return oval
     return Oval(0.0, 0.0, np.nan, np.nan, 1.0, 0.0)

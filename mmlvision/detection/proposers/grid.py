@@ -11,7 +11,7 @@ from mmlvision.crew import Board, spread
 from mmlvision.edges.layout import stop_of
 from mmlvision.edges.subpixel import points_at
 from mmlvision.jobs import Job, jobs_for, share_of
-from mmlvision.lanes import WIDTH, Lanes, load, rows_from, store, where, whole
+from mmlvision.lanes import WIDTH, Lanes, clipped, load, rows_from, store, whole
 from mmlvision.picking import fields_at, load_rest, store_rest
 
 CELL = WIDTH  # pixels, as the layers are padded: a few points in each on an edge, and a few lanes' worth in texture
@@ -67,7 +67,7 @@ def nodes_at(grid: Grid, first: int) -> Nodes:
 
 @inlined
 def cells_along(places: Lanes, pixels: Lanes) -> Lanes:
-    return whole(where(places > 0, where(places < pixels - 1, places, pixels - 1), 0) * (1 / CELL))
+    return whole(clipped(places, 0, pixels - 1) * (1 / CELL))
 
 
 @spread

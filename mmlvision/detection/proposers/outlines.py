@@ -146,10 +146,8 @@ def grow_seeds(edges: Edges, grid: Grid, seeds: Records, order: Indices, effort:
     """Grows some of the seeds, in order. If the room for proposals runs out, it begins again with more."""
     size, finest = len(edges.points), edges.layers[0]
     most = min(size, DENSEST * 2 * (finest.width + finest.height)) + 4 * SAMPLES + FANS * WIDTH  # for one outline
-    members, places, every = np.empty(most, np.int32), np.empty((2, most), np.float32), np.empty(most, np.int32)
-    for index in range(most):
-        every[index] = index
-    scene, times = Scene(grid, finest, 0.0, 0.0, members, places, every, np.empty((6, 6), np.float64)), 2
+    members, places = np.empty(most, np.int32), np.empty((2, most), np.float32)
+    scene, times = Scene(grid, finest, 0.0, 0.0, members, places, np.empty((6, 6), np.float64)), 2
     while True:
         shapes, starts = np.empty(times * len(order), PROPOSAL), np.zeros(times * len(order) + 2, np.int64)
         points = np.empty(times * (2 * size * len(order) // len(seeds) + most), np.int32)
