@@ -82,16 +82,20 @@ def addresses(context: Any, builder: Any, kind: Any, array: Any, rows: list[Any]
     return [builder.bitcast(builder.gep(fields.data, [row]), cgutils.voidptr_t) for row in rows]
 
 
-@operation(types.none)
-def prefetch(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
-    """Has an entry of a contiguous array brought into the cache while the work goes on. Any index is safe."""
-    fields, word = context.make_array(kinds[0])(context, builder, array), WHOLES.element
-    place = builder.gep(fields.data, [context.cast(builder, index, kinds[1], types.intp)])
-    for_writing, to_keep, as_data = word(int(kinds[0].mutable)), word(3), word(1)
-    built_in(
-        builder, "prefetch.p0", ir.VoidType(), builder.bitcast(place, cgutils.voidptr_t), for_writing, to_keep, as_data
-    )
-    return context.get_dummy_value()
+def fetching(to_write: bool) -> Any:
+    @operation(types.none)
+    def prefetch(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
+        """Has an entry of a contiguous array brought into the cache while the work goes on. Any index is safe."""
+        fields, to_keep, as_data = context.make_array(kinds[0])(context, builder, array), 3, 1
+        place = builder.gep(fields.data, [context.cast(builder, index, kinds[1], types.intp)])
+        hints = map(WHOLES.element, (int(to_write), to_keep, as_data))
+        built_in(builder, "prefetch.p0", ir.VoidType(), builder.bitcast(place, cgutils.voidptr_t), *hints)
+        return context.get_dummy_value()
+
+    return prefetch
+
+
+prefetch, prefetch_to_write = fetching(False), fetching(True)
 
 
 def apart(builder: Any, indices: Any) -> list[Any]:

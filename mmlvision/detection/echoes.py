@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Indices, Records
-from mmlvision.compiling import inlined, step
+from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.census import radius_of
 from mmlvision.detection.proposals import COSINES, LINE, SINES
 from mmlvision.edges.layout import in_layer, in_picture
@@ -16,7 +16,8 @@ from mmlvision.learning.subset import Overlaps, enlarged, trimmed
 
 ECHO = 5.34  # nats per tie between outlines that coincide: more than a rough one gains
 REACH = 0.317  # of the radius: the gap at which that has fallen to nothing
-SQUARE_SHAPES = 8  # proposals to a square of the map, on average
+UNMAPPED = -2
+SQUARE_SHAPES = 2  # proposals to a square of the map, on average
 TOUCHING = 4.5  # blurs: whole outlines that keep such a gap all round lose half as much
 
 
@@ -60,7 +61,7 @@ class Map(NamedTuple):
     side: float  # of a square
     columns: int
     latest: Indices  # the last shape of each square, or -1,
-    earlier: Indices  # and the one before each shape
+    earlier: Indices  # and the one before each shape, or UNMAPPED
 
 
 @inlined
@@ -78,7 +79,7 @@ def map_shapes(layers: Records, shapes: Records, entrants: Flags) -> Map:
     width, height = layers[0].width * layers[0].scale, layers[0].height * layers[0].scale
     side = math.sqrt(width * height * SQUARE_SHAPES / len(shapes))
     columns, rows = int(width / side) + 1, int(height / side) + 1
-    known = Map(side, columns, np.full(rows * columns, -1, np.int32), np.empty(len(shapes), np.int32))
+    known = Map(side, columns, np.full(rows * columns, -1, np.int32), np.full(len(shapes), UNMAPPED, np.int32))
     for row in range(len(shapes)):
         if entrants[row] and may_echo(shapes[row]):
             x, y = in_picture(layers[shapes[row].layer], shapes[row].x, shapes[row].y)
@@ -100,19 +101,17 @@ def loss_beside(layers: Records, small: np.record, large: np.record) -> float:
     return echo_between(layers, small, large) if 2 * max(abs(x - u), abs(y - v)) <= radius_of(layers, large) else 0.0
 
 
-@step
-def add_echoes(
-    layers: Records, shapes: Records, entrants: Flags, known: Map, some: range, overlaps: Overlaps, size: int
-) -> Overlaps:
-    """Appends to the `size` overlaps that there are. Each shape looks for smaller ones whose middles it is near."""
+@part
+def add_while_room(layers: Records, shapes: Records, known: Map, some: range, overlaps: Overlaps, size: int) -> tuple:
+    """Each shape looks for smaller ones whose middles it is near. Returns the first that is left, and the new size."""
     side, columns, latest, earlier = known
     rows = len(latest) // columns
     for index in some:
         large, layer = shapes[index], layers[shapes[index].layer]
-        if not (entrants[index] and may_echo(large)):
+        if earlier[index] == UNMAPPED:
             continue
         if size + len(shapes) > len(overlaps.nats):
-            overlaps = enlarged(overlaps, size, size + len(shapes))
+            return index, size
         (x, y), own = in_picture(layer, large.x, large.y), large.a * layer.scale
         wide = tall = radius_of(layers, large) / 2
         if large.kind == LINE:
@@ -128,4 +127,15 @@ def add_echoes(
                         overlaps.first[size], overlaps.second[size], overlaps.nats[size] = index, other, nats
                         size += nats > 0
                     other = earlier[other]
-    return trimmed(overlaps, size)
+    return some.stop, size
+
+
+@step
+def add_echoes(layers: Records, shapes: Records, known: Map, some: range, overlaps: Overlaps, size: int) -> Overlaps:
+    """Appends those of some shapes to the `size` overlaps that there are."""
+    first = some.start
+    while True:
+        first, size = add_while_room(layers, shapes, known, range(first, some.stop), overlaps, size)
+        if first == some.stop:
+            return trimmed(overlaps, size)
+        overlaps = enlarged(overlaps, size, size + len(shapes))

@@ -43,6 +43,6 @@ def overlap_batch(
 ) -> Overlaps:
     (views, holders, squares), some = known, batch_of(proposals.pairs.starts, job)
     overlaps, size = list_shared(proposals.pairs, gains, entrants, views, holders, some)
-    overlaps = add_echoes(layers, proposals.shapes, entrants, squares, some, overlaps, size)
+    overlaps = add_echoes(layers, proposals.shapes, squares, some, overlaps, size)
     leave_to_others(layers, proposals.shapes, overlaps)
     return overlaps

@@ -15,12 +15,12 @@ from mmlvision.edges.slopes import level_across
 from mmlvision.edges.subpixel import Points, points_at
 from mmlvision.edges.tolerances import CLEAR
 from mmlvision.lanes import WIDTH, Lanes, clipped, count_of, filled, load, most, rows_from, swapped, total, where, whole
-from mmlvision.picking import entries_at, load_rest
+from mmlvision.picking import entries_at, load_rest, prefetch
 from mmlvision.results.curved import MOST_BIAS
 from mmlvision.sets.algebraic import Oval
 
 PROBES = WIDTH // 2  # points of a shape at which the picture is read,
-WAYS = np.resize(np.float32([1, -1]), WIDTH)  # each in two lanes: one for each side
+WAYS = np.resize(np.array([1, -1], np.float32), WIDTH)  # each in two lanes: one for each side
 BIAS = 0.004  # blurs: the error in place that no number of points averages away
 SKEW_BIAS = 12.0  # times its lopsidedness: gamma and clipping move an edge by ten to seventeen times as much
 OWN_SKEW = 0.012  # blurs of lopsidedness that the pixel grid and an outline's bend leave in an even edge
@@ -101,6 +101,17 @@ def stroke_profile(grey: Mixed, held: Held, point: Points, live: Lanes, blur: fl
     peaks = float64(total(where(abs(swapped(peaks)) > abs(peaks), swapped(peaks), peaks)))
     width = abs(2 * total(areas * lean) / peaks) if peaks else 0.0
     return Profile(peaks / max(count_of(live), 1), width, blur, BIAS * blur)
+
+
+@inlined
+def call_for_pixels(grey: Mixed, edges: Edges, shape: np.record) -> None:
+    """A small outline takes less time to read than its pixels take to come from memory."""
+    layer, reach = edges.layers[shape.layer], shape.a + CLEAR * shape.blur + 1
+    if shape.kind != LINE and reach < WIDTH and layer.scale == 1:
+        for row in range(int(shape.y - reach), int(shape.y + reach) + 1):
+            for column in range(int(shape.x - reach), int(shape.x + reach) + WIDTH, WIDTH):
+                prefetch(edges.smooth, row * layer.pitch + column)
+            prefetch(grey, row * grey.shape[1] + int(shape.x))
 
 
 @part

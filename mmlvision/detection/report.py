@@ -12,7 +12,7 @@ from mmlvision.crew import Board, crew, spread
 from mmlvision.detection.constraints import ROUND_ENOUGH, as_told
 from mmlvision.detection.ends import fill_ends
 from mmlvision.detection.measure import Measured
-from mmlvision.detection.profiles import Held, Profile, read_profile
+from mmlvision.detection.profiles import Held, Profile, call_for_pixels, read_profile
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, oval_of
 from mmlvision.detection.pull import fill_outline
 from mmlvision.detection.roughness import tiedness
@@ -149,6 +149,7 @@ def describe(grey: Mixed, edges: Edges, shape: np.record, held: Held, parameters
 def describe_batch(grey: Mixed, edges: Edges, measured: Measured, form: Form, found: Described, job: Job) -> None:
     for index in batch_of(measured.pairs.starts, job):
         shape, held, own, size = measured.shapes[index], held_by(edges, measured, index), found.looks[index], 0
+        call_for_pixels(grey, edges, measured.shapes[min(index + 1, len(measured.shapes) - 1)])
         wanted = not form.shared or reported_kind(shape.kind, held.fit) == form.kind
         if wanted and describe(grey, edges, shape, held, found.parameters[index], own):
             for pair in range(len(held.points)):

@@ -11,8 +11,9 @@ from mmlvision.edges.layout import padded
 from mmlvision.edges.light import cell_along, spread_light, steepest_along
 from mmlvision.edges.planes import pixels_of
 from mmlvision.edges.pyramid import Pyramid
-from mmlvision.edges.smoothing import fill_taps, smooth_row
+from mmlvision.edges.smoothing import AHEAD, fill_taps, smooth_row
 from mmlvision.lanes import WIDTH, Lanes, filled, load, store, total, where
+from mmlvision.picking import prefetch_to_write
 
 # A pixel's mark is a byte. Its three low bits give the octant of the gradient. A FREE crest is one that no chain has
 # taken yet, and a STRONG one may start a chain.
@@ -101,6 +102,7 @@ def mark_row(marks: Bytes, layer: np.record, y: int, rows: Rows) -> int:
             own >= where(steep, load(room, below + x), load(room, here + x + 1))
         )
         store(marks, first + x, where(crest, where(own > (HIGH / LOW) ** 2 * low, octant + STRONG, octant), 0))
+        prefetch_to_write(marks, first + AHEAD * layer.pitch + x)
         counts = where(crest, counts + 1, counts)
     return int(total(counts))
 

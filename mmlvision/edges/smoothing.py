@@ -7,9 +7,9 @@ import numpy as np
 from mmlvision.arrays import Mixed, Singles
 from mmlvision.compiling import inlined, part
 from mmlvision.lanes import WIDTH, load, store, windows
-from mmlvision.picking import prefetch
+from mmlvision.picking import prefetch, prefetch_to_write
 
-AHEAD = 2
+AHEAD = 2  # rows: memory, or another core, takes about so long to hand one over
 KERNEL_REACH = 2.5  # sigmas at which the Gaussian is cut off,
 MOST_REACH = 4  # and pixels
 
@@ -49,7 +49,7 @@ def smooth_row(pixels: Mixed, layer: np.record, y: int, taps: Singles, line: Sin
                 sums += weights[offset] * (load(pixels, above + x) + load(pixels, below + x))
         store(line, WIDTH + x, sums)
         prefetch(pixels, (y + MOST_REACH + AHEAD) * pitch + x)
-        prefetch(row, AHEAD * layer.pitch + x)
+        prefetch_to_write(row, AHEAD * layer.pitch + x)
     store(line, 0, line[WIDTH])
     store(line, WIDTH + width, line[WIDTH + width - 1])
     before, own = load(line, 0), load(line, WIDTH)

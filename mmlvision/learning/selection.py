@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
 from mmlvision.casts import int64, uint32, uint64
-from mmlvision.compiling import inlined, kernel, step
+from mmlvision.compiling import inlined, kernel, part, step
 from mmlvision.learning.cost import pair_costs, parameter_costs, tariff
 from mmlvision.learning.model import Model, Rule, Sample
 from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, enlarged, room_for, trimmed
@@ -117,33 +117,49 @@ def list_holders(pairs: Pairs, gains: Floats, entrants: Flags, exclusive: int, p
     return Holders(latest, earlier, owners, wholes)
 
 
+@inlined
+def meet_rivals(pairs: Pairs, gains: Floats, views: Views, holders: Holders, shape: int, tally: Tally) -> int:
+    """Tallies what a shape has in common with others, and returns their number."""
+    (latest, earlier, owners, _), rivals = holders, int64(0)
+    for pair in range(uint64(pairs.starts[shape]), uint64(pairs.starts[shape + 1])):
+        point, gain = pairs.points[pair], gains[pair]
+        view, other = point if gain > 0 else -1, earlier[pair]
+        while view >= 0:
+            while other >= 0:
+                rival, theirs = uint32(owners[uint32(other)]), gains[uint32(other)]
+                if view != point:
+                    theirs *= views.lengths[uint32(point)] / views.lengths[uint32(view)]
+                exclusive = int64(shape < views.exclusive) + (rival < views.exclusive) + (view == point) > 1
+                if rival != shape:
+                    tally.met[uint64(rivals)], rivals = rival, rivals + (tally.lesser[rival] == 0)
+                    tally.lesser[rival] += min(gain, theirs)
+                    tally.greater[rival] += max(gain, theirs) if exclusive else min(gain, theirs)
+                other = earlier[uint32(other)]
+            view = views.parents[uint32(view)] if len(views.parents) else -1
+            other = latest[view]
+    return rivals
+
+
+@part
+def list_while_room(known: tuple, entrants: Flags, some: range, overlaps: Overlaps, size: int) -> tuple[int, int]:
+    """Returns the first shape that is left, and the new number of overlaps."""
+    pairs, gains, views, holders, tally = known
+    for shape in some:
+        if size + len(entrants) > len(overlaps.nats):
+            return shape, size
+        if entrants[shape]:
+            size = flush(overlaps, size, shape, tally, meet_rivals(pairs, gains, views, holders, shape, tally))
+    return some.stop, size
+
+
 @step
 def list_shared(
     pairs: Pairs, gains: Floats, entrants: Flags, views: Views, holders: Holders, some: range
 ) -> tuple[Overlaps, int]:
     """The overlaps of some shapes, with room to spare, and their number."""
-    (latest, earlier, owners, wholes), overlaps = holders, room_for(4 * len(some))
-    sums, size = np.zeros((2, len(entrants))), int64(0)
-    tally = Tally(np.empty(len(entrants), np.int32), sums[0], sums[1], wholes)
-    for shape in some:
-        rivals = int64(0)
-        for pair in range(uint64(pairs.starts[shape]), uint64(pairs.starts[shape + 1] if entrants[shape] else 0)):
-            point, gain = pairs.points[pair], gains[pair]
-            view, other = point if gain > 0 else -1, earlier[pair]
-            while view >= 0:
-                while other >= 0:
-                    rival, theirs = owners[other], gains[other]
-                    if view != point:
-                        theirs *= views.lengths[point] / views.lengths[view]
-                    exclusive = int64(shape < views.exclusive) + (rival < views.exclusive) + (view == point) > 1
-                    if rival != shape:
-                        tally.met[rivals], rivals = rival, rivals + (tally.lesser[rival] == 0)
-                        tally.lesser[rival] += min(gain, theirs)
-                        tally.greater[rival] += max(gain, theirs) if exclusive else min(gain, theirs)
-                    other = earlier[other]
-                view = views.parents[view] if len(views.parents) else -1
-                other = latest[view]
-        if size + rivals > len(overlaps.nats):
-            overlaps = enlarged(overlaps, size, size + rivals)
-        size = flush(overlaps, size, shape, tally, rivals)
+    overlaps, sums, size, first = room_for(int64(0)), np.zeros((2, len(entrants))), int64(0), some.start
+    known = pairs, gains, views, holders, Tally(np.empty(len(entrants), np.int32), sums[0], sums[1], holders.wholes)
+    while first < some.stop:
+        overlaps = enlarged(overlaps, size, size + len(entrants))
+        first, size = list_while_room(known, entrants, range(first, some.stop), overlaps, size)
     return overlaps, size

@@ -1,19 +1,30 @@
 """Gauss-Newton descent on the orthogonal distance, for families with no closed-form fit."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel, part
+from mmlvision.sets.pairs import Pairs
 
 MAX_STEPS = 40  # short arcs converge slowly; whole outlines take two or three
 SETTLED = 0.003  # of one point's mean error: a step that promises less, a twentieth of a standard error, is not taken
 SINGULAR = 1e-12  # share of a diagonal entry: a smaller pivot means that the data leaves this parameter open
 POLISHES = 6  # steps that improve a rough start, at most
 CHUNK = 256  # points whose derivatives are held at once, in the fastest cache
+
+
+class Room(NamedTuple):
+    """For a descent."""
+
+    system: Floats
+    slopes: Floats
+    step: Floats
+    slope: Floats
+    trial: Floats
 
 
 @part
@@ -78,21 +89,12 @@ def descent_kernels(unpack: Any, derivatives: Any, move: Any, sides: int) -> tup
                 count = 0
         return error
 
-    @kernel
-    def descend(
-        points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats, size: int, trust: float
-    ) -> Floats:
-        """Refits every shape. A step that raises the error is halved.
-
-        A step that promises less than `trust` of the error is the last, and is not checked.
-        """
-        fitted, trial = np.empty(shapes.shape, np.float64), np.empty(shapes.shape[1], np.float64)
-        system, slopes = np.empty((size, size + 1), np.float64), np.empty((size + 2, CHUNK), np.float64)
-        step, slope = np.empty(size, np.float64), np.empty(size, np.float64)
+    @part
+    def descend_each(points: Floats, shapes: Floats, pairs: Pairs, weights: Floats, trust: float, room: Room) -> None:
+        (starts, members), (system, slopes, step, slope, trial) = pairs, room
         for index in range(len(shapes)):
             own, shares = members[starts[index] : starts[index + 1]], weights[starts[index] : starts[index + 1]]
-            best, least, gain = fitted[index], np.inf, 0.0
-            copy_row(shapes[index], best)
+            best, least, gain = shapes[index], np.inf, 0.0
             copy_row(best, trial)
             for _ in range(MAX_STEPS):
                 error = linearise(points, trial, own, shares, (system, slopes))
@@ -101,7 +103,7 @@ def descent_kernels(unpack: Any, derivatives: Any, move: Any, sides: int) -> tup
                     least, gain = error, newton_step(system, slope, step)
                 else:
                     gain /= 2
-                    for row in range(size):
+                    for row in range(len(step)):
                         step[row] /= 2
                 if not least < np.inf:
                     break
@@ -111,6 +113,19 @@ def descent_kernels(unpack: Any, derivatives: Any, move: Any, sides: int) -> tup
                     break
                 if not gain * len(own) > SETTLED * least:
                     break
+
+    @kernel
+    def descend(
+        points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats, size: int, trust: float
+    ) -> Floats:
+        """Refits every shape. A step that raises the error is halved.
+
+        A step that promises less than `trust` of the error is the last, and is not checked.
+        """
+        fitted, trial = shapes.copy(), np.empty(shapes.shape[1], np.float64)
+        system, slopes = np.empty((size, size + 1), np.float64), np.empty((size + 2, CHUNK), np.float64)
+        room = Room(system, slopes, np.empty(size, np.float64), np.empty(size, np.float64), trial)
+        descend_each(points, fitted, Pairs(starts, members), weights, trust, room)
         return fitted
 
     @kernel

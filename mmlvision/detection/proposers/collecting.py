@@ -8,7 +8,7 @@ from mmlvision.arrays import Flags, Indices, Records
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import AHEAD, CIRCLE, ELLIPSE, SPECK, Proposals, place
-from mmlvision.detection.proposers.gathering import SLACK, Grown, Scene, deviation, gather
+from mmlvision.detection.proposers.gathering import GATHERED, SLACK, Grown, Scene, deviation, gather
 from mmlvision.edges.tolerances import WHOLE
 from mmlvision.sets.algebraic import Oval
 
@@ -99,11 +99,15 @@ def collect(scene: Scene, collection: Collection, count: int, grown: Grown) -> i
     shapes, (starts, members) = collection.proposals
     if is_repeat(scene, shapes[max(count - RECENT, 0) : count], grown.oval, collection.layers):
         return count
-    found = gather(scene, grown.oval, float64(SLACK)).points
+    found = gather(scene, grown.oval, float64(SLACK)).points if grown.loop == GATHERED else grown.points
     starts[count + 1], own = starts[count] + found, members[starts[count] :]
     if not 0 < found < len(own) or count == len(shapes):
         return count
-    list_in_stretches(scene.members[:found], collection.listed, own)
+    if grown.loop == GATHERED:
+        list_in_stretches(scene.members[:found], collection.listed, own)
+    else:
+        for index in range(found):
+            own[index] = scene.members[index] = grown.loop + index
     if grown.coverage > CLAIMING:
         claim(collection, scene, grown, found)
     place(shapes[count], grown.oval)

@@ -25,6 +25,7 @@ FLATTEST = 0.08  # axis ratio: a flatter ellipse is a bar with two straight side
 MAX_GROWTHS = 6
 LEAST_GAIN = 0.05  # share of its worth that an outline must gain to be grown again
 SNUG = 0.95  # worth per length at which another fit could gain nothing
+GATHERED = -1
 
 
 class Scene(NamedTuple):
@@ -46,6 +47,12 @@ class Grown(NamedTuple):
     points: int
     gaps: float  # the sum of the points' own, each times its length
     coverage: float  # its worth over its length
+    loop: int  # the first point of the closed chain that it is, or GATHERED
+
+
+@inlined
+def worthless(oval: Oval) -> Grown:
+    return Grown(oval, 0.0, 0.0, 0, 0.0, 0.0, GATHERED)
 
 
 @inlined
@@ -110,7 +117,7 @@ def gather(scene: Scene, oval: Oval, slack: float) -> Grown:
             node = max(node + WIDTH, resume) if node + WIDTH >= skip else node + WIDTH
     expected = perimeter(oval.a, oval.b) * math.sqrt(share_in_view(layer, oval))  # any bend fits one that is mostly out
     sums = float64(total(worth)), float64(total(length))
-    return Grown(oval, *sums, count, float64(total(gaps)), sums[0] / expected)
+    return Grown(oval, *sums, count, float64(total(gaps)), sums[0] / expected, GATHERED)
 
 
 @part
@@ -127,7 +134,7 @@ def fitted(scene: Scene, count: int, circular: bool) -> Oval:
 @part
 def grow(scene: Scene, oval: Oval, circular: bool) -> tuple[Grown, int]:
     """Gathers and fits while the outline gains. Returns the best, and the number of members last gathered."""
-    best, count = Grown(oval, 0.0, 0.0, 0, 0.0, 0.0), 0
+    best, count = worthless(oval), 0
     for _ in range(MAX_GROWTHS):
         if not oval.b > 0:
             break

@@ -9,18 +9,20 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.proposals import LINE, PROPOSAL, Proposals, compacted, place
 from mmlvision.detection.proposers.grid import Grid, cell, nodes_at, stretch
-from mmlvision.detection.proposers.runs import RUN, is_texture
+from mmlvision.detection.proposers.runs import RUN
 from mmlvision.detection.proposers.seeds import LEAST_TURN
 from mmlvision.detection.proposers.segments import Segment, goes_on, joined, of_run
 from mmlvision.edges.find import Edges, is_faint
 from mmlvision.edges.subpixel import POINT
 from mmlvision.edges.tolerances import BAND, MAX_SINE
 from mmlvision.lanes import WIDTH, bits, first_lanes, lowest_bit
+from mmlvision.picking import prefetch
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
 
 MAX_GAP = 5.0  # pixels without an edge that a line crosses: a junction spoils about this many
 SPILL = 4  # points past each end of a run that its line may take: cuts near a corner fall a little off
+AHEAD = 4  # seeds: their points are called for so much before they are needed
 MIN_SEED = 6  # pixels of a run whose direction is sure enough to begin a line,
 MIN_WALKER = 24.0  # and of a line, for following its slope across a gap
 
@@ -39,10 +41,10 @@ class Pool(NamedTuple):
 def least_side(edges: Edges, sides: Singles, run: np.record) -> float:
     """The least of `sides` at a run's ends and middle, in any layer."""
     least = np.inf
-    for view in (run.first, (run.first + run.stop) // 2, run.stop - 1):
+    for view in (int64(run.first), (run.first + run.stop) // 2, run.stop - 1):
         while view >= 0:
             least, view = min(least, sides[uint64(view)]), edges.parents[uint64(view)]
-    return least / edges.layers[edges.points[run.first].layer].scale
+    return least / edges.layers[run.layer].scale
 
 
 @step
@@ -56,7 +58,7 @@ def run_ends(edges: Edges, runs: Records, sides: Singles) -> tuple[Records, Reco
             for side in range(2):
                 end, along = ends[2 * count + side], run.length * (side - 0.5)
                 end.x, end.y, end.nx, end.ny = run.x + along * run.dx, run.y + along * run.dy, run.dx, run.dy
-                end.layer, end.length = edges.points[run.first].layer, 0
+                end.layer, end.length = run.layer, 0
             straight[count], ranks[count], count = run, -run.length * (1 + (run.gap != 0)), count + 1
     return straight[:count], ends[: 2 * count], ranks[:count]
 
@@ -150,9 +152,13 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
     (runs, grid, _, free, taken), (shapes, (starts, members)), points, count = pool, lines, edges.points, 0
     for turn in range(len(order)):
         seed, shape, size = runs[order[turn]], shapes[count], starts[count]
-        if not free[order[turn]] or ((seed.pixels < MIN_SEED or is_texture(points, seed)) and not max_gap):
+        if turn + AHEAD < len(order):
+            soon = runs[order[turn + AHEAD]]
+            for point in (int64(soon.first), int64(soon.first + soon.stop >> 1), int64(soon.stop)):
+                prefetch(points, point)
+        if not free[order[turn]] or ((seed.pixels < MIN_SEED or seed.is_texture) and not max_gap):
             continue
-        free[order[turn]], taken[0], shape.kind, shape.layer = False, order[turn], LINE, points[seed.first].layer
+        free[order[turn]], taken[0], shape.kind, shape.layer = False, order[turn], LINE, seed.layer
         bridged = max_gap * (seed.gap != 0 or not shape.layer)  # a coarse view of dashes has a broken outline too
         line, parts = extend(edges, Pool(runs, grid, edges.layers[shape.layer], free, taken), seed, bridged)
         count, inked = count + 1, 0.0
@@ -160,7 +166,7 @@ def join_in_turn(edges: Edges, pool: Pool, order: Indices, max_gap: float, lines
             run = runs[taken[index]]
             inked += (run.length + 2) / (1 + (run.gap != 0))
             for point in range(
-                uint64(spill(points, line, run.first, -1)), uint64(spill(points, line, run.stop - 1, 1) + 1)
+                uint64(spill(points, line, int64(run.first), -1)), uint64(spill(points, line, run.stop - 1, 1) + 1)
             ):
                 members[uint64(size)] = point
                 size, offered[point] = size + (offered[point] != count), count

@@ -6,19 +6,22 @@ from typing import Any
 import numpy as np
 
 from mmlvision.arrays import Flags, Records
-from mmlvision.casts import flag, int64, uint32
+from mmlvision.casts import flag, int64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import shift_of
 from mmlvision.detection.proposers.effort import Effort
-from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, deviation, fitted, grow
+from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, deviation, fitted, grow, worthless
 from mmlvision.detection.proposers.seeds import ARC, LOOP, Seeds
+from mmlvision.edges.subpixel import points_at
 from mmlvision.edges.tolerances import BAND, SLIGHT, WHOLE
-from mmlvision.lanes import WIDTH, bits, equal, filled, first_lanes, load, lowest_bit, rows_from, total, where
+from mmlvision.lanes import WIDTH, bits, equal, filled, first_lanes, load, lowest_bit, rows_from, store, total, where
 from mmlvision.picking import fields_at
 from mmlvision.sets.algebraic import Oval
+from mmlvision.sets.ellipse import perimeter
 
 SAMPLES = 12  # points that stand for an arc in a first fit
 LOOP_STRAY = 0.06  # of the semi-minor axis, rms: a loop that strays more is no ellipse
+EXACT = SLIGHT / 2  # pixels rms: a loop that strays less, at every second point at least, needs no growing
 PLAINLY_FLAT = 4.0  # times a loop's stray: if its axes differ by more, no circle can compete
 PAIR_STRAY = 0.3  # pixels rms: two arcs that stray more from their ellipse do not belong together
 MAX_PARTNERS = 4  # pairs grown for each arc
@@ -28,11 +31,14 @@ PARTNER_REACH = 5.0  # times an arc's points: the pixels within which its partne
 @part
 def sample(scene: Scene, points: Records, seed: np.record, count: int) -> int:
     """Appends some points of a seed to the places, and returns their new number."""
-    for index in range(seed.first, seed.stop, (seed.stop - seed.first) // (SAMPLES * (1 + (seed.kind == LOOP))) + 1):
-        point, slot, count = points[uint32(index)], uint32(count), count + 1
+    stride = (seed.stop - seed.first) // (SAMPLES * (1 + (seed.kind == LOOP))) + 1
+    size = (seed.stop - seed.first + stride - 1) // stride
+    for first in range(0, size, WIDTH):
+        point = points_at(points, seed.first + stride * rows_from(first, size))
         shift = shift_of(point.gap, scene.gap)
-        scene.places[0, slot], scene.places[1, slot] = point.x + shift * point.nx, point.y + shift * point.ny
-    return count
+        store(scene.places[0], count + first, point.x + shift * point.nx)
+        store(scene.places[1], count + first, point.y + shift * point.ny)
+    return count + size
 
 
 @part
@@ -101,18 +107,30 @@ def with_partner(scene: Scene, points: Records, seeds: Records, index: int, clai
     return best
 
 
+@inlined
+def whole_loop(seed: np.record, oval: Oval) -> Grown:
+    length = perimeter(oval.a, oval.b)
+    return Grown(oval, length, length, seed.stop - seed.first, 0.0, 1.0, int64(seed.first))
+
+
 @part
 def grow_seed(scene: Scene, points: Records, seed: np.record, effort: Effort) -> tuple[Grown, Grown]:
     """The circle and the ellipse that grow from a seed. Either may be worth nothing."""
     as_circle, as_ellipse, count = flag(True), flag(False), sample(scene, points, seed, int64(0))
     start = fitted(scene, count, as_circle)
-    nothing = Grown(start, 0.0, 0.0, 0, 0.0, 0.0)
+    nothing = worthless(start)
     if seed.kind == LOOP:
+        exact = EXACT * (2 * count >= seed.stop - seed.first and not (scene.gap or seed.gap))
+        if stray(scene, start, count) < exact:
+            return whole_loop(seed, start), nothing
         oval = fitted(scene, count, as_ellipse)
         rms = stray(scene, oval, count) if oval.b > 0 else np.inf
         if not rms < SLIGHT + LOOP_STRAY * oval.b:
             return nothing, nothing
-        circle = grow(scene, start, as_circle)[0] if oval.a - oval.b < PLAINLY_FLAT * (rms + SLIGHT) else nothing
+        flat = oval.a - oval.b > PLAINLY_FLAT * (rms + SLIGHT)
+        if flat and rms < exact:
+            return nothing, whole_loop(seed, oval)
+        circle = nothing if flat else grow(scene, start, as_circle)[0]
         return circle, grow(scene, oval, as_ellipse)[0] if oval.a - oval.b > SLIGHT else nothing
     circle, count = grow(scene, start, as_circle)
     if is_plain(circle) or not ((effort.pairing and seed.kind == ARC) or circle.coverage > effort.least_coverage / 2):

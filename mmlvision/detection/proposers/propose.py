@@ -118,7 +118,7 @@ def join_some(edges: Edges, grid: Grid, runs: Records, order: Indices, max_gap: 
     for turn in range(len(order)):
         run = runs[order[turn]]
         level = abs(run.dy) <= abs(run.dx)
-        group = 2 * level + (level != (edges.points[run.first].layer > 0))
+        group = 2 * level + (level != (run.layer > 0))
         own[size], size = order[turn], size + (job.among == 1 or group == job.number)
     return join_runs(edges, grid, runs, own[:size], max_gap)
 

@@ -27,10 +27,11 @@ MIN_ARC = 5  # points: a circle fits any fewer
 # Its scatter and direction are those of its best line.
 RUN = np.dtype(
     [
-        *((name, int) for name in ("first", "stop", "pixels")),
+        *((name, np.int32) for name in ("first", "stop", "pixels", "layer")),
         *((name, np.float32) for name in ("x", "y", "xx", "xy", "yy", "dx", "dy", "length")),
         ("turn", np.float32),  # radians from end to end if an arc is the shorter description, else 0
         ("gap", np.float32),  # for the side of a stroke, the way along the normal to the other side; else 0
+        ("is_texture", np.int32),
     ]
 )
 
@@ -56,12 +57,6 @@ class Piece(NamedTuple):
 def stride_of(length: Any) -> Any:
     """The number of its chain's pixels that a point of some length stands for: one is at most a diagonal."""
     return 1 + (length + 0.5 >= 2)
-
-
-@inlined
-def is_texture(points: Records, run: np.record) -> bool:
-    middle = points[uint64(run.first + run.stop >> 1)]
-    return (run.pixels < MIN_WEAK) & (middle.strength < BOLD) & (not middle.layer)
 
 
 @part
@@ -130,6 +125,8 @@ def set_run(run: np.record, points: Records, first: int, piece: Piece, stride: i
     n, x, y = sums.n - hooked - hooks, hooks * dx, hooks * dy
     sums = Moments(n, sums.x - x, sums.y - y, sums.xx - x * x, sums.xy - x * y, sums.yy - y * y, 0.0, 0.0, 0.0)
     set_line(run, points, sums, range(first, first + count))
+    middle = points[uint64(run.first + run.stop >> 1)]
+    run.layer, run.is_texture = head.layer, (run.pixels < MIN_WEAK) & (middle.strength < BOLD) & (not head.layer)
     if piece.radius:  # a shallow arc's chord tells its turn best
         sine, turn = run.length / (2 * piece.radius), count * head.length / piece.radius
         run.turn = 2 * math.asin(sine) if turn < 2 and sine < 1 else turn

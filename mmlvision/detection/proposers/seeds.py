@@ -76,7 +76,7 @@ def list_seeds(edges: Edges, runs: Records, effort: Effort) -> tuple[Records, Fl
     for index in range(len(runs)):
         run = runs[index]
         if run.pixels >= effort.least_arc and run.turn * max(run.pixels, LONG_ARC) > LEAST_TURN * LONG_ARC:
-            set_seed(seeds[count], edges.layers, points, range(run.first, run.stop), int64(ARC))
+            set_seed(seeds[count], edges.layers, points, range(int64(run.first), int64(run.stop)), int64(ARC))
             count += 1
     arcs, arc = count, 0
     for chain in range(len(edges.starts) - 1):

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from mmlvision.arrays import Records
-from mmlvision.casts import uint32, uint64
+from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposers.effort import Effort
-from mmlvision.detection.proposers.runs import is_texture, moments, set_line, stride_of
+from mmlvision.detection.proposers.runs import moments, set_line, stride_of
 from mmlvision.edges.find import Edges
 from mmlvision.edges.slopes import level_across
 from mmlvision.lanes import WIDTH, bits, counting, filled, lane, least, lowest_bit, rises, where
@@ -59,13 +59,14 @@ def gap_of(edges: Edges, run: np.record, width: float) -> float:
 
 @inlined
 def centre(edges: Edges, run: np.record) -> None:
+    span = range(int64(run.first), int64(run.stop))
     for index in range(uint64(run.first), uint64(run.stop)):
         point, view = edges.points[index], edges.parents[index]
         point.x, point.y = point.x + run.gap / 2 * point.nx, point.y + run.gap / 2 * point.ny
         point.gap, point.inked = run.gap, True
         while view >= 0:
             edges.points[uint32(view)].inked, view = True, edges.parents[uint32(view)]
-    set_line(run, edges.points, moments(edges.points, run.first, run.stop, run.first), range(run.first, run.stop))
+    set_line(run, edges.points, moments(edges.points, span.start, span.stop, span.start), span)
 
 
 @part
@@ -74,7 +75,7 @@ def centre_strokes(edges: Edges, runs: Records, effort: Effort) -> None:
     for index in range(len(runs) if effort.stroke_width else 0):
         run, point = runs[index], edges.points[runs[index].first]
         tick, run.gap = TICK * (stride_of(point.length) == 1), point.gap  # a dash's points have theirs
-        long = run.pixels >= effort.least_side and not is_texture(edges.points, run)
+        long = run.pixels >= effort.least_side and not run.is_texture
         if not run.gap and long and run.length > tick * (1 + run.turn / 2):
             run.gap = gap_of(edges, run, effort.stroke_width)
             if run.gap:
