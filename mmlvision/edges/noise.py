@@ -13,6 +13,7 @@ from mmlvision.edges.light import light_at, light_of, share_beyond
 from mmlvision.edges.planes import Planes, pixels_of
 from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, Lanes, filled, load, store, total, where
+from mmlvision.picking import prefetch
 
 PROBES = 2 * WIDTH  # patches in a region: its neighbours and it then give the noise within a tenth
 CLIP = 3.0  # means: a larger response comes from an edge
@@ -90,6 +91,8 @@ def copy_patches(pixels: Mixed, valid: Mixed, layer: np.record, tile: int, patch
         lower, later = int(PLACES[probe, 0] > 0.5), int(PLACES[probe, 1] > 0.5)
         y, x = int((row + PLACES[probe, 0]) * tall), int((column + PLACES[probe, 1]) * wide)
         corner, down, right = (y + 3 * lower) * pitch + x + 3 * later, (1 - 2 * lower) * pitch, 1 - 2 * later
+        for below in range(4):
+            prefetch(pixels, corner + below * down + int(wide))  # the next region's
         for pixel in range(16):
             patches[uint64(pixel * PROBES + probe)] = pixels[uint64(corner + (pixel >> 2) * down + (pixel & 3) * right)]
         if len(valid) and not valid[corner + down + right]:
