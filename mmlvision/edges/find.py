@@ -9,6 +9,7 @@ from mmlvision.casts import int64, uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
 from mmlvision.crew import Board, crew, spread
 from mmlvision.edges.crests import Sheet, blank_sheet, mark_stretch
+from mmlvision.edges.layout import pixels_in, place_after
 from mmlvision.edges.lineage import fill_cells, link_chains
 from mmlvision.edges.pyramid import Pyramid
 from mmlvision.edges.subpixel import POINT, locate
@@ -93,9 +94,8 @@ def locate_batch(sheet: Sheet, chains: Chains, stride: int, points: Records, job
 @step
 def trace_share(pyramid: Pyramid, sheet: Sheet, stride: int, crests: Indices, done: Flags, job: Job) -> Chains:
     """One job both marks and traces, since a stretch is then still in its core's cache."""
-    origin = sheet.layers[0].first
-    first, stop = share_of(len(sheet.smooth) - origin, job)
-    stretch = range(origin + first, origin + stop)
+    first, stop = share_of(pixels_in(sheet.layers), job)
+    stretch = range(place_after(sheet.layers, first), place_after(sheet.layers, stop))
     crests[job.number] = mark_stretch(pyramid, sheet, stretch)
     return trace_stretch(sheet, stretch, crests[job.number], stride, done)
 
@@ -104,7 +104,7 @@ def trace_share(pyramid: Pyramid, sheet: Sheet, stride: int, crests: Indices, do
 def trace(board: Board, pyramid: Pyramid, sheet: Sheet, stride: int) -> tuple[Records, Indices, Indices]:
     """Traces stretches of the sheet side by side, and then the chains that run from one into another."""
     size, total = len(sheet.smooth), int64(0)
-    crests = np.empty(jobs_for(size - sheet.layers[0].first, JOB_PIXELS), np.int64)
+    crests = np.empty(jobs_for(pixels_in(sheet.layers), JOB_PIXELS), np.int64)
     done = np.zeros(size // BLOCK + 1, np.bool_)
     parts = trace_share(board, len(crests), (pyramid, sheet, stride, crests, done))
     for job in range(len(crests)):

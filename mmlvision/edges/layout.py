@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Records
-from mmlvision.compiling import inlined
+from mmlvision.compiling import inlined, part
 from mmlvision.lanes import WIDTH
 
 LEAST_SIDE = WIDTH  # pixels of the coarsest plane, which smooths the lumps off an outline that fills the picture
@@ -99,6 +99,26 @@ def with_guides(layers: Records, planes: list[Plane]) -> Records:
 def stop_of(layer: np.record) -> int:
     """Where the next layer begins."""
     return layer.first + (layer.height + WIDTH - 1) // WIDTH * WIDTH * layer.pitch
+
+
+@part
+def pixels_in(layers: Records) -> int:
+    """With their padding."""
+    pixels = 0
+    for index in range(len(layers)):
+        pixels += stop_of(layers[index]) - layers[index].first
+    return pixels
+
+
+@part
+def place_after(layers: Records, pixels: int) -> int:
+    """Where so many of their pixels end. The layers that are not searched leave holes in the array."""
+    for index in range(len(layers)):
+        place = layers[index].first + pixels
+        pixels = place - stop_of(layers[index])
+        if pixels <= 0:
+            break
+    return place
 
 
 @inlined
