@@ -11,7 +11,7 @@ from mmlvision.compiling import inlined, part
 from mmlvision.detection.proposals import LINE
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
-from mmlvision.edges.slopes import level_across
+from mmlvision.edges.slopes import level, level_across
 from mmlvision.edges.subpixel import Points, points_at
 from mmlvision.edges.tolerances import CLEAR
 from mmlvision.lanes import WIDTH, Lanes, clipped, count_of, filled, load, most, rows_from, swapped, total, where, whole
@@ -79,7 +79,8 @@ def step_profile(grey: Mixed, edges: Edges, held: Held, point: Points, live: Lan
     layer, probes, ways = held.layer, count_of(live) / 2, load(WAYS, 0)
     (x, y), reach = in_picture(layer, point.x, point.y), CLEAR * blur * ways
     levels = pixels_near(grey, x + reach * point.nx, y + reach * point.ny)
-    halves = (point.level - level_across(edges.smooth, layer, point, reach * (1 / layer.scale))) / (2 * point.strength)
+    middle = level(edges.smooth, layer, point.x, point.y)  # read as the sides are, so that the errors cancel
+    halves = (middle - level_across(edges.smooth, layer, point, reach * (1 / layer.scale))) / (2 * point.strength)
     leans = (halves + swapped(halves)) * layer.scale
     leans = where(live & (ways * abs(leans) > 0), leans, 0)
     skew = beyond_chance(float64(total(leans)), float64(total(leans * leans)), probes, OWN_SKEW * blur)
