@@ -4,7 +4,7 @@ import math
 
 from mmlvision.arrays import Indices
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.proposals import FANS, all_round, outline_at, waves
+from mmlvision.detection.proposals import BEARINGS, FINE_COSINES, FINE_SINES, all_round, outline_at
 from mmlvision.edges.find import Edges
 from mmlvision.edges.slopes import level
 from mmlvision.edges.subpixel import points_at
@@ -12,8 +12,6 @@ from mmlvision.lanes import WIDTH, Lanes, bits, counting, load, total, where, wh
 from mmlvision.picking import entries_at
 from mmlvision.sets.algebraic import Oval
 
-BEARINGS = FANS * WIDTH
-FINE_COSINES, FINE_SINES = waves(BEARINGS)
 BESIDE = 2.0  # blurs from an outline: about the middle of the gap between three small beads
 SEAM = 0.5  # blurs from it: a narrow gap pushes the edges beside it apart
 

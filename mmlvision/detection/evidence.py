@@ -34,10 +34,9 @@ PLAIN_NOISE = 8.5  # for an outline, so many times the white noise,
 PLAIN_GROUND = 30.0  # and for a line so many times the grain or the slope of the light, which makes straight crests
 STEEPEST = 0.3  # share of the contrast per pixel: a glint or a star is no clearer than a full step
 BLOCK_TAIL = 14.0  # so many times the noise of JPEG's blocks, which is far from Gaussian; half for an outline
-UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may be the side of such blocks,
-BLOCK_SIDE = 2.0  # which is up to so many times as steep as that
-BLOCK_POWER = 4.0  # times its clarity: what such a line loses for each e-fold by which it is weaker
-SHADE = 2.0  # times the slope of the light: a weaker line may be an error in that, and loses as one of blocks does
+UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may be the side of such blocks
+MIMIC = 2.0  # times that noise, or the slope of the light: a weaker line may be such a side, or an error in the light,
+MIMIC_POWER = 4.0  # and loses so many times its clarity for each e-fold by which it is weaker
 SIDE = 0.819  # what each side of a stroke is worth to it: the two together must outdo either as a step
 BLURRED_SIDE = 0.75  # and to a step of a coarse layer, where blur has moved it off the stroke
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
@@ -225,15 +224,13 @@ def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members) ->
     middle = edges.points[own.points[len(own.points) // 2]]
     region, shape.faint = edges.regions[middle.tile], is_faint(edges, middle)
     clear, blocks = PLAIN_NOISE * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
+    plain = max(min(PLAIN_SLOPE, clear), blocks / 2)
+    if straight:
+        upright = shape.a * abs(shape.cos * shape.sin) < UPRIGHT
+        plain = max(min(PLAIN_SLOPE, PLAIN_GROUND * max(region.grain, region.tilt)), blocks)
+        plain *= max(MIMIC * max(blocks * upright, region.tilt) / shape.strength, 1.0) ** MIMIC_POWER
     if straight and shape.layer and not layer.hue:
         blend(edges.points, finer, shape, own)
-    if straight:
-        clear = PLAIN_GROUND * max(region.grain, region.tilt)
-    plain = max(min(PLAIN_SLOPE, clear), blocks if straight else blocks / 2)
-    if straight and shape.a * abs(shape.cos * shape.sin) < UPRIGHT:
-        plain *= max(BLOCK_SIDE * blocks / shape.strength, 1.0) ** BLOCK_POWER
-    if straight:
-        plain *= max(SHADE * region.tilt / shape.strength, 1.0) ** BLOCK_POWER
     fit_roughness(shape, own, plain)
 
 

@@ -14,7 +14,7 @@ from mmlvision.sets.pairs import NO_PAIRS, Pairs
 LINE, CIRCLE, ELLIPSE = range(3)
 AHEAD = 3  # points along a chain: the next of a shape may be so far on, and still be of the same stretch
 SPECK = 2.5  # pixels of a coarse layer: blur rounds and shrinks any outline of a smaller radius
-FANS = 3  # of WIDTH bearings each: enough that half of them fix an ellipse, and that they part a bead's six neighbours
+BEARINGS = 3 * WIDTH  # enough that half of them fix an ellipse, and that they part a bead's six neighbours
 
 
 def waves(count: int) -> tuple[Singles, Singles]:
@@ -24,6 +24,7 @@ def waves(count: int) -> tuple[Singles, Singles]:
 
 
 COSINES, SINES = waves(WIDTH)
+FINE_COSINES, FINE_SINES = waves(BEARINGS)
 
 # Places are in the pixels of its layer. Lengths along it are in ties (see `tolerances.TIE`), and savings in nats.
 PROPOSAL = np.dtype(

@@ -50,8 +50,9 @@ def conclude(picture: Picture, edges: Edges, proposals: Proposals, options: Opti
         pairs = points_of(edges, proposals, scored.evidence.gains, winners, options.n is not None)
         if options.n is None:
             del proposals, scored  # measuring needs the room
-            return report(picture, edges, measure(edges, ties, winners, pairs, options), options)
         results = report(picture, edges, measure(edges, ties, winners, pairs, options), options)
+        if options.n is None:
+            return results
         lacking = options.n - sum(map(len, results.values()))
         if lacking <= 0 or len(winners.rows) < options.n + spare:
             return best_of(results, options.n) if lacking < 0 else results

@@ -217,6 +217,12 @@ def test_errors_allow_for_gamma_and_clipping(rng, response):
     assert found.radius_errors.max() <= 1
 
 
+def test_an_even_edge_is_never_taken_for_a_lopsided_one(rng):
+    true = one_per_cell(rng, 12, 12, 80, (18, 32))
+    light = 0.02 + 0.9 * cover(true, 960, 960, rng.uniform(1.3, 1.8))
+    assert mv.detect_circles(exposed(rng, 255 * light, 1)).radius_errors.max() < 0.05
+
+
 def test_small_squares_are_not_circles(rng):
     pads = rng.permutation(one_per_cell(rng, 8, 5, 30, (4, 5)))
     squares = np.c_[pads[10:], rng.uniform(0, np.pi, 30)]

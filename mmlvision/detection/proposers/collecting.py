@@ -30,18 +30,10 @@ class Collection(NamedTuple):
 
 
 @inlined
-def is_claimed(seed: np.record, claimed: Flags) -> bool:
+def mostly_claimed(collection: Collection, members: Indices | range) -> bool:
     count = 0
-    for point in range(uint64(seed.first), uint64(seed.stop)):
-        count += claimed[point]
-    return count > CLAIMING * (seed.stop - seed.first)
-
-
-@inlined
-def mostly_claimed(collection: Collection, members: Indices) -> bool:
-    count = 0
-    for index in range(len(members)):
-        count += collection.claimed[uint32(members[index])]
+    for member in members:
+        count += collection.claimed[uint64(member)]
     return count > CLAIMING * len(members)
 
 

@@ -10,20 +10,19 @@ SPARSE = 300  # edge points: among so few, every arc is worth a try
 class Effort(NamedTuple):
     arc_price: float  # nats to state an arc in a chain, against 4 for a line
     least_arc: int  # pixels of an arc that proposes
-    longest_facet: int  # and of a curled chain that does so without one
+    longest_facet: int  # and of a curled chain that does so without one; 0 if packed beads are not sought
     least_coverage: float  # of a round proposal: with less, it cannot pay for what is missing
     least_side: int  # pixels of a run that is tried as a stroke's side
-    pairing: bool  # whether pairs of arcs propose,
-    packs: bool  # and beads their neighbours
+    pairing: bool  # whether pairs of arcs propose
     stroke_width: float = STROKE_WIDTH
     max_gap: float = 0.0
     radius: Interval = ANY_RADIUS
 
 
 EFFORTS = {
-    "lines": Effort(11.0, 24, 0, 0.4, 6, False, False),
-    "circles": Effort(7.0, 12, 40, 0.3, 6, False, True),
-    "ellipses": Effort(6.0, 8, 40, 0.13, 0, True, True),
+    "lines": Effort(11.0, 24, 0, 0.4, 6, False),
+    "circles": Effort(7.0, 12, 40, 0.3, 6, False),
+    "ellipses": Effort(6.0, 8, 40, 0.13, 0, True),
 }
 
 

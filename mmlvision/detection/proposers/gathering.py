@@ -20,6 +20,7 @@ BAND_SHARE = 0.06  # of the semi-minor axis, by which the BAND is wider: real ou
 LUMPY = 20.0  # pixels of that axis: a wider band would take in the next edge
 OPPOSED = 9.0  # times its squared distance, for a point of the other polarity: it may be a neighbour's
 SLACK = 1.2  # bands in which a proposal is offered points
+LOOSE = 2.0  # and in which a guess gathers them, which may be of another size
 LEAST_AXIS = 1.4  # pixels: blur leaves no smaller outline
 FLATTEST = 0.08  # axis ratio: a flatter ellipse is a bar with two straight sides
 MAX_GROWTHS = 6

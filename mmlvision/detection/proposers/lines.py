@@ -110,7 +110,7 @@ def extend(edges: Edges, pool: Pool, seed: np.record, max_gap: float) -> tuple[S
     faint = is_faint(edges, edges.points[(seed.first + seed.stop) // 2])
     head = edges.points[seed.first]  # a chain runs the same way in a mirror, and a run's direction does not
     first = 1 if (head.x - seed.x) * seed.dx + (head.y - seed.y) * seed.dy < 0 else -1
-    for way in range(first, -3 * first, -2 * first):
+    for way in (first, -first):
         walking, swept, onward = False, seed.length / 2, 0.0
         while True:
             end, length, before = line.high if way > 0 else line.low, line.high - line.low, taken

@@ -8,10 +8,10 @@ import numpy as np
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, float64, int64
 from mmlvision.compiling import inlined, part, step
-from mmlvision.detection.proposals import AHEAD, FANS, PROPOSAL, Proposals, compacted, seen_from
-from mmlvision.detection.proposers.collecting import CLAIMING, GLIMPSED, Collection, collect, is_claimed, mostly_claimed
+from mmlvision.detection.proposals import AHEAD, BEARINGS, PROPOSAL, Proposals, compacted, seen_from
+from mmlvision.detection.proposers.collecting import CLAIMING, GLIMPSED, Collection, collect, mostly_claimed
 from mmlvision.detection.proposers.effort import Effort
-from mmlvision.detection.proposers.gathering import SNUG, Grown, Scene, band, fitted, gather, grow
+from mmlvision.detection.proposers.gathering import LOOSE, SNUG, Grown, Scene, band, fitted, gather, grow
 from mmlvision.detection.proposers.grid import Grid
 from mmlvision.detection.proposers.ovals import SAMPLES, grow_seed, is_plain, nested, twin, with_partner
 from mmlvision.detection.proposers.packs import beside_gap, box_around, spread_over_pack
@@ -20,7 +20,6 @@ from mmlvision.detection.proposers.seeds import ARC, LOOP
 from mmlvision.edges.find import Edges
 from mmlvision.edges.lineage import FARTHEST
 from mmlvision.edges.tolerances import LEAST_COVERAGE, WHOLE
-from mmlvision.lanes import WIDTH
 from mmlvision.sets.algebraic import Oval
 from mmlvision.sets.pairs import Pairs
 
@@ -54,7 +53,7 @@ def follow_finer(coarse: Scene, layers: Records, collection: Collection, count: 
         dashed = not scene.gap and abs(grown.gaps) > THIN / 2 * grown.length
         if dashed and grown.coverage > LEAST_COVERAGE:
             scene = Scene(coarse.grid, layer, math.copysign(THIN * layer.smoothing, grown.gaps), *coarse[3:])
-            grown = grow(scene, fitted(scene, gather(scene, grown.oval, 2.0).points, circular), circular)[0]
+            grown = grow(scene, fitted(scene, gather(scene, grown.oval, float64(LOOSE)).points, circular), circular)[0]
         if grown.coverage > LEAST_COVERAGE:
             count = collect(scene, collection, count, grown)
             known, oval, ink = layer, grown.oval, np.sign(scene.gap)
@@ -102,7 +101,7 @@ def other_gap(scene: Scene, seed: np.record, grown: Grown) -> float:
 def grow_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, effort: Effort, collection: Collection) -> int:
     layers = edges.layers
     count, layer, models, (low, high) = int64(0), layers[0], Models(NO_OVAL, NO_OVAL, 0.0), effort.radius
-    loops, box = 0, box_around(seeds, order)  # other jobs have the rest of a pack
+    loops, gaps_tried, box = 0, 0, box_around(seeds, order)  # other jobs have the rest of a pack
     for turn in range(len(order)):
         seed, gap, partial = seeds[order[turn]], float64(seeds[order[turn]].gap), count
         if layers[seed.layer].first != layer.first:
@@ -111,7 +110,7 @@ def grow_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, effort:
         if 2 * low > high:
             told = (low + high) / (2 * layer.scale)
             models = Models(Oval(0.0, 0.0, told, told, 1.0, 0.0), models.best, models.merit)
-        for _ in range(0 if is_claimed(seed, collection.claimed) else 2):
+        for _ in range(0 if mostly_claimed(collection, range(seed.first, seed.stop)) else 2):
             scene = Scene(whole.grid, layer, gap, float64(seed.facing), *whole[4:])
             circle, ellipse = grow_both(scene, seeds, order[turn], effort, collection, models)
             better, other = (circle, ellipse) if circle.worth >= SNUG * ellipse.worth else (ellipse, circle)
@@ -132,11 +131,11 @@ def grow_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, effort:
             gap, partial = other_gap(scene, seed, better), count if better.coverage > WHOLE else partial
             if gap == scene.gap:
                 break
-        loops += seed.kind != ARC
-        if effort.packs and seed.kind != ARC and not math.sqrt(loops) % 1:  # a few: one bead leads to all
-            scene = Scene(whole.grid, layer, 0.0, -float64(seed.facing), *whole[4:])
-            count = beside_gap(scene, edges, collection, count, seed)
-        if effort.packs:
+        if effort.longest_facet:
+            loops += seed.kind != ARC
+            if loops > gaps_tried**2:  # a few: one bead leads to all
+                scene = Scene(whole.grid, layer, 0.0, -float64(seed.facing), *whole[4:])
+                count, gaps_tried = beside_gap(scene, edges, collection, count, seed), gaps_tried + 1
             count = spread_over_pack(whole, edges, collection, partial, count, box)
     return count
 
@@ -145,7 +144,7 @@ def grow_all(whole: Scene, edges: Edges, seeds: Records, order: Indices, effort:
 def grow_seeds(edges: Edges, grid: Grid, seeds: Records, order: Indices, effort: Effort) -> Proposals:
     """Grows some of the seeds, in order. If the room for proposals runs out, it begins again with more."""
     size, finest = len(edges.points), edges.layers[0]
-    most = min(size, DENSEST * 2 * (finest.width + finest.height)) + 4 * SAMPLES + FANS * WIDTH  # for one outline
+    most = min(size, DENSEST * 2 * (finest.width + finest.height)) + 4 * SAMPLES + BEARINGS  # for one outline
     members, places = np.empty(most, np.int32), np.empty((2, most), np.float32)
     scene, times = Scene(grid, finest, 0.0, 0.0, members, places, np.empty((6, 6), np.float64)), 2
     while True:

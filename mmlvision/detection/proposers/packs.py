@@ -8,10 +8,10 @@ import numpy as np
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, float64, uint32
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.contacts import BEARINGS, beginnings, contacts_of, share_of, turned
-from mmlvision.detection.proposals import CIRCLE, oval_of
+from mmlvision.detection.contacts import beginnings, contacts_of, share_of, turned
+from mmlvision.detection.proposals import BEARINGS, CIRCLE, oval_of
 from mmlvision.detection.proposers.collecting import GLIMPSED, Collection, collect, mostly_claimed
-from mmlvision.detection.proposers.gathering import Scene, fitted, gather, grow
+from mmlvision.detection.proposers.gathering import LOOSE, Scene, fitted, gather, grow
 from mmlvision.detection.proposers.rays import STEP, depth_behind
 from mmlvision.edges.find import Edges
 from mmlvision.edges.layout import in_picture
@@ -40,7 +40,7 @@ def box_around(seeds: Records, some: Indices) -> Box:
 @part
 def try_bead(scene: Scene, edges: Edges, collection: Collection, count: int, start: Oval) -> int:
     """Collects the circle that grows from a start, if it is new and enough of it shows between its contacts."""
-    found = gather(scene, start, float64(2)).points  # loosely: it may be of another size
+    found = gather(scene, start, float64(LOOSE)).points
     if mostly_claimed(collection, scene.members[:found]):
         return count
     grown, found = grow(scene, fitted(scene, found, flag(True)), flag(True))

@@ -7,15 +7,29 @@ import numpy as np
 from mmlvision.arrays import Singles
 from mmlvision.casts import flag
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.proposals import COSINES, FANS, SINES
+from mmlvision.detection.proposals import BEARINGS, FINE_COSINES, FINE_SINES
 from mmlvision.detection.proposers.gathering import Scene, deviation, fitted
 from mmlvision.edges.slopes import level
 from mmlvision.edges.tolerances import BAND
-from mmlvision.lanes import WIDTH, Lanes, bits, count_of, counting, filled, first_lanes, load, lowest_bit, total, where
-from mmlvision.picking import keep
+from mmlvision.lanes import (
+    WIDTH,
+    Lanes,
+    bits,
+    count_of,
+    counting,
+    filled,
+    first_lanes,
+    load,
+    lowest_bit,
+    rows_from,
+    total,
+    where,
+)
+from mmlvision.picking import entries_at, keep
 from mmlvision.sets.algebraic import Oval
 
 SPAN = 4.0  # times the radius: a ray begins so many times nearer to the middle, and ends so many times farther
+INSIDE = 2 / 3  # of the rays must begin in the solid: the rest may begin in a glint
 STEP = 2.5  # pixels along a ray: the blur of an edge is about as wide
 TRIMS = 4  # times that the places farthest from the outline are shed,
 KEPT = 1.5  # which are those beyond so many mean distances
@@ -38,12 +52,12 @@ def depth_behind(scene: Scene, smooth: Singles, edge: np.record, step: float) ->
 @part
 def cast_rays(scene: Scene, smooth: Singles, edge: np.record, circle: Oval) -> int:
     """Lists the places at which rays from a circle's middle first leave the solid, and returns their number."""
-    count, cos, sin = 0, load(COSINES, 0), load(SINES, 0)
-    for fan in range(FANS):
-        turn, reach, ends = fan * math.tau / (FANS * WIDTH), circle.a / SPAN, filled(0)
-        dx, dy = cos * math.cos(turn) - sin * math.sin(turn), sin * math.cos(turn) + cos * math.sin(turn)
+    count, fans = 0, BEARINGS // WIDTH
+    for fan in range(fans):  # each goes all round, so the first tells whether there is a solid at all
+        bearings, reach, ends = fan + fans * rows_from(0, WIDTH), circle.a / SPAN, filled(0)
+        dx, dy = entries_at(FINE_COSINES, bearings), entries_at(FINE_SINES, bearings)
         depth = depth_at(scene, smooth, edge, circle.x + reach * dx, circle.y + reach * dy)
-        if FANS * count_of(depth > 0) < (FANS - 1) * WIDTH:
+        if count_of(depth > 0) < INSIDE * WIDTH:
             break
         while reach < SPAN * circle.a and bits(depth > 0):
             reach += STEP
@@ -83,7 +97,7 @@ def from_within(scene: Scene, smooth: Singles, edge: np.record, rough: Oval) -> 
     oval, count = Oval(edge.x + radius * dx, edge.y + radius * dy, radius, radius, 1.0, 0.0), 0
     for _ in range(2):  # the first time finds the middle
         count = cast_rays(scene, smooth, edge, oval) if oval.b > 0 else 0
-        oval = fitted(scene, count * (2 * count > FANS * WIDTH), flag(True))
+        oval = fitted(scene, count * (2 * count > BEARINGS), flag(True))
     for _ in range(TRIMS):
         if oval.b > 0:
             count = shed(scene, oval, count)
