@@ -10,7 +10,7 @@ from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.census import radius_of
 from mmlvision.detection.proposals import COSINES, LINE, SINES
 from mmlvision.edges.layout import in_layer, in_picture
-from mmlvision.edges.tolerances import CLEAR
+from mmlvision.edges.tolerances import BAND, CLEAR
 from mmlvision.lanes import WIDTH, Lanes, least, load, total, where
 from mmlvision.learning.subset import Overlaps, enlarged, trimmed
 
@@ -43,20 +43,20 @@ def echo_between(layers: Records, one: np.record, other: np.record) -> float:
 
 @inlined
 def repeat_between(layers: Records, one: np.record, other: np.record) -> float:
-    """The nats that a straight stroke loses by lying on a longer one, which may show other parts."""
+    """The nats that a line loses by lying on a longer stroke or on its flank. That may show other parts."""
     own, theirs = layers[one.layer], layers[other.layer]
     x, y = in_layer(theirs, *in_picture(own, one.x, one.y))
     x, y, half = x - other.x, y - other.y, one.a * own.scale / theirs.scale
     along, off = x * other.cos + y * other.sin, abs(y * other.cos - x * other.sin)
     off += half * abs(one.sin * other.cos - one.cos * other.sin)
     shared = min(along + half, other.a) - max(along - half, -other.a)
-    flank = CLEAR * other.blur * theirs.scale if one.faint else 0.0  # which the noise may have made a ridge
-    near = off * theirs.scale < max(own.scale, theirs.scale, flank)
-    return one.gain * one.salience * shared / (2 * half) if near and 2 * abs(other.lightness) > 1 else 0.0
+    flank = CLEAR * other.blur if one.faint else other.width / 2 + BAND  # the noise may have made a ridge of it
+    near = off < max(own.scale / theirs.scale, flank)
+    return one.gain * one.salience * shared / (2 * half) if near else 0.0
 
 
 class Map(NamedTuple):
-    """The shapes that may echo, by the square of the picture that their middles lie in."""
+    """The entrants, by the square of the picture that their middles lie in."""
 
     side: float  # of a square
     columns: int
@@ -65,8 +65,8 @@ class Map(NamedTuple):
 
 
 @inlined
-def may_echo(shape: np.record) -> bool:
-    return shape.kind != LINE or 2 * abs(shape.lightness) > 1 or shape.faint != 0
+def has_echoes(shape: np.record) -> bool:
+    return shape.kind != LINE or 2 * abs(shape.lightness) > 1
 
 
 @inlined
@@ -81,7 +81,7 @@ def map_shapes(layers: Records, shapes: Records, entrants: Flags) -> Map:
     columns, rows = int(width / side) + 1, int(height / side) + 1
     known = Map(side, columns, np.full(rows * columns, -1, np.int32), np.full(len(shapes), UNMAPPED, np.int32))
     for row in range(len(shapes)):
-        if entrants[row] and may_echo(shapes[row]):
+        if entrants[row]:
             x, y = in_picture(layers[shapes[row].layer], shapes[row].x, shapes[row].y)
             square = square_of(y, side, rows) * columns + square_of(x, side, columns)
             known.earlier[row], known.latest[square] = known.latest[square], row
@@ -93,7 +93,7 @@ def loss_beside(layers: Records, small: np.record, large: np.record) -> float:
     if (small.kind == LINE) != (large.kind == LINE):
         return 0.0
     if small.kind == LINE:
-        return repeat_between(layers, small, large) if small.layer != large.layer or small.faint else 0.0
+        return repeat_between(layers, small, large)
     (x, y), (u, v) = (
         in_picture(layers[small.layer], small.x, small.y),
         in_picture(layers[large.layer], large.x, large.y),
@@ -108,7 +108,7 @@ def add_while_room(layers: Records, shapes: Records, known: Map, some: range, ov
     rows = len(latest) // columns
     for index in some:
         large, layer = shapes[index], layers[shapes[index].layer]
-        if earlier[index] == UNMAPPED:
+        if earlier[index] == UNMAPPED or not has_echoes(large):
             continue
         if size + len(shapes) > len(overlaps.nats):
             return index, size

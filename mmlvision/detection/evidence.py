@@ -114,7 +114,7 @@ def survey_members(edges: Edges, shape: np.record, members: Members) -> float:
 
     Returns the share of them that are a stroke's sides.
     """
-    mass = squares = strength = sharpness = lightness = inked = filled(0)
+    mass = squares = strength = sharpness = lightness = inked = gaps = filled(0)
     oval, closed, stroke, count = oval_of(shape), shape.kind != LINE, shape.gap != 0, len(members.points)
     side = SIDE if stroke else BLURRED_SIDE if shape.layer else 1.0  # an outline is a stroke or a step, never both
     of_side, of_step = (2 * side, SIDE if stroke else 1.0) if closed else (1.0, 1.0)
@@ -129,6 +129,7 @@ def survey_members(edges: Edges, shape: np.record, members: Members) -> float:
         store_rest(members.weights, first, weight)
         mass, squares = mass + weight, squares + weight * error
         strength, sharpness = strength + point.strength * live, sharpness + point.sharpness * live
+        gaps += abs(point.gap) * live
         light = ((oval.x - point.x) * point.nx + (oval.y - point.y) * point.ny if closed else point.gap) * live
         lightness, inked = lightness + (light > 0) - (light < 0), inked + point.inked * live
     shape.mass, shape.variance, shape.strength = (
@@ -136,7 +137,7 @@ def survey_members(edges: Edges, shape: np.record, members: Members) -> float:
         total(squares) / (2 * total(mass)),
         total(strength) / count,
     )
-    shape.blur = math.sqrt(count / total(sharpness))
+    shape.blur, shape.width = math.sqrt(count / total(sharpness)), total(gaps) / count
     shape.lightness = np.sign(shape.gap) if stroke else total(lightness) / count
     return total(inked) / count
 

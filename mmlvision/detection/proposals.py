@@ -38,6 +38,7 @@ PROPOSAL = np.dtype(
         ("mass", float),  # the length that its points show
         ("variance", float),  # its roughness, in square pixels
         ("blur", float),  # of its edge, in pixels
+        ("width", float),  # the mean gap between the sides, where it is a stroke
         ("strength", float),  # its points' mean
         ("in_view", float),  # the share of it that lies in the picture
         ("lightness", float),  # positive if its inside, or its ink, is lighter than its ground; 0 for a straight step
