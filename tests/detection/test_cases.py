@@ -162,6 +162,16 @@ def test_a_grid_has_one_segment_per_line(turn, width):
     assert_same(mv.detect_lines(photograph(canvas, blur=0.6)), true, 1.0)
 
 
+def test_the_sides_of_a_fine_grids_rules_are_seldom_lines():
+    rng, right = np.random.default_rng(0), 0
+    for pitch, width, turn, blur in rng.uniform([14, 1, 0, 0.5], [18, 3, 1.5, 1.1], (25, 4)):
+        canvas, rules = Canvas(230, 240, 240), np.add.outer(np.arange(-4, 5), [-4.75j, 4.75j])
+        for segment in (np.r_[rules, 1j * rules] * pitch * np.exp(1j * turn) + 120.3 + 119.8j).view(float):
+            canvas.stroke(segment, width, 40)
+        right += len(mv.detect_lines(photograph(canvas, blur=blur))) == 18
+    assert right >= 23
+
+
 def test_a_dial():
     canvas, centre = Canvas(225, 300, 300), 150.2 + 149.6j
     canvas.ring(np.array([150.2, 149.6, 135, 135, 0]), 2.5, 30)

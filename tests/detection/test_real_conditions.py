@@ -270,6 +270,15 @@ def test_a_row_of_letters_is_no_line():
     assert len(mv.detect_lines(page, min_length=60)) == 0
 
 
+def test_the_gap_between_two_letters_does_not_run_on_to_the_next_row(rng):
+    page = np.full((1200, 1600), 235, np.uint8)
+    for y in range(80, 1150, 72):
+        words = ("".join(rng.choice(list("etaoinshrdlullimmnbk"), rng.integers(2, 9))) for _ in range(20))
+        cv2.putText(page, " ".join(words), (30, y), cv2.FONT_HERSHEY_DUPLEX, 1.7, 30, 2, cv2.LINE_AA)
+    found = mv.detect_lines(exposed(rng, cv2.GaussianBlur(page.reshape(600, 2, 800, 2).mean((1, 3)), (0, 0), 0.6)))
+    assert abs(found.ends[:, 1] - found.starts[:, 1]).max() < 36
+
+
 def test_a_tint_repeats_no_shape(rng):
     tinted = exposed(rng, mixed(noise=0)[..., None] * rng.permutation([1, 0.8, 0.5]))
     found = mv.detect(tinted)

@@ -14,7 +14,7 @@ from mmlvision.detection.proposers.seeds import LEAST_TURN
 from mmlvision.detection.proposers.segments import Segment, goes_on, joined, of_run
 from mmlvision.edges.find import Edges, is_faint
 from mmlvision.edges.subpixel import POINT
-from mmlvision.edges.tolerances import BAND, MAX_SINE
+from mmlvision.edges.tolerances import BAND, BOLD, MAX_SINE
 from mmlvision.lanes import WIDTH, bits, first_lanes, lowest_bit
 from mmlvision.picking import prefetch
 from mmlvision.sets.algebraic import Oval
@@ -68,13 +68,11 @@ def meet(pool: Pool, count: int, line: Segment, seed: np.record, index: int) -> 
     """Joins a run near a line to it, if it belongs there. Returns the line, and the new count of runs taken."""
     run = pool.runs[index]
     alike = run.dx * line.dx + run.dy * line.dy > 0
-    off = ((run.x - line.scatter.x) * line.dy - (run.y - line.scatter.y) * line.dx) * (1 if alike else -1)
-    if seed.gap and not run.gap and run.length < line.high - line.low + MAX_GAP and abs(2 * off + seed.gap) < BAND:
-        pool.free[index] = False  # a side of this stroke that a crossing or a gap kept from being centred
-        return line, count
-    # Two steps may face opposite ways, as on a checkerboard, and so do the two sides of a stroke.
+    off = abs((run.x - line.scatter.x) * line.dy - (run.y - line.scatter.y) * line.dx)
+    # Two steps may face opposite ways, as on a checkerboard, and so do the two sides of a stroke. A side that was not
+    # centred would tilt the line.
     mixed = (seed.gap == 0) != (run.gap == 0)
-    if alike if mixed else seed.gap * run.gap >= 0:
+    if alike and (not seed.gap or off < abs(seed.gap) / 4) if mixed else seed.gap * run.gap >= 0:
         both, fits = joined(line, of_run(run))
         if fits:
             pool.free[index], pool.taken[count] = False, index
@@ -107,7 +105,8 @@ def sweep(pool: Pool, count: int, line: Segment, seed: np.record, low: float, hi
 def extend(edges: Edges, pool: Pool, seed: np.record, max_gap: float) -> tuple[Segment, int]:
     """The line that grows from a run, and the number of runs that it takes."""
     line, taken, gap = of_run(seed), int64(1), min(max_gap / pool.layer.scale, pool.layer.width + pool.layer.height)
-    faint = is_faint(edges, edges.points[(seed.first + seed.stop) // 2])
+    middle = edges.points[(seed.first + seed.stop) // 2]
+    faint = is_faint(edges, middle)
     head = edges.points[seed.first]  # a chain runs the same way in a mirror, and a run's direction does not
     first = 1 if (head.x - seed.x) * seed.dx + (head.y - seed.y) * seed.dy < 0 else -1
     for way in (first, -first):
@@ -123,7 +122,9 @@ def extend(edges: Edges, pool: Pool, seed: np.record, max_gap: float) -> tuple[S
                 back, reach = -reach, reach + onward
             low, high = (end - back, end + reach) if way > 0 else (end - reach, end + back)
             line, taken = sweep(pool, taken, line, seed, low, high)
-            if walking and taken == before and seed.gap and faint:  # it goes on to there, untraced
+            if (
+                walking and taken == before and seed.gap and (faint or middle.strength > BOLD)
+            ):  # it goes on to there, untraced
                 low, high = min(line.low, end + way * onward), max(line.high, end + way * onward)
                 line = Segment(line.scatter, line.dx, line.dy, low, high)
             if taken == before and (walking or not (seed.gap or length > MIN_WALKER)):
