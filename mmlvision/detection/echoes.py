@@ -33,8 +33,10 @@ def reaches(layer: np.record, shape: np.record) -> Lanes:
 def echo_between(layers: Records, one: np.record, other: np.record) -> float:
     """The nats that two outlines lose by running side by side."""
     gaps = reaches(layers[one.layer], one) - reaches(layers[other.layer], other)
-    closeness = 1 - gaps * gaps / (REACH * max(radius_of(layers, one), radius_of(layers, other))) ** 2
-    blur = max(one.blur * layers[one.layer].scale, other.blur * layers[other.layer].scale)
+    blurs = one.blur * layers[one.layer].scale, other.blur * layers[other.layer].scale
+    blur, softer = max(blurs), math.sqrt(abs(blurs[0] ** 2 - blurs[1] ** 2))
+    reach = max(REACH * max(radius_of(layers, one), radius_of(layers, other)), TOUCHING * softer)
+    closeness = 1 - gaps * gaps / reach**2
     coverage, clearance = min(one.mass / one.extent, other.mass / other.extent, 1.0), max(least(gaps), least(-gaps))
     apart = (max(clearance, 0.0) / (TOUCHING * blur)) ** 4 * coverage**2
     echo = ECHO * total(where(closeness > 0, closeness, 0)) / WIDTH / (1 + apart)

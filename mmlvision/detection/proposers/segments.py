@@ -16,9 +16,7 @@ STEP = 2.0  # pixels between looks at the picture
 KEPT = 0.5  # share of its own depth or slope that a stroke or an edge must keep
 LAPSE = 0.3  # steps' worth of slope by which an edge may fall behind that, and still go on
 NOISY_LAPSE = 10.0  # more for a stroke, times the variance of the noise in its slope
-HIDDEN = (
-    0.4  # of its length that a stroke may pass through other ink: to the gap between two letters, the paper is that
-)
+HIDDEN = 0.5  # of its length that a stroke may pass through other ink, as paper is to the gap between two letters
 
 
 class Segment(NamedTuple):
@@ -90,20 +88,17 @@ def goes_on(edges: Edges, line: Segment, seed: np.record, way: float, gap: float
         seen = level_across(smooth, layer, point, float64(side * seed.gap))
         paper, depth = paper + seen * abs(side) / 2, depth + seen * (-0.5 if side else 1.0)
     lapse = LAPSE + NOISY_LAPSE * (edges.regions[point.tile].white / strength) ** 2 * (seed.gap != 0)
-    crossing = float32(KEPT - LAPSE * STEP / (HIDDEN * (line.high - line.low)))  # a step through other ink
+    crossing = float32(KEPT - LAPSE * STEP / (HIDDEN * (line.high - line.low) + gap))  # a step through other ink
     reach = farthest = inked = lead = 0.0
     slopes, step, per_depth = filled(0), STEPS, 1 / depth if seed.gap else 0.0
     while reach <= 2 * (line.high - line.low) + gap:
         reach += STEP
         if step == STEPS:
             (slopes, levels), step = walk(smooth, layer, track, way * reach, way * STEP), 0
-            slopes = where((slopes < KEPT) & ((levels - paper) * per_depth > KEPT), crossing, slopes)
+            slopes = where((slopes < crossing) & ((levels - paper) * per_depth > KEPT), crossing, slopes)
         seen, step = lane(slopes, step * READINGS), step + 1
         lead = 0.0 if seen > KEPT and (gap or lead + min(seen, 1.0) > KEPT) else lead + min(seen, 1.0) - KEPT
-        farthest, inked = (
-            reach if lead == 0 else farthest,
-            reach if gap and (seen > KEPT or seen == crossing) else inked,
-        )
+        farthest, inked = reach if lead == 0 else farthest, reach if seen >= crossing and gap else inked
         if np.isnan(seen) or (lead < -lapse and reach - inked > gap + 2 * STEP * (gap > 0)):  # blur widens a gap
             break
     return farthest
