@@ -16,6 +16,7 @@ from mmlvision.jobs import Job
 
 SIZES = 64  # classes of radius, three to the octave
 COUNTED = 0.756  # coverage from which an outline is counted, if it gains a nat a tie
+OUTSTANDING = 2.0  # times the rms strength of some edges: few of them are stronger
 AREA = 1e4  # square pixels
 
 
@@ -23,8 +24,8 @@ class Census(NamedTuple):
     """How much edge there is, in ties."""
 
     straight: Floats  # in each layer, on lines that gain two nats a tie
-    others: Floats  # in each layer, on no whole outline
-    regions: Floats  # and in each region
+    others: Floats  # (layers, 2): on no whole outline; and the same, each times its squared strength
+    regions: Floats  # (regions, 2): likewise
     round: Floats  # on whole outlines, by their size
     cornered: Floats  # and on those that corners describe better
     taken: Flags  # for each point, whether it shows a whole outline
@@ -92,17 +93,24 @@ def count_others(edges: Edges, weights: Floats, census: Census) -> None:
         for sample in range(samples):
             index = uint64(first + (sample + 0.5) * (size / samples))
             point, ties = edges.points[index], weights[index] * (size / samples) * (not census.taken[index])
-            census.regions[point.tile] += ties
-            census.others[point.layer] += ties
+            for power, own in enumerate((ties, ties * point.strength**2)):
+                census.regions[point.tile, power] += own
+                census.others[point.layer, power] += own
+
+
+@inlined
+def rivalling(edges: Floats, row: int, shape: np.record) -> float:
+    """As much of some other edges as could pass for a shape's. Faint grain offers no look-alike of a bold dot."""
+    return min(edges[row, 0], edges[row, 1] * (OUTSTANDING / shape.strength) ** 2)
 
 
 @part
-def edges_near(census: Census, layer: np.record, tile: int) -> float:
-    """The other edges per AREA in a region and its neighbours."""
+def edges_near(census: Census, layer: np.record, tile: int, shape: np.record) -> float:
+    """The rivalling edges per AREA in a region and its neighbours."""
     (row, column), total, count = divmod(tile - layer.first_tile, layer.columns), 0.0, 0
     for y in range(max(row - 1, 0), min(row + 2, layer.rows)):
         for x in range(max(column - 1, 0), min(column + 2, layer.columns)):
-            total, count = total + census.regions[layer.first_tile + y * layer.columns + x], count + 1
+            total, count = total + rivalling(census.regions, layer.first_tile + y * layer.columns + x, shape), count + 1
     return total / max(count * layer.width * layer.height / (layer.rows * layer.columns * AREA), 1.0)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmlvision.arrays import Indices
 from mmlvision.compiling import inlined, part
-from mmlvision.detection.census import Census, edges_near, size_class
+from mmlvision.detection.census import Census, edges_near, rivalling, size_class
 from mmlvision.detection.evidence import SIDE
 from mmlvision.detection.exits import Exits, count_exits, lopsidedness
 from mmlvision.detection.proposals import CIRCLE, LINE
@@ -45,7 +45,7 @@ def parameter_price(shape: np.record) -> float:
 
 @part
 def line_price(layer: np.record, shape: np.record, exits: Exits, census: Census) -> float:
-    rarity = census.others[shape.layer] / (census.straight[shape.layer] + shape.mass)
+    rarity = census.others[shape.layer, 0] / (census.straight[shape.layer] + shape.mass)
     price = parameter_price(shape) + LINE_PRICE + math.log(1 + rarity / LINE_COMMON)
     price += 2 * (-CORNER if shape.is_side else RUNS_ON * exits.smooth - CORNER * exits.corners)
     return price * min(max(shape.blur / (SHARP * layer.smoothing), 1.0), 3.0)
@@ -54,10 +54,10 @@ def line_price(layer: np.record, shape: np.record, exits: Exits, census: Census)
 @part
 def oval_price(edges: Edges, shape: np.record, members: Indices, census: Census) -> float:
     layer, exits = edges.layers[shape.layer], count_exits(edges.points, shape, members)
-    near = edges_near(census, layer, edges.points[members[len(members) // 2]].tile)
+    near = edges_near(census, layer, edges.points[members[len(members) // 2]].tile, shape)
     alike = census.round[size_class(edges.layers, shape)]
     naming = OVAL_PRICE + OVAL_NAMING * math.log(1 + near / FEW) - CROWD * math.log(1 + alike / (shape.extent + 1))
-    naming += RARITY * math.log(1 + census.others[shape.layer] / (alike + 1) / COMMON)
+    naming += RARITY * math.log(1 + rivalling(census.others, shape.layer, shape) / (alike + 1) / COMMON)
     traced = shape.mass / (2 * SIDE if shape.gap else 1.0)  # a stroke's second side shows no more of it
     lopsided, untraced = lopsidedness(edges.points, shape, members), max(shape.extent - traced, 0.0)
     missing = (MISSING + GAINSAID * exits.smooth) * (1 - shape.filled**2) * untraced + LOPSIDED * lopsided

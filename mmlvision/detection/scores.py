@@ -108,8 +108,8 @@ def score_alone(
     count, layers, size = len(proposals.shapes), len(edges.layers), len(edges.points)
     sums, flags = np.empty((2, count), np.float64), np.empty((3, count), np.bool_)
     scores, jobs = Scores(sums[0], sums[1], flags[0], flags[1], flags[2]), jobs_for(len(evidence.gains), JOB_POINTS)
-    regions, taken, finer = np.zeros(len(edges.regions)), np.zeros(size, np.bool_), np.zeros(size, np.float32)
-    census = Census(np.zeros(layers), np.zeros(layers), regions, np.zeros(SIZES), np.zeros(SIZES), taken, finer)
+    regions, taken, finer = np.zeros((len(edges.regions), 2)), np.zeros(size, np.bool_), np.zeros(size, np.float32)
+    census = Census(np.zeros(layers), np.zeros((layers, 2)), regions, np.zeros(SIZES), np.zeros(SIZES), taken, finer)
     take_census(board, min(jobs, 2), (edges, proposals, evidence.weights, census))
     fill_scores(board, jobs, (edges, proposals, evidence, census, constraints, scores))
     return scores

@@ -16,7 +16,8 @@ from mmlvision.edges.thresholds import LARGE, Levels, set_thresholds
 
 SMOOTHING = 1.05  # pixels, in the finest layer of a clean picture
 NOISY = 0.08  # white noise over range. To lift a third of the range above so much takes
-MOST_SMOOTHING = 1.7  # pixels; more is done for a quarter of the price on a halved plane
+MOST_SMOOTHING = 1.7  # pixels; more is done for a quarter of the price on a halved plane. With a need for over
+HOPELESS = 2.5  # so many, not even a dot of the whole range shows in the layer
 NOISE_SPREAD = 5.0  # sigmas of the pixels' noise that it adds to the range of the halved copy
 CLEAN = 0.018  # white noise over contrast: with less, an octave shows no edge that the one before it hides
 FAINT_HUE = 0.1  # share of the range: a smaller spread of hue makes no edge
@@ -82,7 +83,7 @@ def finest_octave(layout: Layout, smoothing: float, repeats: float, widest: floa
     finest, size = 0, layout.planes[0].size
     while finest < layout.planes[-1].level:
         scale = 1 << finest
-        noisy = smoothing > MOST_SMOOTHING * scale and finest < 2
+        noisy = smoothing > HOPELESS * scale and finest < 2
         if not (noisy or 2 * scale <= repeats or (2 * scale <= widest and size > AMPLE * scale**2)):
             break
         finest += 1
