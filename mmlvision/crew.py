@@ -33,7 +33,7 @@ FIRST = 1 << 32  # times the first job's number, in WAITING
 PATIENCE = 2000  # looks at an empty board, or about half a millisecond, after which a helper goes to sleep
 STAY_PIXELS = 200  # pixels of the picture for each look more: its steps that cannot be shared take longer too
 Board = NDArray[np.int64]
-LEAST_PIXELS = 20_000  # a smaller picture is done before a helper could help
+LEAST_PIXELS = 100_000  # a smaller picture gains less from a helper than it costs to pass the data to its core
 ALONE = np.zeros(PRESENT, np.int64)
 
 
