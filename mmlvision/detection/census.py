@@ -57,7 +57,7 @@ def note_views(edges: Edges, proposals: Proposals, finer: Singles) -> None:
 
 
 @inlined
-def count_shapes(edges: Edges, proposals: Proposals, weights: Floats, census: Census) -> None:
+def count_shapes(edges: Edges, proposals: Proposals, weights: Singles, census: Census) -> None:
     shapes, (starts, members) = proposals
     for index in range(len(shapes)):
         shape, mass = shapes[index], 0.0
@@ -75,7 +75,7 @@ def count_shapes(edges: Edges, proposals: Proposals, weights: Floats, census: Ce
 
 @spread
 @part
-def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Census, job: Job) -> None:
+def take_census(edges: Edges, proposals: Proposals, weights: Singles, census: Census, job: Job) -> None:
     """Fills in a census of zeros, in one job or two."""
     if not job.number:
         count_shapes(edges, proposals, weights, census)
@@ -85,7 +85,7 @@ def take_census(edges: Edges, proposals: Proposals, weights: Floats, census: Cen
 
 
 @inlined
-def count_others(edges: Edges, weights: Floats, census: Census) -> None:
+def count_others(edges: Edges, weights: Singles, census: Census) -> None:
     """From a few points of each chain."""
     for chain in range(len(edges.starts) - 1):
         first, size = edges.starts[chain], edges.starts[chain + 1] - edges.starts[chain]

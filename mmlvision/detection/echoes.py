@@ -12,7 +12,7 @@ from mmlvision.detection.proposals import COSINES, LINE, SINES
 from mmlvision.edges.layout import in_layer, in_picture
 from mmlvision.edges.tolerances import BAND, CLEAR
 from mmlvision.lanes import WIDTH, Lanes, least, load, total, where
-from mmlvision.learning.subset import Overlaps, enlarged, trimmed
+from mmlvision.learning.subset import Overlaps, moved
 
 ECHO = 5.34  # nats per tie between outlines that coincide: more than a rough one gains
 REACH = 0.317  # of the radius: the gap at which that has fallen to nothing
@@ -139,5 +139,5 @@ def add_echoes(layers: Records, shapes: Records, known: Map, some: range, overla
     while True:
         first, size = add_while_room(layers, shapes, known, range(first, some.stop), overlaps, size)
         if first == some.stop:
-            return trimmed(overlaps, size)
-        overlaps = enlarged(overlaps, size, size + len(shapes))
+            return moved(overlaps, size, size)
+        overlaps = moved(overlaps, size, 2 * (size + len(shapes)))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Records
+from mmlvision.arrays import Indices, Mixed, Records, Singles
 from mmlvision.casts import float64, uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import Board, spread
@@ -52,17 +52,17 @@ FINER = np.dtype([("strength", np.float32), ("chain", np.int32)])
 
 
 class Evidence(NamedTuple):
-    gains: Floats  # for each pair
-    weights: Floats  # for each edge point: the ties that it stands for,
-    lengths: Floats  # and how much of the picture's edges that is
+    gains: Singles  # for each pair
+    weights: Singles  # for each edge point: the ties that it stands for,
+    lengths: Singles  # and how much of the picture's edges that is
 
 
 class Members(NamedTuple):
     """One shape's stretch of the pairs."""
 
     points: Indices
-    errors: Floats  # which `fit_roughness` turns into gains
-    weights: Floats
+    errors: Mixed  # which `fit_roughness` turns into gains
+    weights: Mixed
 
 
 @inlined
@@ -238,13 +238,13 @@ def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members) ->
 @spread
 @step
 def weigh_batch(edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, job: Job) -> None:
-    scratch = np.empty(len(edges.points), np.float64)
+    scratch = np.empty(len(edges.points), np.float32)
     weigh_shapes(edges, proposals, evidence, finer, scratch, batch_of(proposals.pairs.starts, job))
 
 
 @part
 def weigh_shapes(
-    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, scratch: Floats, some: range
+    edges: Edges, proposals: Proposals, evidence: Evidence, finer: Records, scratch: Singles, some: range
 ) -> None:
     shapes, (starts, points) = proposals
     for index in some:
@@ -258,10 +258,8 @@ def weigh_evidence(board: Board, edges: Edges, proposals: Proposals) -> Evidence
     (shapes, pairs), size, blending = proposals, len(edges.points), False
     for index in range(len(shapes)):
         blending |= (shapes[index].kind == LINE) & (shapes[index].layer > 0)
-    evidence, finer = (
-        Evidence(np.empty(len(pairs.points)), np.empty(size), np.empty(size)),
-        np.zeros(size * blending, FINER),
-    )
+    evidence = Evidence(np.empty(len(pairs.points), np.float32), np.empty(size, np.float32), np.empty(size, np.float32))
+    finer = np.zeros(size * blending, FINER)
     weigh_points(board, jobs_for(size, JOB_POINTS), (edges, evidence, finer))
     weigh_batch(board, jobs_for(len(pairs.points), JOB_POINTS), (edges, proposals, evidence, finer))
     return evidence

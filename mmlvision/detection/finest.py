@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices, Records
+from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.detection.evidence import misses
@@ -61,7 +61,7 @@ def finest_layer(layers: Records, shape: np.record, lengths: Floats) -> int:
 
 
 @kernel
-def finest_views(edges: Edges, proposals: Proposals, gains: Floats, rows: Indices) -> Pairs:
+def finest_views(edges: Edges, proposals: Proposals, gains: Singles, rows: Indices) -> Pairs:
     """The points on which some proposals are to be measured. Those of each lie in one layer."""
     shapes, (starts, members) = proposals
     size = 0  # there is nothing to inherit if all were chosen in the finest layer

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.detection.proposals import LINE, Proposals, oval_of, seen_from
@@ -43,7 +43,7 @@ def usual_turn(edges: Edges, proposals: Proposals, row: int) -> float:
 
 
 @inlined
-def gain_along(edges: Edges, proposals: Proposals, gains: Floats, line: int, outline: np.record, turn: float) -> float:
+def gain_along(edges: Edges, proposals: Proposals, gains: Singles, line: int, outline: np.record, turn: float) -> float:
     (shapes, (starts, members)), theirs, gain = proposals, edges.layers[outline.layer], 0.0
     own, roughness = edges.layers[shapes[line].layer], math.sqrt(outline.variance) * min((turn / BOW) ** 2, 1.0)
     oval, most = seen_from(theirs, oval_of(outline), own), (LUMPS * roughness * theirs.scale / own.scale) ** 2
@@ -55,7 +55,7 @@ def gain_along(edges: Edges, proposals: Proposals, gains: Floats, line: int, out
 
 @kernel
 def flag_flats(
-    edges: Edges, proposals: Proposals, gains: Floats, savings: Floats, kept: Flags, overlaps: Overlaps
+    edges: Edges, proposals: Proposals, gains: Singles, savings: Floats, kept: Flags, overlaps: Overlaps
 ) -> Flags:
     """The kept lines that owe their `savings` to edge within a kept outline's roughness."""
     shapes, flats, most = proposals.shapes, np.zeros(len(kept), np.bool_), np.zeros(len(kept), np.float64)

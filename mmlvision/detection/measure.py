@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Floats, Indices, Records
+from mmlvision.arrays import TINY, Floats, Indices, Records, Singles
 from mmlvision.casts import uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
 from mmlvision.crew import Board, crew, spread
@@ -159,7 +159,7 @@ def fill_start(edges: Edges, chosen: Proposals, savings: Floats, start: Start, s
 
 
 @step
-def shares_of(pairs: Pairs, costs: Floats, ties: Floats, soft: bool) -> Floats:
+def shares_of(pairs: Pairs, costs: Floats, ties: Singles, soft: bool) -> Floats:
     """Each pair's share of its point's ties. The costs are less that of the clutter."""
     clutter = np.zeros(len(ties), np.float64)
     labels, least = CHEAPEST(pairs.starts, pairs.points, costs, clutter)
@@ -205,7 +205,7 @@ def refit_batch(chosen: Proposals, start: Start, weights: Floats, job: Job) -> N
 
 @kernel
 def refit(
-    board: Board, edges: Edges, ties: Floats, chosen: Proposals, savings: Floats, soft: bool
+    board: Board, edges: Edges, ties: Singles, chosen: Proposals, savings: Floats, soft: bool
 ) -> tuple[Records, Floats, Floats]:
     """The shapes' fits, and each pair's place and weight."""
     (shapes, pairs), size, lines = chosen, len(chosen.pairs.points), 0
@@ -221,7 +221,7 @@ def refit(
     return fits, places, weights
 
 
-def points_of(edges: Edges, proposals: Proposals, gains: Floats, winners: Winners, counted: bool) -> Pairs:
+def points_of(edges: Edges, proposals: Proposals, gains: Singles, winners: Winners, counted: bool) -> Pairs:
     """Those on which each winner is measured. One that only makes up the count takes none from the others."""
     pairs = finest_views(edges, proposals, gains, winners.rows)
     if counted and (paying := winners.savings > 0).any() and not paying.all():
@@ -231,7 +231,7 @@ def points_of(edges: Edges, proposals: Proposals, gains: Floats, winners: Winner
     return pairs
 
 
-def measure(edges: Edges, ties: Floats, winners: Winners, pairs: Pairs, options: Options) -> Measured:
+def measure(edges: Edges, ties: Singles, winners: Winners, pairs: Pairs, options: Options) -> Measured:
     """If only ellipses are wanted, those that won as circles are refitted as ellipses."""
     (_, shapes, savings, doubts), board = winners, crew(options.threads, len(edges.smooth))
     if options.kinds == ("ellipses",):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mmlvision.arrays import Flags, Floats, Records
+from mmlvision.arrays import Flags, Records, Singles
 from mmlvision.compiling import kernel, step
 from mmlvision.crew import Board, spread
 from mmlvision.detection.constraints import Constraints, leave_to_others
@@ -39,7 +39,7 @@ def score_proposals(board: Board, edges: Edges, proposals: Proposals, constraint
 @spread
 @step
 def overlap_batch(
-    layers: Records, proposals: Proposals, gains: Floats, entrants: Flags, known: tuple, job: Job
+    layers: Records, proposals: Proposals, gains: Singles, entrants: Flags, known: tuple, job: Job
 ) -> Overlaps:
     (views, holders, squares), some = known, batch_of(proposals.pairs.starts, job)
     overlaps, size = list_shared(proposals.pairs, gains, entrants, views, holders, some)

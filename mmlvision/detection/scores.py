@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices, Records
+from mmlvision.arrays import Flags, Floats, Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import Board, spread
@@ -46,7 +46,7 @@ def salience_of(layers: Records, shape: np.record) -> float:
 
 
 @inlined
-def yield_to_finer(layers: Records, shape: np.record, members: Indices, gains: Floats, census: Census) -> None:
+def yield_to_finer(layers: Records, shape: np.record, members: Indices, gains: Singles, census: Census) -> None:
     """A row of beads blurs into one edge. It gains nothing where a finer layer shows outlines of half its size, unless
     they are mere grain to its pixels."""
     pixel = layers[shape.layer].scale

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mmlvision.arrays import Floats, Indices
+from mmlvision.arrays import Floats, Indices, Mixed
 from mmlvision.compiling import kernel
 from mmlvision.learning.cost import Tariff, pair_costs, tariff
 from mmlvision.learning.model import CLUTTER, Assignment, Model, Rule, Sample
@@ -75,7 +75,7 @@ def cheapest(starts: Indices, members: Indices, costs: Floats, clutter: Floats) 
 
 
 @kernel
-def hard_weights(starts: Indices, members: Indices, labels: Indices, point_weights: Floats) -> Floats:
+def hard_weights(starts: Indices, members: Indices, labels: Indices, point_weights: Mixed) -> Floats:
     weights = np.empty(len(members), np.float64)
     for shape in range(len(starts) - 1):
         for pair in range(np.uint64(starts[shape]), np.uint64(starts[shape + 1])):
@@ -86,7 +86,7 @@ def hard_weights(starts: Indices, members: Indices, labels: Indices, point_weigh
 
 @kernel
 def soft_weights(
-    members: Indices, costs: Floats, clutter: Floats, least: Floats, point_weights: Floats, temperature: float
+    members: Indices, costs: Floats, clutter: Floats, least: Floats, point_weights: Mixed, temperature: float
 ) -> tuple[Floats, Floats]:
     """Eq. 10 times the points' weights, and each point's term of eq. 9."""
     weights, sums = np.empty(len(members), np.float64), np.empty(len(least), np.float64)

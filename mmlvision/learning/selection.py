@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Floats, Indices
+from mmlvision.arrays import Flags, Floats, Indices, Mixed
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part, step
 from mmlvision.learning.cost import pair_costs, parameter_costs, tariff
 from mmlvision.learning.model import Model, Rule, Sample
-from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, enlarged, room_for, trimmed
+from mmlvision.learning.subset import Overlaps, Quota, Selection, best_subset, moved, room_for
 from mmlvision.sets.pairs import Pairs
 
 
@@ -17,7 +17,7 @@ class Views(NamedTuple):
     """For points that show the same thing at several scales."""
 
     parents: Indices  # int32: the point that shows each at a coarser scale, or -1
-    lengths: Floats  # how much of the thing each stands for
+    lengths: Mixed  # how much of the thing each stands for
     # So many of the first shapes are wrong if they lie along another, or along a view that another of them holds.
     # Both then lose the greater gain. One that only touches another loses the lesser, as any shape does.
     exclusive: int
@@ -66,7 +66,8 @@ def shared_points(pairs: Pairs, gains: Floats, least: Floats) -> tuple[Floats, O
         list_holders(pairs, gains, entrants, int64(0), points),
         Views(pairs.points[:0], totals[:0], int64(0)),
     )
-    return totals, trimmed(*list_shared(pairs, gains, entrants, views, holders, range(len(least))))
+    overlaps, size = list_shared(pairs, gains, entrants, views, holders, range(len(least)))
+    return totals, moved(overlaps, size, size)
 
 
 class Tally(NamedTuple):
@@ -101,7 +102,7 @@ class Holders(NamedTuple):
 
 
 @step
-def list_holders(pairs: Pairs, gains: Floats, entrants: Flags, exclusive: int, points: int) -> Holders:
+def list_holders(pairs: Pairs, gains: Mixed, entrants: Flags, exclusive: int, points: int) -> Holders:
     latest, earlier, owners = np.empty(points, np.int32), np.empty(len(gains), np.int32), np.empty(len(gains), np.int32)
     wholes = np.empty(len(entrants), np.float64)
     for index in range(points):
@@ -118,7 +119,7 @@ def list_holders(pairs: Pairs, gains: Floats, entrants: Flags, exclusive: int, p
 
 
 @inlined
-def meet_rivals(pairs: Pairs, gains: Floats, views: Views, holders: Holders, shape: int, tally: Tally) -> int:
+def meet_rivals(pairs: Pairs, gains: Mixed, views: Views, holders: Holders, shape: int, tally: Tally) -> int:
     """Tallies what a shape has in common with others, and returns their number."""
     (latest, earlier, owners, _), rivals = holders, int64(0)
     for pair in range(uint64(pairs.starts[shape]), uint64(pairs.starts[shape + 1])):
@@ -154,12 +155,12 @@ def list_while_room(known: tuple, entrants: Flags, some: range, overlaps: Overla
 
 @step
 def list_shared(
-    pairs: Pairs, gains: Floats, entrants: Flags, views: Views, holders: Holders, some: range
+    pairs: Pairs, gains: Mixed, entrants: Flags, views: Views, holders: Holders, some: range
 ) -> tuple[Overlaps, int]:
     """The overlaps of some shapes, with room to spare, and their number."""
     overlaps, sums, size, first = room_for(int64(0)), np.zeros((2, len(entrants))), int64(0), some.start
     known = pairs, gains, views, holders, Tally(np.empty(len(entrants), np.int32), sums[0], sums[1], holders.wholes)
     while first < some.stop:
-        overlaps = enlarged(overlaps, size, size + len(entrants))
+        overlaps = moved(overlaps, size, 2 * (size + len(entrants)))
         first, size = list_while_room(known, entrants, range(first, some.stop), overlaps, size)
     return overlaps, size

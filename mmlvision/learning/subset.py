@@ -35,11 +35,11 @@ def copy_overlaps(overlaps: Overlaps, size: int, target: Overlaps, first: int) -
 
 
 @step
-def enlarged(overlaps: Overlaps, size: int, needed: int) -> Overlaps:
-    """The first `size` overlaps, with room for twice as many as are needed."""
-    larger = room_for(2 * needed)
-    copy_overlaps(overlaps, size, larger, int64(0))
-    return larger
+def moved(overlaps: Overlaps, size: int, room: int) -> Overlaps:
+    """The first `size` overlaps, in new room for so many."""
+    target = room_for(room)
+    copy_overlaps(overlaps, size, target, int64(0))
+    return target
 
 
 @step
@@ -52,11 +52,6 @@ def joined_overlaps(parts: list[Overlaps]) -> Overlaps:
         copy_overlaps(parts[index], len(parts[index].nats), whole, size)
         size += len(parts[index].nats)
     return whole
-
-
-@step
-def trimmed(overlaps: Overlaps, size: int) -> Overlaps:
-    return Overlaps(overlaps.first[:size], overlaps.second[:size], overlaps.nats[:size])
 
 
 class Selection(NamedTuple):

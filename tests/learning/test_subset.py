@@ -7,14 +7,15 @@ import pytest
 
 from mmlvision.compiling import kernel
 from mmlvision.learning.selection import Views, choose, list_holders, list_shared
-from mmlvision.learning.subset import trimmed
+from mmlvision.learning.subset import moved
 from mmlvision.sets.pairs import Pairs
 
 
 @kernel
 def all_shared(pairs, gains, entrants, views, points):
     holders = list_holders(pairs, gains, entrants, views.exclusive, points)
-    return trimmed(*list_shared(pairs, gains, entrants, views, holders, range(len(entrants))))
+    overlaps, size = list_shared(pairs, gains, entrants, views, holders, range(len(entrants)))
+    return moved(overlaps, size, size)
 
 
 def stretches(*spans):
