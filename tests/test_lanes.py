@@ -24,6 +24,7 @@ def compute(values, out):
     store(out, WIDTH, math.sqrt(abs(a)))
     store(out, 2 * WIDTH, where((a < b) & (a >= 0), b, 7))
     store(out, 3 * WIDTH, pair_sums(a, b))
+    store(out, 4 * WIDTH, lanes.clipped(lanes.swapped(math.sqrt(a)), 2, 8))
     return lanes.total(a), lanes.least(b)
 
 
@@ -41,9 +42,10 @@ def halve(levels):
 @QUICK
 @given(ROWS)
 def test_arithmetic(values):
-    a, b, out = values[1 : WIDTH + 1], values[WIDTH + 1 :], np.empty(4 * WIDTH, np.float32)
+    a, b, out = values[1 : WIDTH + 1], values[WIDTH + 1 :], np.empty(5 * WIDTH, np.float32)
     assert compute(values, out) == (a.sum(), b.min())
     true = [2 - a * b + a / 4, np.sqrt(abs(a)), np.where((a < b) & (a >= 0), b, 7), values[1::2] + values[2::2]]
+    true.append(np.sqrt(a.clip(4, 64)).reshape(-1, 2)[:, ::-1].ravel())  # NaN becomes the low bound
     np.testing.assert_array_equal(out, np.ravel(true))
 
 

@@ -46,6 +46,22 @@ def test_soft_dots_under_smeared_noise(rng):
     assert false <= 3
 
 
+def test_bold_dots_on_a_mottled_ground(rng):
+    true = one_per_cell(rng, 3, 3, 120, (4, 7))
+    assert_same(
+        mv.detect_circles(exposed(rng, 150 + 5 * smeared_noise(rng, (360, 360), 2) - 90 * cover(true, 360, 360))),
+        true,
+        0.7,
+    )
+
+
+def test_small_dots_that_are_eight_times_the_noise(rng):
+    true = one_per_cell(rng, 14, 14, 16, (3, 4))
+    missed, false = tally(mv.detect_circles(exposed(rng, 200 - 40 * cover(true, 224, 224, 0.8), 5)), true, 1)
+    assert missed <= 10
+    assert not false
+
+
 def test_jpeg_blocks_are_not_lines(rng):
     true = [(*rng.uniform(100, 380, 2), rng.uniform(8, 14))]
     image = exposed(rng, 128 + 80 * cover(true, 640, 480), 4)

@@ -339,6 +339,20 @@ def test_a_faint_trail_along_the_diagonal_is_one_whole_line(rng):
     assert found.lengths[0] > 0.8 * 400 * np.sqrt(2)
 
 
+def test_the_shading_of_a_dark_rimmed_ball_is_no_second_circle(rng):
+    true, light = one_per_cell(rng, 3, 2, 130, (32, 45)), 0.4 * np.exp(1j * rng.uniform(0, 7))
+
+    def balls(x, y):
+        levels = np.full(np.broadcast(x, y).shape, 200.0)
+        for u, v, radius in true:
+            place = (x - u + 1j * (y - v)) / radius
+            lit = (place * light.conjugate()).real + np.sqrt(np.maximum(1 - abs(place) ** 2, 0) * (1 - abs(light) ** 2))
+            levels = np.where(abs(place) < 1, 40 + 170 * np.maximum(lit, 0), levels)
+        return levels
+
+    assert_same(mv.detect_circles(exposed(rng, render(balls, 390, 260, 0.9, fine=2))), true, 1)
+
+
 def test_a_balls_shadow_in_a_square_beam(rng):
     (u, v), radius, half = 100 + rng.uniform(-5, 5, 2), rng.uniform(7, 9), rng.uniform(28, 36)
     beam = render(lambda x, y: np.maximum(abs(x - 100), abs(y - 100)) < half, 200, 200, 4)
