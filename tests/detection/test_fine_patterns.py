@@ -38,6 +38,15 @@ def test_each_tick_of_a_scale_is_one_line(length, width):
     assert len(true) - (length <= 12) <= len(mv.detect(photograph(canvas)).lines) <= len(true)  # a stated limit
 
 
+@pytest.mark.parametrize("pitch", [6.5, 7.5, 8.5])
+def test_close_rules_are_their_ink_and_not_the_paper_between(rng, pitch):
+    canvas, rules = Canvas(225, 240, 240), np.add.outer(1j * pitch * np.arange(-9, 10), [-80, 80])
+    true = (rules * np.exp(1j * rng.uniform(0, 3)) + 120 + 120j).view(float)
+    for rule in true:
+        canvas.stroke(rule, 1.5, 40)
+    assert_same(mv.detect_lines(photograph(canvas, noise=3)), true, 1)
+
+
 def test_soft_dots_under_smeared_noise(rng):
     true = one_per_cell(rng, 10, 10, 48, (8, 8))
     image = exposed(rng, 80 + 80 * cover(true, 480, 480, 3) + 6 * smeared_noise(rng, (480, 480), 1.5), 0)

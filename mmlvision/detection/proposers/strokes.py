@@ -11,7 +11,7 @@ from mmlvision.detection.proposers.effort import Effort
 from mmlvision.detection.proposers.runs import moments, set_line, stride_of
 from mmlvision.edges.find import Edges
 from mmlvision.edges.slopes import level_across
-from mmlvision.lanes import WIDTH, bits, counting, filled, lane, least, lowest_bit, rises, where
+from mmlvision.lanes import WIDTH, Lanes, bits, counting, filled, lane, least, lowest_bit, rises, total, where
 
 LIKE_CONTRAST = 0.55  # the weaker side of a clean stroke is at least this share of the stronger, and more by
 SHORT = 1.2  # this over the points of its run: a short one may be where two things nearly touch
@@ -21,6 +21,12 @@ COARSE_WIDTH = 1.8  # pixels: halving makes no stroke thinner than about this
 PROBES = 5  # points of a long run across which the picture is read
 TICK = 5.0  # pixels of a small loop's side, and more if it turns: a dot's two sides make no stroke
 OWN = WIDTH // 2  # the lane of the edge itself
+
+
+@inlined
+def nearer_side(falls: Lanes, offsets: Lanes) -> float:
+    """Its sign is that of the nearer opposite edge. Among close rules, the ink is narrower than the paper between."""
+    return total(where(falls < 0, falls * falls / (offsets * abs(offsets)), 0))
 
 
 @part
@@ -47,9 +53,12 @@ def gap_of(edges: Edges, run: np.record, width: float) -> float:
             fall, own = least(where(within, sums, 0)), own if gap else lane(sums, OWN)
             if not gap and -fall * probes <= like * own * (probe + 1):  # most runs are ruled out at once
                 return 0.0
+        if not gap:
+            within = within & (offsets * nearer_side(where(within & (sums < 0), sums, 0), offsets) > 0)
+            fall = least(where(within, sums, 0))
         peak = lowest_bit(bits(within & (fall >= sums)) | 1 << WIDTH - 2)
         before, after = lane(sums, max(peak - 1, 0)), lane(sums, peak + 1)
-        if min(before, after) < fall or not (gap or own > like * -fall):
+        if min(before, after) < fall or not (gap or like * own < -fall < own / like):
             return 0.0
         gap += step * (peak - OWN + (before - after) / (2 * (before + after - 2 * fall)))
         if step == 1:
