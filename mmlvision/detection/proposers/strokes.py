@@ -62,7 +62,8 @@ def gap_of(edges: Edges, run: np.record, width: float) -> float:
             return 0.0
         gap += step * (peak - OWN + (before - after) / (2 * (before + after - 2 * fall)))
         if step == 1:
-            return gap if gap * gap < width**2 + SPREAD * max(probes / sharpness, blur) else 0.0
+            thin = gap * gap < width**2 + SPREAD * max(probes / sharpness, blur)
+            return gap if thin and abs(gap) > COARSE_WIDTH else 0.0  # only a pattern's sides are nearer
         step = max(step / OWN, 1.0)  # a wide stroke's other side is read again, more finely
 
 
