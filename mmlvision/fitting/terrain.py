@@ -7,7 +7,6 @@ all the points of the pool.
 """
 
 import math
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint64
 from mmlvision.compiling import lean
+from mmlvision.fitting.cloud import SKIMMED
 from mmlvision.fitting.cuts import LEAST_POINTS, Slab
 from mmlvision.fitting.decide import Choice
-from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.instruments.scans import FOLLOWING
 from mmlvision.fitting.merge import WARP
 from mmlvision.fitting.patches import BAND, FLAT, FREE, Patches, usual_noise
@@ -29,18 +28,18 @@ from mmlvision.sets.pairs import Pairs
 
 SMOOTH = math.cos(math.radians(10))  # rough planes that meet at a smaller angle have no crease between them
 # The meaning of a plane in rough ground: its points lie within this many times the noise of it,
-HALF_WIDTH = 5.3
+HALF_WIDTH = 5.5
 ROUGHEST = 3**-0.5  # of that: the rms of points that fill such a band evenly. Smoother ground is one plane
+QUIET, QUIET_WIDTH = 0.04, 12.0  # the same from a pool's nodes: so many times the thickness that this share stay under
+LEEWAY = 1.4  # the factor by which that may differ from a sheet's own. More shows bushes, or finer surfaces elsewhere
 FLATTEST = 1.5 * WARP  # of its rms radius: the rms of a warped plane, with the last pieces that it takes in
 FINE = 0.003  # of that radius: narrower bands would cut even a floor that is within its tolerance into many
 MOST = 2 / 3  # of such a floor: what its greatest group must hold
 GREAT = 0.08  # of a sheet: a band that holds less across all of it is a mere contour
 LEAST_SHEET = 4 * LEAST_POINTS  # fewer leave nothing to divide
-MEDIAN = NormalDist().inv_cdf(3 / 4)  # sigmas: that of the distances of a Gaussian
-SAMPLE = 4096  # points among which a band is sought
-STARTS = 64  # planes from which it is sought, at most
+STARTS = 512  # planes from which a band is sought, at most
 STEPS = 3  # in which each moves toward where it holds most, before the worse half is given up
-CONTENDERS = 8  # planes that are tried on all the sample
+CONTENDERS = 8  # planes that are tried on all the points
 
 
 def smooth_sheets(scene: Scene, patches: Patches, groups: Indices, unions: Patches) -> Indices:
@@ -96,18 +95,20 @@ def settle(columns: Floats, planes: Floats, width: float, holdings: Floats, scat
 def fullest_band(points: Floats, width: float) -> Floats:
     """The plane that most points lie near.
 
-    Each start passes through three stretches of the points. None comes from the search, so neither does the result.
+    Each start passes through two of the flatter stretches of the points. None comes from the search, so neither does
+    the result. Bands that hold nearly as many are common, and only all the points can tell them apart.
     """
-    sample = points[:: len(points) // SAMPLE + 1]
-    planes, variance = planes_of(sample[None])
+    planes, variance = planes_of(points[None])
     if variance[0] < (ROUGHEST * width) ** 2:
         return planes[0]
-    stretches = sample[: len(sample) // STRETCH * STRETCH].reshape(-1, STRETCH, 3)
-    picks = np.random.default_rng(0).integers(len(stretches), size=(3, min(STARTS, 2 * len(stretches))))
-    planes = np.vstack([planes, planes_of(stretches[picks.T].reshape(-1, 3 * STRETCH, 3))[0]])
+    stretches = points[: len(points) // STRETCH * STRETCH].reshape(-1, STRETCH, 3)
+    stretches = stretches[:: len(stretches) // STARTS + 1]
+    flatter = planes_of(stretches)[1].argsort()[: len(stretches) // 2 + 1]
+    pairs = np.random.default_rng(0).choice(flatter, (min(STARTS, 2 * len(stretches)), 2))
+    planes = np.vstack([planes, planes_of(stretches[pairs].reshape(len(pairs), -1, 3))[0]])
     while len(planes) > 1:  # the better half goes on, among twice as many points
         holdings = np.empty(len(planes))
-        settle(sample[:: len(planes) // CONTENDERS + 1].T.copy(), planes, width, holdings, np.empty((3, 3)))
+        settle(points[:: len(planes) // CONTENDERS + 1].T.copy(), planes, width, holdings, np.empty((3, 3)))
         planes = planes[np.argsort(-holdings)[: len(planes) // 2]]
     return planes[0]
 
@@ -135,38 +136,25 @@ def bands_of(points: Floats, width: float, least: float, pool: Floats | None = N
     return bands, rows
 
 
-def step_noise(steps: Floats) -> float:
-    """From the differences between the offsets of neighbours, which do not depend on where the patches end."""
-    return float(middle(abs(steps)).item()) / MEDIAN / math.sqrt(2) if len(steps) else 0.0
-
-
-def ground_of(pool: Floats, nodes: Records) -> tuple[Floats, float]:
-    """The pool's fullest band, and the width that the noise about it gives. The search has no say in either."""
-    leaves = np.sort(nodes["thickness"][len(nodes) // 2 :])
-    width = HALF_WIDTH * leaves[len(leaves) // 4] + FINEST  # too narrow: a few points lie close to their own plane
-    plane = fullest_band(pool, 2 * width)
-    offsets = pool @ plane[:3] + plane[3]
-    steps, distances = np.diff(offsets), np.maximum(abs(offsets[1:]), abs(offsets[:-1]))
-    for _ in range(STEPS):
-        width = HALF_WIDTH * step_noise(steps[distances < BAND * width])
-    return plane, width
+def quiet_width(nodes: Records) -> float:
+    """That of a band, from the flattest parents of leaves. Neither a slope, nor bushes, nor the search sway it."""
+    thickness = np.sort(nodes["thickness"][len(nodes) // 4 : len(nodes) // 2])
+    return QUIET_WIDTH * float(thickness[int(QUIET * len(thickness))])
 
 
 def band_width(points: Floats, states: Records, usual: float, union: Any, shape: Floats) -> float:
     """That of a sheet's bands; or 0 if it is smooth enough to be one plane, which its greatest union then becomes."""
-    step = len(points) // SAMPLE + 1
-    sample, nexts = points[:-1:step], points[1::step]
+    sample = points[:: len(points) // SKIMMED + 1]
     (whole,), (variance,) = planes_of(sample[None])
     white = math.exp(np.log(states["sigma"] ** 2 * states["white"]) @ states["mass"] / states["mass"].sum())
-    offsets, centroid = sample @ whole[:3] + whole[3], np.einsum("ni->i", sample) / len(sample)
-    noise = max(step_noise((nexts - sample) @ whole[:3]), math.sqrt(white))
+    offsets, centroid = abs(sample @ whole[:3] + whole[3]), np.einsum("ni->i", sample) / len(sample)
     # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
-    width = max(HALF_WIDTH * math.sqrt(usual * noise), WIDTH * math.sqrt(white))
-    typical = middle(abs(offsets)).item() / MEDIAN  # a rounded rim is no roughness
+    width = max(HALF_WIDTH * math.sqrt(usual * math.sqrt(white)), WIDTH * math.sqrt(white))
     size = math.sqrt(((sample - centroid) ** 2).sum() / len(sample))
     # A floor may be measured far more finely than it is flat. Most of it is then one group already, by its tolerance.
-    warped = width < FINE * size and variance < (FLATTEST * size) ** 2 and union["mass"] > MOST * states["mass"].sum()
-    if typical**2 - white > (ROUGHEST * width) ** 2 and not warped:
+    warped = width < FINE * size and union["mass"] > MOST * states["mass"].sum()
+    warped &= math.sqrt(abs(variance)) < min(FLATTEST * size, 2 * middle(offsets).item())  # a bank is no even warp
+    if variance - white > (ROUGHEST * width) ** 2 and not warped:
         return width
     union["white"], union["mass"] = white / max(variance, white), states["mass"].sum()
     shape[:6] = *centroid, *whole[:3]
@@ -191,10 +179,8 @@ def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) 
             continue
         least, guide = max(GREAT * len(rows), LEAST_POINTS), None
         if sheet == held.sizes.argmax():
-            plane, common = ground_of(pool, scene.tree.nodes)
-            wide = common > WIDTH * usual  # or most neighbours were rounded to one level
-            if wide and np.count_nonzero(abs(points @ plane[:3] + plane[3]) < common) > least:
-                width, guide = common, pool
+            quiet, guide = quiet_width(scene.tree.nodes), pool
+            width = quiet if width / LEEWAY < quiet < width * LEEWAY else width
         great, rest = bands_of(points, width, least, guide)
         bands += [Slab(sheet, parts, plane) for plane in great]
         divided[parts], owners = True, groups[scene.owners[rows[rest]]]

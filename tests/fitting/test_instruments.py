@@ -643,3 +643,25 @@ def test_an_exact_polygon_with_even_steps_keeps_its_short_sides(rng):
     points = np.linspace(corners, np.roll(corners, 1, 0), 14, endpoint=False).reshape(-1, 2)
     found = mv.fit_lines(turned(points, rng))
     assert len(found) == 4 and found.rms.max() < 1e-5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wide_level_lawn_does_not_swallow_its_bank(seed):
+    """As an rms over the whole park, the bank is as slight as the warp of a floor."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform(0, 400, (2, 25_000))
+    heights = 0.002 * np.maximum(x - 350, 0) ** 2 + 0.04 * np.sin(x / 9) * np.cos(y / 7)
+    found = mv.fit_planes(np.c_[x, y, rng.normal(heights, 0.03)] @ np.linalg.qr(rng.normal(size=(3, 3)))[0])
+    assert found.rms.max() < 6 * 0.03
+    assert np.mean(found.labels[x < 350] == 0) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hill_has_the_same_great_band_however_it_is_turned(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform(0, 200, (2, 25_000))
+    heights = 1.5 * np.sin(x / 45 + seed) * np.cos(y / 60) + 0.3 * np.sin(x / 11 + y / 17)
+    points = np.c_[x, y, rng.normal(heights, 0.05)]
+    turned = [mv.fit_planes(points @ np.linalg.qr(rng.normal(size=(3, 3)))[0]) for _ in range(5)]
+    first, *others = (found.labels == found.counts.argmax() for found in turned)
+    assert all((first & other).sum() > 0.8 * (first | other).sum() for other in others)
