@@ -49,10 +49,14 @@ class Frame(NamedTuple):
     def inward(self, points: Floats) -> Floats:
         moved = np.array(points, np.float64, order="C")
         move_inward(moved, self.origin, self.size)
-        return moved if len(self.columns) == len(self.origin) else moved.take(self.columns, 1)
+        if len(self.columns) == len(self.origin):
+            return moved
+        return moved.take(self.columns, 1) + 0 * moved.sum(1, keepdims=True)  # a NaN in any column makes a row missing
 
     def inward_rows(self, points: Floats, rows: Indices) -> Floats:
         """A block at a time, so that many rows are held only once."""
+        if len(rows) <= POOL:
+            return self.inward(rows_of(points, rows))
         moved = np.empty((len(rows), len(self.columns)))
         for first in range(0, len(rows), POOL):
             moved[first : first + POOL] = self.inward(rows_of(points, rows[first : first + POOL]))

@@ -23,7 +23,7 @@ GAP_SHARE = 0.4  # what an empty stretch costs a surface, where a member gains o
 @part
 def scatter_of(places: Floats, count: int) -> Scatter:
     x = y = xx = xy = yy = 0.0
-    for index in range(count):
+    for index in range(uint64(count)):
         u, v = places[0, index] - places[0, 0], places[1, index] - places[1, 0]
         x, y, xx, xy, yy = x + u, y + v, xx + u * u, xy + u * v, yy + v * v
     return Scatter(float(count), x / count, y / count, xx - x * x / count, xy - x * y / count, yy - y * y / count)
@@ -65,19 +65,24 @@ def frame(scene: Scene, work: Work, patch: Patch, members: Indices) -> None:
     state, count, places, period = patch.state, len(members), work.places, period_of(patch)
     apply(patch.kind.places, scene, members, patch.shape, places)
     state.shift = opposite_widest_gap(places[0, :count], period, work.sums) if period else 0.0
-    state.cos, state.sin = (1.0, 0.0) if patch.kind.bends else main_direction(scatter_of(places, count))
-    to_box(patch, places, count)
-    for axis in range(2):
-        low, high = np.inf, -np.inf
-        for index in range(count):
-            low, high = min(low, places[axis, index]), max(high, places[axis, index])
-        state.low[axis], state.high[axis] = low, high
+    state.cos, state.sin = 1.0, 0.0
+    to_box(patch, places, count if period else 0)
+    scatter = scatter_of(places, count)
+    if not patch.kind.bends:
+        state.cos, state.sin = main_direction(scatter)
+        to_box(patch, places, count)
+    left, right, bottom, top = np.inf, -np.inf, np.inf, -np.inf
+    for index in range(count):
+        u, v = places[0, index], places[1, index]
+        left, right = u if u < left else left, u if u > right else right  # twice as fast as `min` and `max`
+        bottom, top = v if v < bottom else bottom, v if v > top else top
+    state.low[0], state.high[0], state.low[1], state.high[1] = left, right, bottom, top
     fill_centroid(scene.points, members, patch.centroid)
     total = farthest = 0.0
     for index in range(count):
         square = squared_distance(scene.points, uint32(members[index]), patch.centroid)
-        total, farthest = total + square, max(farthest, square)
-    narrowest = abs(across_error(scatter_of(places, count))) if patch.kind.axes == 2 else total
+        total, farthest = total + square, square if square > farthest else farthest
+    narrowest = abs(across_error(scatter)) if patch.kind.axes == 2 else total
     state.spread, state.reach = math.sqrt(min(narrowest, total) / count), math.sqrt(farthest)
     state.size = math.sqrt(total / count)
     if scene.points.shape[1] > 3 and patch.kind.axes == 2:  # the places show only two of many directions

@@ -17,7 +17,7 @@ from mmlvision.options import Options
 from mmlvision.storing import stored
 from mmlvision.threads import share
 
-REMOTE = -2  # the patch of a point that is no patch's candidate
+REMOTE = -2  # the patch of a point that is no patch's candidate. A missing point is FREE
 NEGLIGIBLE = 1e-9  # a smaller membership is not kept
 Shares = list[tuple[Indices, Indices, Floats]]  # under AO, in blocks: a point, a patch and the membership
 
@@ -53,7 +53,7 @@ class PatchIndex:
     trees: tuple[PatchTree | None, ...] = ()
 
     def label(self, cloud: Cloud, options: Options) -> Labels:
-        labels, size = Labels(np.empty(len(cloud.points), np.int32), []), BLOCK // len(self.frame.columns) + 1
+        labels, size = Labels(np.full(len(cloud.points), FREE, np.int32), []), BLOCK // len(self.frame.columns) + 1
         blocks = [slice(first, first + size) for first in range(0, len(cloud.points), size)]
         self.label_blocks(cloud, [(self.pooled, block) for block in blocks], labels, options)
         self.label_rest(cloud, labels, options)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats, Indices
+from mmlvision.casts import uint64
 from mmlvision.compiling import lean
 from mmlvision.fitting.cloud import BLOCK, POOL, Cloud, Frame
 from mmlvision.fitting.label import PatchLabeller, Shares, narrowed
@@ -99,19 +100,29 @@ def unbiased(family: Geometry, shapes: Floats, support: Support, whites: Floats)
     return shapes
 
 
-def independent_points(family: Geometry, points: Floats, shapes: Floats, held: Pairs) -> Floats:
-    """How many independent points each shape is worth; infinitely many if its offsets are not tied.
+@lean
+def fill_worths(offsets: Floats, starts: Indices, blocks: int, worths: Floats) -> None:
+    """Points that follow each other in the tree lie together, so blocks of them are stretches of a shape.
 
-    Points that follow each other in the tree lie together, so blocks of them are stretches of the shape. Over whatever
-    length the offsets are tied, up to a block's, the blocks' means vary by as much more as the fit does.
+    Over whatever length the offsets are tied, up to a block's, the blocks' means vary by as much more as the fit does.
     """
-    layout, sizes = family.layout(points.shape[1]), held.sizes
-    blocks, offsets = STRETCH + layout.freedoms, family.offsets(points, shapes, held)
-    edges = held.starts[:-1, None] + sizes[:, None] * np.arange(blocks + 1) // blocks
-    sums = np.diff(np.append(0, offsets.cumsum())[edges])
-    ratios = (sums**2).sum(1) * blocks / STRETCH / (held.sums(offsets**2) + TINY)
-    tied = (ratios > TIED) & (sizes > 2 * blocks) & (layout.codimension == 1)
-    return np.where(tied, sizes / np.maximum(ratios, TIED), np.inf)
+    for shape in range(len(worths)):
+        first, size, between, squares = starts[shape], starts[shape + 1] - starts[shape], 0.0, TINY
+        for block in range(blocks):
+            total = 0.0
+            for pair in range(uint64(first + size * block // blocks), uint64(first + size * (block + 1) // blocks)):
+                total, squares = total + offsets[pair], squares + offsets[pair] ** 2
+            between += total * total
+        ratio = between * blocks / STRETCH / squares
+        worths[shape] = size / ratio if ratio > TIED and size > 2 * blocks else np.inf
+
+
+def independent_points(family: Geometry, points: Floats, shapes: Floats, held: Pairs) -> Floats:
+    """How many independent points each shape is worth; infinitely many if its offsets are not tied."""
+    layout, worths = family.layout(points.shape[1]), np.full(len(shapes), np.inf)
+    if layout.codimension == 1:
+        fill_worths(family.offsets(points, shapes, held), held.starts, STRETCH + layout.freedoms, worths)
+    return worths
 
 
 def membership_matrix(points: Floats, labeller: PatchLabeller, found: Shares, count: int, threads: int) -> Any:

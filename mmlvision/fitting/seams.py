@@ -121,16 +121,18 @@ def best_cut(sums: Floats, on: Places, off: Places, least_width: float, price: f
 @step
 def best_seam(near: Near, group: int, price: float, seam: Floats) -> bool:
     """Fills in the plane in space that stands on a group's best seam, as a normal and a level, if it has one."""
-    points, count, own = near.points, 0, np.empty(len(near.points) + 1, np.int32)
+    points, count, others, own = near.points, 0, 0, np.empty(len(near.points) + 1, np.int32)
     for point in range(len(points)):
-        own[count], count = point, count + (near.groups[point] == group)
-    if count <= 2 * price:
+        own[uint64(count)], member = point, near.groups[point] == group
+        count, others = count + member, others + (near.loose[point] & (not member))
+    if count <= 2 * price or 2 * others <= price:
         return False
     row, sums, places = np.empty(6), np.empty((3, STRETCHES)), np.empty((5, len(points)))
     fit_plane(points, points, own[:count], row, sums)
     middle, axes = vector_at(row, 0), frame_about(vector_at(row, 3))
     for index in range(count):
-        put(into(axes, plus(point_at(points, uint32(own[index])), -1.0, middle)), places[:, index], 0)
+        place = into(axes, plus(point_at(points, uint32(own[index])), -1.0, middle))
+        places[0, index], places[1, index], places[2, index] = place
     (cos, sin), sigma = main_direction(scatter_of(places, count)), typical_distance(places[2, :count])
     axes = out_of(axes, cos, sin, 0.0), out_of(axes, -sin, cos, 0.0), axes[2]
     left = right = bottom = top = 0.0

@@ -162,8 +162,7 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
 def parts_of_rest(setting: Setting, patches: Indices) -> tuple[Records, Indices]:
     """A tree of the usable points that are remote from all patches, with up to a pool in a leaf; and their rows."""
     cloud, remote = setting.cloud, patches == REMOTE
-    remote &= are_usable(cloud)
-    rows = np.flatnonzero(remote).astype(np.int32)
+    rows = np.flatnonzero(remote if cloud.weights is None else remote & (cloud.weights > 0)).astype(np.int32)
     points = setting.units.frame.inward_rows(cloud.points, rows)
     nodes, order, _ = build_nodes(points, (max(len(rows) - 1, 0) // POOL).bit_length())
     return nodes, rows[order]

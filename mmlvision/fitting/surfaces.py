@@ -226,7 +226,7 @@ def flood(scene: Scene, work: Work, patch: Patch, count: int, terms: Terms) -> i
         visit.variances += work.noises[uint32(members[index])] ** 2
     tally.members = tally.cells = tally.near = tally.far = tally.above = tally.hosts = 0
     tally.evidence = tally.roughness = tally.noise = tally.absence = tally.density = tally.misfit = tally.weight = 0.0
-    head, budget, state.stop_cell, state.coarsest = 0, 4 * queued, state.first_cell, min(state.coarsest, up + 1)
+    head, budget, state.stop_cell, state.coarsest = 0, 8 * queued, state.first_cell, min(state.coarsest, up + 1)
     while head < queued:
         cell: Any = patch.cells[state.stop_cell]
         cell.node = node = int64(work.queue[head])

@@ -7,24 +7,27 @@ all the points of the pool.
 """
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Records
-from mmlvision.casts import uint64
-from mmlvision.compiling import lean
-from mmlvision.fitting.cloud import SKIMMED
+from mmlvision.casts import uint32, uint64
+from mmlvision.compiling import kernel, lean, part
 from mmlvision.fitting.cuts import LEAST_POINTS, Slab
 from mmlvision.fitting.decide import Choice
 from mmlvision.fitting.instruments.scans import FOLLOWING
 from mmlvision.fitting.merge import WARP
-from mmlvision.fitting.patches import BAND, FLAT, FREE, Patches, usual_noise
+from mmlvision.fitting.patches import FLAT, FREE, Patches, usual_noise
 from mmlvision.fitting.prices import STRETCH
-from mmlvision.fitting.scene import SIMILAR, Scene, middle
-from mmlvision.fitting.surfaces import WIDTH
+from mmlvision.fitting.scene import SIMILAR, middle
+from mmlvision.fitting.surfaces import MEMBERS, WIDTH
 from mmlvision.sets.moments import least_axis
 from mmlvision.sets.pairs import Pairs
+from mmlvision.sets.plane import offset
+from mmlvision.sets.plane import start as fit_plane
+from mmlvision.sets.vectors import Vector, dot, plus, point_at, put, vector_at
 
 SMOOTH = math.cos(math.radians(10))  # rough planes that meet at a smaller angle have no crease between them
 # The meaning of a plane in rough ground: its points lie within this many times the noise of it,
@@ -35,6 +38,8 @@ LEEWAY = 1.4  # the factor by which that may differ from a sheet's own. More sho
 FLATTEST = 1.5 * WARP  # of its rms radius: the rms of a warped plane, with the last pieces that it takes in
 FINE = 0.003  # of that radius: narrower bands would cut even a floor that is within its tolerance into many
 MOST = 2 / 3  # of such a floor: what its greatest group must hold
+MEDIAN = NormalDist().inv_cdf(3 / 4)  # sigmas: that of the distances of a Gaussian
+UNEVEN = 1.35  # times what that tells: an rms that a rounded rim may give. More is a bank, or a ditch
 GREAT = 0.08  # of a sheet: a band that holds less across all of it is a mere contour
 LEAST_SHEET = 4 * LEAST_POINTS  # fewer leave nothing to divide
 STARTS = 512  # planes from which a band is sought, at most
@@ -42,31 +47,43 @@ STEPS = 3  # in which each moves toward where it holds most, before the worse ha
 CONTENDERS = 8  # planes that are tried on all the points
 
 
-def smooth_sheets(scene: Scene, patches: Patches, groups: Indices, unions: Patches) -> Indices:
-    """Each group's sheet, named by its greatest group. Points that follow each other in the tree are neighbours."""
-    held = np.flatnonzero(scene.owners != FREE)
-    owners, states, shapes = scene.owners[held], patches.states, patches.shapes
-    at = np.flatnonzero(groups[owners[1:]] != groups[owners[:-1]])
-    ones, others = owners[at], owners[at + 1]
-    smooth = abs(np.einsum("ij,ij->i", shapes[ones, 3:6], shapes[others, 3:6])) > SMOOTH
-    smooth &= np.minimum(states["white"][ones], states["white"][others]) < SIMILAR
-    for own, rows in (ones, held[at + 1]), (others, held[at]):
-        offsets = np.einsum("ij,ij->i", scene.points.take(rows, 0) - shapes[own, :3], shapes[own, 3:6])
-        flat = (states["kind"][own] == FLAT) & (unions.states["kind"][groups[own]] == FLAT)
-        smooth &= flat & (abs(offsets) < (BAND - 1) * states["sigma"][own])
-    sheets = np.arange(len(groups))
-    for link in sorted({*zip(groups[ones[smooth]].tolist(), groups[others[smooth]].tolist(), strict=True)}):
-        great, small = sorted(sheets[list(link)], key=lambda sheet: -unions.states["mass"][sheet])
-        sheets[sheets == small] = great
+@part
+def runs_into(patches: Patches, one: int, other: int, point: Vector) -> bool:
+    """Whether a rough plane, or one beside it, goes on without a step or a crease to a point that the other holds."""
+    state, origin, normal = patches.states[one], vector_at(patches.shapes[one], 0), vector_at(patches.shapes[one], 3)
+    rough = min(state["white"], patches.states[other]["white"]) < SIMILAR
+    level = abs(dot(plus(point, -1.0, origin), normal)) < MEMBERS * state["sigma"]
+    return state["kind"] == FLAT and rough and level and abs(dot(normal, vector_at(patches.shapes[other], 3))) > SMOOTH
+
+
+@kernel
+def smooth_sheets(points: Floats, owners: Indices, patches: Patches, groups: Indices, unions: Records) -> Indices:
+    """Each patch's sheet, named by its greatest group. Points that follow each other in the tree are neighbours."""
+    sheets, one, last = groups.copy(), FREE, (0.0, 0.0, 0.0)
+    for point, other in enumerate(owners):
+        if other == FREE:
+            continue
+        own, great, small = point_at(points, point), sheets[one], sheets[other]
+        flat = one != FREE and great != small and unions[great].kind == unions[small].kind == FLAT
+        if flat and runs_into(patches, one, other, own) and runs_into(patches, other, one, last):
+            great, small = (great, small) if unions[great].mass >= unions[small].mass else (small, great)
+            for patch in range(len(sheets)):
+                sheets[patch] = great if sheets[patch] == small else sheets[patch]
+        one, last = other, own
     return sheets
 
 
-def planes_of(points: Floats) -> tuple[Floats, Floats]:
-    """For each set of points (k, n, 3): the best plane, as a normal and minus its level, and the variance about it."""
-    middles = np.einsum("kni->ki", points) / points.shape[1]
-    rays = points - middles[:, None]
-    variances, axes = np.linalg.eigh(rays.swapaxes(1, 2) @ rays / points.shape[1])
-    return np.column_stack([axes[:, :, 0], -(axes[:, :, 0] * middles).sum(1)]), variances[:, 0]
+@kernel
+def planes_of(points: Floats, runs: Indices) -> tuple[Floats, Floats]:
+    """For each run of rows: the best plane, as a normal and minus its level, and the variance about it."""
+    planes, variances, row, scatter = np.empty((len(runs), 4)), np.zeros(len(runs)), np.empty(6), np.empty((3, 3))
+    for index in range(len(runs)):
+        fit_plane(points, points, runs[index], row, scatter)
+        put(vector_at(row, 3), planes[index], 0)
+        planes[index, 3] = -dot(vector_at(row, 0), vector_at(row, 3))
+        for point in runs[index]:
+            variances[index] += offset(points, uint32(point), row) ** 2 / runs.shape[1]
+    return planes, variances
 
 
 @lean
@@ -98,14 +115,16 @@ def fullest_band(points: Floats, width: float) -> Floats:
     Each start passes through two of the flatter stretches of the points. None comes from the search, so neither does
     the result. Bands that hold nearly as many are common, and only all the points can tell them apart.
     """
-    planes, variance = planes_of(points[None])
+    rows = np.arange(len(points))
+    planes, variance = planes_of(points, rows[None])
     if variance[0] < (ROUGHEST * width) ** 2:
         return planes[0]
-    stretches = points[: len(points) // STRETCH * STRETCH].reshape(-1, STRETCH, 3)
-    stretches = stretches[:: len(stretches) // STARTS + 1]
-    flatter = planes_of(stretches)[1].argsort()[: len(stretches) // 2 + 1]
+    stretches = (
+        rows[: len(rows) // STRETCH * STRETCH].reshape(-1, STRETCH)[:: len(rows) // STRETCH // STARTS + 1].copy()
+    )
+    flatter = stretches[planes_of(points, stretches)[1].argsort()[: len(stretches) // 2 + 1]]
     pairs = np.random.default_rng(0).choice(flatter, (min(STARTS, 2 * len(stretches)), 2))
-    planes = np.vstack([planes, planes_of(stretches[pairs].reshape(len(pairs), -1, 3))[0]])
+    planes = np.vstack([planes, planes_of(points, pairs.reshape(len(pairs), -1))[0]])
     while len(planes) > 1:  # the better half goes on, among twice as many points
         holdings = np.empty(len(planes))
         settle(points[:: len(planes) // CONTENDERS + 1].T.copy(), planes, width, holdings, np.empty((3, 3)))
@@ -144,20 +163,19 @@ def quiet_width(nodes: Records) -> float:
 
 def band_width(points: Floats, states: Records, usual: float, union: Any, shape: Floats) -> float:
     """That of a sheet's bands; or 0 if it is smooth enough to be one plane, which its greatest union then becomes."""
-    sample = points[:: len(points) // SKIMMED + 1]
-    (whole,), (variance,) = planes_of(sample[None])
-    white = math.exp(np.log(states["sigma"] ** 2 * states["white"]) @ states["mass"] / states["mass"].sum())
-    offsets, centroid = abs(sample @ whole[:3] + whole[3]), np.einsum("ni->i", sample) / len(sample)
+    (whole,), (variance,) = planes_of(points, np.arange(len(points))[None])
+    mass, centroid = states["mass"].sum(), np.einsum("ni->i", points) / len(points)
+    white = math.exp(np.log(states["sigma"] ** 2 * states["white"]) @ states["mass"] / mass)
     # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
     width = max(HALF_WIDTH * math.sqrt(usual * math.sqrt(white)), WIDTH * math.sqrt(white))
-    size = math.sqrt(((sample - centroid) ** 2).sum() / len(sample))
-    # A floor may be measured far more finely than it is flat. Most of it is then one group already, by its tolerance.
-    warped = width < FINE * size and union["mass"] > MOST * states["mass"].sum()
-    warped &= math.sqrt(abs(variance)) < min(FLATTEST * size, 2 * middle(offsets).item())  # a bank is no even warp
-    if variance - white > (ROUGHEST * width) ** 2 and not warped:
-        return width
-    union["white"], union["mass"] = white / max(variance, white), states["mass"].sum()
-    shape[:6] = *centroid, *whole[:3]
+    if variance - white > (ROUGHEST * width) ** 2:
+        size, typical = math.sqrt(points.var(0).sum()), middle(abs(points @ whole[:3] + whole[3])).item() / MEDIAN
+        rough = max(typical**2, variance / UNEVEN**2) - white > (ROUGHEST * width) ** 2
+        # A floor may be measured far more finely than it is flat. Most of it is then one group already.
+        warped = variance < min(FLATTEST * size, UNEVEN * typical) ** 2 and union["mass"] > MOST * mass
+        if rough and not (warped and width < FINE * size):
+            return width
+    union["white"], union["mass"], shape[:3], shape[3:6] = white / max(variance, white), mass, centroid, whole[:3]
     return 0.0
 
 
@@ -168,7 +186,10 @@ def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) 
     rough &= unions.states["kind"].take(groups) == FLAT
     if patches.states["mass"][rough].sum() < LEAST_POINTS:
         return bands, divided
-    sheets, usual = smooth_sheets(scene, patches, groups, unions)[groups], usual_noise(patches.states)
+    sheets, usual = (
+        smooth_sheets(scene.points, scene.owners, patches, groups, unions.states),
+        usual_noise(patches.states),
+    )
     held = Pairs.from_labels(np.append(sheets, FREE).astype(np.int32)[scene.owners], len(sheets))
     for sheet in sorted({*sheets[rough & (held.sizes[sheets] >= LEAST_SHEET)].tolist()}):
         rows, own = held.points[held.starts[sheet] : held.starts[sheet + 1]], sheets == sheet
@@ -184,7 +205,7 @@ def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) 
         great, rest = bands_of(points, width, least, guide)
         bands += [Slab(sheet, parts, plane) for plane in great]
         divided[parts], owners = True, groups[scene.owners[rows[rest]]]
-        for part in parts:
-            small = bands_of(points[rest[owners == part]], width, LEAST_POINTS)[0]
-            bands += [Slab(part, [part], plane) for plane in small]
+        for group in parts:
+            small = bands_of(points[rest[owners == group]], width, LEAST_POINTS)[0]
+            bands += [Slab(group, [group], plane) for plane in small]
     return bands, divided

@@ -8,6 +8,7 @@ import numpy as np
 from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, kernel, part, template
+from mmlvision.sets.vectors import dot, plus, point_at, vector_at
 
 PROBES = 9  # points that guess at a median; twice as many pairs choose the axis of a cut and measure a node
 STRIDES = np.arange(2 * PROBES) * math.e % 1  # the share of a node's points from one of each pair to the other
@@ -40,6 +41,9 @@ class Tree(NamedTuple):
 
 @inlined
 def squared_distance(points: Floats, point: int, target: Floats) -> float:
+    if points.shape[1] == 3:  # unrolled, for speed
+        ray = plus(point_at(points, point), -1.0, vector_at(target, 0))
+        return dot(ray, ray)
     square = 0.0
     for column in range(uint64(points.shape[1])):
         square += (points[point, column] - target[column]) ** 2
@@ -174,14 +178,19 @@ def link_nodes(nodes: Records, dimensions: int, count: int) -> Indices:
 
 @kernel
 def sort_into(nodes: Records, points: Floats) -> tuple[Floats, Indices]:
-    """Makes some nodes hold other points. Returns those in the nodes' order, and the row that each came from."""
-    n, count = len(points), len(nodes) // 2
-    leaves, rows, ordered = np.empty(n, np.uint32), np.empty(n, np.int32), np.empty(points.shape)
-    for point in range(n):
-        leaves[point] = 1
-    for point in range(n):  # for now it holds the coordinates that the tree cuts
+    """Makes some nodes hold other points, but none with a NaN. Returns those in the nodes' order, and their rows."""
+    n, count, ordered = uint64(0), len(nodes) // 2, np.empty(points.shape)
+    leaves, rows, present = (
+        np.ones(len(points), np.uint32),
+        np.empty(len(points), np.int32),
+        np.empty(len(points), np.uint32),
+    )
+    for point in range(len(points)):  # for now it holds the coordinates that the tree cuts
+        total = 0.0
         for axis in range(uint64(points.shape[1])):
-            ordered[point, axis] = coordinate(points, point, axis)
+            ordered[n, axis] = value = coordinate(points, point, axis)
+            total += value
+        present[n], n = point, n + uint64(total == total)
     while n and leaves[0] < count:  # a level at a time, so that no point waits for another
         for point in range(n):
             node = nodes[leaves[point]]
@@ -190,18 +199,18 @@ def sort_into(nodes: Records, points: Floats) -> tuple[Floats, Indices]:
         nodes[leaf].stop = 0
     for point in range(n):
         nodes[leaves[point]].stop += 1
-    total = 0
+    first = 0
     for leaf in range(count, 2 * count):
-        nodes[leaf].first, nodes[leaf].stop, total = total, total, total + nodes[leaf].stop
+        nodes[leaf].first, nodes[leaf].stop, first = first, first, first + nodes[leaf].stop
     for point in range(n):
         leaf = nodes[leaves[point]]
         slot, leaf.stop = uint32(leaf.stop), leaf.stop + 1
-        rows[slot] = point
+        rows[slot] = present[point]
         for column in range(uint64(points.shape[1])):
-            ordered[slot, column] = points[point, column]
+            ordered[slot, column] = points[present[point], column]
     for index in range(count - 1, 0, -1):
         nodes[index].first, nodes[index].stop = nodes[2 * index].first, nodes[2 * index + 1].stop
-    return ordered, rows
+    return ordered[:n], rows[:n]
 
 
 @template

@@ -8,7 +8,7 @@ from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel, part
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.vectors import plus, point_at, times, vector_at
+from mmlvision.sets.vectors import plus, point_at, put, times, vector_at
 
 MANY_DIMENSIONS = 12  # from here up, gathering a shape's points for a matrix product beats a loop over them
 RIDGE = 1e-14  # share of the trace, added to the diagonal so that exact points can be factorised
@@ -78,6 +78,12 @@ def refit_flats(points: Floats, shapes: Floats, pairs: Pairs, weights: Floats, a
 
 @part
 def fill_centroid(points: Floats, members: Indices, centroid: Floats) -> None:
+    if points.shape[1] == 3:  # in one pass, for speed
+        sums = 0.0, 0.0, 0.0
+        for index in range(len(members)):
+            sums = plus(sums, 1.0, point_at(points, uint32(members[index])))
+        put(times(1 / len(members), sums), centroid, 0)
+        return
     for column in range(points.shape[1]):
         total = 0.0
         for index in range(len(members)):

@@ -214,3 +214,13 @@ def test_without_clutter_each_point_has_one_whole_membership():
     points = rng.normal(np.c_[rng.uniform(0, 5, 200), np.arange(200) % 2], 0.01)
     found = mv.fit_lines(points, method="ao", clutter=False)
     np.testing.assert_array_equal(found.memberships.toarray(), np.eye(2)[found.labels])
+
+
+def test_a_nan_in_a_constant_column_makes_a_row_missing():
+    rng = np.random.default_rng(0)
+    along = rng.uniform(0, 1, 200)
+    points = np.c_[along, rng.normal(along, 0.003), np.zeros(200)]
+    points[5, 2] = np.nan
+    found = mv.fit_lines(points)
+    assert len(found) == 1
+    assert found.labels[5] == -1

@@ -26,23 +26,24 @@ def list_levels(values: Floats, levels: Floats) -> int:
     count, last = 0, -np.inf
     for index in range(len(values)):
         levels[uint64(count)], new = values[index], values[index] - last > FINEST
-        count, last = count + new, values[index] if new else last
+        count, last = count + new, values[index]
     return count
 
 
 @part
 def lattice_step(values: Floats, step: float) -> float:
     """The step of which all gaps are multiples, or 0. Float32 blurs it, so the short gaps refine it for the longer."""
-    longest, farthest = 1.0, np.inf
-    while longest < farthest:
-        length, count, farthest, longest = 0.0, 0.0, 0.0, 4 * longest
+    longest, longer = 1.0, 1
+    while longer:
+        length, count, longer, longest, misses = 0.0, 0.0, 0, 4 * longest, 0
         for column in range(len(values)):
-            for index in range(1, values.shape[1]):
-                steps = (values[column, index] - values[column, index - 1]) / step
-                if steps < longest and abs(steps - np.rint(steps)) > COARSEST / 2:
-                    return 0.0
-                length, count = length + steps * (steps < longest), count + np.rint(steps) * (steps < longest)
-                farthest = max(farthest, steps)
+            for index in range(uint64(values.shape[1] - 1)):  # without a branch, so that it vectorises
+                steps = (values[column, index + uint64(1)] - values[column, index]) / step
+                short, whole = steps < longest, np.rint(steps)
+                misses += short & (abs(steps - whole) > COARSEST / 2)
+                length, count, longer = length + steps * short, count + whole * short, longer + (not short)
+            if misses:
+                return 0.0
         step *= length / count
     return step
 
@@ -64,20 +65,21 @@ def rounding_steps(values: Floats) -> Floats:
     Pixels share one step. A depth camera rounds one coordinate alone, in steps that grow with the distance.
     """
     (d, size), smallest, most, rounded = values.shape, np.inf, 0, False
-    table, levels, steps = np.empty((2 * d, size)), np.empty(size + 1), np.empty(size)
+    table, levels, steps = np.zeros((2 * d, size)), np.empty(size + 1), np.empty(size)
     for column in range(d):
         count, level, fine = list_levels(values[column], levels), 0, 0
         tied, most = FEWEST_LEVELS <= count <= (1 - TIES) * size, max(most, count)
-        for index in range(1, count):
-            smallest = min(smallest, levels[index] - levels[index - 1])
+        for index in range(uint64(max(count - 1, 0))):
+            gap = levels[index + uint64(1)] - levels[index]
+            smallest = gap if gap < smallest else smallest
         for index in range(count if tied else 0):  # the steps must be even, as those of shelves are not
             steps[index] = least_step(levels, index, count)
             fine += levels[index] - levels[max(index - 1, 0)] < min(COARSEST, 4 * steps[index])
         tied &= fine >= (1 - TIES) * count
-        for index in range(size):
-            level += values[column, index] - levels[uint64(level)] > FINEST
-            table[column, index] = values[column, index]
-            table[d + column, index] = steps[uint64(level)] if tied else 0.0
+        for index in range(1, size * tied):
+            level += values[column, index] - values[column, index - 1] > FINEST
+            table[d + column, index], table[d + column, 0] = steps[uint64(level)], steps[0]
+        copy_row(values[column], table[column])
         rounded |= tied
     step = lattice_step(values, smallest) if most >= FEWEST_LEVELS else 0.0
     if step:

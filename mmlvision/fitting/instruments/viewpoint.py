@@ -64,10 +64,12 @@ def find_viewpoint(points: Floats) -> Vector:
         rows[count], count = row, count + (own > JUMP**2 * max(before, after))
         before, own = own, after
     jumps = rows[: thin_out(rows[:count], JUMPS[1], rows)]
+    few = rows[len(jumps) : len(jumps) + thin_out(jumps, JUMPS[0], rows[len(jumps) :])]
     best, most = UNKNOWN, len(jumps) / 2 + JUMPS[0]
     for trial in range(len(jumps) if len(jumps) > JUMPS[0] else 0):
         place = crossing(points, jumps[trial], jumps[int(len(jumps) * (trial * math.e % 1))])
-        nats = evidence_for(points, jumps, place)
+        hopeful = evidence_for(points, few, place) > len(few) / 4  # most trials end here
+        nats = evidence_for(points, jumps, place) if hopeful else 0.0
         if nats > most:
             best, most = place, nats
     return best
