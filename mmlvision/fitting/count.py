@@ -115,14 +115,11 @@ class Shapes(NamedTuple):
 def as_chosen(found: Found, groups: Groups, cuts: Cuts, shapes: Shapes) -> Chosen:
     """What measuring needs to know of some shapes."""
     kind, rows, sources, savings = shapes
-    names, own = np.full(len(sources) + 1, FREE, np.int32), groups.unions.take(sources[rows])
-    names[rows] = np.arange(len(rows))
-    independent, rough = np.full(len(rows), np.inf), (own.states["white"] < ROUGH).nonzero()[0]
+    names, unions = np.full(len(sources) + 1, FREE, np.int32), sources[rows]
+    names[rows], own, whites = np.arange(len(rows)), groups.unions.shapes[unions], groups.unions.states["white"][unions]
+    independent, rough = np.full(len(rows), np.inf), (whites < ROUGH).nonzero()[0]
     if len(rough):
-        family, held = (
-            family_named(found.patch_index.families[kind]),
-            groups.held(found).of_shapes(sources[rows[rough]])[0],
-        )
-        independent[rough] = independent_points(family, found.choice.scene.points, own.shapes[rough], held)
+        family, held = family_named(found.patch_index.families[kind]), groups.held(found).of_shapes(unions[rough])[0]
+        independent[rough] = independent_points(family, found.choice.scene.points, own[rough], held)
     labeller = PatchLabeller(found.patch_index, groups.of_patches, cuts, names)
-    return Chosen(own.shapes, savings[rows] / math.log(2), own.states["white"], independent, labeller)
+    return Chosen(own, savings[rows] / math.log(2), whites, independent, labeller)

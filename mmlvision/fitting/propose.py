@@ -307,13 +307,6 @@ def offer(this: Pass, patch: Patch, seed: Seed, row: int) -> int:
     return won
 
 
-@part
-def seed_at(this: Pass, patch: Patch, node: int) -> Seed:
-    near = around_node(this.scene, this.work, this.search, node, patch.kind)
-    count = best_trial(this.scene, this.work, this.search, patch, near, this.plan.radii)
-    return Seed(count, count * near.stride, int64(FREE), int64(RIVAL))
-
-
 @template
 def new_patch(this: Pass, row: int, kind: int) -> Patch:
     state: Any = this.search.patches.states[row]
@@ -361,7 +354,7 @@ def propose_from_nodes(this: Pass, found: int) -> int:
 
     A node is visited again if its shape took many points away.
     """
-    (scene, _, search, kinds, plan, _), flat = this, True
+    (scene, work, search, kinds, plan, _), flat = this, True
     for node in range(len(scene.tree.nodes) - 1, 0, -1):
         first, stop = scene.tree.nodes[node]["first"], scene.tree.nodes[node]["stop"]
         for kind in range(len(kinds)):
@@ -371,11 +364,14 @@ def propose_from_nodes(this: Pass, found: int) -> int:
             )  # where no facet shows, no solid will
             visits = (4 if node < WIDE_NODES and quick and not search.first else 1) if wanted else 0
             while visits and found < len(search.patches.states):
-                patch = new_patch(this, found, kind)
-                seed = seed_at(this, patch, node)
+                patch, near = new_patch(this, found, kind), around_node(scene, work, search, node, kinds[kind])
+                count = best_trial(scene, work, search, patch, near, plan.radii) if near.size else int64(0)
                 slab = scene.owners[first] != FREE and scene.noises[first] > thickest(scene, node)  # it hides any facet
-                flat = flat if kind else seed.members > 0 or slab
-                claimed = offer(this, patch, seed, found) if seed.members else -1
-                visits -= claimed < stop - first
+                flat, seed = (
+                    flat if kind else count > 0 or slab,
+                    Seed(count, count * near.stride, int64(FREE), int64(RIVAL)),
+                )
+                claimed = offer(this, patch, seed, found) if count else -1
+                visits = visits - (claimed < stop - first) if near.size else 0
                 found = propose_from_proposals(this, found, found + 1) if claimed >= 0 else found
     return found

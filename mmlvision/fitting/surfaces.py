@@ -30,6 +30,7 @@ SPAN = 7.5  # sigmas: a smaller cell does not show whether its points lie on a s
 TRUST = 64.0  # points of its own that a cell needs to move its noise halfway from its neighbours'
 THICKER = 1.3  # points that scatter about a surface by more than this times their own plane's rms cross it
 CELL_NATS = 2.0  # that state one more cell of an extent: there are some e^2k connected sets of k cells
+SPREAD = 8  # times as many cells as its members lie in: how far a surface spreads before it is refitted
 SLIVER = 0.01  # the weight of a cell that holds a few members, but does not support the surface
 
 
@@ -208,7 +209,7 @@ def enqueue(work: Work, node: int, queued: int) -> int:
 
 @part
 def flood(scene: Scene, work: Work, patch: Patch, count: int, terms: Terms) -> int:
-    """Spreads a surface from the listed members over a few times as many cells. Returns the number of its members.
+    """Spreads a surface from the listed members over more cells. Returns the number of its members.
 
     Its cells may become one level coarser than its seed's, but no more: on a ball, a plane would end as a slab.
     """
@@ -226,7 +227,7 @@ def flood(scene: Scene, work: Work, patch: Patch, count: int, terms: Terms) -> i
         visit.variances += work.noises[uint32(members[index])] ** 2
     tally.members = tally.cells = tally.near = tally.far = tally.above = tally.hosts = 0
     tally.evidence = tally.roughness = tally.noise = tally.absence = tally.density = tally.misfit = tally.weight = 0.0
-    head, budget, state.stop_cell, state.coarsest = 0, 8 * queued, state.first_cell, min(state.coarsest, up + 1)
+    head, budget, state.stop_cell, state.coarsest = 0, SPREAD * queued, state.first_cell, min(state.coarsest, up + 1)
     while head < queued:
         cell: Any = patch.cells[state.stop_cell]
         cell.node = node = int64(work.queue[head])

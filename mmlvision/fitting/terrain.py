@@ -183,9 +183,9 @@ def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) 
     """Makes one group of each sheet that is one plane. Returns the bands of the others, and which groups those are."""
     scene, patches, _ = choice
     rough, bands, divided = patches.states["white"] < SIMILAR, list[Slab](), np.zeros(len(groups), bool)
-    rough &= unions.states["kind"].take(groups) == FLAT
-    if patches.states["mass"][rough].sum() < LEAST_POINTS:
+    if not rough.any():
         return bands, divided
+    rough &= unions.states["kind"].take(groups) == FLAT
     sheets, usual = (
         smooth_sheets(scene.points, scene.owners, patches, groups, unions.states),
         usual_noise(patches.states),

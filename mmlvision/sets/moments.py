@@ -8,11 +8,12 @@ from mmlvision.arrays import TINY, Floats, Indices
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel, part
 from mmlvision.sets.pairs import Pairs
-from mmlvision.sets.vectors import plus, point_at, put, times, vector_at
+from mmlvision.sets.vectors import diagonalised, plus, point_at, put, times, vector_at
 
 MANY_DIMENSIONS = 12  # from here up, gathering a shape's points for a matrix product beats a loop over them
 RIDGE = 1e-14  # share of the trace, added to the diagonal so that exact points can be factorised
 ITERATIONS = 3  # of the power method: a thin shape's axis stands out by a factor of 16 or more in each
+ZERO, UPRIGHT = (0.0, 0.0, 0.0), ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 def moments(points: Floats, origins: Floats, pairs: Pairs, weights: Floats) -> tuple[Floats, Floats, Floats]:
@@ -69,8 +70,45 @@ def sum_moments(
     return masses, centroids, covariances
 
 
+@kernel
+def refit_in_space(
+    points: Floats, shapes: Floats, starts: Indices, members: Indices, weights: Floats, axis: int
+) -> Floats:
+    """`refit_flats` in three dimensions. For a few shapes, LAPACK's call alone would take longer than all of this."""
+    fitted = np.empty((len(shapes), 6))
+    for shape in range(len(shapes)):
+        origin, direction = vector_at(shapes[shape], 0), vector_at(shapes[shape], 3)
+        mass, mean, squares, products = 0.0, ZERO, ZERO, ZERO
+        for pair in range(uint64(starts[shape]), uint64(starts[shape + 1])):
+            x, y, z = ray = plus(point_at(points, uint32(members[pair])), -1.0, origin)
+            if weights[pair] > 0:
+                mass, mean = mass + weights[pair], plus(mean, weights[pair], ray)
+                squares = plus(squares, weights[pair], (x * x, y * y, z * z))
+                products = plus(products, weights[pair], (y * z, x * z, x * y))
+        if mass > 0:
+            x, y, z = mean = times(1 / mass, mean)
+            squares, products = (
+                plus(squares, -mass, (x * x, y * y, z * z)),
+                plus(products, -mass, (y * z, x * z, x * y)),
+            )
+            share, best = 1 / (squares[0] + squares[1] + squares[2] + TINY), 0  # Jacobi's method squares the entries
+            variances, axes = diagonalised(times(share, squares), times(share, products), UPRIGHT)
+            for other in 1, 2:
+                best = other if (variances[other] < variances[best]) == (axis < 0) else best
+            x, y, z = axes[best]
+            origin, direction = (
+                plus(origin, 1.0, mean),
+                times(math.copysign(1, max(x, y, z) + min(x, y, z)), axes[best]),
+            )
+        put(origin, fitted[shape], 0)
+        put(direction, fitted[shape], 3)
+    return fitted
+
+
 def refit_flats(points: Floats, shapes: Floats, pairs: Pairs, weights: Floats, axis: int) -> Floats:
     """Rows of a centroid and one principal axis: 0 is the longest, and -1 the shortest."""
+    if points.shape[1] == 3:
+        return refit_in_space(points, shapes, *pairs, weights, axis)
     masses, centroids, scatters = moments(points, shapes, pairs, weights)
     fitted = np.concatenate([centroids, principal_axes(scatters)[1][:, axis]], axis=1)
     return np.where(masses[:, None] > 0, fitted, shapes)
