@@ -24,6 +24,7 @@ FLANK_POINTS = 32  # the flanks are widened until they hold this many, which fix
 ARC_FLANKS = 1.25  # spreads: how far out those of an arc in the plane are read. In space they grow with the square
 UNEVENNESS = 0.12  # the share by which real clutter's density differs from one strip to the next
 SHORT = 8.0  # nats that a round curve pays for each factor of e by which it falls short of a half, down to an eighth
+CHANCE_GAPS = 12.0  # nats that the gaps between random points may come to
 MISSING = 7.0  # times ln(members): the nats that a round curve pays, at most, for its gaps
 
 
@@ -108,7 +109,7 @@ def measure_stretches(scene: Scene, work: Work, patch: Patch, count: int) -> Non
         gaps = min(-3 * count * math.log(min(covered + math.exp(-count / fine), 1.0)), MISSING * math.log(count))
         closed = length / period_of(patch)  # a whole ring has no ends; a short arc is an accident only if it is small
         if patch.kind.sample == patch.kind.fewest:  # a flat arc that will not be prolonged may bend in its gap alone
-            gaps += max(gaps - STRETCH, 0.0) * max(1 / (3 * closed) - 1, 0.0)
+            gaps += max(gaps - CHANCE_GAPS, 0.0) * max(1 / (3 * closed) - 1, 0.0)
         state.price = gaps - 3 * (closed * math.log(count) + (1 - closed) * math.log(count / (8 * STRETCH)))
         state.price += SHORT * min(max(-math.log(2 * closed), 0.0), math.log(4))
         state.density = max(state.density, math.log(count * closed / length) + lopsidedness(sums[0, :bins], closed))

@@ -11,7 +11,7 @@ from mmlvision.fitting.instruments.sweeps import are_sweeps
 from mmlvision.fitting.merge import Wanted, have_patches, join_pieces
 from mmlvision.fitting.patches import FREE, Patches, joined, new_patches, usual_noise
 from mmlvision.fitting.plan import NO_PLANS, Spec
-from mmlvision.fitting.prices import FREEDOM_NATS, LENIENT, THINNESS
+from mmlvision.fitting.prices import FREEDOM_NATS, LENIENT
 from mmlvision.fitting.propose import Compiled
 from mmlvision.fitting.rounds import Round, propose_round
 from mmlvision.fitting.scene import BINS, Scene, Work, new_work
@@ -36,7 +36,7 @@ def decide(scene: Scene, spec: Spec) -> Choice:
         patches = proposals(scene, work, spec, kept, changed, turn)
         if turn >= spec.least_rounds - 1 and not changed.any():
             break
-        kept = select(scene, work, spec, patches, False).patches
+        kept = select(scene, work, spec, patches, 1 - LENIENT).patches
         before, total = total, (kept.states["evidence"] - kept.states["price"]).sum()
         if turn >= spec.least_rounds - 1 and (
             abs(total - before) < SETTLED / 3 * total or turn == spec.most_rounds - 1
@@ -45,29 +45,15 @@ def decide(scene: Scene, spec: Spec) -> Choice:
             break
     if known := work.tally[0]["sweeps"]:
         patches = patches.take(~are_sweeps(work.sweeps[:known], patches))
-    choice = select(scene, work, spec, patches, True)
-    return with_reserves(choice, work, spec) if spec.n else choice
-
-
-def with_reserves(choice: Choice, work: Work, spec: Spec) -> Choice:
-    """If the proposals give fewer shapes than the user knows of, the fit to all that is left is proposed too."""
-    scene, rivals = choice.scene, choice.patches.states["mass"][~spec.is_sought(choice.patches)].sum()
-    if np.count_nonzero(scene.owners == FREE) > rivals and lacking(scene, spec, choice.patches):  # not a line's strays
-        choice = select(scene, work, spec, joined([choice.patches, fit_to_rest(scene, work, spec)]), True)
-    if spec.n == 1 and not spec.is_sought(choice.patches).any():  # few points of a cone may pass for facets
-        whole = fit_whole(scene._replace(owners=scene.owners.copy()), spec)
-        states, held = whole.patches.states, choice.patches.states
-        rival = held["sigma"][2 * held["mass"] > len(scene.points)].min(initial=np.inf)  # holds most of them
-        thin = THINNESS * states["sigma"] < np.minimum(states["spread"], RIM * rival)
-        choice = whole if (spec.is_sought(whole.patches) & thin).any() else choice
-    choice.patches.states["boundless"] = spec.is_sought(choice.patches)
+    choice = select_last(scene, work, spec, patches)
+    choice.patches.states["boundless"] = spec.is_sought(choice.patches) & (spec.n > 0)
     return choice
 
 
 def fit_whole(scene: Scene, spec: Spec) -> Choice:
     """One shape for all the points, if they fix one."""
     scene.owners[:], work = FREE, new_work(scene)
-    return select(scene, work, spec._replace(n=1), fit_to_rest(scene, work, spec), True)
+    return select(scene, work, spec, fit_to_rest(scene, work, spec), 0.0, 1)
 
 
 def proposals(scene: Scene, work: Work, spec: Spec, kept: Patches, changed: Flags, turn: int) -> Patches:
@@ -87,22 +73,28 @@ def proposals(scene: Scene, work: Work, spec: Spec, kept: Patches, changed: Flag
     return joined([patches.take(eligible), kept.take(~eligible[:settled] & (kept.states["eligible"] > 0))])
 
 
-def select(scene: Scene, work: Work, spec: Spec, patches: Patches, last: bool) -> Choice:
-    """Chooses among proposals, and assigns the points. Before the last time, a patch need pay only part of its price.
+def select(scene: Scene, work: Work, spec: Spec, patches: Patches, waived: float, quota: int | None = None) -> Choice:
+    """Chooses among proposals, of whose prices a share is `waived`, and assigns the points.
 
-    A patch also pays for each member that it expects, and has that back for each that it wins. If the user knows of
-    more shapes than pay, the same contest is held with a quota.
+    A patch also pays for each member that it expects, and has that back for each that it wins.
     """
     patches.states["rim"] = RIM * usual_noise(patches.states)
-    states, found = patches.states, candidates(scene, work, spec.kinds, patches)
-    gains, prices = selection_gains(len(scene.points), found, spec.kinds, patches, 0.0 if last else 1 - LENIENT)
-    kept, savings = choose(found.pairs, gains, prices)
-    assign(scene, found, spec.kinds, states, kept)
-    if last and spec.n and (more := lacking(scene, spec, patches.take(kept))):
-        counted = spec.is_sought(patches)
-        kept, savings = choose(found.pairs, gains, prices, int((kept & counted).sum()) + more, counted)
-        assign(scene, found, spec.kinds, states, kept)
+    found = candidates(scene, work, spec.kinds, patches)
+    gains, prices = selection_gains(len(scene.points), found, spec.kinds, patches, waived)
+    kept, savings = choose(found.pairs, gains, prices, quota, spec.is_sought(patches) if quota else None)
+    assign(scene, found, spec.kinds, patches.states, kept)
     return Choice(scene, patches.take(kept), savings[kept])
+
+
+def select_last(scene: Scene, work: Work, spec: Spec, patches: Patches) -> Choice:
+    """If the user knows of more shapes than pay, the contest is held again with a quota, and a fit to what is left."""
+    choice = select(scene, work, spec, patches, 0.0)
+    if not (spec.n and (more := lacking(scene, spec, choice.patches))):
+        return choice
+    sought = spec.is_sought(choice.patches)
+    if np.count_nonzero(scene.owners == FREE) > choice.patches.states["mass"][~sought].sum():  # not a line's strays
+        patches = joined([patches, fit_to_rest(scene, work, spec)])
+    return select(scene, work, spec, patches, 0.0, int(sought.sum()) + more)
 
 
 def lacking(scene: Scene, spec: Spec, chosen: Patches) -> int:

@@ -64,8 +64,7 @@ class Seed(NamedTuple):
 
 
 # A seed is to be a better whole than its source, a thinner part of it, its next state, or as good and simpler.
-# A link is a richer solid in its source's place. Greater ones keep their points, or an elbow would run up its pipes.
-RIVAL, PART, SAME, HEIR, LINK = range(5)
+RIVAL, PART, SAME, HEIR = range(4)
 
 
 @inlined
@@ -147,8 +146,7 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
         slender = slenderness(patch)
         if not floor or slender < least:  # it must be on its way to a shape
             return False
-        bidder = seed.mass if seed.role == LINK else hope * mass
-        rights = Rights(owner, 1 / TINY if same else discount_of(bidder, patch.kind.axes))
+        rights = Rights(owner, 1 / TINY if same else discount_of(hope * mass, patch.kind.axes))
         if not (step or takes_root(scene, work, patch, seed, rights)):
             return False
         if curves is not None:

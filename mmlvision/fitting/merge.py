@@ -119,7 +119,7 @@ def saving(scene: Scene, work: Work, pieces: tuple[Piece, Piece], union: Patch, 
     lost, rough = loss(scene, work, pieces, union)
     gap = gap_between(scene, great, small) if lost < np.inf else np.inf
     if union.kind.axes == 1:
-        touching = 2 * apart > one.reach and BAND * gap < other.reach
+        touching = 2 * apart > one.reach and 4 * gap < other.reach
     else:
         touching = 3 * gap < other.reach + one.size / 2 and (
             union.kind.bends != 1 or min(one.white, other.white) < ROUGH

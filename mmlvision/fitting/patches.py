@@ -17,6 +17,7 @@ from mmlvision.storing import stored
 FREE = -1  # the owner of a point that no patch holds
 FLAT = 0  # the row among the kinds of the line or the plane, which is always there and the simplest
 NONE = np.empty(0, np.int32)  # no rows
+FEW_POINTS = 12  # so many are the fewest that show a shape, a clump or a pattern
 CORE = 1.5  # sigmas beyond a typical point's distance: the core holds 99 % of a shape's points
 BAND = 4.0  # core widths: the core and its near flanks
 

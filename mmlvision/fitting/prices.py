@@ -6,18 +6,20 @@ import numpy as np
 
 from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.compiling import inlined, kernel, part
-from mmlvision.fitting.patches import BAND, CORE, Patch, Patches, patch_at, white_noise
-from mmlvision.fitting.scene import SIMILAR, Scene
+from mmlvision.fitting.patches import BAND, CORE, FEW_POINTS, Patch, Patches, patch_at, white_noise
+from mmlvision.fitting.scene import Scene, one_of
 from mmlvision.fitting.tree import node_above
 
 THINNESS = 4.5  # the meaning of a shape: its points spread this many times as far along it as off it
 # The meaning of a kind: a real patch departs smoothly from its ideal by up to this many times its white noise
 ROUGH_NOISE = 2.4
 ROUGH = 0.91  # a patch with a smaller white share of its variance is rough beyond chance
-STRETCH = 12  # points over which that departure is taken as constant;
+VERY_ROUGH = 0.8  # with a smaller one it may be a piece of undulating ground
+STRETCH = 12  # points over which a patch's departure is taken as constant;
 INDEPENDENT = 32  # a great shape has no more independent stretches than this
 RIMMED = 0.05  # a heavier tail is a rounded rim, which goes on beyond the band
 CLUMP_NATS = 0.8  # per point: what a density read from one leaf gains by fitting its points
+ALONE = 0.8  # nats: the usual misfit under a surface that holds three quarters of its cells' points
 LENIENT = 0.7  # the share of its price that a proposal must save while others still crowd its flanks
 FREEDOM_NATS = 3.0  # that a shape which is forced on points pays for each of its freedoms
 GAUSSIAN_WIDTH = math.sqrt(math.tau * math.e)  # sigmas: an even spread this wide has the same entropy
@@ -74,14 +76,14 @@ def gain_over_clumps(scene: Scene, patch: Patch, members: Indices, floor: float)
     Rounding and scan lines make clumps thinner than they are, so `floor`, or the scan's or the user's noise, is added.
     """
     d, surface, total = scene.points.shape[1], patch.kind.axes == 2, 0.0
-    probes = min(len(members), STRETCH if surface else 3 * STRETCH)  # a curve's nodes are smaller, and vary more
+    probes = min(len(members), FEW_POINTS * (1 if surface else 3))  # a curve's nodes are smaller, and vary more
     off, blur = patch.kind.codimension, GAUSSIAN_WIDTH * max(floor, scene.scan_noise, scene.noise)
     for index in range(probes):
-        node = node_above(scene.tree, members[(2 * index + 1) * len(members) // (2 * probes)], 2 * surface)
+        node = node_above(scene.tree, one_of(members, index, probes), 2 * surface)
         side = 3 * node["size"] / math.sqrt(d)
         total += math.log(side ** (d - off) * (side + blur) ** off / (node["stop"] - node["first"]))
     noise = off * math.log(GAUSSIAN_WIDTH * (white_noise(patch) if surface else patch.state.sigma))
-    clean = patch.state.white > SIMILAR and patch.state.usual < SIMILAR  # smooth, and alone in its cells: no slab
+    clean = patch.state.white > VERY_ROUGH and patch.state.usual < ALONE  # no slab
     fitting = CLUMP_NATS / (2 if surface and not clean else 1)
     return total / probes + patch.state.density - noise + fitting if d <= 3 else math.inf
 

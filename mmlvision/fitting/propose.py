@@ -7,13 +7,11 @@ proposals overlap when they compete.
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import part, template
 from mmlvision.fitting.extent import to_box
-from mmlvision.fitting.grow import HEIR, LINK, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
+from mmlvision.fitting.grow import HEIR, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import (
     NEIGHBOURS,
     WIDE_NODES,
@@ -21,11 +19,10 @@ from mmlvision.fitting.neighbours import (
     Search,
     around_node,
     beyond,
-    draw,
     thickest,
     within,
 )
-from mmlvision.fitting.patches import BAND, FLAT, FREE, Patch, core_width, is_segment, mean_radius, patch_at
+from mmlvision.fitting.patches import BAND, FEW_POINTS, FLAT, FREE, Patch, core_width, is_segment, mean_radius, patch_at
 from mmlvision.fitting.plan import Plan
 from mmlvision.fitting.prices import INDEPENDENT, LENIENT, ROUGH_NOISE, STRETCH
 from mmlvision.fitting.scene import SIMILAR, Scene, Work, apply, discount_of, mean_square, thin_out
@@ -100,18 +97,6 @@ def recast(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) ->
 
 
 @part
-def recast_part(this: Pass, earlier: Patch, patch: Patch, size: int) -> int:
-    """Recasts a compact third of the band, or a third of that: a slab may straddle two pipes."""
-    work, count = this.work, int64(0)
-    while not count and size > 6 * patch.kind.sample and 3 * size > earlier.state.mass / 2:
-        first, size = draw(this.search, size - size // 3 + 1), size // 3
-        for index in range(size):
-            work.band[index] = work.band[first + index]
-        count = recast(this.scene, work, earlier, patch, size)[0]
-    return count
-
-
-@part
 def one_side(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) -> int:
     """Makes members of the band's points on one side of a surface, if it runs between two, as a tube's walls are.
 
@@ -122,7 +107,7 @@ def one_side(scene: Scene, work: Work, earlier: Patch, patch: Patch, size: int) 
     for index in range(size):
         offset, work.members[uint64(count)] = max(work.offsets[0, index], 0.0), work.band[index]
         count, total, squares = count + (offset > 0), total + offset, squares + offset * offset
-    if not (count > STRETCH * patch.kind.sample and total * total > (1 - THINNER[1] ** 2) * count * squares):
+    if not (count > FEW_POINTS * patch.kind.sample and total * total > (1 - THINNER[1] ** 2) * count * squares):
         return 0
     copy_row(earlier.shape, patch.shape)
     return count
@@ -146,24 +131,6 @@ def half_of(scene: Scene, work: Work, arc: Patch, source: int, side: int) -> See
 
 
 @part
-def dropped_by(scene: Scene, work: Work, segment: Patch, source: int, side: int) -> Seed:
-    """Frees the points beyond one end of a segment that was just regrown, and makes members of them.
-
-    They were its own, so no node would give them as a seed. A piece beyond a gap may stand on its own.
-    """
-    state, count, size = segment.state, int64(0), list_held(scene, segment, source, work.band)
-    apply(segment.kind.places, scene, work.band[:size], segment.shape, work.places)
-    to_box(segment, work.places, size)
-    for index in range(size):
-        work.members[uint64(count)] = work.band[index]
-        count += work.places[0, index] > state.high[0] if side else work.places[0, index] < state.low[0]
-    count *= count > STRETCH
-    for index in range(count):
-        scene.owners[work.members[index]], work.bids[work.members[index]] = FREE, np.inf
-    return Seed(count, float(count), int64(FREE), int64(RIVAL))
-
-
-@part
 def as_other_kind(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed:
     """Tries a proposal as every simpler kind; and as a richer one if it is rough, or its bend may not show."""
     (scene, work, search, _, plan, _), state, count = this, earlier.state, int64(0)
@@ -171,7 +138,7 @@ def as_other_kind(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed
     doubtful = hidden or state.white < 1 - SETTLED or scene.noise > 0  # a known noise allows no roughness
     relevant = patch.kind.sought or state.kind >= patch.kind.plainer  # a mere rival of a pipe needs a pipe
     richer = patch.state.kind > state.kind and doubtful and relevant and plan.kinds > 0
-    role = int64(LINK if richer and not is_quick(scene, earlier.kind) else RIVAL)
+    role = int64(RIVAL)
     size = list_held(scene, earlier, source, work.band) if patch.state.kind < state.kind or richer else 0
     if size > 2 * patch.kind.sample:
         count, as_good = recast(scene, work, earlier, patch, size)
@@ -179,9 +146,6 @@ def as_other_kind(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed
         flat = patch.kind.least_bend * mean_radius(patch) > scene.tree.nodes[1]["size"]  # even over all the cloud
         if count and richer and flat and not patch.kind.sought:
             return Seed(int64(0), 0.0, source, role)
-        if not (count or is_quick(scene, patch.kind)) and (state.white < SIMILAR or state.sigma > search.noisy):
-            count = recast_part(this, earlier, patch, size)
-            return Seed(count, float(count), source, role)
         if not count and is_segment(earlier) and state.evidence < 2 * state.price:  # a chord may hide its arc's bend
             listed = beyond(scene, work, search, earlier, size, 2 * state.reach).size
             near = Neighbourhood(listed, 2 * state.reach, state.reach, 1.0, int64(0), flag(True))
@@ -219,8 +183,6 @@ def seed_from(this: Pass, patch: Patch, source: int, attempt: int) -> Seed:
     """The seeds of an earlier proposal, in turn: the other kinds, where it goes on, a thinner part, and its halves."""
     earlier, later = patch_at(this.kinds, this.search.patches, source), attempt - len(this.kinds)
     patch.state.generation = GENERATIONS if later > PROLONGINGS else earlier.state.generation + 1
-    if later > PROLONGINGS and is_segment(earlier):
-        return dropped_by(this.scene, this.work, earlier, source, later - PROLONGINGS - 1)
     if later > PROLONGINGS:
         return half_of(this.scene, this.work, earlier, source, later - PROLONGINGS - 1)
     if earlier.state.generation >= GENERATIONS:
@@ -331,8 +293,9 @@ def propose_from_proposals(this: Pass, source: int, found: int) -> int:
     """
     states, kinds = this.search.patches.states, len(this.kinds)
     while source < found:
-        whole = kinds + PROLONGINGS + 1  # the seeds after so many are the two sides of a kept curve, as flats
-        for attempt in range(whole + 2 * (this.kinds[FLAT]["axes"] == 1 and source < this.search.settled)):
+        whole = kinds + PROLONGINGS + 1  # the seeds after so many are the two halves of a kept arc, as flats
+        arc = this.kinds[FLAT]["axes"] == 1 and source < this.search.settled and states[source]["kind"] != FLAT
+        for attempt in range(whole + 2 * arc):
             for _ in range(MOST_PARTS):
                 if found == len(states):
                     return found

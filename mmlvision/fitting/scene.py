@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Records
-from mmlvision.casts import uint32, uint64
+from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.patches import FREE, STATE, Patch
 from mmlvision.fitting.tree import Tree
@@ -123,6 +123,12 @@ def clear(sums: Floats) -> None:
     for row in range(len(sums)):
         for column in range(sums.shape[1]):
             sums[row, column] = 0.0
+
+
+@inlined
+def one_of(members: Indices, index: int, count: int) -> int:
+    """One of so many members that are evenly spaced."""
+    return int64(members[(2 * index + 1) * len(members) // (2 * count)])
 
 
 @part

@@ -23,9 +23,8 @@ from mmlvision.fitting.instruments.rounding import FINEST
 from mmlvision.fitting.instruments.scans import scan_noise
 from mmlvision.fitting.instruments.turned import with_turned_rounding
 from mmlvision.fitting.label import REMOTE, Labels, PatchIndex, PatchTree
-from mmlvision.fitting.patches import FREE, NONE, joined
+from mmlvision.fitting.patches import FEW_POINTS, FREE, NONE, joined
 from mmlvision.fitting.plan import Spec, plan_search
-from mmlvision.fitting.prices import STRETCH
 from mmlvision.fitting.scene import Scene, bare_scene
 from mmlvision.fitting.tree import Tree, build_nodes, link_nodes, measure_thickness
 from mmlvision.options import Options
@@ -95,7 +94,7 @@ def scene_of_readings(setting: Setting, rows: Indices, pool: Scene | None = None
     noise_of_scan = pool.scan_noise if pool else 0.0
     scene, rows = scene_of(setting, rows, noise_of_scan)
     firsts = are_first_readings(scene)
-    if firsts is None or (pool and STRETCH * firsts.mean() < 1):
+    if firsts is None or (pool and FEW_POINTS * firsts.mean() < 1):
         return scene, rows
     return scene_of(setting, distinct(setting.cloud.points, rows[firsts]), noise_of_scan)
 
@@ -155,7 +154,7 @@ def search(setting: Setting, rows: Indices, share_drawn: float) -> Found:
         return Found(choice, patch_index, labels, scene.points)
     choice.patches.states["mass"] /= share_drawn  # from here on, as in the whole cloud
     found = Found(choice, patch_index, patch_index.label(cloud, options), scene.points)
-    unseen = share_drawn < 1 or STRETCH * len(searched) < len(rows)
+    unseen = share_drawn < 1 or FEW_POINTS * len(searched) < len(rows)
     return search_rest(setting, found) if unseen and not plain else found
 
 

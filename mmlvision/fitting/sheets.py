@@ -6,10 +6,9 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import part
 from mmlvision.fitting.bands import rung_top, volume
-from mmlvision.fitting.patches import CORE, Patch, core_width
-from mmlvision.fitting.prices import STRETCH
-from mmlvision.fitting.scene import VOTES, Scene, Work, apply, typical_distance
-from mmlvision.fitting.tree import list_around, node_above, squared_distance
+from mmlvision.fitting.patches import CORE, FEW_POINTS, Patch, core_width
+from mmlvision.fitting.scene import VOTES, Scene, Work, apply, one_of, typical_distance
+from mmlvision.fitting.tree import list_within, node_above, squared_distance
 from mmlvision.sets.moments import fill_centroid, fill_scatter, least_axis
 
 SHEET = 0.1  # share of the variance in a ball that is off its plane: a crease has 0.085, and a volume about 0.2
@@ -34,13 +33,12 @@ def sheet_nats(counts: Floats, last: int, codimension: int) -> float:
 def list_beside(scene: Scene, work: Work, patch: Patch, member: int) -> int:
     """Fills the band with the two dozen or so points that are nearest to a member, and off its curve."""
     center, radius, size = scene.points[member], node_above(scene.tree, member, 0)["size"], int64(0)
-    while size < 2 * STRETCH and 0 < radius < 2 * patch.state.reach:
-        listed, size = list_around(scene.tree.nodes, center, radius, int64(1), work.band), int64(0)
+    while size < 2 * FEW_POINTS and 0 < radius < 2 * patch.state.reach:
+        listed, size = list_within(scene.points, scene.tree.nodes, center, radius, work.band), int64(0)
         apply(patch.kind.offsets, scene, work.band[:listed], patch.shape, work.offsets)
         for index in range(listed):
-            work.band[uint64(size)] = point = work.band[index]
-            off = work.offsets[0, index] > core_width(patch)
-            size += off and squared_distance(scene.points, uint32(point), center) <= radius**2
+            work.band[uint64(size)] = work.band[index]
+            size += work.offsets[0, index] > core_width(patch)
         radius *= math.sqrt(2)
     return size
 
@@ -70,9 +68,9 @@ def stands_free(scene: Scene, work: Work, patch: Patch) -> bool:
     """Whether no surface is seen round two thirds of a curve. Few points in the flanks cannot show that by counts."""
     flat, mass = 0, int(patch.state.mass)
     for vote in range(VOTES if scene.points.shape[1] == 3 else 0):
-        member = int64(work.members[(2 * vote + 1) * mass // (2 * VOTES)])
+        member = one_of(work.members[:mass], vote, VOTES)
         size = list_beside(scene, work, patch, member)
-        flat += size >= STRETCH and is_flat_about(scene, work, work.band[:size], member)
+        flat += size >= FEW_POINTS and is_flat_about(scene, work, work.band[:size], member)
         if 3 * flat >= VOTES:
             return False
     return True

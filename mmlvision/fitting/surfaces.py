@@ -15,9 +15,9 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.extent import frame, trim
 from mmlvision.fitting.instruments.rounding import FINEST
-from mmlvision.fitting.patches import BAND, CORE, FREE, Patch, variance_within
+from mmlvision.fitting.patches import BAND, CORE, FEW_POINTS, FREE, Patch, variance_within
 from mmlvision.fitting.prices import ROUGH_NOISE, STRETCH, price_of, weigh_flanks
-from mmlvision.fitting.scene import VOTES, Rights, Scene, Work, apply, fill_offsets
+from mmlvision.fitting.scene import VOTES, Rights, Scene, Work, apply, fill_offsets, one_of
 from mmlvision.fitting.tree import node_above
 from mmlvision.lanes import WIDTH as LANES
 from mmlvision.lanes import Lanes, count_of, equal, filled, first_lanes, rows_from, total, where
@@ -75,7 +75,7 @@ def levels_up(scene: Scene, work: Work, members: Indices) -> int:
     while len(scene.tree.nodes) >> up > 2:
         narrow = 0
         for vote in range(VOTES):
-            point = members[(2 * vote + 1) * len(members) // (2 * VOTES)]
+            point = one_of(members, vote, VOTES)
             node = node_above(scene.tree, point, up)
             narrow += node["size"] < SPAN * work.noises[point] or node["first_link"] == node["stop_link"]
         if 4 * narrow < VOTES:
@@ -174,7 +174,7 @@ def judge(scene: Scene, work: Work, patch: Patch, cell: Any, terms: Terms) -> No
     most = 0.0 if scene.noise else ROUGH_NOISE * min(sigma, terms.usual, 2 * scene.scan_noise or np.inf)
     mean = min(max(sifted.mean, -most), most)
     inside, free_inside, taken, beside, squares = list_members(scene, work, rows, terms.rights, (prior, sigma), mean)
-    beside *= terms.young or patch.state.mass > 2 * STRETCH  # in a patch that stays this small, they may be its tail
+    beside *= terms.young or patch.state.mass > 2 * FEW_POINTS  # in a patch that stays this small, they may be its tail
     chance = min(WIDTH * sigma / node.size + FINEST, 0.5)  # that any point of the cell lies in the core
     each, free = math.log1p(1 / chance) * (1 - beside / inside) if inside >= 3 else 0.0, sifted.free + taken
     saved, freely = inside * each - size * math.log(2), free_inside * each - free * math.log(2)

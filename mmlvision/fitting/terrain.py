@@ -17,11 +17,10 @@ from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel, lean, part
 from mmlvision.fitting.cuts import LEAST_POINTS, Slab
 from mmlvision.fitting.decide import Choice
-from mmlvision.fitting.instruments.scans import FOLLOWING
 from mmlvision.fitting.merge import WARP
 from mmlvision.fitting.patches import FLAT, FREE, Patches, usual_noise
-from mmlvision.fitting.prices import STRETCH
-from mmlvision.fitting.scene import SIMILAR, middle
+from mmlvision.fitting.prices import STRETCH, VERY_ROUGH
+from mmlvision.fitting.scene import middle
 from mmlvision.fitting.surfaces import MEMBERS, WIDTH
 from mmlvision.sets.moments import least_axis
 from mmlvision.sets.pairs import Pairs
@@ -51,7 +50,7 @@ CONTENDERS = 8  # planes that are tried on all the points
 def runs_into(patches: Patches, one: int, other: int, point: Vector) -> bool:
     """Whether a rough plane, or one beside it, goes on without a step or a crease to a point that the other holds."""
     state, origin, normal = patches.states[one], vector_at(patches.shapes[one], 0), vector_at(patches.shapes[one], 3)
-    rough = min(state["white"], patches.states[other]["white"]) < SIMILAR
+    rough = min(state["white"], patches.states[other]["white"]) < VERY_ROUGH
     level = abs(dot(plus(point, -1.0, origin), normal)) < MEMBERS * state["sigma"]
     return state["kind"] == FLAT and rough and level and abs(dot(normal, vector_at(patches.shapes[other], 3))) > SMOOTH
 
@@ -136,15 +135,13 @@ def bands_of(points: Floats, width: float, least: float, pool: Floats | None = N
     """The fullest bands in turn, while they hold `least` points; and the rows that none holds.
 
     They are sought among the `pool` if one is given, for as long as they then belong to these points.
-    Most neighbours of a band's points must follow it. Otherwise it is a slice through bushes, such as a lidar's ring.
     """
     bands, rows = [], np.arange(len(points))
     while len(rows) >= least:
         pool = None if pool is None or len(pool) < LEAST_POINTS else pool
         plane = fullest_band(points.take(rows, 0) if pool is None else pool, width)
-        distances = abs(points @ plane[:3] + plane[3])
-        inside = distances[rows] < width
-        if np.count_nonzero(inside) >= least and np.mean(distances[rows[inside] - 1] < 2 * width) >= FOLLOWING:
+        inside = abs(points @ plane[:3] + plane[3])[rows] < width
+        if np.count_nonzero(inside) >= least:
             bands.append(np.append(plane[:3], [-plane[3] - width, -plane[3] + width]))
             rows = rows[~inside]
             pool = None if pool is None else pool.compress(abs(pool @ plane[:3] + plane[3]) >= width, 0)
@@ -182,7 +179,7 @@ def band_width(points: Floats, states: Records, usual: float, union: Any, shape:
 def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) -> tuple[list[Slab], Flags]:
     """Makes one group of each sheet that is one plane. Returns the bands of the others, and which groups those are."""
     scene, patches, _ = choice
-    rough, bands, divided = patches.states["white"] < SIMILAR, list[Slab](), np.zeros(len(groups), bool)
+    rough, bands, divided = patches.states["white"] < VERY_ROUGH, list[Slab](), np.zeros(len(groups), bool)
     if not rough.any():
         return bands, divided
     rough &= unions.states["kind"].take(groups) == FLAT

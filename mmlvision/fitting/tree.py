@@ -237,3 +237,13 @@ def list_around(nodes: Records, center: Floats, radius: float, stride: int, rows
             index //= 2
         index = index + 1 if index > 1 else 0
     return size
+
+
+@part
+def list_within(points: Floats, nodes: Records, center: Floats, radius: float, rows: Indices) -> int:
+    """Lists the points in a ball. Returns their number."""
+    size = int64(0)
+    for index in range(list_around(nodes, center, radius, int64(1), rows)):
+        rows[uint64(size)] = point = rows[index]
+        size += squared_distance(points, uint32(point), center) <= radius**2
+    return size

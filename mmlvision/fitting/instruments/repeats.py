@@ -8,13 +8,14 @@ from mmlvision.arrays import TINY, Flags, Floats, Indices, Records
 from mmlvision.casts import int64, uint32
 from mmlvision.compiling import kernel, part
 from mmlvision.fitting.bands import rung, rung_top
-from mmlvision.fitting.instruments.rounding import FEWEST_LEVELS, TIES
-from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.patches import FEW_POINTS
 from mmlvision.fitting.scene import BINS, Scene
-from mmlvision.fitting.tree import Tree, coordinate, list_around, squared_distance
+from mmlvision.fitting.tree import Tree, coordinate, list_within, squared_distance
 
 JITTER = 0.04  # of the cloud's size: a clump's width times its points, at most. A fuller or wider one may be a shape
 LEVELLING = 0.4  # the dimension under which points are clumps: within twice the radius, a curve has twice as many
+REPEATED = 0.3  # the mean logarithm of a clump's size, at least: over two readings in five have a twin
+UNEVEN = 0.15  # share of the points that lie a quarter nearer or farther than usual from their clump's middle
 
 
 @part
@@ -24,7 +25,7 @@ def count_neighbours(points: Floats, tree: Tree, point: int, counts: Floats) -> 
     while index:
         outer = int64(tree.nodes[index]["first"]), int64(tree.nodes[index]["stop"])
         for first, stop in (outer[0], inner[0]), (inner[1], outer[1]):
-            stride = (stop - first) // (2 * STRETCH) + 1
+            stride = (stop - first) // (2 * FEW_POINTS) + 1
             for other in range(first, stop * near, stride):
                 step = rung(squared_distance(points, uint32(other), points[point]) / (2 * JITTER) ** 2) + len(counts)
                 counts[min(max(step, 0), len(counts) - 1)] += stride * (step < len(counts))
@@ -54,7 +55,7 @@ def repeat_radius(points: Floats, tree: Tree) -> float:
             2 * JITTER * math.sqrt(rung_top(step - len(rises))),
         )
         rise = (rises[step + 1] + rises[step + 2] + rises[step + 3] + rises[step + 4]) / min(held + TINY, 1.0)
-        if held > TIES and rise < least and clump < min(JITTER / width, len(points) / FEWEST_LEVELS):
+        if held > REPEATED and rise < least and clump < min(JITTER / width, len(points) / FEW_POINTS):
             radius, least = 1.5 * width, rise
     return radius
 
@@ -64,9 +65,8 @@ def first_readings(points: Floats, nodes: Records, radius: float) -> Indices:
     """For each point, the first of its clump."""
     firsts, near = np.full(len(points), -1, np.int32), np.empty(len(points), np.int32)
     for point in range(len(points)):
-        for other in near[: list_around(nodes, points[point], radius, int64(1), near) if firsts[point] < 0 else 0]:
-            if firsts[other] < 0 and squared_distance(points, uint32(other), points[point]) < radius**2:
-                firsts[other] = point
+        for other in near[: list_within(points, nodes, points[point], radius, near) if firsts[point] < 0 else 0]:
+            firsts[other] = point if firsts[other] < 0 else firsts[other]
     return firsts
 
 
@@ -77,5 +77,5 @@ def are_first_readings(scene: Scene) -> Flags | None:
     clumps = first_readings(scene.points, scene.tree.nodes, radius)
     sizes = np.bincount(clumps)[clumps]
     reach = np.linalg.norm([column - np.bincount(clumps, column)[clumps] / sizes for column in scene.points.T], axis=0)
-    usual = np.where(sizes > STRETCH, np.bincount(clumps, reach)[clumps] / sizes, np.median(reach))
-    return clumps == np.arange(len(clumps)) if np.mean(abs(reach - usual) >= usual / 4) > TIES / 2 else None
+    usual = np.where(sizes > FEW_POINTS, np.bincount(clumps, reach)[clumps] / sizes, np.median(reach))
+    return clumps == np.arange(len(clumps)) if np.mean(abs(reach - usual) >= usual / 4) > UNEVEN else None

@@ -9,7 +9,7 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.fitting.patches import Patch
-from mmlvision.fitting.scene import Scene, Work
+from mmlvision.fitting.scene import Scene, Work, one_of
 from mmlvision.linking import call
 from mmlvision.ranking import first_from
 from mmlvision.sets.descent import copy_row
@@ -18,6 +18,8 @@ FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact point
 FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
 TIES = 0.3  # a coordinate was rounded if this share of its values are repeats,
 COARSEST = 0.1  # and its usual step is under this share of the cloud's size
+OFF_GRID = 0.1  # share of a step by which perspective may shift a level among a few points; float32, half as much
+ON_FACES = 0.95  # share of an exact mesh's nodes that are seen to lie on its faces
 SLANT = 0.4  # a depth is rounded along its ray, which leans from the camera's axis by about this sine
 
 
@@ -40,7 +42,7 @@ def lattice_step(values: Floats, step: float) -> float:
             for index in range(uint64(values.shape[1] - 1)):  # without a branch, so that it vectorises
                 steps = (values[column, index + uint64(1)] - values[column, index]) / step
                 short, whole = steps < longest, np.rint(steps)
-                misses += short & (abs(steps - whole) > COARSEST / 2)
+                misses += short & (abs(steps - whole) > OFF_GRID / 2)
                 length, count, longer = length + steps * short, count + whole * short, longer + (not short)
             if misses:
                 return 0.0
@@ -96,7 +98,7 @@ def lie_on_faces(points: Floats, values: Floats) -> bool:
 
     Such points were not rounded to their lattice: they lie exactly on its layers. `values` are each axis's, sorted.
     """
-    (d, size), most, enough = values.shape, 0, (1 - COARSEST / 2) * len(points)
+    (d, size), most, enough = values.shape, 0, ON_FACES * len(points)
     faces, starts = np.zeros((d, size), np.bool_), np.zeros(size + 4, np.int64)
     for column in range(d):
         count = 2
@@ -135,9 +137,9 @@ def rounding_of(sample: Floats, values: Floats, axes: Floats) -> Rounding:
 def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> float:
     """Half the step across a shape, where that is least among a few of its members."""
     d, probes, least, moved = scene.points.shape[1], min(len(members), 4, scene.steps.shape[1]), np.inf, work.scratch
-    tail = scene.steps.shape[1] // FEWEST_LEVELS
+    tail = scene.steps.shape[1] // 10  # the outermost levels lie far apart by chance
     for index in range(probes if len(scene.steps) else 0):
-        point, total, depth = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0, 0.0
+        point, total, depth = scene.points[one_of(members, index, probes)], 0.0, 0.0
         copy_row(point, work.probes[d])
         for axis in range(d):  # the point after a step along each
             level = 0.0
@@ -145,7 +147,7 @@ def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> 
                 level += scene.axes[axis, column] * point[column]
             step = scene.steps[d + axis, first_from(scene.steps[axis], level, int64(0), scene.steps.shape[1] - 1)]
             near, far = scene.steps[d + axis, tail], scene.steps[d + axis, -1 - tail]
-            depth = max(depth, step * (abs(far - near) > COARSEST * near))  # a digit's steps do not grow
+            depth = max(depth, step * (abs(far - near) > OFF_GRID * near))  # a digit's steps do not grow
             for column in range(d):
                 work.probes[axis, column] = point[column] + step * scene.axes[axis, column]
         call(patch.kind.offsets, (work.probes, scene.normals, work.rows[: d + 1], patch.shape, moved))

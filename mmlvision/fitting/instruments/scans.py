@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from mmlvision.arrays import TINY, Floats, Indices, Records
+from mmlvision.arrays import TINY, Indices, Records
 from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import part
-from mmlvision.fitting.patches import BAND, FREE, Patch, core_width, mean_radius
-from mmlvision.fitting.prices import STRETCH
-from mmlvision.fitting.scene import VOTES, Scene, Work, apply
-from mmlvision.fitting.tree import STRAND, list_around, node_above, squared_distance
+from mmlvision.fitting.patches import FEW_POINTS, FREE, Patch, core_width, mean_radius
+from mmlvision.fitting.scene import VOTES, Scene, Work, apply, one_of
+from mmlvision.fitting.tree import STRAND, list_within, node_above, squared_distance
 from mmlvision.sets.moments import fill_centroid, fill_scatter
 
 LEVELS = 2  # above the leaves: a node of some 70 points reaches from one line of a scan to the next
@@ -30,7 +29,7 @@ def usual_thickness(nodes: Records, levels: int) -> float:
 def scan_noise(nodes: Records) -> float:
     """Where a line is very dense, a small node holds just its ribbon, which is exactly flat. A bend thickens less."""
     noise, wider = usual_thickness(nodes, LEVELS), usual_thickness(nodes, LEVELS + 1)
-    return wider if wider > BAND * noise > 0 else noise
+    return wider if wider > 4 * noise > 0 else noise
 
 
 @part
@@ -50,16 +49,6 @@ def is_strand(scene: Scene, work: Work, rows: Indices) -> bool:
 
 
 @part
-def list_within(scene: Scene, work: Work, center: Floats, radius: float) -> int:
-    """Fills the band with the points in a ball. Returns their number."""
-    size = int64(0)
-    for index in range(list_around(scene.tree.nodes, center, radius, int64(1), work.band)):
-        work.band[uint64(size)] = point = work.band[index]
-        size += squared_distance(scene.points, uint32(point), center) <= radius**2
-    return size
-
-
-@part
 def is_ribbon(scene: Scene, work: Work, patch: Patch) -> bool:
     """Whether a surface is only as wide as the beams of one line scatter, and is long or goes on past its ends.
 
@@ -70,11 +59,11 @@ def is_ribbon(scene: Scene, work: Work, patch: Patch) -> bool:
         return False
     if STRAND**2 * state.spread < state.size:
         return True
-    size = list_within(scene, work, patch.centroid, 3 * state.reach)
+    size = list_within(scene.points, scene.tree.nodes, patch.centroid, 3 * state.reach, work.band)
     apply(patch.kind.offsets, scene, work.band[:size], patch.shape, work.offsets)
     for index in range(size):
         following += abs(work.offsets[0, index]) < noise
-    return FOLLOWING * following > state.mass
+    return following > 1.5 * state.mass
 
 
 @part
@@ -90,13 +79,14 @@ def leads(scene: Scene, work: Work, patch: Patch, member: int, chosen: bool) -> 
     width = max(CLOSE * radius, core)
     tube = patch.kind.bends == 1 and STRAND * state.spread > mean_radius(patch)  # no line curls round its own way
     while radius < 4 * state.size and lesser:
-        size, held, following, others = list_within(scene, work, center, radius), int64(0), 0, 0
+        size = list_within(scene.points, scene.tree.nodes, center, radius, work.band)
+        held, following, others = int64(0), 0, 0
         apply(patch.kind.offsets, scene, work.band[:size], patch.shape, work.offsets)
         for index in range(size):
             others += chosen and abs(work.offsets[0, index]) >= width and scene.owners[work.band[index]] != FREE
             work.band[uint64(held)], distance = work.band[index], abs(work.offsets[0, index])
             held, following = held + (distance < core), following + (distance < width)
-        if held > STRETCH and (tube or not is_strand(scene, work, work.band[:held])):
+        if held > FEW_POINTS and (tube or not is_strand(scene, work, work.band[:held])):
             return following > FOLLOWING * (size - others)
         radius, width = 2 * radius, core
     return radius < 4 * state.size
@@ -107,7 +97,7 @@ def is_bent_line(scene: Scene, work: Work, patch: Patch, members: Indices) -> bo
     """Whether a few members form one winding line: round most of them, the nearest third are far narrower than all."""
     votes, squares = 0, work.offsets[0]
     for vote in range(VOTES):
-        center = scene.points[members[(2 * vote + 1) * len(members) // (2 * VOTES)]]
+        center = scene.points[one_of(members, vote, VOTES)]
         for index in range(len(members)):
             squares[index] = squared_distance(scene.points, uint32(members[index]), center)
         square, size = (2 * patch.state.size) ** 2, len(members)
@@ -133,7 +123,7 @@ def is_pattern(scene: Scene, work: Work, patch: Patch, members: Indices, chosen:
         return True
     votes = 0
     for vote in range(VOTES if scene.scan_noise else 0):
-        member = int64(members[(2 * vote + 1) * len(members) // (2 * VOTES)])
+        member = one_of(members, vote, VOTES)
         votes += 1 if leads(scene, work, patch, member, chosen and len(members) >= LINE_POINTS) else -1
         if abs(votes) >= VOTES - vote:
             break

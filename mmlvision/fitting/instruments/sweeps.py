@@ -10,8 +10,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Records
 from mmlvision.fitting.instruments.rounding import FINEST
-from mmlvision.fitting.patches import FLAT, Patches
-from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.patches import FEW_POINTS, FLAT, Patches
 from mmlvision.fitting.scene import typical_distance
 
 STEPS = 6  # of expectation and maximisation
@@ -25,7 +24,7 @@ def are_sweeps(known: Records, patches: Patches) -> Flags:
     common with the sweeps tells nothing: on level ground, all planes pass near one place.
     """
     states, count = patches.states, len(known)
-    if count < STRETCH or not len(states):
+    if count < FEW_POINTS or not len(states):
         return np.zeros(len(states), bool)
     centroids, normals = np.hsplit(np.concatenate([known["plane"], patches.shapes[:, :6]]), 2)
     sigmas, spreads, masses = (np.append(known[name], states[name]) for name in ("sigma", "spread", "mass"))

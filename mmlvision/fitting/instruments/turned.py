@@ -6,9 +6,9 @@ from mmlvision.arrays import Floats, Indices, Records
 from mmlvision.casts import uint64
 from mmlvision.compiling import inlined, kernel
 from mmlvision.fitting.cloud import SKIMMED, CloudUnits
-from mmlvision.fitting.instruments.rounding import FEWEST_LEVELS, rounding_of
-from mmlvision.fitting.prices import STRETCH
-from mmlvision.fitting.scene import SIMILAR, Scene
+from mmlvision.fitting.instruments.rounding import FEWEST_LEVELS, OFF_GRID, rounding_of
+from mmlvision.fitting.patches import FEW_POINTS
+from mmlvision.fitting.scene import Scene
 from mmlvision.sets.vectors import Vector, cross, dot, plus, put, unit
 
 EXACT = 1e-3  # share of a leaf's size: what float32 leaves of a layer's thickness
@@ -19,7 +19,6 @@ SCATTER = 619  # an odd stride, which takes the leaves in no order
 LAYER_GAP = 1e-4  # share of the cloud's size: points that are farther apart along its normal lie in two layers
 PLACES, NEIGHBOURS = 64, 16  # where a grid in the plane is sought, and among how many points each time
 CELL_SHAPES = 0.3, 1.5  # the least and the most height of its cells, over their width
-OFF_GRID = 0.1  # cells: what perspective leaves among so few points
 
 
 @inlined
@@ -122,9 +121,9 @@ def layer_axes(layers: Floats, points: Floats, gap: float) -> Floats | None:
         mean = (np.sign(cosines[best]) * parallel[best] / doubts) @ normals
         normal = sharpened(mean / np.linalg.norm(mean), points, gap)
         sizes = layers_along(points @ normal, gap)[2]
-        if 2 * np.count_nonzero(sizes > STRETCH) >= FEWEST_LEVELS:
+        if 2 * np.count_nonzero(sizes > FEW_POINTS) >= FEWEST_LEVELS:
             found[tuple(normal)] = sizes @ np.log(sizes)  # nats: each point need only name its layer
-        crowding[abs(cosines[best]) > SIMILAR] = 0
+        crowding[abs(cosines[best]) > 1 / 2] = 0  # the next is at right angles
     axes = sorted(found, key=lambda normal: -found[normal])
     return np.linalg.qr(np.column_stack([*axes, np.eye(3)]))[0].T.copy() if axes else None
 

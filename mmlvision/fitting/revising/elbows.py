@@ -7,9 +7,8 @@ import numpy as np
 
 from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.fitting.decide import RIM
-from mmlvision.fitting.patches import BAND, FREE
-from mmlvision.fitting.prices import STRETCH
-from mmlvision.fitting.revising.joins import TILTS
+from mmlvision.fitting.patches import FEW_POINTS, FREE
+from mmlvision.fitting.revising.joins import FAR, TILTS
 from mmlvision.fitting.revising.pieces import CYLINDER, TORUS, Fitter, Piece, owners_of, rows_where, some
 from mmlvision.fitting.scene import BINS, SIMILAR
 from mmlvision.fitting.surfaces import MEMBERS
@@ -78,7 +77,7 @@ def best_leg(corner: Corner, points: Floats, longest: float, sigma: float) -> fl
     low, high = corner.radius * corner.tangent, longest
     for _ in range(2):
         legs = np.geomspace(low, high, BINS // 4)
-        best = int(np.minimum(corner.parts(points, legs)[1] ** 2, (BAND * sigma) ** 2).sum(1).argmin())
+        best = int(np.minimum(corner.parts(points, legs)[1] ** 2, (FAR * sigma) ** 2).sum(1).argmin())
         low, high = legs[max(best - 1, 0)], legs[min(best + 1, len(legs) - 1)]
     return float(legs[best])
 
@@ -87,7 +86,7 @@ def with_elbow(fitter: Fitter, pipes: list[Piece], open_to: Flags) -> list[Piece
     """Two pipes and their elbow, which share the pipes' points and those that are flagged. None if it has too few."""
     points, sigma, corner = fitter.scene.points, fitter.noise(pipes[0]), corner_of(fitter.scene.points, pipes)
     gaps = [((points[some(pipes[side].rows)] - corner.point) @ corner.ways[side]).min() for side in range(2)]
-    longest, rays = 2 * max(*gaps, 0) + BAND * corner.radius, points - corner.point
+    longest, rays = 2 * max(*gaps, 0) + 4 * corner.radius, points - corner.point
     near = np.einsum("ij,ij->i", rays, rays) < (longest + corner.radius) ** 2
     rows, far = rows_where(near & open_to), [pipe.rows[~near[pipe.rows]] for pipe in pipes]
     for _ in range(2):  # the pipes were drawn toward the elbow
@@ -104,13 +103,6 @@ def with_elbow(fitter: Fitter, pipes: list[Piece], open_to: Flags) -> list[Piece
     return [*pipes, elbow] if elbow.exists else []
 
 
-def mitred(points: Floats, pipes: list[Piece]) -> list[Piece]:
-    """Parts two pipes' points by a plane. If each went to the nearer, the two would fit any slight bend too well."""
-    rows = np.concatenate([pipe.rows for pipe in pipes])
-    sides = corner_of(points, pipes).sides(points[rows])
-    return [pipe._replace(rows=rows[sides == side]) for side, pipe in enumerate(pipes)]
-
-
 def with_elbows(fitter: Fitter, pieces: list[Piece]) -> list[Piece]:
     """An elbow takes the place of the smaller pieces that lose most of their points to it and its pipes."""
     points, pieces = fitter.scene.points, sorted(pieces, key=lambda piece: -len(piece.rows))  # a short pipe may be one
@@ -123,8 +115,8 @@ def with_elbows(fitter: Fitter, pieces: list[Piece]) -> list[Piece]:
         lost = np.bincount(owners[np.concatenate([piece.rows for piece in new])] + 1, minlength=len(sizes))[1:]
         gone = np.setdiff1d(np.flatnonzero(2 * lost > sizes[:-1]), ends).tolist()
         new = [piece._replace(rows=piece.rows[np.isin(owners[piece.rows], [FREE, *ends, *gone])]) for piece in new]
-        old = mitred(points, pipes) + [pieces[index] for index in gone]
-        if min(len(piece.rows) for piece in new) > STRETCH and fitter.saving(old, new) > 0:
+        old = pipes + [pieces[index] for index in gone]
+        if min(len(piece.rows) for piece in new) > FEW_POINTS and fitter.saving(old, new) > 0:
             for index in gone:
                 pieces[index] = pieces[index]._replace(rows=pieces[index].rows[:0])
             pieces[ends[0]], pieces[ends[1]] = new[:2]

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices
-from mmlvision.fitting.patches import BAND, FREE
-from mmlvision.fitting.revising.joins import CLEAR, TILTS
+from mmlvision.fitting.patches import FREE
+from mmlvision.fitting.revising.joins import FAR, TILTS
 from mmlvision.fitting.revising.pieces import CONE, CYLINDER, PLANE, Fitter, Piece, owners_of, rows_where, some
-from mmlvision.fitting.revising.profiles import FEWEST, line_through, nearest_stretch, straight_stretches
+from mmlvision.fitting.revising.profiles import FEWEST, line_through, straight_stretches
 from mmlvision.fitting.scene import BINS, SIMILAR
 from mmlvision.fitting.surfaces import MEMBERS
 from mmlvision.results.surfaces import frames_about
@@ -51,7 +51,7 @@ def is_coaxial(fitter: Fitter, piece: Piece, part: Part) -> bool:
     rays = fitter.scene.points[some(piece.rows, BINS)] - origin
     along = np.outer(rays @ axis, axis)
     turned = origin + along + math.cos(1) * (rays - along) + math.sin(1) * np.cross(axis, rays)
-    return bool(np.median(abs(fitter.surface(piece).evaluate("offsets", turned)[0])) < BAND * part.sigma)
+    return bool(np.median(abs(fitter.surface(piece).evaluate("offsets", turned)[0])) < FAR * part.sigma)
 
 
 def face_of(fitter: Fitter, part: Part, rows: Indices) -> Piece:
@@ -67,12 +67,8 @@ def face_of(fitter: Fitter, part: Part, rows: Indices) -> Piece:
 def faces_among(fitter: Fitter, part: Part, rows: Indices, sure: Flags) -> tuple[list[Piece], Floats]:
     """The faces that the sure ones of some points lie on, and each point's square under each."""
     places = profile_of(fitter.scene.points.take(rows, 0), part.pipe)
-    stretches = straight_stretches(places, sure, part.sigma)
-    faces = [face_of(fitter, part, rows[on]) for on in stretches]
-    squares = np.reshape([fitter.squares(face, rows) for face in faces], (-1, len(rows)))
-    if len(faces) > 1:
-        squares[nearest_stretch(places, stretches) != np.arange(len(faces))[:, None]] = np.inf
-    return faces, squares
+    faces = [face_of(fitter, part, rows[on]) for on in straight_stretches(places, sure, part.sigma)]
+    return faces, np.reshape([fitter.squares(face, rows) for face in faces], (-1, len(rows)))
 
 
 def straightened(fitter: Fitter, pieces: list[Piece], part: Part, doubted: int, others: list[int]) -> list[Piece]:
@@ -82,9 +78,9 @@ def straightened(fitter: Fitter, pieces: list[Piece], part: Part, doubted: int, 
     """
     owners, old = owners_of(pieces, len(fitter.scene.points)), [pieces[doubted]] * (doubted != FREE)
     rows = np.concatenate([part.near[np.isin(owners[part.near], [FREE, *others])], *(piece.rows for piece in old)])
-    squares, most = np.array([fitter.squares(pieces[index], rows) for index in others]), (BAND * part.sigma) ** 2
+    squares, most = np.array([fitter.squares(pieces[index], rows) for index in others]), (FAR * part.sigma) ** 2
     sigmas = np.array([max(fitter.scatter(pieces[index]), part.sigma) for index in others])
-    sure, held = (squares > (BAND * sigmas[:, None]) ** 2).all(0), owners[rows] == doubted
+    sure, held = (squares > (FAR * sigmas[:, None]) ** 2).all(0), owners[rows] == doubted
     faces, own = faces_among(fitter, part, rows, sure) if sure.sum() > FEWEST else ([], squares[:0])
     if [face.kind for face in faces] == [piece.kind for piece in old]:
         return pieces
@@ -102,15 +98,6 @@ def straightened(fitter: Fitter, pieces: list[Piece], part: Part, doubted: int, 
     for index in [*names, *[doubted] * len(old)]:
         pieces[index] = pieces[index]._replace(rows=rows_where(owners == index))
     return pieces
-
-
-def unrounded(fitter: Fitter, belt: Piece, part: Part, others: list[Piece]) -> Piece:
-    """The rims of the faces on either side make a short bore look like a zone of a sphere. Judges it without them."""
-    elsewhere = np.min([fitter.squares(other, belt.rows) for other in others], 0)
-    if len(rows := belt.rows[elsewhere > (CLEAR * part.sigma) ** 2]) <= FEWEST:
-        return belt
-    best = fitter.cheapest([fitter.refitted(belt._replace(rows=rows)), face_of(fitter, part, rows)])
-    return best._replace(rows=belt.rows) if fitter.kinds[best.kind]["bends"] == 1 else belt
 
 
 def is_straight(fitter: Fitter, piece: Piece, pipe: Piece) -> bool:
@@ -133,8 +120,6 @@ def with_faces(fitter: Fitter, pieces: list[Piece]) -> list[Piece]:
         doubts = {index for index in coaxial if not is_straight(fitter, pieces[index], part.pipe)} - done
         for doubted in [*sorted(doubts | {*lesser} - {*coaxial}, reverse=True), FREE]:
             others, count = [index for index in coaxial if index != doubted], len(pieces)
-            if others and doubted != FREE and fitter.is_belt(belt := pieces[doubted]):
-                pieces[doubted] = unrounded(fitter, belt, part, [pieces[index] for index in others])
             pieces = straightened(fitter, pieces, part, doubted, others) if others else pieces
             coaxial = [index for index in [*coaxial, *range(count, len(pieces))] if len(pieces[index].rows)]
         done |= {*coaxial}

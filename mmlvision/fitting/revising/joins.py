@@ -11,8 +11,9 @@ import numpy as np
 from mmlvision.arrays import TINY, Floats, Indices, Records
 from mmlvision.fitting.candidates import candidates
 from mmlvision.fitting.grow import FITTED, MINIMAL_SAMPLES
-from mmlvision.fitting.patches import BAND, FREE, Patches
+from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.scene import SIMILAR, Scene, new_work
+from mmlvision.fitting.surfaces import MEMBERS
 from mmlvision.sets.geometry import Geometry, family_named
 from mmlvision.sets.pairs import Pairs
 
@@ -20,6 +21,7 @@ TILTS = 0.05, 0.4  # radians between two surfaces: with less a fit's error sways
 SHARP = 0.7  # the points agree on a smooth join to this share of their distance from it; on a crease, not at all
 FEWEST = 4  # points that show a join
 CLEAR = 2.0  # sigmas between two surfaces, from which on few points go to the wrong one
+FAR = 4.0  # sigmas: a point that is farther off an ideal shape is not its own, and counts for no more
 NUDGE = 1e-7  # of the cloud's size: the step that measures a slope
 JOIN_NATS = 5.0  # that a point pays for lying beyond a join: enough to go to the other surface, but not to the clutter
 
@@ -29,8 +31,9 @@ class Surface(NamedTuple):
     shape: Floats
     points: Floats  # some that it holds
 
-    def evaluate(self, formula: str, points: Floats) -> Floats:
-        out, rows = np.zeros((2, len(points))), np.arange(len(points), dtype=np.int32)
+    def evaluate(self, formula: str, points: Floats, rows: Indices | None = None) -> Floats:
+        rows = np.arange(len(points), dtype=np.int32) if rows is None else rows
+        out = np.zeros((2, len(rows)))
         getattr(self.family.kernels, f"fill_{formula}")(points, points[:0], rows, self.shape, out)
         return out
 
@@ -48,7 +51,7 @@ class Surface(NamedTuple):
     def apart_from(self, others: list["Surface"], sigma: float) -> "Surface":
         """Refitted without the points that may as well be the others', since those draw it toward them."""
         own = self.evaluate("offsets", self.points)[0]
-        sure = 1.0 * (abs(own) < BAND * sigma)
+        sure = 1.0 * (abs(own) < FAR * sigma)
         for other in others:
             theirs = other.evaluate("offsets", self.points)[0]
             sure *= np.minimum(abs(theirs - own), abs(theirs + own)) > CLEAR * sigma
@@ -103,7 +106,7 @@ def interleaved(scene: Scene, kinds: Records, patches: Patches) -> Indices:
     """The pairs of patches of which one holds several points that lie on the other."""
     found, count = candidates(scene, new_work(scene), kinds, patches), len(patches.states)
     ones, others = found.pairs.shapes, scene.owners[found.pairs.points]
-    shared = (found.misfits < BAND) & (others != FREE) & (others != ones)
+    shared = (2 * found.misfits < MEMBERS**2) & (others != FREE) & (others != ones)
     ones, others = ones[shared].astype(np.int64), others[shared]
     keys, sizes = np.unique(np.minimum(ones, others) * count + np.maximum(ones, others), return_counts=True)
     return np.column_stack(np.divmod(keys[sizes >= FEWEST], count))

@@ -8,10 +8,10 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.fitting.grow import FITTED
 from mmlvision.fitting.measure import independent_points
-from mmlvision.fitting.patches import BAND, FREE, Patch
+from mmlvision.fitting.patches import FREE, Patch
 from mmlvision.fitting.prices import price_of
 from mmlvision.fitting.propose import BELT_FREEDOMS
-from mmlvision.fitting.revising.joins import Surface
+from mmlvision.fitting.revising.joins import FAR, Surface
 from mmlvision.fitting.scene import Scene
 from mmlvision.fitting.surfaces import MEMBERS
 from mmlvision.sets.geometry import SCRATCH, Geometry, family_named
@@ -71,9 +71,7 @@ class Fitter(NamedTuple):
         return Surface(self.family(piece), piece.shape, self.scene.points[:0])
 
     def evaluate(self, formula: str, piece: Piece, rows: Indices) -> Floats:
-        out, kernels = np.zeros((2, len(rows))), self.family(piece).kernels
-        getattr(kernels, f"fill_{formula}")(self.scene.points, self.scene.normals, rows, piece.shape, out)
-        return out
+        return self.surface(piece).evaluate(formula, self.scene.points, rows)
 
     def squares(self, piece: Piece, rows: Indices) -> Floats:
         return self.evaluate("offsets", piece, rows)[0] ** 2
@@ -120,7 +118,7 @@ class Fitter(NamedTuple):
 
     def cheapest(self, pieces: list[Piece]) -> Piece:
         """The best of some shapes for the same points. If very many counted, a neighbour's rim would make it richer."""
-        most, least = (BAND * self.noise(pieces[0])) ** 2, self.scene.least_noise**2
+        most, least = (FAR * self.noise(pieces[0])) ** 2, self.scene.least_noise**2
         count = min(len(pieces[0].rows), FITTED)
 
         def cost(piece: Piece) -> float:
@@ -133,7 +131,7 @@ class Fitter(NamedTuple):
         """The nats that new pieces save. Only independent stretches count, so they must leave little roughness."""
         points, most, independent = (
             self.scene.points,
-            (BAND * self.noise(old[0])) ** 2,
+            (FAR * self.noise(old[0])) ** 2,
             min(map(self.independence, new)),
         )
         before, after = np.full((2, len(points)), np.nan)

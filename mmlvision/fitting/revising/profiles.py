@@ -1,16 +1,14 @@
 """Finds the straight stretches of a turned part's profile: its points' distances from its axis, and places along it."""
 
-import math
-
 import numpy as np
 
-from mmlvision.arrays import TINY, Flags, Floats, Indices
+from mmlvision.arrays import TINY, Flags, Floats
 from mmlvision.fitting.extent import CONTRAST
-from mmlvision.fitting.prices import STRETCH
+from mmlvision.fitting.patches import FEW_POINTS
 from mmlvision.fitting.scene import BINS
 from mmlvision.fitting.surfaces import MEMBERS
 
-FEWEST = 2 * STRETCH  # points that show a face
+FEWEST = 2 * FEW_POINTS  # points that show a face
 FACES = 3  # that are sought at once: a torus can round off a face and both its neighbours
 
 
@@ -53,16 +51,6 @@ def best_stretch(places: Floats, usable: Flags, sigma: float) -> Flags:
         origin, frame = line_through(places[on])
     flanks = np.count_nonzero(between & (abs(abs(off) - 1.5 * MEMBERS * sigma) < MEMBERS * sigma / 2))
     return on if on.sum() > max(FEWEST, CONTRAST * flanks) else nothing
-
-
-def nearest_stretch(places: Floats, stretches: list[Flags]) -> Indices:
-    """Each place's nearest segment. Whole lines would share out the noise where they cross, and fit any arc."""
-    squares = []
-    for on in stretches:
-        origin, frame = line_through(places[on])
-        off, along = ((places - origin) @ frame).T
-        squares.append(off**2 + np.maximum(abs(along) - math.sqrt(3) * along[on].std(), 0) ** 2)
-    return np.argmin(squares, 0)
 
 
 def straight_stretches(places: Floats, usable: Flags, sigma: float) -> list[Flags]:

@@ -5,7 +5,7 @@ Each move here proposes ideal shapes in place of some that were chosen, and is k
 
 import numpy as np
 
-from mmlvision.fitting.decide import Choice, proposals, select
+from mmlvision.fitting.decide import Choice, proposals, select_last
 from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.plan import NO_PLANS, Spec
@@ -52,7 +52,7 @@ def revised(choice: Choice, spec: Spec) -> Choice:
     for index in new:
         renew(fitter, pieces[index], kept, index)
     unswept = scene._replace(scan_noise=0.0)  # a narrow face would pass for a line of the scan
-    grown = select(scene, work, spec, proposals(unswept, work, spec, kept, np.ones(len(scene.points), bool), 1), True)
+    grown = select_last(scene, work, spec, proposals(unswept, work, spec, kept, np.ones(len(scene.points), bool), 1))
     return grown if np.count_nonzero(scene.owners != FREE) > (1 - SETTLED) * len(held.points) else choice
 
 
