@@ -55,8 +55,6 @@ class Frame(NamedTuple):
 
     def inward_rows(self, points: Floats, rows: Indices) -> Floats:
         """A block at a time, so that many rows are held only once."""
-        if len(rows) <= POOL:
-            return self.inward(rows_of(points, rows))
         moved = np.empty((len(rows), len(self.columns)))
         for first in range(0, len(rows), POOL):
             moved[first : first + POOL] = self.inward(rows_of(points, rows[first : first + POOL]))

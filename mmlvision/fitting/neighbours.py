@@ -116,9 +116,7 @@ def around_node(scene: Scene, work: Work, search: Search, node: int, kind: Any) 
         sigma = ROUGH_NOISE * scene.tree.nodes[max(node >> 1, 1)]["thickness"]
         doubt = Doubt(0.0, min(sigma, thickest(scene, node)) if kind.bends == 1 else sigma)
     for point in range(uint64(first), uint64(stop)):
-        if changed or search.changed[point]:
-            changed = True
-            break
+        changed |= search.changed[point]
     count = list_unexplained(scene, work, first, stop, doubt) if changed else int64(0)
     if count < (3 if node > 1 else 1) * kind.sample + 3:
         return Neighbourhood(int64(0), 0.0, 0.0, 1.0, int64(0), flag(False))

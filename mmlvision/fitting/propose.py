@@ -330,10 +330,8 @@ def propose_from_nodes(this: Pass, found: int) -> int:
                 patch, near = new_patch(this, found, kind), around_node(scene, work, search, node, kinds[kind])
                 count = best_trial(scene, work, search, patch, near, plan.radii) if near.size else int64(0)
                 slab = scene.owners[first] != FREE and scene.noises[first] > thickest(scene, node)  # it hides any facet
-                flat, seed = (
-                    flat if kind else count > 0 or slab,
-                    Seed(count, count * near.stride, int64(FREE), int64(RIVAL)),
-                )
+                flat = flat if kind else count > 0 or slab
+                seed = Seed(count, count * near.stride, int64(FREE), int64(RIVAL))
                 claimed = offer(this, patch, seed, found) if count else -1
                 visits = visits - (claimed < stop - first) if near.size else 0
                 found = propose_from_proposals(this, found, found + 1) if claimed >= 0 else found

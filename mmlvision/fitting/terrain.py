@@ -15,6 +15,7 @@ import numpy as np
 from mmlvision.arrays import Flags, Floats, Indices, Records
 from mmlvision.casts import uint32, uint64
 from mmlvision.compiling import kernel, lean, part
+from mmlvision.fitting.cloud import SKIMMED
 from mmlvision.fitting.cuts import LEAST_POINTS, Slab
 from mmlvision.fitting.decide import Choice
 from mmlvision.fitting.merge import WARP
@@ -30,7 +31,7 @@ from mmlvision.sets.vectors import Vector, dot, plus, point_at, put, vector_at
 
 SMOOTH = math.cos(math.radians(10))  # rough planes that meet at a smaller angle have no crease between them
 # The meaning of a plane in rough ground: its points lie within this many times the noise of it,
-HALF_WIDTH = 5.5
+HALF_WIDTH = 5.3
 ROUGHEST = 3**-0.5  # of that: the rms of points that fill such a band evenly. Smoother ground is one plane
 QUIET, QUIET_WIDTH = 0.04, 12.0  # the same from a pool's nodes: so many times the thickness that this share stay under
 LEEWAY = 1.4  # the factor by which that may differ from a sheet's own. More shows bushes, or finer surfaces elsewhere
@@ -118,9 +119,8 @@ def fullest_band(points: Floats, width: float) -> Floats:
     planes, variance = planes_of(points, rows[None])
     if variance[0] < (ROUGHEST * width) ** 2:
         return planes[0]
-    stretches = (
-        rows[: len(rows) // STRETCH * STRETCH].reshape(-1, STRETCH)[:: len(rows) // STRETCH // STARTS + 1].copy()
-    )
+    stretches = rows[: len(rows) // STRETCH * STRETCH].reshape(-1, STRETCH)
+    stretches = stretches[:: len(stretches) // STARTS + 1].copy()
     flatter = stretches[planes_of(points, stretches)[1].argsort()[: len(stretches) // 2 + 1]]
     pairs = np.random.default_rng(0).choice(flatter, (min(STARTS, 2 * len(stretches)), 2))
     planes = np.vstack([planes, planes_of(points, pairs.reshape(len(pairs), -1))[0]])
@@ -165,13 +165,13 @@ def band_width(points: Floats, states: Records, usual: float, union: Any, shape:
     white = math.exp(np.log(states["sigma"] ** 2 * states["white"]) @ states["mass"] / mass)
     # A far wall is noisier than the cloud, but so is a patch that has crept up a bank: it is trusted halfway.
     width = max(HALF_WIDTH * math.sqrt(usual * math.sqrt(white)), WIDTH * math.sqrt(white))
-    if variance - white > (ROUGHEST * width) ** 2:
-        size, typical = math.sqrt(points.var(0).sum()), middle(abs(points @ whole[:3] + whole[3])).item() / MEDIAN
-        rough = max(typical**2, variance / UNEVEN**2) - white > (ROUGHEST * width) ** 2
-        # A floor may be measured far more finely than it is flat. Most of it is then one group already.
-        warped = variance < min(FLATTEST * size, UNEVEN * typical) ** 2 and union["mass"] > MOST * mass
-        if rough and not (warped and width < FINE * size):
-            return width
+    size = math.sqrt(abs(np.einsum("ni,ni", points, points) / len(points) - centroid @ centroid))
+    typical = middle(abs(points[:: len(points) // SKIMMED + 1] @ whole[:3] + whole[3])).item() / MEDIAN
+    # A floor may be measured far more finely than it is flat. Most of it is then one group already, by its tolerance.
+    even = variance < min(FLATTEST * size, UNEVEN * typical) ** 2
+    warped = even and width < FINE * size and union["mass"] > MOST * mass
+    if max(typical**2, variance / UNEVEN**2) - white > (ROUGHEST * width) ** 2 and not warped:
+        return width
     union["white"], union["mass"], shape[:3], shape[3:6] = white / max(variance, white), mass, centroid, whole[:3]
     return 0.0
 
@@ -183,10 +183,8 @@ def find_ground(choice: Choice, pool: Floats, groups: Indices, unions: Patches) 
     if not rough.any():
         return bands, divided
     rough &= unions.states["kind"].take(groups) == FLAT
-    sheets, usual = (
-        smooth_sheets(scene.points, scene.owners, patches, groups, unions.states),
-        usual_noise(patches.states),
-    )
+    sheets = smooth_sheets(scene.points, scene.owners, patches, groups, unions.states)
+    usual = usual_noise(patches.states)
     held = Pairs.from_labels(np.append(sheets, FREE).astype(np.int32)[scene.owners], len(sheets))
     for sheet in sorted({*sheets[rough & (held.sizes[sheets] >= LEAST_SHEET)].tolist()}):
         rows, own = held.points[held.starts[sheet] : held.starts[sheet + 1]], sheets == sheet

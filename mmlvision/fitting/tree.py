@@ -180,11 +180,7 @@ def link_nodes(nodes: Records, dimensions: int, count: int) -> Indices:
 def sort_into(nodes: Records, points: Floats) -> tuple[Floats, Indices]:
     """Makes some nodes hold other points, but none with a NaN. Returns those in the nodes' order, and their rows."""
     n, count, ordered = uint64(0), len(nodes) // 2, np.empty(points.shape)
-    leaves, rows, present = (
-        np.ones(len(points), np.uint32),
-        np.empty(len(points), np.int32),
-        np.empty(len(points), np.uint32),
-    )
+    leaves, present = np.ones(len(points), np.uint32), np.empty(len(points), np.uint32)
     for point in range(len(points)):  # for now it holds the coordinates that the tree cuts
         total = 0.0
         for axis in range(uint64(points.shape[1])):
@@ -199,7 +195,7 @@ def sort_into(nodes: Records, points: Floats) -> tuple[Floats, Indices]:
         nodes[leaf].stop = 0
     for point in range(n):
         nodes[leaves[point]].stop += 1
-    first = 0
+    first, rows = 0, np.empty(int64(n), np.int32)
     for leaf in range(count, 2 * count):
         nodes[leaf].first, nodes[leaf].stop, first = first, first, first + nodes[leaf].stop
     for point in range(n):
@@ -210,7 +206,7 @@ def sort_into(nodes: Records, points: Floats) -> tuple[Floats, Indices]:
             ordered[slot, column] = points[present[point], column]
     for index in range(count - 1, 0, -1):
         nodes[index].first, nodes[index].stop = nodes[2 * index].first, nodes[2 * index + 1].stop
-    return ordered[:n], rows[:n]
+    return ordered[:n], rows
 
 
 @template

@@ -87,19 +87,15 @@ def refit_in_space(
                 products = plus(products, weights[pair], (y * z, x * z, x * y))
         if mass > 0:
             x, y, z = mean = times(1 / mass, mean)
-            squares, products = (
-                plus(squares, -mass, (x * x, y * y, z * z)),
-                plus(products, -mass, (y * z, x * z, x * y)),
-            )
+            squares = plus(squares, -mass, (x * x, y * y, z * z))
+            products = plus(products, -mass, (y * z, x * z, x * y))
             share, best = 1 / (squares[0] + squares[1] + squares[2] + TINY), 0  # Jacobi's method squares the entries
             variances, axes = diagonalised(times(share, squares), times(share, products), UPRIGHT)
             for other in 1, 2:
                 best = other if (variances[other] < variances[best]) == (axis < 0) else best
             x, y, z = axes[best]
-            origin, direction = (
-                plus(origin, 1.0, mean),
-                times(math.copysign(1, max(x, y, z) + min(x, y, z)), axes[best]),
-            )
+            sign = math.copysign(1, max(x, y, z) + min(x, y, z))  # the largest entry is positive
+            origin, direction = plus(origin, 1.0, mean), times(sign, axes[best])
         put(origin, fitted[shape], 0)
         put(direction, fitted[shape], 3)
     return fitted

@@ -36,17 +36,15 @@ def count_neighbours(points: Floats, tree: Tree, point: int, counts: Floats) -> 
 @kernel
 def repeat_radius(points: Floats, tree: Tree) -> float:
     """The distance at which the number of a point's neighbours levels off, as a mean of logarithms; or 0."""
-    sums, probes = np.zeros((2, BINS + BINS // 2)), min(len(points) // 4, BINS)
-    rises, gains, counts = np.ones(sums.shape[1]), sums[0], sums[1]
+    sums, probes = np.zeros((3, BINS + BINS // 2)), min(len(points) // 4, BINS)
+    rises, gains, counts = sums[0], sums[1], sums[2]
     for probe in range(probes):
         count_neighbours(points, tree, int(len(points) * (probe * math.e % 1)), counts)
         total = 1.0
         for step in range(len(counts)):
             if counts[step]:
-                rises[step] *= 1 + counts[step] / total  # a product spares most logarithms
+                rises[step] += math.log1p(counts[step] / total) / probes
                 total, gains[step], counts[step] = total + counts[step], gains[step] + counts[step] / probes, 0
-    for step in range(len(rises)):
-        rises[step] = math.log(rises[step]) / max(probes, 1)
     radius, least, held, clump = 0.0, LEVELLING * math.log(2), 0.0, 1.0
     for step in range(len(rises) - 4):  # four rungs double the distance
         held, clump, width = (

@@ -16,6 +16,8 @@ LEVELS = 2  # above the leaves: a node of some 70 points reaches from one line o
 CLOSE = 0.25  # of a neighbourhood's radius: points that keep this close to a surface follow it
 FOLLOWING = 0.6  # share of the points round a surface that follow it. Round one sweep among others, under half do
 RIBBON = 3.0  # times the scan's noise, which slanting surfaces understate: how widely one line's beams may scatter
+LONGER = 1.5  # times its members: the points in its plane round a piece of a ribbon that goes on
+THICKENING = 4.0  # times: a node that takes in a second line is thicker than one ribbon by more, and a bend by less
 LINE_POINTS = 128  # a surface with more is not looked at for being one line: it may be a narrow frame
 
 
@@ -27,9 +29,9 @@ def usual_thickness(nodes: Records, levels: int) -> float:
 
 
 def scan_noise(nodes: Records) -> float:
-    """Where a line is very dense, a small node holds just its ribbon, which is exactly flat. A bend thickens less."""
+    """Where a line is very dense, a small node holds just its ribbon, which is exactly flat."""
     noise, wider = usual_thickness(nodes, LEVELS), usual_thickness(nodes, LEVELS + 1)
-    return wider if wider > 4 * noise > 0 else noise
+    return wider if wider > THICKENING * noise > 0 else noise
 
 
 @part
@@ -63,7 +65,7 @@ def is_ribbon(scene: Scene, work: Work, patch: Patch) -> bool:
     apply(patch.kind.offsets, scene, work.band[:size], patch.shape, work.offsets)
     for index in range(size):
         following += abs(work.offsets[0, index]) < noise
-    return following > 1.5 * state.mass
+    return following > LONGER * state.mass
 
 
 @part

@@ -43,10 +43,8 @@ def revised(choice: Choice, spec: Spec) -> Choice:
     new = [index for index, piece in enumerate(pieces) if piece is not chosen[piece.source]]
     if not pieces or (not new and len(pieces) == len(chosen)):
         return choice
-    kept, spec = (
-        patches.take(np.array([piece.source for piece in pieces])),
-        spec._replace(plans=NO_PLANS, least_rounds=0, most_rounds=0),
-    )
+    kept = patches.take(np.array([piece.source for piece in pieces]))
+    spec = spec._replace(plans=NO_PLANS, least_rounds=0, most_rounds=0)
     scene = scene._replace(owners=owners_of(pieces, len(scene.points)), noises=scene.noises.copy())
     fitter, work = fitter._replace(scene=scene), new_work(scene)
     for index in new:
