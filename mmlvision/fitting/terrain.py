@@ -109,19 +109,24 @@ def settle(columns: Floats, planes: Floats, width: float, holdings: Floats, scat
             plane[3] = -(plane[0] * x + plane[1] * y + plane[2] * z)
 
 
+def stretches_of(points: Floats) -> tuple[Indices, Floats]:
+    """Some runs of rows that lie together, and the variance of each about its own plane."""
+    runs = np.arange(len(points) // STRETCH * STRETCH).reshape(-1, STRETCH)
+    runs = runs[:: len(runs) // STARTS + 1].copy()
+    return runs, planes_of(points, runs)[1] * STRETCH / (STRETCH - 3)
+
+
 def fullest_band(points: Floats, width: float) -> Floats:
     """The plane that most points lie near.
 
     Each start passes through two of the flatter stretches of the points. None comes from the search, so neither does
     the result. Bands that hold nearly as many are common, and only all the points can tell them apart.
     """
-    rows = np.arange(len(points))
-    planes, variance = planes_of(points, rows[None])
+    planes, variance = planes_of(points, np.arange(len(points))[None])
     if variance[0] < (ROUGHEST * width) ** 2:
         return planes[0]
-    stretches = rows[: len(rows) // STRETCH * STRETCH].reshape(-1, STRETCH)
-    stretches = stretches[:: len(stretches) // STARTS + 1].copy()
-    flatter = stretches[planes_of(points, stretches)[1].argsort()[: len(stretches) // 2 + 1]]
+    stretches, variances = stretches_of(points)
+    flatter = stretches[variances.argsort()[: len(stretches) // 2 + 1]]
     pairs = np.random.default_rng(0).choice(flatter, (min(STARTS, 2 * len(stretches)), 2))
     planes = np.vstack([planes, planes_of(points, pairs.reshape(len(pairs), -1))[0]])
     while len(planes) > 1:  # the better half goes on, among twice as many points
@@ -171,7 +176,8 @@ def band_width(points: Floats, states: Records, usual: float, union: Any, shape:
     even = variance < min(FLATTEST * size, UNEVEN * typical) ** 2
     warped = even and width < FINE * size and union["mass"] > MOST * mass
     if max(typical**2, variance / UNEVEN**2) - white > (ROUGHEST * width) ** 2 and not warped:
-        return width
+        local = max(middle(stretches_of(points)[1]).item(), usual**2)  # on a bend, a patch takes some of that for noise
+        return width * min(local / white, 1.0) ** (1 / 4)
     union["white"], union["mass"], shape[:3], shape[3:6] = white / max(variance, white), mass, centroid, whole[:3]
     return 0.0
 

@@ -665,3 +665,14 @@ def test_a_hill_has_the_same_great_band_however_it_is_turned(seed):
     turned = [mv.fit_planes(points @ np.linalg.qr(rng.normal(size=(3, 3)))[0]) for _ in range(5)]
     first, *others = (found.labels == found.counts.argmax() for found in turned)
     assert all((first & other).sum() > 0.8 * (first | other).sum() for other in others)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_bends_of_a_noisy_bank_do_not_widen_its_bands(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform(0, 100, (2, 20_000))
+    bank = x > 70
+    heights = rng.normal(bank * (3 + 0.3 * (x - 70) + 0.5 * np.sin(y / 3 + seed) * np.cos(x / 4)), 0.03 + 0.07 * bank)
+    found = mv.fit_planes(np.c_[x, y, heights])
+    assert found.rms.max() < 3 * np.sqrt(0.03 * 0.1)  # halfway between the noises of the field and the bank
+    assert np.mean(found.labels[bank] >= 0) > 0.9
