@@ -15,9 +15,9 @@ from mmlvision.casts import int64, uint32, uint64
 from mmlvision.compiling import inlined, part
 from mmlvision.fitting.extent import frame, trim
 from mmlvision.fitting.instruments.rounding import FINEST
-from mmlvision.fitting.patches import BAND, CORE, FREE, Patch, variance_within
+from mmlvision.fitting.patches import BAND, CORE, FEW_POINTS, FREE, Patch, variance_within
 from mmlvision.fitting.prices import ROUGH_NOISE, STRETCH, price_of, weigh_flanks
-from mmlvision.fitting.scene import VOTES, Rights, Scene, Work, apply, fill_offsets
+from mmlvision.fitting.scene import VOTES, Rights, Scene, Work, apply, fill_offsets, one_of
 from mmlvision.fitting.tree import node_above
 from mmlvision.lanes import WIDTH as LANES
 from mmlvision.lanes import Lanes, count_of, equal, filled, first_lanes, rows_from, total, where
@@ -30,6 +30,7 @@ SPAN = 7.5  # sigmas: a smaller cell does not show whether its points lie on a s
 TRUST = 64.0  # points of its own that a cell needs to move its noise halfway from its neighbours'
 THICKER = 1.3  # points that scatter about a surface by more than this times their own plane's rms cross it
 CELL_NATS = 2.0  # that state one more cell of an extent: there are some e^2k connected sets of k cells
+SPREAD = 8  # times as many cells as its members lie in: how far a surface spreads before it is refitted
 SLIVER = 0.01  # the weight of a cell that holds a few members, but does not support the surface
 
 
@@ -74,7 +75,7 @@ def levels_up(scene: Scene, work: Work, members: Indices) -> int:
     while len(scene.tree.nodes) >> up > 2:
         narrow = 0
         for vote in range(VOTES):
-            point = members[(2 * vote + 1) * len(members) // (2 * VOTES)]
+            point = one_of(members, vote, VOTES)
             node = node_above(scene.tree, point, up)
             narrow += node["size"] < SPAN * work.noises[point] or node["first_link"] == node["stop_link"]
         if 4 * narrow < VOTES:
@@ -173,7 +174,7 @@ def judge(scene: Scene, work: Work, patch: Patch, cell: Any, terms: Terms) -> No
     most = 0.0 if scene.noise else ROUGH_NOISE * min(sigma, terms.usual, 2 * scene.scan_noise or np.inf)
     mean = min(max(sifted.mean, -most), most)
     inside, free_inside, taken, beside, squares = list_members(scene, work, rows, terms.rights, (prior, sigma), mean)
-    beside *= terms.young or patch.state.mass > 2 * STRETCH  # in a patch that stays this small, they may be its tail
+    beside *= terms.young or patch.state.mass > 2 * FEW_POINTS  # in a patch that stays this small, they may be its tail
     chance = min(WIDTH * sigma / node.size + FINEST, 0.5)  # that any point of the cell lies in the core
     each, free = math.log1p(1 / chance) * (1 - beside / inside) if inside >= 3 else 0.0, sifted.free + taken
     saved, freely = inside * each - size * math.log(2), free_inside * each - free * math.log(2)
@@ -208,7 +209,7 @@ def enqueue(work: Work, node: int, queued: int) -> int:
 
 @part
 def flood(scene: Scene, work: Work, patch: Patch, count: int, terms: Terms) -> int:
-    """Spreads a surface from the listed members over a few times as many cells. Returns the number of its members.
+    """Spreads a surface from the listed members over more cells. Returns the number of its members.
 
     Its cells may become one level coarser than its seed's, but no more: on a ball, a plane would end as a slab.
     """
@@ -226,7 +227,7 @@ def flood(scene: Scene, work: Work, patch: Patch, count: int, terms: Terms) -> i
         visit.variances += work.noises[uint32(members[index])] ** 2
     tally.members = tally.cells = tally.near = tally.far = tally.above = tally.hosts = 0
     tally.evidence = tally.roughness = tally.noise = tally.absence = tally.density = tally.misfit = tally.weight = 0.0
-    head, budget, state.stop_cell, state.coarsest = 0, 4 * queued, state.first_cell, min(state.coarsest, up + 1)
+    head, budget, state.stop_cell, state.coarsest = 0, SPREAD * queued, state.first_cell, min(state.coarsest, up + 1)
     while head < queued:
         cell: Any = patch.cells[state.stop_cell]
         cell.node = node = int64(work.queue[head])

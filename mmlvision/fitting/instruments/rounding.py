@@ -9,7 +9,7 @@ from mmlvision.arrays import Floats, Indices
 from mmlvision.casts import int64, uint64
 from mmlvision.compiling import inlined, kernel, part
 from mmlvision.fitting.patches import Patch
-from mmlvision.fitting.scene import Scene, Work
+from mmlvision.fitting.scene import Scene, Work, one_of
 from mmlvision.linking import call
 from mmlvision.ranking import first_from
 from mmlvision.sets.descent import copy_row
@@ -18,6 +18,8 @@ FINEST = 1e-6  # share of the cloud's size: the least noise, so that exact point
 FEWEST_LEVELS = 10  # a coordinate with fewer values belongs to a few exact shapes, and was not rounded
 TIES = 0.3  # a coordinate was rounded if this share of its values are repeats,
 COARSEST = 0.1  # and its usual step is under this share of the cloud's size
+OFF_GRID = 0.1  # share of a step by which perspective may shift a level among a few points; float32, half as much
+ON_FACES = 0.95  # share of an exact mesh's nodes that are seen to lie on its faces
 SLANT = 0.4  # a depth is rounded along its ray, which leans from the camera's axis by about this sine
 
 
@@ -26,23 +28,24 @@ def list_levels(values: Floats, levels: Floats) -> int:
     count, last = 0, -np.inf
     for index in range(len(values)):
         levels[uint64(count)], new = values[index], values[index] - last > FINEST
-        count, last = count + new, values[index] if new else last
+        count, last = count + new, values[index]
     return count
 
 
 @part
 def lattice_step(values: Floats, step: float) -> float:
     """The step of which all gaps are multiples, or 0. Float32 blurs it, so the short gaps refine it for the longer."""
-    longest, farthest = 1.0, np.inf
-    while longest < farthest:
-        length, count, farthest, longest = 0.0, 0.0, 0.0, 4 * longest
+    longest, longer = 1.0, 1
+    while longer:
+        length, count, longer, longest, misses = 0.0, 0.0, 0, 4 * longest, 0
         for column in range(len(values)):
-            for index in range(1, values.shape[1]):
-                steps = (values[column, index] - values[column, index - 1]) / step
-                if steps < longest and abs(steps - np.rint(steps)) > COARSEST / 2:
-                    return 0.0
-                length, count = length + steps * (steps < longest), count + np.rint(steps) * (steps < longest)
-                farthest = max(farthest, steps)
+            for index in range(uint64(values.shape[1] - 1)):  # without a branch, so that it vectorises
+                steps = (values[column, index + uint64(1)] - values[column, index]) / step
+                short, whole = steps < longest, np.rint(steps)
+                misses += short & (abs(steps - whole) > OFF_GRID / 2)
+                length, count, longer = length + steps * short, count + whole * short, longer + (not short)
+            if misses:
+                return 0.0
         step *= length / count
     return step
 
@@ -64,20 +67,21 @@ def rounding_steps(values: Floats) -> Floats:
     Pixels share one step. A depth camera rounds one coordinate alone, in steps that grow with the distance.
     """
     (d, size), smallest, most, rounded = values.shape, np.inf, 0, False
-    table, levels, steps = np.empty((2 * d, size)), np.empty(size + 1), np.empty(size)
+    table, levels, steps = np.zeros((2 * d, size)), np.empty(size + 1), np.empty(size)
     for column in range(d):
         count, level, fine = list_levels(values[column], levels), 0, 0
         tied, most = FEWEST_LEVELS <= count <= (1 - TIES) * size, max(most, count)
-        for index in range(1, count):
-            smallest = min(smallest, levels[index] - levels[index - 1])
+        for index in range(uint64(max(count - 1, 0))):
+            gap = levels[index + uint64(1)] - levels[index]
+            smallest = gap if gap < smallest else smallest
         for index in range(count if tied else 0):  # the steps must be even, as those of shelves are not
             steps[index] = least_step(levels, index, count)
             fine += levels[index] - levels[max(index - 1, 0)] < min(COARSEST, 4 * steps[index])
         tied &= fine >= (1 - TIES) * count
-        for index in range(size):
-            level += values[column, index] - levels[uint64(level)] > FINEST
-            table[column, index] = values[column, index]
-            table[d + column, index] = steps[uint64(level)] if tied else 0.0
+        for index in range(1, size * tied):
+            level += values[column, index] - values[column, index - 1] > FINEST
+            table[d + column, index], table[d + column, 0] = steps[uint64(level)], steps[0]
+        copy_row(values[column], table[column])
         rounded |= tied
     step = lattice_step(values, smallest) if most >= FEWEST_LEVELS else 0.0
     if step:
@@ -94,7 +98,7 @@ def lie_on_faces(points: Floats, values: Floats) -> bool:
 
     Such points were not rounded to their lattice: they lie exactly on its layers. `values` are each axis's, sorted.
     """
-    (d, size), most, enough = values.shape, 0, (1 - COARSEST / 2) * len(points)
+    (d, size), most, enough = values.shape, 0, ON_FACES * len(points)
     faces, starts = np.zeros((d, size), np.bool_), np.zeros(size + 4, np.int64)
     for column in range(d):
         count = 2
@@ -133,9 +137,9 @@ def rounding_of(sample: Floats, values: Floats, axes: Floats) -> Rounding:
 def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> float:
     """Half the step across a shape, where that is least among a few of its members."""
     d, probes, least, moved = scene.points.shape[1], min(len(members), 4, scene.steps.shape[1]), np.inf, work.scratch
-    tail = scene.steps.shape[1] // FEWEST_LEVELS
+    tail = scene.steps.shape[1] // 10  # the outermost levels lie far apart by chance
     for index in range(probes if len(scene.steps) else 0):
-        point, total, depth = scene.points[members[(2 * index + 1) * len(members) // (2 * probes)]], 0.0, 0.0
+        point, total, depth = scene.points[one_of(members, index, probes)], 0.0, 0.0
         copy_row(point, work.probes[d])
         for axis in range(d):  # the point after a step along each
             level = 0.0
@@ -143,7 +147,7 @@ def rounding_noise(scene: Scene, work: Work, patch: Patch, members: Indices) -> 
                 level += scene.axes[axis, column] * point[column]
             step = scene.steps[d + axis, first_from(scene.steps[axis], level, int64(0), scene.steps.shape[1] - 1)]
             near, far = scene.steps[d + axis, tail], scene.steps[d + axis, -1 - tail]
-            depth = max(depth, step * (abs(far - near) > COARSEST * near))  # a digit's steps do not grow
+            depth = max(depth, step * (abs(far - near) > OFF_GRID * near))  # a digit's steps do not grow
             for column in range(d):
                 work.probes[axis, column] = point[column] + step * scene.axes[axis, column]
         call(patch.kind.offsets, (work.probes, scene.normals, work.rows[: d + 1], patch.shape, moved))

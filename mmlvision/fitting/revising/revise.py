@@ -5,7 +5,7 @@ Each move here proposes ideal shapes in place of some that were chosen, and is k
 
 import numpy as np
 
-from mmlvision.fitting.decide import Choice, proposals, select
+from mmlvision.fitting.decide import Choice, proposals, select_last
 from mmlvision.fitting.grow import SETTLED
 from mmlvision.fitting.patches import FREE, Patches
 from mmlvision.fitting.plan import NO_PLANS, Spec
@@ -43,16 +43,14 @@ def revised(choice: Choice, spec: Spec) -> Choice:
     new = [index for index, piece in enumerate(pieces) if piece is not chosen[piece.source]]
     if not pieces or (not new and len(pieces) == len(chosen)):
         return choice
-    kept, spec = (
-        patches.take(np.array([piece.source for piece in pieces])),
-        spec._replace(plans=NO_PLANS, least_rounds=0, most_rounds=0),
-    )
+    kept = patches.take(np.array([piece.source for piece in pieces]))
+    spec = spec._replace(plans=NO_PLANS, least_rounds=0, most_rounds=0)
     scene = scene._replace(owners=owners_of(pieces, len(scene.points)), noises=scene.noises.copy())
     fitter, work = fitter._replace(scene=scene), new_work(scene)
     for index in new:
         renew(fitter, pieces[index], kept, index)
     unswept = scene._replace(scan_noise=0.0)  # a narrow face would pass for a line of the scan
-    grown = select(scene, work, spec, proposals(unswept, work, spec, kept, np.ones(len(scene.points), bool), 1), True)
+    grown = select_last(scene, work, spec, proposals(unswept, work, spec, kept, np.ones(len(scene.points), bool), 1))
     return grown if np.count_nonzero(scene.owners != FREE) > (1 - SETTLED) * len(held.points) else choice
 
 
