@@ -1,5 +1,7 @@
 """Results are measurements: unbiased, with honest errors, and of the right kind."""
 
+import itertools
+
 import numpy as np
 import pytest
 from skimage import data
@@ -141,8 +143,8 @@ BEST = 5
 @pytest.mark.parametrize("kind", ["lines", "circles", "ellipses"])
 def test_mirrored_photographs_agree(kind):
     agree = []
-    for name in PHOTOGRAPHS:
-        image, detect = getattr(data, name)(), getattr(mv, f"detect_{kind}")
+    for name, quarter_turns in itertools.product(PHOTOGRAPHS, range(4)):
+        image, detect = np.rot90(getattr(data, name)(), quarter_turns), getattr(mv, f"detect_{kind}")
         best, mirrored = np.asarray(detect(image))[:BEST, :4], np.array(detect(image[:, ::-1]))[:, :4]
         mirrored[:, 0] = image.shape[1] - 1 - mirrored[:, 0]
         sizes = np.hypot(*(best[:, :2] - best[:, 2:]).T) if kind == "lines" else best[:, 2]
@@ -150,5 +152,5 @@ def test_mirrored_photographs_agree(kind):
             mirrored[:, 2] = image.shape[1] - 1 - mirrored[:, 2]
             mirrored = np.r_[mirrored, mirrored[:, [2, 3, 0, 1]]]
         agree.extend(abs(best[:, None] - mirrored).max(2).min(1, initial=np.inf) < np.maximum(1, 0.1 * sizes))
-    assert len(agree) >= 15
+    assert len(agree) >= 60
     assert np.mean(agree) >= 0.9
