@@ -8,7 +8,7 @@ import numpy as np
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, PROPOSAL, Proposals
 from mmlvision.detection.search import conclude
 from mmlvision.edges.find import Edges
-from mmlvision.edges.layout import lay_out, stop_of
+from mmlvision.edges.layout import lay_out, stop_of, tiles_of
 from mmlvision.edges.noise import REGION
 from mmlvision.edges.picture import load
 from mmlvision.edges.subpixel import POINT
@@ -35,8 +35,8 @@ def rehearse(pixel_type: str, *kinds: Any) -> dict[Kind, Any]:
     )
     layers, starts = layout.layers.copy(), SIDE * np.arange(4, dtype=np.int64)
     layers["smoothing"], parents = 1, np.full(points.size, -1, np.int32)
-    smooth = np.zeros(stop_of(layers.view(np.recarray)[-1]), np.float32)
-    edges = Edges(layers, smooth, np.zeros(layout.tiles, REGION), points.ravel(), starts, parents)
+    smooth = np.zeros(stop_of(last := layers.view(np.recarray)[-1]), np.float32)
+    edges = Edges(layers, smooth, np.zeros(tiles_of(last).stop, REGION), points.ravel(), starts, parents)
     proposals, options = Proposals(shapes, Pairs(starts, np.arange(points.size, dtype=np.int32))), Options(kinds)
     return conclude(load(np.zeros((SIDE, SIDE), pixel_type)), edges, proposals, options)
 

@@ -7,7 +7,7 @@ import numpy as np
 from mmlvision.arrays import Bytes, Mixed, Records, Singles
 from mmlvision.casts import float32, int64
 from mmlvision.compiling import inlined, lean, part, step
-from mmlvision.edges.layout import padded
+from mmlvision.edges.layout import padded, tiles_of
 from mmlvision.edges.light import cell_along, spread_light, steepest_along
 from mmlvision.edges.planes import pixels_of
 from mmlvision.edges.pyramid import Pyramid
@@ -113,7 +113,7 @@ def mark_layer(sheet: Sheet, layer: np.record, pixels: Mixed, regions: Records, 
     taps, line = rows.room[-WIDTH:], rows.room[LINE * rows.length :]
     start, tiles, cell, ready, tilted, crests = max(span.start - MARGIN, 0), -1, -1, 0, False, 0
     least = np.inf  # light that the noise hides is not worth taking off
-    for tile in range(layer.first_tile, layer.first_tile + layer.rows * layer.columns):
+    for tile in tiles_of(layer):
         least = min(least, LOW * regions[tile].hiding)
     for y in range(start, min(span.stop + MARGIN, layer.height)):
         smooth_row(pixels, layer, y, taps, line, sheet.smooth[layer.first + y * layer.pitch :])

@@ -41,20 +41,9 @@ LAYER = np.dtype(
 )
 
 
-class Plane(NamedTuple):
-    """What Python needs of a layer."""
-
-    level: int
-    channel: int  # 0 is brightness
-    size: int
-    source: slice
-    tiles: int
-
-
 class Layout(NamedTuple):
     layers: Records  # the finest first, and brightness before hue
-    planes: tuple[Plane, ...]
-    tiles: int
+    sources: int  # the pixels of all but the finest
 
 
 def padded(length: int) -> int:
@@ -68,26 +57,25 @@ def tiles_along(side: int) -> int:
 @functools.lru_cache(maxsize=64)
 def lay_out(height: int, width: int, hues: int) -> Layout:
     """Every octave of a picture, with so many planes of hue from the second on."""
-    rows, planes, latest = [], list[Plane](), dict[int, int]()
+    rows, places = list[tuple](), dict[tuple[int, int], int]()
     first = source = tiles = 0
     for level in range(max((min(height, width) // LEAST_SIDE).bit_length(), 1)):
         high, wide, scale = height >> level, width >> level, 1 << level
         regions = [tiles_along(side) for side in (high, wide)]
         corner = [(whole - 1 - (side - 1) * scale) / 2 for whole, side in ((width, wide), (height, high))]
         for channel in range(1 + hues * (level > 0)):
-            places = first, padded(wide), source, max(wide, WIDTH), latest.get(channel, -1)
-            rows.append((wide, high, *places, *regions, tiles, channel > 0, scale, *corner, 0.0, 0, 0, 0, 0, 0))
-            latest[channel] = len(planes)
-            planes.append(Plane(level, channel, high * wide, slice(source, source + high * wide), math.prod(regions)))
+            memory = first, padded(wide), source, max(wide, WIDTH), places.get((level - 1, channel), -1)
+            places[level, channel] = len(rows)
+            rows.append((wide, high, *memory, *regions, tiles, channel > 0, scale, *corner, 0.0, 0, 0, 0, 0, 0))
             first, tiles = first + padded(high) * padded(wide), tiles + math.prod(regions)
             source += high * wide * (level > 0)
-    return Layout(with_guides(np.array(rows, LAYER), planes), tuple(planes), tiles)
+    return Layout(with_guides(np.array(rows, LAYER), places), source)
 
 
-def with_guides(layers: Records, planes: list[Plane]) -> Records:
-    """A layer that has none has one cell, without a slope."""
-    places, first = {(plane.level, plane.channel): row for row, plane in enumerate(planes)}, 0
-    for layer, (level, channel, *_) in zip(layers, planes, strict=True):
+def with_guides(layers: Records, places: dict[tuple[int, int], int]) -> Records:
+    """`places` are the layers' rows, by octave and channel. A layer that has no guide has one cell, without a slope."""
+    first = 0
+    for layer, (level, channel) in zip(layers, places, strict=True):
         guide = places.get((max(level, 1) + GUIDE, channel), 0)  # the finest shares the next one's, for speed
         rows, columns = (layers[guide][side] - 1 if guide else 1 for side in ("height", "width"))
         layer["guide"], layer["light"], layer["light_pitch"] = guide, first, padded(columns + 2 * REACH)
@@ -99,6 +87,17 @@ def with_guides(layers: Records, planes: list[Plane]) -> Records:
 def stop_of(layer: np.record) -> int:
     """Where the next layer begins."""
     return layer.first + (layer.height + WIDTH - 1) // WIDTH * WIDTH * layer.pitch
+
+
+@inlined
+def area_of(layer: np.record) -> int:
+    return layer.width * layer.height
+
+
+@inlined
+def tiles_of(layer: np.record) -> range:
+    """The numbers of its regions."""
+    return range(layer.first_tile, layer.first_tile + layer.rows * layer.columns)
 
 
 @part

@@ -7,8 +7,9 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Mixed, Records, Singles
 from mmlvision.casts import float32, uint64
-from mmlvision.compiling import inlined, kernel, part, step
+from mmlvision.compiling import inlined, part, step
 from mmlvision.crew import Board, spread
+from mmlvision.edges.layout import tiles_of
 from mmlvision.edges.light import light_at, light_of, share_beyond
 from mmlvision.edges.planes import Planes, pixels_of
 from mmlvision.jobs import Job, jobs_for, share_of
@@ -151,17 +152,17 @@ def probe_layers(layers: Records, planes: Planes, valid: Planes, found: Survey, 
     (first, stop), room = share_of(len(found.own), job), np.empty((2 + 16) * PROBES, np.float32)
     for index in range(len(layers)):
         layer = layers[index]
-        tiles = range(max(first, layer.first_tile), min(stop, layer.first_tile + layer.rows * layer.columns))
+        tiles = range(max(first, layer.first_tile), min(stop, tiles_of(layer).stop))
         probe_tiles(layer, pixels_of(planes, layer), pixels_of(valid, layer), tiles, found, room)
 
 
-@kernel
+@step
 def survey(
     board: Board, layers: Records, planes: Planes, valid: Planes, regions: Records, least_limit: float
 ) -> tuple[Singles, Singles, float]:
     """Fills in the regions, and returns the levels of the finest layer's patches, the light and `share_beyond` it."""
     light = light_of(board, layers, planes)
-    levels, count = np.empty(layers[0].rows * layers[0].columns * PROBES, np.float32), jobs_for(len(regions), JOB_TILES)
+    levels, count = np.empty(len(tiles_of(layers[0])) * PROBES, np.float32), jobs_for(len(regions), JOB_TILES)
     if min(layers[0].height, layers[0].width) < 4:
         return levels[:0], light, 1.0
     found = Survey(np.empty((len(regions), 2), np.float64), regions, levels, light, least_limit)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mmlvision.arrays import Mixed, Records, read_only
-from mmlvision.compiling import kernel, part, template
-from mmlvision.crew import Board, crew, spread
-from mmlvision.edges.layout import Layout
+from mmlvision.compiling import part, template
+from mmlvision.crew import Board, spread
+from mmlvision.edges.layout import Layout, area_of
 from mmlvision.jobs import Job, jobs_for, share_of
 from mmlvision.lanes import WIDTH, filled, load, pair_sums, store
 
@@ -30,15 +30,13 @@ def pixels_of(planes: Planes, layer: np.record) -> Mixed:
     return planes.full if layer.scale == 1 else planes.coarse[layer.source :]
 
 
-def planes_of(layout: Layout, full: Mixed, hues: Sequence[Mixed], threads: int) -> Planes:
-    """`hues` are at half the size."""
+def blank_planes(layout: Layout, full: Mixed, hues: Sequence[Mixed]) -> Planes:
+    """With room for the layers that `halve_planes` fills in. `hues` are at half the size."""
     if full.shape[1] < WIDTH:
         full = np.pad(full, ((0, 0), (0, WIDTH - full.shape[1])), "edge")
-    last = layout.planes[-1]
-    planes = Planes(read_only(full.reshape(-1)), np.empty(last.source.stop + WIDTH if last.level else 0, full.dtype))
-    for plane, hue in zip(layout.planes[2:], hues, strict=False):
-        planes.coarse[plane.source] = hue.ravel()
-    halve_planes(crew(threads, full.size), layout.layers, planes, 0.0 if full.dtype == np.float32 else 0.5)
+    planes = Planes(read_only(full.reshape(-1)), np.empty(layout.sources + WIDTH, full.dtype))
+    for channel, hue in enumerate(hues if layout.sources else (), 1):
+        planes.coarse[channel * hue.size :][: hue.size] = hue.ravel()
     return planes
 
 
@@ -58,10 +56,11 @@ def halve_rows(finer: np.record, layer: np.record, planes: Planes, rounding: flo
             store(coarse, layer.source + y * layer.width + x, means)
 
 
-@kernel
-def halve_planes(board: Board, layers: Records, planes: Planes, rounding: float) -> None:
+@part
+def halve_planes(board: Board, layers: Records, planes: Planes) -> None:
     """The means of blocks of two by two pixels. An odd side loses half a pixel at each end, so that mirrors agree."""
+    rounding = 0.5 - planes.full.dtype.type(0.5)  # whole numbers are cut off as they are stored
     for index in range(len(layers)):
         layer = layers[index]
-        count = jobs_for(layer.width * layer.height, JOB_PIXELS) * (layer.finer >= 0)
+        count = jobs_for(area_of(layer), JOB_PIXELS) * (layer.finer >= 0)
         halve_rows(board, count, (layers[layer.finer], layer, planes, rounding))

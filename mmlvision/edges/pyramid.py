@@ -2,29 +2,26 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from mmlvision.arrays import Records, Singles
-from mmlvision.crew import crew
-from mmlvision.edges.layout import Layout, lay_out
+from mmlvision.arrays import Floats, Records, Singles
+from mmlvision.compiling import kernel, part, step
+from mmlvision.crew import Board, crew
+from mmlvision.edges.contrast import MINORITY, channel_ranges, ranked, usual_contrast
+from mmlvision.edges.layout import area_of, lay_out, tiles_of
 from mmlvision.edges.noise import BLOCK_STEP, REGION, survey
 from mmlvision.edges.picture import Picture, halved
-from mmlvision.edges.planes import NO_PLANES, Planes, planes_of
+from mmlvision.edges.planes import NO_PLANES, Planes, blank_planes, halve_planes
 from mmlvision.edges.repeats import FEW_LEVELS, repeats_of
 from mmlvision.edges.thresholds import LARGE, Levels, set_thresholds
+from mmlvision.lanes import WIDTH, lowest_bit
 
 SMOOTHING = 1.05  # pixels, in the finest layer of a clean picture
 NOISY = 0.08  # white noise over range. To lift a third of the range above so much takes
 MOST_SMOOTHING = 1.7  # pixels; more is done for a quarter of the price on a halved plane. With a need for over
 HOPELESS = 2.5  # so many, not even a dot of the whole range shows in the layer
-NOISE_SPREAD = 5.0  # sigmas of the pixels' noise that it adds to the range of the halved copy
 CLEAN = 0.018  # white noise over contrast: with less, an octave shows no edge that the one before it hides
 FAINT_HUE = 0.1  # share of the range: a smaller spread of hue makes no edge
-BULK, NEARLY_ALL = 10, 100  # one level in so many, at each end, is left out of these two ranges
-BULK_RANGE = 1.2  # times the range of the bulk, which is about that of nearly all of a photograph
-MINORITY = 3.0  # things that cover little of the picture count for one part in so many of their range,
-GLINT = 10.0  # and for at most so many times the range of nearly all of it
 AMPLE = 400_000  # pixels of a layer that measures large shapes well enough, if the user wants no others
 HALVED_SMOOTHING = 0.8  # pixels, in such a layer: halving has shed the texture, and more would push close rims apart
 LOUDEST = 1e12  # levels of noise: more would overflow, and this much hides everything
@@ -48,76 +45,91 @@ class Focus(NamedTuple):
     widest: float = 0.0  # pixels: a large layer is left out if the next one's are no wider
 
 
+class Told(NamedTuple):
+    """What is known of a picture before it is surveyed, in its levels."""
+
+    noise: float  # or NaN
+    step: float  # as in `Picture`
+
+
 def build_pyramid(picture: Picture, noise: float | None, focus: Focus, threads: int) -> Pyramid:
     """`noise` is the user's, in the picture's own levels."""
-    layout = lay_out(*picture.grey.shape, len(picture.hues))
-    planes, valid = planes_of(layout, picture.grey, picture.hues, threads), NO_PLANES
+    board, layout = crew(threads, picture.grey.size), lay_out(*picture.grey.shape, len(picture.hues))
+    planes, valid = blank_planes(layout, picture.grey, picture.hues), NO_PLANES
     if picture.valid is not None:
         flags = picture.valid.view(np.uint8)
-        valid = planes_of(layout, flags, [halved(flags) for _ in picture.hues], threads)
-    regions = np.zeros(layout.tiles, REGION)
-    board = crew(threads, picture.grey.size)
-    levels, light, things = survey(board, layout.layers, planes, valid, regions, BLOCK_STEP * picture.step)
-    if noise is not None:
-        scales = layout.layers["scale"].repeat(layout.layers["rows"] * layout.layers["columns"])
-        regions["grain"] = regions["white"] = min(noise / picture.unit, LOUDEST) / scales
-    whites = np.sort(regions["white"][: layout.planes[0].tiles])
-    white = whites.item(len(whites) // 2)
-
-    ranges = channel_ranges(layout, planes, white)
-    whole = max(ranges)
-    contrast = usual_contrast(levels, ranges[0]) * max(things, 1 / FEW_LEVELS)
-    contrast = max(contrast, max(ranges[1:], default=0) / MINORITY) or 1.0
-    smoothing = MOST_SMOOTHING * (white / whole / NOISY) ** (2 / 3) if whole else 0.0
-    finest = finest_octave(layout, smoothing, 1.0 if white else repeats_of(picture.grey), focus.widest)
-    layers = layout.layers.take(searched(layout, finest, focus.sparing and white < CLEAN * contrast, ranges))
-    least = HALVED_SMOOTHING if finest and focus.widest else focus.smoothing
-    smoothing, step = min(max(smoothing / 2**finest, least), MOST_SMOOTHING), min(picture.step, whole / FEW_LEVELS)
-    set_thresholds(layers, regions, Levels(contrast, step), smoothing, focus.strictness)
-    light *= 2 / contrast
+        valid = blank_planes(layout, flags, [halved(flags) for _ in picture.hues])
+    told = Told(np.nan if noise is None else min(noise / picture.unit, LOUDEST), picture.step)
+    layers, regions, light, contrast = choose_layers(board, layout.layers, (planes, valid), told, focus)
     return Pyramid(layers, planes, valid, regions, light, contrast)
 
 
-def finest_octave(layout: Layout, smoothing: float, repeats: float, widest: float) -> int:
+@kernel
+def choose_layers(
+    board: Board, layers: Records, both: tuple[Planes, Planes], told: Told, focus: Focus
+) -> tuple[Records, Records, Singles, float]:
+    """Fills in the planes and those of the valid pixels, and returns the rest of a `Pyramid`."""
+    (planes, valid), regions = both, np.zeros(tiles_of(layers[-1]).stop, REGION)
+    halve_planes(board, layers, planes)
+    halve_planes(board, layers[: len(layers) * (len(valid.full) > 0)], valid)
+    levels, light, things = survey(board, layers, planes, valid, regions, BLOCK_STEP * told.step)
+    for index in range(len(layers) if told.noise >= 0 else 0):
+        for tile in tiles_of(layers[index]):
+            regions[tile].grain = regions[tile].white = told.noise / layers[index].scale
+    white = usual_white(regions[: len(tiles_of(layers[0]))])
+
+    ranges, hue = channel_ranges(layers, planes, white), 0.0
+    for index in range(len(layers)):
+        hue = max(hue, ranges[index] * layers[index].hue)
+    contrast = max(usual_contrast(levels, ranges[0]) * max(things, 1 / FEW_LEVELS), hue / MINORITY) or 1.0
+    whole = max(ranges[0], hue)
+    smoothing = MOST_SMOOTHING * (white / whole / NOISY) ** (2 / 3) if whole else 0.0
+    finest = finest_scale(layers, smoothing, 1 if white else repeats_of(planes.full, layers[0]), focus.widest)
+    chosen = searched(layers, finest, focus.sparing and white < CLEAN * contrast, ranges, whole)
+    least = HALVED_SMOOTHING if finest > 1 and focus.widest else focus.smoothing
+    smoothing, step = min(max(smoothing / finest, least), MOST_SMOOTHING), min(told.step, whole / FEW_LEVELS)
+    set_thresholds(chosen, regions, Levels(contrast, step), smoothing, focus.strictness)
+    for axis in range(2):
+        for cell in range(light.shape[1]):
+            light[axis, cell] *= np.float32(2 / contrast)
+    return chosen, regions, light, contrast
+
+
+@step
+def usual_white(regions: Records) -> float:
+    whites = np.empty(len(regions) + -len(regions) % WIDTH, np.float32)
+    for tile in range(len(whites)):
+        whites[tile] = regions[tile].white if tile < len(regions) else np.nan
+    return ranked(whites, len(regions) // 2)
+
+
+@part
+def finest_scale(layers: Records, smoothing: float, repeats: int, widest: float) -> int:
     """The first that is worth a search: finer ones show only noise, repeated pixels, or more than the user needs."""
-    finest, size = 0, layout.planes[0].size
-    while finest < layout.planes[-1].level:
-        scale = 1 << finest
-        noisy = smoothing > HOPELESS * scale and finest < 2
-        if not (noisy or 2 * scale <= repeats or (2 * scale <= widest and size > AMPLE * scale**2)):
+    scale = 1
+    while scale < layers[-1].scale:
+        noisy = smoothing > HOPELESS * scale and scale < 4
+        if not (noisy or 2 * scale <= repeats or (2 * scale <= widest and area_of(layers[0]) > AMPLE * scale**2)):
             break
-        finest += 1
-    return finest
+        scale *= 2
+    return scale
 
 
-def searched(layout: Layout, finest: int, sparing: bool, ranges: list[float]) -> list[int]:
-    """The rows of the layers to search. Cameras keep hue at half the resolution, so it joins every second octave."""
-    usual = next((plane.level for plane in layout.planes if plane.level >= finest and plane.size <= LARGE), finest)
-    rows = []
-    for row, (level, channel, size, *_) in enumerate(layout.planes):
-        if channel:
-            wanted = level % 2 == 1 and size <= LARGE and ranges[channel] > FAINT_HUE * max(ranges)
+@step
+def searched(layers: Records, finest: int, sparing: bool, ranges: Floats, whole: float) -> Records:
+    """Copies of the layers to search. Cameras keep hue at half the resolution, so it joins every second octave."""
+    chosen, count, usual = np.empty_like(layers), 0, 0
+    for index in range(len(layers)):
+        layer, scale = layers[index], int(layers[index].scale)
+        usual = usual or scale * (scale >= finest and area_of(layer) <= LARGE)
+        if layer.hue:
+            wanted = not is_even_octave(scale) and area_of(layer) <= LARGE and ranges[index] > FAINT_HUE * whole
         else:
-            wanted = not sparing or level < usual or (level - usual) % 2 == 0 or level == layout.planes[-1].level
-        if wanted and level >= finest:
-            rows.append(row)
-    return rows
+            wanted = not sparing or not usual or is_even_octave(scale // usual) or scale == layers[-1].scale
+        chosen[count], count = layer, count + (wanted and scale >= finest)
+    return chosen[:count]
 
 
-def channel_ranges(layout: Layout, planes: Planes, white: float) -> list[float]:
-    """Those of brightness and each hue. Averaging keeps the noise out, but it thins out fine strokes too."""
-    ranges = dict[int, float]()
-    for level, channel, _, source, _ in layout.planes:
-        if level == 1 or (level, channel) == (2, 0) or len(layout.planes) == 1:
-            low, high = cv2.minMaxLoc(planes.coarse[source] if level else planes.full)[:2]
-            ranges[channel] = max(high - low, ranges[channel] - NOISE_SPREAD * white) if level == 2 else high - low
-    return list(ranges.values())
-
-
-def usual_contrast(levels: Singles, whole: float) -> float:
-    """The range of the bulk of the picture, which a lamp leaves alone. Small things count for a part of theirs."""
-    levels.sort()
-    if not (count := int(levels.searchsorted(np.float32(np.inf)))):  # NaN comes last
-        return whole
-    bulk, most = (levels.item(count - 1 - count // one) - levels.item(count // one) for one in (BULK, NEARLY_ALL))
-    return max(min(BULK_RANGE * bulk, most), most / MINORITY, min(whole / MINORITY, GLINT * most)) or whole
+@part
+def is_even_octave(scale: int) -> bool:
+    return lowest_bit(scale) % 2 == 0

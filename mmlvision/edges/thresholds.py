@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from mmlvision.arrays import Records
-from mmlvision.compiling import lean, part
+from mmlvision.compiling import part
+from mmlvision.edges.layout import area_of, tiles_of
 from mmlvision.edges.smoothing import MOST_REACH, tap
 
 COARSE_SMOOTHING = 0.9  # pixels, after the finest layer
@@ -35,7 +36,7 @@ def noise_gain(sigma: float) -> float:
     return math.sqrt(along * across) / whole**2
 
 
-@lean
+@part
 def set_thresholds(layers: Records, regions: Records, levels: Levels, smoothing: float, strictness: float) -> None:
     """Turns the pixels' noise into the gradient's, in shares of the contrast per pixel.
 
@@ -47,8 +48,8 @@ def set_thresholds(layers: Records, regions: Records, levels: Levels, smoothing:
         layer = layers[index]
         layer.smoothing = COARSE_SMOOTHING if index else smoothing
         gain = gain if index > 1 else noise_gain(layer.smoothing) / levels.contrast
-        budget = LARGE_NOISE * (1.0 if index else strictness) if layer.width * layer.height > LARGE else 0.0
-        for tile in range(layer.first_tile, layer.first_tile + layer.rows * layer.columns):
+        budget = LARGE_NOISE * (1.0 if index else strictness) if area_of(layer) > LARGE else 0.0
+        for tile in tiles_of(layer):
             region = regions[tile]
             white = region.white
             grain = max(max(region.grain, ROUNDING * step) * gain, LEAST_NOISE)

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import mmlvision as mv
+from mmlvision.compiling import kernel
 from mmlvision.crew import ALONE
 from mmlvision.edges.layout import lay_out
 from mmlvision.edges.noise import REGION, survey
-from mmlvision.edges.planes import NO_PLANES, planes_of
+from mmlvision.edges.planes import Planes, blank_planes, halve_planes
 from mmlvision.edges.points import OWN_BLUR
 from mmlvision.edges.pyramid import SMOOTHING
 from tests.detection.drawing import assert_same, discs
@@ -34,16 +35,19 @@ def test_a_chain_is_whole_across_the_strips_of_a_large_picture():
     assert np.hypot(*np.diff(edges.points, axis=0).T).max() < 2
 
 
+@kernel
+def surveyed(board, layers, planes, regions):
+    halve_planes(board, layers, planes)
+    survey(board, layers, planes, Planes(planes.full[:0], planes.coarse[:0]), regions, 0.0)
+
+
 @pytest.mark.parametrize("noise", [2, 5, 15])
 def test_noise_is_measured_beside_edges(noise):
     layout = lay_out(240, 320, 0)
-    regions, planes = (
-        np.zeros(layout.tiles, REGION),
-        planes_of(layout, discs([(80, 60, 45)], 320, 240, noise=noise), (), 1),
-    )
-    survey(ALONE, layout.layers, planes, NO_PLANES, regions, 0.0)
-    assert np.median(regions["white"][: layout.planes[0].tiles]) == pytest.approx(noise, rel=0.08)
-    assert np.median(regions["grain"][: layout.planes[0].tiles]) == pytest.approx(noise, rel=0.08)
+    regions, finest = np.zeros(layout.layers["rows"] @ layout.layers["columns"], REGION), layout.layers[1]["first_tile"]
+    surveyed(ALONE, layout.layers, blank_planes(layout, discs([(80, 60, 45)], 320, 240, noise=noise), ()), regions)
+    assert np.median(regions["white"][:finest]) == pytest.approx(noise, rel=0.08)
+    assert np.median(regions["grain"][:finest]) == pytest.approx(noise, rel=0.08)
 
 
 def test_the_point_fitters_take_edge_points():
