@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Floats, Indices, Records, Singles
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import inlined, kernel, part
+from mmlvision.compiling import inlined, part, step
 from mmlvision.detection.evidence import misses
 from mmlvision.detection.proposals import LINE, Proposals, oval_of
 from mmlvision.edges.find import Edges
@@ -60,7 +60,7 @@ def finest_layer(layers: Records, shape: np.record, lengths: Floats) -> int:
     return shape.layer
 
 
-@kernel
+@step
 def finest_views(edges: Edges, proposals: Proposals, gains: Singles, rows: Indices) -> Pairs:
     """The points on which some proposals are to be measured. Those of each lie in one layer."""
     shapes, (starts, members) = proposals
@@ -86,11 +86,29 @@ def finest_views(edges: Edges, proposals: Proposals, gains: Singles, rows: Indic
     points, filled = np.empty(new_starts[-1], np.int32), new_starts[1:]
     for index in range(len(rows)):
         first, count = starts[rows[index]], (filled[index + 1] - filled[index]) * (finer[index] == NOBODY)
-        for step in range(uint64(count)):
-            points[uint64(filled[index]) + step] = members[uint64(first) + step]
+        for pair in range(uint64(count)):
+            points[uint64(filled[index]) + pair] = members[uint64(first) + pair]
         filled[index] += count
     for index in range(inherited):
         point, heir = finer_points.heirs[index, 0], finer_points.heirs[index, 1]
         if finer[heir] == edges.points[point].layer:
             points[filled[heir]], filled[heir] = point, filled[heir] + 1
     return Pairs(new_starts[:-1], points)
+
+
+@step
+def points_of(edges: Edges, proposals: Proposals, gains: Singles, rows: Indices, savings: Floats) -> Pairs:
+    """Those on which each winner is measured. One that only makes up a count takes none from the others."""
+    pairs, paying, count = finest_views(edges, proposals, gains, rows), np.empty_like(rows), 0
+    for index in range(len(rows)):
+        paying[count], count = rows[index], count + (savings[index] > 0)
+    if count == len(rows):
+        return pairs
+    own, count = finest_views(edges, proposals, gains, paying[:count]), 0
+    starts, points = np.zeros(len(rows) + 1, np.int64), np.empty(len(pairs.points) + len(own.points), np.int32)
+    for index in range(len(rows)):
+        (firsts, members), row = (own, count) if savings[index] > 0 else (pairs, index)
+        starts[index + 1], count = starts[index] + firsts[row + 1] - firsts[row], count + (savings[index] > 0)
+        for pair in range(starts[index + 1] - starts[index]):
+            points[starts[index] + pair] = members[firsts[row] + pair]
+    return Pairs(starts, points[: starts[-1]])

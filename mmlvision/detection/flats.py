@@ -9,7 +9,7 @@ import numpy as np
 
 from mmlvision.arrays import Flags, Floats, Indices, Singles
 from mmlvision.casts import uint32, uint64
-from mmlvision.compiling import inlined, kernel
+from mmlvision.compiling import inlined, step
 from mmlvision.detection.proposals import LINE, Proposals, oval_of, seen_from
 from mmlvision.detection.proposers.gathering import deviation
 from mmlvision.edges.find import Edges
@@ -53,7 +53,7 @@ def gain_along(edges: Edges, proposals: Proposals, gains: Singles, line: int, ou
     return gain
 
 
-@kernel
+@step
 def flag_flats(
     edges: Edges, proposals: Proposals, gains: Singles, savings: Floats, kept: Flags, overlaps: Overlaps
 ) -> Flags:

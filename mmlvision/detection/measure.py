@@ -8,9 +8,8 @@ import numpy as np
 from mmlvision.arrays import TINY, Floats, Indices, Records, Singles
 from mmlvision.casts import uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
-from mmlvision.crew import Board, crew, spread
+from mmlvision.crew import Board, spread
 from mmlvision.detection.evidence import FLOOR, Members, survey_members
-from mmlvision.detection.finest import finest_views
 from mmlvision.detection.proposals import CIRCLE, ELLIPSE, LINE, Proposals, oval_of, place, seen_by, seen_from
 from mmlvision.detection.select import Winners
 from mmlvision.edges.find import JOB_POINTS, Edges
@@ -19,7 +18,6 @@ from mmlvision.edges.tolerances import LEAST_STRAY
 from mmlvision.jobs import Job, batch_of, jobs_for
 from mmlvision.lanes import WIDTH, filled, rows_from, total, where
 from mmlvision.learning.assignment import cheapest, hard_weights, soft_weights
-from mmlvision.options import Options
 from mmlvision.picking import load_rest, store_rest
 from mmlvision.sets.algebraic import Oval, fit_circle, fit_ellipse
 from mmlvision.sets.circle import Circle
@@ -204,11 +202,12 @@ def refit_batch(chosen: Proposals, start: Start, weights: Floats, job: Job) -> N
 
 
 @kernel
-def refit(
-    board: Board, edges: Edges, ties: Singles, chosen: Proposals, savings: Floats, soft: bool
-) -> tuple[Records, Floats, Floats]:
-    """The shapes' fits, and each pair's place and weight."""
+def measure(board: Board, edges: Edges, winners: Winners, as_ellipses: bool, soft: bool) -> Measured:
+    """If only ellipses are wanted, those that won as circles are refitted `as_ellipses`."""
+    chosen, savings, doubts, ties = winners
     (shapes, pairs), size, lines = chosen, len(chosen.pairs.points), 0
+    for index in range(len(shapes) * as_ellipses):
+        shapes[index].kind = ELLIPSE
     while lines < len(shapes) and shapes[lines].kind == LINE:
         lines += 1
     places, levelled, slots = np.empty((2, size)), np.empty((2, pairs.starts[lines])), np.empty(size, np.int32)
@@ -218,23 +217,4 @@ def refit(
     start_batch(board, count, (edges, chosen, savings, start))
     weights = shares_of(pairs, start.costs, ties, soft)
     refit_batch(board, count, (chosen, start, weights))
-    return fits, places, weights
-
-
-def points_of(edges: Edges, proposals: Proposals, gains: Singles, winners: Winners, counted: bool) -> Pairs:
-    """Those on which each winner is measured. One that only makes up the count takes none from the others."""
-    pairs = finest_views(edges, proposals, gains, winners.rows)
-    if counted and (paying := winners.savings > 0).any() and not paying.all():
-        own = finest_views(edges, proposals, gains, winners.rows[paying])
-        views = np.where(paying, paying.cumsum() - 1, paying.sum() + np.arange(len(paying)))
-        return Pairs.joined([own, pairs]).of_shapes(views)[0]
-    return pairs
-
-
-def measure(edges: Edges, ties: Singles, winners: Winners, pairs: Pairs, options: Options) -> Measured:
-    """If only ellipses are wanted, those that won as circles are refitted as ellipses."""
-    (_, shapes, savings, doubts), board = winners, crew(options.threads, len(edges.smooth))
-    if options.kinds == ("ellipses",):
-        shapes["kind"] = ELLIPSE
-    fits, places, weights = refit(board, edges, ties, Proposals(shapes, pairs), savings, options.method == "ao")
     return Measured(shapes, fits, savings, doubts, pairs, places, weights)

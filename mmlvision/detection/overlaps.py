@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mmlvision.arrays import Flags, Records, Singles
-from mmlvision.compiling import kernel, step
+from mmlvision.compiling import step
 from mmlvision.crew import Board, spread
 from mmlvision.detection.constraints import Constraints, leave_to_others
 from mmlvision.detection.echoes import add_echoes, map_shapes
@@ -22,7 +22,7 @@ class Scored(NamedTuple):
     overlaps: Overlaps
 
 
-@kernel
+@step
 def score_proposals(board: Board, edges: Edges, proposals: Proposals, constraints: Constraints) -> Scored:
     """Their scores and overlaps. A stretch of edge pays once, whichever layers show it, and an echo pays less."""
     evidence, lines = weigh_evidence(board, edges, proposals), 0

@@ -6,8 +6,7 @@ from typing import Any
 from mmlvision.caching import Cache
 from mmlvision.crew import crew
 from mmlvision.detection.constraints import constraints_of
-from mmlvision.detection.measure import measure, points_of
-from mmlvision.detection.overlaps import score_proposals
+from mmlvision.detection.measure import measure
 from mmlvision.detection.proposals import Proposals
 from mmlvision.detection.proposers.propose import propose_shapes
 from mmlvision.detection.report import best_of, nothing, report
@@ -39,24 +38,24 @@ def search(picture: Picture, options: Options) -> dict[Kind, Any]:
 
 
 def conclude(picture: Picture, edges: Edges, proposals: Proposals, options: Options) -> dict[Kind, Any]:
-    if not len(proposals.shapes):
-        return nothing(picture, options)
-    scored = score_proposals(crew(options.threads, len(edges.smooth)), edges, proposals, constraints_of(options))
-    ties, spare = scored.evidence.weights, 0
-    while True:
-        winners = select_shapes(edges, proposals, scored, options, spare)
-        if not len(winners.rows):
-            return nothing(picture, options)
-        pairs = points_of(edges, proposals, scored.evidence.gains, winners, options.n is not None)
+    constraints, spare = constraints_of(options), 0
+    while len(proposals.shapes):
+        count = min(int(options.n or 0) + spare, len(proposals.shapes))
+        winners = select_shapes(crew(options.threads, len(edges.smooth)), edges, proposals, constraints, count)
+        if not len(winners.savings):
+            break
         if options.n is None:
-            del proposals, scored  # measuring needs the room
-        results = report(picture, edges, measure(edges, ties, winners, pairs, options), options)
+            del proposals  # measuring needs the room
+        board = crew(options.threads, len(edges.smooth))
+        measured = measure(board, edges, winners, options.kinds == ("ellipses",), options.method == "ao")
+        results = report(picture, edges, measured, options)
         if options.n is None:
             return results
         lacking = options.n - sum(map(len, results.values()))
-        if lacking <= 0 or len(winners.rows) < options.n + spare:
+        if lacking <= 0 or len(winners.savings) < options.n + spare:
             return best_of(results, options.n) if lacking < 0 else results
         spare = 2 * spare + lacking  # some were not of the size or direction asked for, once they were measured
+    return nothing(picture, options)
 
 
 def focus_of(options: Options) -> Focus:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmlvision.arrays import Bytes, Mixed, Records, Singles
 from mmlvision.casts import float32, int64
-from mmlvision.compiling import inlined, lean, part, step
+from mmlvision.compiling import inlined, part, step, template
 from mmlvision.edges.layout import padded, tiles_of
 from mmlvision.edges.light import cell_along, spread_light, steepest_along
 from mmlvision.edges.planes import pixels_of
@@ -43,7 +43,7 @@ class Rows(NamedTuple):
 LOWS, TILTS, LINE = 5, 6, 10
 
 
-@lean
+@part
 def misalignment(memory: Singles) -> int:
     """The entries before the first line of the cache, on which each load of lanes should begin."""
     return -int64(memory.ctypes.data) // 4 % WIDTH
@@ -166,9 +166,13 @@ def mark_stretch(pyramid: Pyramid, sheet: Sheet, stretch: range) -> int:
     return crests
 
 
-def blank_sheet(pyramid: Pyramid) -> Sheet:
+def room_for_sheet(layers: Records) -> tuple[Singles, Bytes]:
     """NumPy asks the system for large pages, as a kernel does not. Small ones cost more to touch than to smooth."""
-    _, height, first, pitch = pyramid.layers.item(-1)[:4]
+    _, height, first, pitch = layers.item(-1)[:4]
     size = first + padded(height) * pitch
-    memory = np.empty(size + WIDTH, np.float32)
-    return Sheet(pyramid.layers, memory[misalignment(memory) :][:size], pyramid.light, np.empty(size, np.uint8))
+    return np.empty(size + WIDTH, np.float32), np.empty(size, np.uint8)
+
+
+@template
+def blank_sheet(pyramid: Pyramid, memory: Singles, marks: Bytes) -> Sheet:
+    return Sheet(pyramid.layers, memory[misalignment(memory) :][: len(marks)], pyramid.light, marks)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmlvision.arrays import Flags, Indices, Records, Singles
+from mmlvision.arrays import Bytes, Flags, Indices, Records, Singles
 from mmlvision.casts import int64, uint64
 from mmlvision.compiling import as_step, inlined, kernel, part, step
 from mmlvision.crew import Board, crew, spread
-from mmlvision.edges.crests import Sheet, blank_sheet, mark_stretch
+from mmlvision.edges.crests import Sheet, blank_sheet, mark_stretch, room_for_sheet
 from mmlvision.edges.layout import pixels_in, place_after
 from mmlvision.edges.lineage import fill_cells, link_chains
 from mmlvision.edges.pyramid import Pyramid
@@ -44,9 +44,8 @@ def is_faint(edges: Edges, point: np.record) -> bool:
 
 def find_edges(pyramid: Pyramid, stride: int, threads: int) -> Edges:
     """Smooths, marks the gradient's crests, links them and places them. Chains keep every `stride`-th pixel."""
-    sheet = blank_sheet(pyramid)
-    found = trace(crew(threads, len(sheet.smooth)), pyramid, sheet, stride)
-    return Edges(sheet.layers, sheet.smooth, pyramid.regions, *found)
+    memory, marks = room_for_sheet(pyramid.layers)
+    return trace(crew(threads, len(marks)), pyramid, memory, marks, stride)
 
 
 @kernel
@@ -101,9 +100,9 @@ def trace_share(pyramid: Pyramid, sheet: Sheet, stride: int, crests: Indices, do
 
 
 @kernel
-def trace(board: Board, pyramid: Pyramid, sheet: Sheet, stride: int) -> tuple[Records, Indices, Indices]:
+def trace(board: Board, pyramid: Pyramid, memory: Singles, marks: Bytes, stride: int) -> Edges:
     """Traces stretches of the sheet side by side, and then the chains that run from one into another."""
-    size, total = len(sheet.smooth), int64(0)
+    sheet, size, total = blank_sheet(pyramid, memory, marks), len(marks), int64(0)
     crests = np.empty(jobs_for(pixels_in(sheet.layers), JOB_PIXELS), np.int64)
     done = np.zeros(size // BLOCK + 1, np.bool_)
     parts = trace_share(board, len(crests), (pyramid, sheet, stride, crests, done))
@@ -112,4 +111,5 @@ def trace(board: Board, pyramid: Pyramid, sheet: Sheet, stride: int) -> tuple[Re
     chains = in_layers(parts, trace_stretch(sheet, range(size), total, stride, done)) if len(parts) > 1 else parts[0]
     points, count = np.empty(chains.starts[-1], POINT), jobs_for(chains.starts[-1], JOB_POINTS)
     locate_batch(board, count, (sheet, chains, stride, points))
-    return points, chains.starts, PARENTS_OF(board, sheet.layers, points, chains.starts)
+    parents = PARENTS_OF(board, sheet.layers, points, chains.starts)
+    return Edges(sheet.layers, sheet.smooth, pyramid.regions, points, chains.starts, parents)

@@ -46,7 +46,8 @@ def choose(
     if count is None:
         return best_subset(totals, prices, overlaps)
     counted = np.ones(len(totals), bool) if counted is None else counted
-    return best_subset(totals, prices, overlaps, Quota(int(count), counted, np.zeros(len(totals), bool)))
+    quota = Quota(min(int(count), len(totals)), counted, np.zeros(len(totals), bool), np.zeros(len(totals)))
+    return best_subset(totals, prices, overlaps, quota)
 
 
 @kernel

@@ -75,7 +75,7 @@ class Quota(NamedTuple):
     number: int
     counted: Flags
     reserves: Flags
-    doubts: Floats | float = 0.0  # nats by which each saves less as a stand-in
+    doubts: Floats  # nats by which each saves less as a stand-in
 
 
 def best_subset(gains: Floats, prices: Floats, overlaps: Overlaps, quota: Quota | None = None) -> Selection:
@@ -217,32 +217,35 @@ def settle(contest: Contest, gains: Floats, order: Indices) -> None:
             break
 
 
+@kernel
 def meet_quota(contest: Contest, gains: Floats, prices: Floats, quota: Quota, savings: Floats) -> Selection:
     """Goes on from a contest's outcome: the shapes with the least `savings` go, or the best of the rest come in whether
     or not they pay. One that mostly repeats kept ones never does. Reserves are kept only if they stand in."""
-    before, order = contest.kept.copy(), (prices - gains + quota.doubts).argsort(kind="stable")
-    kept = (contest.kept & quota.counted).nonzero()[0]
-    surplus = kept[(-savings[kept]).argsort(kind="stable")[quota.number :]]
-    drop(contest, np.concatenate([surplus, (contest.kept & quota.reserves).nonzero()[0]]))
-    eligible = quota.counted | quota.reserves
-    make_up(contest, gains, order[eligible[order]], eligible, min(quota.number, len(gains)) - len(kept))
-    return Selection(contest.kept, np.where(before & contest.kept, savings, contest.savings))
-
-
-@kernel
-def drop(contest: Contest, shapes: Indices) -> None:
-    for index in range(len(shapes)):
-        toggle(contest, shapes[index])
-
-
-@kernel
-def make_up(contest: Contest, gains: Floats, candidates: Indices, eligible: Flags, lacking: int) -> None:
-    """Keeps so many more of the candidates, in their order, but none that mostly repeats eligible ones."""
-    for index in range(len(candidates)):
-        shape, taken = candidates[index], 0.0
-        for entry in range(contest.starts[shape], contest.starts[shape + 1]):
-            rival = contest.rivals[entry]
-            taken += contest.nats[entry] if contest.kept[rival] and eligible[rival] else 0.0
-        if lacking > 0 and not contest.kept[shape] and 2 * taken < gains[shape]:
+    before, losses, lacking = contest.kept.copy(), np.empty(len(gains), np.float64), quota.number
+    for shape in range(len(gains)):
+        losses[shape] = -savings[shape]
+    for shape in ranking(losses):
+        counts = before[shape] and quota.counted[shape]
+        if (counts and lacking <= 0) or (before[shape] and quota.reserves[shape]):
             toggle(contest, shape)
-            lacking -= 1
+        lacking, losses[shape] = lacking - counts, prices[shape] - gains[shape] + quota.doubts[shape]
+    make_up(contest, gains, ranking(losses), quota, lacking)
+    outcome = Selection(contest.kept, contest.savings.copy())
+    for shape in range(len(gains)):
+        if before[shape] and contest.kept[shape]:
+            outcome.savings[shape] = savings[shape]
+    return outcome
+
+
+@part
+def make_up(contest: Contest, gains: Floats, order: Indices, quota: Quota, lacking: int) -> None:
+    """Keeps so many more of the eligible shapes, in an order, but none that mostly repeats eligible ones."""
+    for turn in range(len(order)):
+        shape, taken = order[turn], 0.0
+        if lacking > 0 and not contest.kept[shape] and (quota.counted[shape] or quota.reserves[shape]):
+            for entry in range(contest.starts[shape], contest.starts[shape + 1]):
+                rival = contest.rivals[entry]
+                taken += contest.nats[entry] * (contest.kept[rival] & (quota.counted[rival] | quota.reserves[rival]))
+            if 2 * taken < gains[shape]:
+                toggle(contest, shape)
+                lacking -= 1
