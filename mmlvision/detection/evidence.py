@@ -33,10 +33,11 @@ PLAIN_SLOPE = 0.012  # share of the contrast per pixel at which that is zero, or
 PLAIN_NOISE = 8.5  # for an outline, so many times the white noise,
 PLAIN_GROUND = 30.0  # and for a line so many times the grain or the slope of the light, which makes straight crests
 STEEPEST = 0.3  # share of the contrast per pixel: a glint or a star is no clearer than a full step
-BLOCK_TAIL = 14.0  # so many times the noise of JPEG's blocks, which is far from Gaussian; half for an outline
-UPRIGHT = 0.5  # pixels from a row or a column: a line whose ends are nearer may be the side of such blocks
-MIMIC = 2.0  # times that noise, or the slope of the light: a weaker line may be such a side, or an error in the light,
-MIMIC_POWER = 4.0  # and loses so many times its clarity for each e-fold by which it is weaker
+BLOCK_TAIL = 6.0  # so many times the noise of JPEG's blocks, which is far from Gaussian. A weaker edge may be theirs;
+UPRIGHT_TAIL = 28.0  # and so may a line up to so many times that noise,
+UPRIGHT = 0.15  # if its ends are within so many pixels of a row or a column
+TILT_TAIL = 2.0  # times the slope of the light: a weaker line may be an error in that
+MIMIC_POWER = 4.0  # times its clarity that a shape loses for each e-fold by which it is weaker than such mimics
 SIDE = 0.819  # what each side of a stroke is worth to it: the two together must outdo either as a step
 BLURRED_SIDE = 0.75  # and to a step of a coarse layer, where blur has moved it off the stroke
 BLENDING = 1.1  # times as steep in a finer layer: see `blend`
@@ -208,6 +209,17 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
     shape.gain = gain + PURITY * math.log(purity) if pure else gain
 
 
+@inlined
+def plain_strength(region: np.record, shape: np.record) -> float:
+    """The strength at which a shape has no clarity. JPEG and the light make edges of their own, but only weak ones."""
+    plain, mimics = PLAIN_NOISE * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
+    if shape.kind == LINE:
+        upright = shape.a * abs(shape.cos * shape.sin) < UPRIGHT
+        plain = PLAIN_GROUND * max(region.grain, region.tilt)
+        mimics = max(UPRIGHT_TAIL * region.blocks if upright else mimics, TILT_TAIL * region.tilt)
+    return max(min(PLAIN_SLOPE, plain), BLOCK_TAIL * region.blocks) * max(mimics / shape.strength, 1.0) ** MIMIC_POWER
+
+
 @part
 def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members) -> None:
     layer, straight = edges.layers[shape.layer], shape.kind == LINE
@@ -223,16 +235,10 @@ def weigh_shape(edges: Edges, finer: Records, shape: np.record, own: Members) ->
     if not straight and shape.extent < SMALL_OUTLINE:
         try_corners(edges.points, shape, own)
     middle = edges.points[own.points[len(own.points) // 2]]
-    region, shape.faint = edges.regions[middle.tile], is_faint(edges, middle)
-    clear, blocks = PLAIN_NOISE * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
-    plain = max(min(PLAIN_SLOPE, clear), blocks / 2)
-    if straight:
-        upright = shape.a * abs(shape.cos * shape.sin) < UPRIGHT
-        plain = max(min(PLAIN_SLOPE, PLAIN_GROUND * max(region.grain, region.tilt)), blocks)
-        plain *= max(MIMIC * max(blocks * upright, region.tilt) / shape.strength, 1.0) ** MIMIC_POWER
+    shape.faint = is_faint(edges, middle)
     if straight and shape.layer and not layer.hue:
         blend(edges.points, finer, shape, own)
-    fit_roughness(shape, own, plain)
+    fit_roughness(shape, own, plain_strength(edges.regions[middle.tile], shape))
 
 
 @spread
