@@ -81,7 +81,7 @@ def as_step(compiled: Function) -> Function:
 
 
 def template(function: Function) -> Function:
-    """Lets kernels call a function that takes a `part` as an argument, and still be cached."""
+    """Pasted into its callers before typing, so it may return a view, or take a `part` as an argument."""
     return cast(Function, numba.njit(inline="always", **OPTIONS)(named_apart(function)))
 
 

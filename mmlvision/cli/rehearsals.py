@@ -70,26 +70,39 @@ def pictures() -> None:
     list(mv.track([colour, colour]))
 
 
-def points() -> None:
+def samples(dimensions: int) -> dict[str, Any]:
+    """Noisy points on one shape of each kind, well apart."""
     random = np.random.default_rng(0)
+    ball, flat, rod = random.normal(size=(3, 600, dimensions))
+    ball /= np.linalg.norm(ball, axis=1, keepdims=True)
+    flat[:, -1], rod[:, 1:], egg = 0, 0, ball * np.arange(1, dimensions + 1)
+    shapes = {"lines": rod, "planes": flat, "hyperplanes": flat, "spheres": ball, "circles": ball, "ellipses": egg}
+    if dimensions == 3:
+        turn, bend = random.uniform(0, 2 * np.pi, (2, len(ball)))
+
+        def turned(radius: Any, height: Any) -> Any:
+            return np.c_[radius * np.cos(turn), radius * np.sin(turn), height]
+
+        shapes |= {"circles": turned(1, 0 * bend), "cylinders": turned(1, bend), "cones": turned(bend / 3, bend)}
+        shapes |= {"tori": turned(3 + np.cos(bend), np.sin(bend)), "ellipsoids": egg}
+    return {name: random.normal(own + 8 * place, 0.01) for place, (name, own) in enumerate(shapes.items())}
+
+
+def points() -> None:
     for dimensions in 2, 3:
-        fits = [
-            getattr(mv, f"fit_{name}")
-            for name in KINDS
-            if kind_named(name, dimensions).dimensions in (None, dimensions)
-        ]
-        ball, flat, rod, clutter = random.normal(size=(4, 600, dimensions))
-        ball /= np.linalg.norm(ball, axis=1, keepdims=True)
-        flat[:, -1], rod[:, 1:] = -2, 2
-        cloud = np.vstack([ball, flat, rod, clutter[:100]])
-        cloud += random.normal(0, 0.01, cloud.shape)
-        for fit in fits:
-            for method in METHODS:
-                shapes = fit(cloud, method=method)
-                shapes.to_dict()
-                shapes.predict(cloud)
-            fit(cloud, n=8, weights=np.ones(len(cloud)), normals=cloud)
-            fit(cloud, n=1, clutter=False)
+        shapes = samples(dimensions)
+        cloud = np.vstack(list(shapes.values()))
+        cloud = np.vstack([cloud, np.random.default_rng(0).uniform(0, cloud.max(), (100, dimensions))])
+        for name in KINDS:
+            if kind_named(name, dimensions).dimensions in (None, dimensions):
+                fit, own = getattr(mv, f"fit_{name}"), shapes[name]
+                for method in METHODS:
+                    found = fit(cloud, method=method)
+                    found.to_dict()
+                    found.predict(cloud)
+                fit(cloud, n=8, weights=np.ones(len(cloud)))
+                fit(own, normals=own - own.mean(0))
+                fit(own, n=1, clutter=False)
     first_scan()
 
 

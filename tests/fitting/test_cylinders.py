@@ -111,3 +111,14 @@ def test_a_rack_of_sparse_pipes_is_no_slab(seed):
     rng = np.random.default_rng(seed)
     rack = np.concatenate([np.add(tube(rng, 1500, 0.05, 3, np.pi, 0.002), [0.2 * k, 0, 0]) for k in range(6)])
     assert mv.fit(rack[:, [0, 2, 1]]).cylinders.radii == pytest.approx([0.05] * 6, abs=0.001)
+
+
+@pytest.mark.parametrize(("options", "tolerance"), [({}, 0.001), ({"n": 2}, 0.001), ({"clutter": False}, 0.02)])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_two_pipes_of_a_reducer(options, tolerance, seed):
+    """Without clutter they share the cone between them."""
+    rng = np.random.default_rng(seed)
+    points = tube(rng, 6000, 1, 2, noise=0)
+    points[:, :2] *= np.clip(0.8 + 2 * points[:, 2:], 0.6, 1)
+    found = mv.fit_cylinders(rng.normal(points, 0.003), **options)
+    assert np.sort(found.radii) == pytest.approx([0.6, 1], abs=tolerance)

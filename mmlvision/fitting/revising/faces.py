@@ -59,7 +59,8 @@ def face_of(fitter: Fitter, part: Part, rows: Indices) -> Piece:
     (radius, height), ((_, outward), (_, along)) = line_through(profile_of(fitter.scene.points[rows], part.pipe))
     start = part.pipe._replace(shape=part.pipe.shape.copy(), rows=rows)
     start.shape[:3] += height * start.shape[3:6]
-    start.shape[6:8] = radius, math.atan2(outward * math.copysign(1, along), abs(along))
+    start.shape[6] = radius
+    start.shape[7:8] = math.atan2(outward * math.copysign(1, along), abs(along))  # rows end before it without cones
     turned = [fitter.refitted(start._replace(kind=kind)) for kind in fitter.kinds_named(CYLINDER, CONE)]
     return fitter.cheapest([fitter.fitted(start, fitter.families.index(PLANE), rows), *turned])
 
