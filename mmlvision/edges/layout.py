@@ -46,6 +46,7 @@ class Layout(NamedTuple):
     sources: int  # the pixels of all but the finest
 
 
+@inlined
 def padded(length: int) -> int:
     return -(-length // WIDTH) * WIDTH
 
@@ -86,7 +87,7 @@ def with_guides(layers: Records, places: dict[tuple[int, int], int]) -> Records:
 @inlined
 def stop_of(layer: np.record) -> int:
     """Where the next layer begins."""
-    return layer.first + (layer.height + WIDTH - 1) // WIDTH * WIDTH * layer.pitch
+    return layer.first + padded(layer.height) * layer.pitch
 
 
 @inlined

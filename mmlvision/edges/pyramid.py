@@ -8,13 +8,13 @@ from mmlvision.arrays import Floats, Records, Singles
 from mmlvision.compiling import kernel, part, step
 from mmlvision.crew import Board, crew
 from mmlvision.edges.contrast import MINORITY, channel_ranges, ranked, usual_contrast
-from mmlvision.edges.layout import area_of, lay_out, tiles_of
+from mmlvision.edges.layout import area_of, lay_out, padded, tiles_of
 from mmlvision.edges.noise import BLOCK_STEP, REGION, survey
 from mmlvision.edges.picture import Picture, halved
 from mmlvision.edges.planes import NO_PLANES, Planes, blank_planes, halve_planes
 from mmlvision.edges.repeats import FEW_LEVELS, repeats_of
 from mmlvision.edges.thresholds import LARGE, Levels, set_thresholds
-from mmlvision.lanes import WIDTH, lowest_bit
+from mmlvision.lanes import lowest_bit
 
 SMOOTHING = 1.05  # pixels, in the finest layer of a clean picture
 NOISY = 0.08  # white noise over range. To lift a third of the range above so much takes
@@ -97,10 +97,11 @@ def choose_layers(
 
 @step
 def usual_white(regions: Records) -> float:
-    whites = np.empty(len(regions) + -len(regions) % WIDTH, np.float32)
-    for tile in range(len(whites)):
-        whites[tile] = regions[tile].white if tile < len(regions) else np.nan
-    return ranked(whites, len(regions) // 2)
+    """No more of it than the gradient shows: smoothing takes a sensor's mosaic or a dither off whole."""
+    noises = np.full((2, padded(len(regions))), np.nan, np.float32)
+    for tile in range(len(regions)):
+        noises[0, tile], noises[1, tile] = regions[tile].white, regions[tile].grain
+    return min(ranked(noises[0], len(regions) // 2), ranked(noises[1], len(regions) // 2))
 
 
 @part
