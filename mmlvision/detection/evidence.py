@@ -34,7 +34,8 @@ PLAIN_NOISE = 8.5  # for an outline, so many times the white noise,
 PLAIN_GROUND = 30.0  # and for a line so many times the grain or the slope of the light, which makes straight crests
 STEEPEST = 0.3  # share of the contrast per pixel: a glint or a star is no clearer than a full step
 BLOCK_TAIL = 6.0  # so many times the noise of JPEG's blocks, which is far from Gaussian. A weaker edge may be theirs;
-UPRIGHT_TAIL = 28.0  # and so may a line up to so many times that noise,
+RING_TAIL = 9.0  # so may an outline up to so many times that noise, since the bands of a vignette are long and round,
+UPRIGHT_TAIL = 28.0  # and a line up to so many,
 UPRIGHT = 0.15  # if its ends are within so many pixels of a row or a column
 TILT_TAIL = 2.0  # times the slope of the light: a weaker line may be an error in that
 MIMIC_POWER = 4.0  # times its clarity that a shape loses for each e-fold by which it is weaker than such mimics
@@ -212,11 +213,11 @@ def fit_roughness(shape: np.record, members: Members, plain: float) -> None:
 @inlined
 def plain_strength(region: np.record, shape: np.record) -> float:
     """The strength at which a shape has no clarity. JPEG and the light make edges of their own, but only weak ones."""
-    plain, mimics = PLAIN_NOISE * max(region.white, LEAST_NOISE), BLOCK_TAIL * region.blocks
+    plain, mimics = PLAIN_NOISE * max(region.white, LEAST_NOISE), RING_TAIL * region.blocks
     if shape.kind == LINE:
         upright = shape.a * abs(shape.cos * shape.sin) < UPRIGHT
         plain = PLAIN_GROUND * max(region.grain, region.tilt)
-        mimics = max(UPRIGHT_TAIL * region.blocks if upright else mimics, TILT_TAIL * region.tilt)
+        mimics = max((UPRIGHT_TAIL if upright else BLOCK_TAIL) * region.blocks, TILT_TAIL * region.tilt)
     return max(min(PLAIN_SLOPE, plain), BLOCK_TAIL * region.blocks) * max(mimics / shape.strength, 1.0) ** MIMIC_POWER
 
 
