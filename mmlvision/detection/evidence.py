@@ -35,8 +35,8 @@ PLAIN_GROUND = 30.0  # and for a line so many times the grain or the slope of th
 STEEPEST = 0.3  # share of the contrast per pixel: a glint or a star is no clearer than a full step
 BLOCK_TAIL = 6.0  # so many times the noise of JPEG's blocks, which is far from Gaussian. A weaker edge may be theirs;
 RING_TAIL = 9.0  # so may an outline up to so many times that noise, since the bands of a vignette are long and round,
-UPRIGHT_TAIL = 28.0  # and a line up to so many,
-UPRIGHT = 0.15  # if its ends are within so many pixels of a row or a column
+UPRIGHT_TAIL = 16.0  # and a line along a row or a column up to so many times more,
+UPRIGHT = 0.5  # or half that if its ends are so many pixels off it
 TILT_TAIL = 2.0  # times the slope of the light: a weaker line may be an error in that
 MIMIC_POWER = 4.0  # times its clarity that a shape loses for each e-fold by which it is weaker than such mimics
 SIDE = 0.819  # what each side of a stroke is worth to it: the two together must outdo either as a step
@@ -215,9 +215,9 @@ def plain_strength(region: np.record, shape: np.record) -> float:
     """The strength at which a shape has no clarity. JPEG and the light make edges of their own, but only weak ones."""
     plain, mimics = PLAIN_NOISE * max(region.white, LEAST_NOISE), RING_TAIL * region.blocks
     if shape.kind == LINE:
-        upright = shape.a * abs(shape.cos * shape.sin) < UPRIGHT
+        upright = 1 / (1 + (shape.a * shape.cos * shape.sin / UPRIGHT) ** 4)
         plain = PLAIN_GROUND * max(region.grain, region.tilt)
-        mimics = max((UPRIGHT_TAIL if upright else BLOCK_TAIL) * region.blocks, TILT_TAIL * region.tilt)
+        mimics = max((BLOCK_TAIL + UPRIGHT_TAIL * upright) * region.blocks, TILT_TAIL * region.tilt)
     return max(min(PLAIN_SLOPE, plain), BLOCK_TAIL * region.blocks) * max(mimics / shape.strength, 1.0) ** MIMIC_POWER
 
 

@@ -55,6 +55,7 @@ def set_thresholds(layers: Records, regions: Records, levels: Levels, smoothing:
             grain = max(max(region.grain, ROUNDING * step) * gain, LEAST_NOISE)
             plausible = max(max(WHITE_GRAIN * white, BLOCK_GRAIN * step) * gain, MOST_GRAIN)
             region.blocks = min(grain, BLOCK_GRAIN * step * gain) - WHITE_GRAIN * white * gain
+            region.blocks *= 1 + layer.hue  # JPEG rounds hue about twice as coarsely
             region.white = min(max(white, ROUNDING * step) * gain, grain)
             region.hiding = max(min(grain, plausible), min(LARGE_GRAIN * grain, budget))
             region.tilt, region.grain = region.tilt / levels.contrast, grain
