@@ -177,10 +177,12 @@ def find_units(points: Floats, flat: bool) -> CloudUnits:
     if flat and len(origin) > 2 and (values[:, 0] == values[:, -1]).any():
         constant = (points == points[0]).all(0)
         columns = np.sort(np.argsort(constant, kind="stable")[: max(np.count_nonzero(~constant), 2)])
-    least_noise = max(FINEST, float(epsilon * max(size, abs(origin).max()) / 2 / size))
     frame = Frame(origin, size, columns)
     values = frame.inward(values.T).T
-    return CloudUnits(frame, least_noise, rounding_of(frame.inward(sample), values, np.eye(len(columns))))
+    rounding = rounding_of(frame.inward(sample), values, np.eye(len(columns)))
+    # Steps that show blur only the shapes that lie across them: coarse northings say nothing of a roof's heights.
+    hidden = columns[rounding.steps[len(columns) :, 0] == 0] if len(rounding.steps) else columns
+    return CloudUnits(frame, max(FINEST, float(epsilon * abs(origin[hidden]).max(initial=size) / 2 / size)), rounding)
 
 
 def float_copy(points: Floats, threads: int) -> Floats:

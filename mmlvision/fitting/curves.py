@@ -50,17 +50,20 @@ def gather(scene: Scene, work: Work, patch: Patch, width: float, margin: float) 
 
 
 @part
-def follow(scene: Scene, work: Work, patch: Patch, rights: Rights) -> int:
-    """Finds a curve's ends among the points that it may use, and lists its members. Returns their number."""
+def follow(scene: Scene, work: Work, patch: Patch, rights: Rights, ended: bool) -> int:
+    """Lists a curve's members among the points that it may use, and finds its ends unless it is `ended` already.
+
+    Returns their number.
+    """
     state, core, segment = patch.state, core_width(patch), is_segment(patch)
-    listed = gather(scene, work, patch, BAND * core, 1 + FEW * (2 if segment else 1) / state.mass)
+    listed = gather(scene, work, patch, BAND * core, 0.0 if ended else 1 + FEW * (2 if segment else 1) / state.mass)
     flanks, size, count = volume(BAND, patch.kind.codimension) - 1, int64(0), int64(0)
     for index in range(listed):
         usable = is_open(scene, work, work.band[index], rights, state.sigma)
         work.offsets[0, index] += 0.0 if usable else np.inf
         move_entry(work, index, size)
         size += usable or segment  # where another shape crosses a segment, there is no gap in it
-    size, strays = trim(work, patch, size, int64(0), CONTRAST / flanks), 0
+    size, strays = size if ended else trim(work, patch, size, int64(0), CONTRAST / flanks), 0
     for index in range(size):
         strays += core <= abs(work.offsets[0, index]) < np.inf
         move_entry(work, index, count)

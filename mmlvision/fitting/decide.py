@@ -9,7 +9,7 @@ from mmlvision.fitting.candidates import assign, candidates, selection_gains
 from mmlvision.fitting.grow import SETTLED, fit_free
 from mmlvision.fitting.instruments.sweeps import are_sweeps
 from mmlvision.fitting.merge import Wanted, have_patches, join_pieces
-from mmlvision.fitting.patches import FREE, Patches, joined, new_patches, usual_noise
+from mmlvision.fitting.patches import FEW_POINTS, FREE, Patches, joined, new_patches, usual_noise
 from mmlvision.fitting.plan import NO_PLANS, Spec
 from mmlvision.fitting.prices import FREEDOM_NATS, LENIENT
 from mmlvision.fitting.propose import Compiled
@@ -67,10 +67,15 @@ def proposals(scene: Scene, work: Work, spec: Spec, kept: Patches, changed: Flag
     patches = new_patches(room, scene.points.shape[1], spec.width, cells)
     scene, this = scene._replace(holders=patches.states), Round(turn, spec.seed, patches, spec.plans, changed)
     eligible = propose_round(scene, work, spec.kinds, kept, this, compiled)
-    if eligible[:settled].all() or (spec.surfaces and spec.most_rounds):
+    if spec.surfaces and spec.most_rounds:
         return patches.take(eligible)
     # The points of its tail may spoil a refit, and nothing need replace a curve, or a surface in a revision.
-    return joined([patches.take(eligible), kept.take(~eligible[:settled] & (kept.states["eligible"] > 0))])
+    spoilt = ~eligible[:settled]
+    if not spec.surfaces:  # nor need anything take up a stretch that a curve sheds, beyond a gap that it barely bridged
+        spoilt |= patches.states["mass"][:settled] < (1 - SETTLED) * kept.states["mass"] - FEW_POINTS
+    if not spoilt.any():
+        return patches.take(eligible)
+    return joined([patches.take(eligible), kept.take(spoilt & (kept.states["eligible"] > 0))])
 
 
 def select(scene: Scene, work: Work, spec: Spec, patches: Patches, waived: float, quota: int | None = None) -> Choice:

@@ -118,13 +118,34 @@ def span_core(work: Work, patch: Patch, size: int, axis: int) -> int:
 
 
 @part
+def best_run(gains: Floats, seed: tuple[float, float]) -> tuple[int, int]:
+    """The stretches in a row that gain most, among those that meet the `seed`. Richer ones are another shape."""
+    left, right = int64(0), len(gains)
+    while True:
+        best, first, stop, run, start = -np.inf, left, right, 0.0, left
+        for step in range(left, right):
+            if run <= 0:
+                run, start = 0.0, step
+            run += gains[step]
+            if run > best:
+                best, first, stop = run, start, step + 1
+        if first > seed[1] and first > left:
+            right = first
+        elif stop < seed[0] and stop < right:
+            left = stop
+        else:
+            return first, stop
+
+
+@part
 def trim(work: Work, patch: Patch, size: int, axis: int, flank_weight: float) -> int:
     """Shortens the box, and the band, to where the core most outnumbers its flanks. Returns the band's size.
 
     Density along the shape does not count, so a floor may thin out. A segment claims all that lies between its ends,
     so it bridges a gap only for about as many points as are missing there. An infinite offset marks another's point.
     """
-    state, sums, core, inside = patch.state, work.sums, core_width(patch), span_core(work, patch, size, axis)
+    state, sums, core = patch.state, work.sums, core_width(patch)
+    before, inside = (state.low[axis], state.high[axis]), span_core(work, patch, size, axis)
     low, high = state.low[axis], state.high[axis]
     if not high > low:
         return size if inside else 0
@@ -139,15 +160,11 @@ def trim(work: Work, patch: Patch, size: int, axis: int, flank_weight: float) ->
         filled, total = filled + (sums[0, step] > 0), total + sums[0, step] + sums[1, step] + sums[2, step]
     empty = GAP_SHARE if patch.kind.axes == 2 else inside / filled * GAP_SHARE * (2 if is_segment(patch) else 1 / 3)
     stray = min(2 * inside / filled / BINS, 1.0) * (patch.kind.axes == 2)  # beside full stretches, one is no support
-    best, first, stop, run, start, gap = -np.inf, 0, bins, 0.0, 0, 0
+    gap = 0
     for step in range(bins):
-        if run <= 0:
-            run, start = 0.0, step
         gap = 0 if sums[0, step] or sums[2, step] else min(gap + 1, 2 if is_segment(patch) else 1)
-        run += sums[0, step] - gap * empty - flank_weight * sums[1, step]
-        run -= min(stray, sums[0, step])
-        if run > best:
-            best, first, stop = run, start, step + 1
+        sums[0, step] -= gap * empty + flank_weight * sums[1, step] + min(stray, sums[0, step])
+    first, stop = best_run(sums[0, :bins], ((before[0] - low) * scale, (before[1] - low) * scale))
     if first == 0 and stop == bins and total == size:
         return size
     kept = int64(0)

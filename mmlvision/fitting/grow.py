@@ -63,8 +63,9 @@ class Seed(NamedTuple):
     role: int
 
 
-# A seed is to be a better whole than its source, a thinner part of it, its next state, or as good and simpler.
-RIVAL, PART, SAME, HEIR = range(4)
+# A seed is to be a better whole than its source, a thinner part of it, its next state, as good and simpler, or
+# one of its halves that a gap parts.
+RIVAL, PART, SAME, HEIR, HALF = range(5)
 
 
 @inlined
@@ -150,7 +151,7 @@ def grow(scene: Scene, work: Work, patch: Patch, seed: Seed, curves: Mark, surfa
         if not (step or takes_root(scene, work, patch, seed, rights)):
             return False
         if curves is not None:
-            count = follow(scene, work, patch, rights)
+            count = follow(scene, work, patch, rights, seed.role == HALF)
         if surfaces is not None:
             if not (same or step) and is_slab(scene, patch, work.members[:count], floor):
                 return False

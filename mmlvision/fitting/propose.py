@@ -11,7 +11,7 @@ from mmlvision.arrays import Indices, Records
 from mmlvision.casts import flag, int64, uint32, uint64
 from mmlvision.compiling import part, template
 from mmlvision.fitting.extent import to_box
-from mmlvision.fitting.grow import HEIR, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
+from mmlvision.fitting.grow import HALF, HEIR, PART, RIVAL, SAME, SETTLED, THINNER, Mark, Seed, fitted_count, grow
 from mmlvision.fitting.neighbours import (
     NEIGHBOURS,
     WIDE_NODES,
@@ -118,38 +118,52 @@ def half_of(scene: Scene, work: Work, arc: Patch, source: int, side: int) -> See
     """Makes members of one half of an arc. Two twigs, or the sides of a corner, lie near a circle too.
 
     As lines, both halves must be proposed at once to outbid it. Those of a clearly bent arc have no chance.
+    If a gap parts them they do not grow, lest each run on into the other.
     """
-    state, count = arc.state, int64(0)
+    state, count, middling = arc.state, int64(0), 0
     sagitta = (state.high[0] - state.low[0]) ** 2 / (32 * mean_radius(arc))  # of a half
     size = list_held(scene, arc, source, work.band) if sagitta < BAND * core_width(arc) else 0
     apply(arc.kind.places, scene, work.band[:size], arc.shape, work.places)
     to_box(arc, work.places, size)
     for index in range(size):
         work.members[uint64(count)] = work.band[index]
-        count += (2 * work.places[0, index] > state.low[0] + state.high[0]) == side
-    return Seed(count, float(count), source, int64(RIVAL))
+        place = (2 * work.places[0, index] - state.low[0] - state.high[0]) / (state.high[0] - state.low[0])
+        count, middling = count + ((place > 0) == side), middling + (FEW_POINTS * abs(place) < 1)
+    return Seed(count, float(count), source, int64(RIVAL if middling else HALF))
+
+
+@part
+def round_chord(this: Pass, patch: Patch, chord: Patch, size: int) -> int:
+    """Makes members of the best shape round a weak segment, which may hide its arc's bend. Returns their number."""
+    (scene, work, search, _, plan, _), reach = this, chord.state.reach
+    listed = beyond(scene, work, search, chord, size, 2 * reach).size
+    near = Neighbourhood(listed, 2 * reach, reach, 1.0, int64(0), flag(True))
+    return best_trial(scene, work, search, patch, near, plan.radii)
 
 
 @part
 def as_other_kind(this: Pass, patch: Patch, earlier: Patch, source: int) -> Seed:
     """Tries a proposal as every simpler kind; and as a richer one if it is rough, or its bend may not show."""
-    (scene, work, search, _, plan, _), state, count = this, earlier.state, int64(0)
+    (scene, work, _, _, plan, _), state, count = this, earlier.state, int64(0)
     hidden = state.kind == FLAT if earlier.kind.axes == 1 else not is_quick(scene, patch.kind)
     doubtful = hidden or state.white < 1 - SETTLED or scene.noise > 0  # a known noise allows no roughness
     relevant = patch.kind.sought or state.kind >= patch.kind.plainer  # a mere rival of a pipe needs a pipe
     richer = patch.state.kind > state.kind and doubtful and relevant and plan.kinds > 0
     role = int64(RIVAL)
     size = list_held(scene, earlier, source, work.band) if patch.state.kind < state.kind or richer else 0
+    chord = size > 2 * patch.kind.sample and is_segment(earlier) and state.evidence < 2 * state.price
+    short = size < 3 * FEW_POINTS  # a fit to so few points may show a bend, but not where it leads
+    if chord and short:
+        count = round_chord(this, patch, earlier, size)
+        size = 0 if count else list_held(scene, earlier, source, work.band)
     if size > 2 * patch.kind.sample:
         count, as_good = recast(scene, work, earlier, patch, size)
         role = HEIR if as_good else role
         flat = patch.kind.least_bend * mean_radius(patch) > scene.tree.nodes[1]["size"]  # even over all the cloud
         if count and richer and flat and not patch.kind.sought:
             return Seed(int64(0), 0.0, source, role)
-        if not count and is_segment(earlier) and state.evidence < 2 * state.price:  # a chord may hide its arc's bend
-            listed = beyond(scene, work, search, earlier, size, 2 * state.reach).size
-            near = Neighbourhood(listed, 2 * state.reach, state.reach, 1.0, int64(0), flag(True))
-            count = best_trial(scene, work, search, patch, near, plan.radii)
+        if chord and not (count or short):
+            count = round_chord(this, patch, earlier, size)
     return Seed(count, state.mass, source, role)
 
 

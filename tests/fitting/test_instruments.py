@@ -110,6 +110,19 @@ def test_survey_coordinates_in_a_float32_file(rng, tmp_path):
     assert_parts(mv.fit_planes(mv.read_points(tmp_path / "hall.npy")), truth)
 
 
+@pytest.mark.parametrize("northing", [4.3e6, 6e6, 8e6])
+@pytest.mark.parametrize("angle", [0, 0.6, 1.2])
+def test_float32_northings_blur_only_the_faces_that_lie_across_them(rng, northing, angle):
+    """They are rounded to 50 cm anywhere in that range, and the heights of this low hall hardly at all."""
+    faces = box(np.zeros(3), [35, 25, 6.5])
+    points, truth = joined(sampled(rng, faces[:4] + faces[5:], 4000))
+    cos, sin = heading(angle)
+    points = rng.normal(points @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], 0.01)
+    found = mv.fit_planes(np.float32(points + np.array([5e5, northing, 100])))
+    assert_parts(found, truth)
+    assert found.rms[abs(found.normals[:, 2]).argmax()] < 0.02
+
+
 def test_coarse_northings_do_not_hide_a_low_step_in_level_ground(rng):
     points, truth = joined([rng.uniform(0, [50, 80, 0], (3000, 3)) + at for at in ([0, 0, 0], [50, 0, 0.3])])
     assert_parts(mv.fit_planes(np.round(rng.normal(points, 0.01) * [100, 2, 1000]) / [100, 2, 1000]), truth)
@@ -296,6 +309,16 @@ def test_the_terraces_of_a_depth_camera(rng):
     depth, truth = cast(rays @ camera, box(np.array([-9, -9, -1.3]), [11.5, 12.8, 9]))
     disparity = np.round(8 * rng.normal(43.5 / depth, 0.03)) / 8
     assert_parts(mv.fit_planes(rays * (43.5 / disparity)[:, None]), truth, 0.06)
+
+
+def test_the_nearest_terrace_of_a_wall_far_behind_a_table_is_no_plane(rng):
+    """The next depths before it are the table's, whose steps are six times as fine."""
+    rays = np.c_[(np.mgrid[:240, :320].reshape(2, -1).T[:, ::-1] - [159.5, 119.5]) / 290, np.ones(76_800)]
+    on_table = rays[:, 1] > -0.15
+    for tilt in rng.uniform(-0.03, 0.03, (20, 2)):
+        depth = np.where(on_table, 0.7 / (1 + 1.2 * rays[:, 1]), rng.uniform(1.9, 2.3) / (1 + rays[:, :2] @ tilt))
+        disparity = np.round(8 * rng.normal(43.5 / depth, 0.02)) / 8
+        assert_parts(mv.fit_planes(rays * (43.5 / disparity)[:, None]), on_table.astype(int))
 
 
 @pytest.mark.parametrize("frames", [3, 8])
@@ -502,6 +525,18 @@ def test_twigs_on_either_side_of_a_stem_are_seldom_a_flat_arc(rng):
         twigs = rng.uniform(0.3, 0.9, (2, 25, 1)) * heading(rng.uniform(0, 7) + np.radians([0, 180 - degrees]))[:, None]
         false += len(mv.fit_circles(joined(list(rng.normal(twigs, 0.012)), rng.uniform(-3, 3, (200, 2)))[0]))
     assert false <= 4
+
+
+def test_twigs_that_a_stem_joins_are_seldom_an_arc(rng):
+    """The stem fills the gap between them, so a line on one can run on into the other."""
+    false = 0
+    for degrees in np.linspace(15, 50, 300):
+        radius, facing = rng.uniform(0.1, 0.15), rng.uniform(0, 7)
+        stem = rng.normal(radius, 0.004, (110, 1)) * heading(rng.uniform(0, 7) + np.arcsin(rng.uniform(-1, 1, 110)))
+        twigs = (radius + rng.uniform(0, 0.6, (2, 25, 1))) * heading(facing + np.radians([0, 180 - degrees]))[:, None]
+        found = mv.fit_circles(joined([stem, *rng.normal(twigs, 0.012)], rng.uniform(-3, 3, (150, 2)))[0])
+        false += np.sum(found.radii > 2 * radius)
+    assert false <= 15  # about one pair in 30
 
 
 def test_two_twigs_at_an_angle_are_seldom_an_arc(rng):

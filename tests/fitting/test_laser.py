@@ -68,3 +68,25 @@ def test_a_new_point_in_the_doorway_is_on_no_wall():
 def test_an_evenly_sampled_dashed_line_is_no_sweep():
     along = np.flatnonzero(np.arange(600) % 60 < 50)
     assert len(mv.fit_lines(np.c_[along, np.random.default_rng(0).normal(0, 0.3, 500)])) == 1
+
+
+def posts_in_a_room(rng):
+    """A full sweep of four walls behind six posts. Gives the points, and which of them are on walls."""
+    rays, walls = np.exp(1j * np.radians(np.arange(0, 360, 0.25)))[:, None], rng.uniform(3, 5, 4)
+    posts = rng.uniform(1, 1.8, 6) * np.exp(1j * (np.arange(6) * np.pi / 3 + rng.uniform(-0.25, 0.25, 6))) / rays
+    with np.errstate(all="ignore"):
+        reach = np.c_[walls / (rays * 1j ** np.arange(4)).real, posts.real - np.sqrt(0.12**2 - posts.imag**2)]
+    reach = np.where(reach > 0, reach, np.inf)
+    points = rays[:, 0] * rng.normal(reach.min(1), 0.008)
+    return np.c_[points.real, points.imag], reach.argmin(1) < 4
+
+
+def test_a_stretch_of_wall_beyond_a_shadow_is_not_lost_and_a_post_is_seldom_a_line():
+    rng, lost, chords = np.random.default_rng(0), 0, 0
+    for _ in range(600):
+        points, on_walls = posts_in_a_room(rng)
+        labels = mv.fit_lines(points).labels
+        lost += np.mean(labels[on_walls] >= 0) < 0.96
+        chords += np.sum(labels[~on_walls] >= 0) > 10
+    assert lost <= 6  # about one sweep in 200,
+    assert chords <= 6  # and one in 300

@@ -52,9 +52,13 @@ def lattice_step(values: Floats, step: float) -> float:
 
 @inlined
 def least_step(levels: Floats, level: int, count: int) -> float:
-    """That of the four steps round a level, since some levels have no point."""
-    step = np.inf
-    for shift in range(-1, 3):
+    """That of three steps round a level, since some levels have no point.
+
+    The third is on its closer side: beyond a jump lies another surface, which may be much nearer and finer.
+    """
+    step, inner = np.inf, min(max(level, 1), count - 2)
+    first = -int64(levels[inner] - levels[inner - 1] < levels[inner + 1] - levels[inner])
+    for shift in range(first, first + 3):
         near = uint64(min(max(level + shift, 1), count - 1))
         step = min(step, levels[near] - levels[near - uint64(1)])
     return step
