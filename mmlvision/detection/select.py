@@ -58,12 +58,12 @@ def with_count(shapes: Records, scores: Scores, contest: Contest, savings: Float
 
     Reserves become wanted, and rank after the shapes that pay.
     """
-    doubts = np.empty(len(shapes), np.float64)
+    handicaps = np.empty(len(shapes), np.float64)
     for row in range(len(shapes)):
         shape, loss = shapes[row], scores.prices[row] - scores.gains[row] if scores.entrants[row] else 0.0
         as_round = loss + (UNROUND * shape.salience * shape.corners if shape.corners > 0 else 0.0)
-        doubts[row] = (as_round / shape.salience**2 if as_round > 0 else as_round) - loss
-    quota = Quota(count, scores.wanted, scores.reserves, doubts)
+        handicaps[row] = (as_round / shape.salience**2 if as_round > 0 else as_round) - loss
+    quota = Quota(count, scores.wanted, scores.reserves, handicaps)
     selection = MEET_QUOTA(contest, scores.gains, scores.prices, quota, savings)
     for row in range(len(shapes)):
         if scores.reserves[row]:

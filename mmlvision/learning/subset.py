@@ -75,7 +75,7 @@ class Quota(NamedTuple):
     number: int
     counted: Flags
     reserves: Flags
-    doubts: Floats  # nats by which each saves less as a stand-in
+    handicaps: Floats  # nats by which each saves less as a stand-in
 
 
 def best_subset(gains: Floats, prices: Floats, overlaps: Overlaps, quota: Quota | None = None) -> Selection:
@@ -228,7 +228,7 @@ def meet_quota(contest: Contest, gains: Floats, prices: Floats, quota: Quota, sa
         counts = before[shape] and quota.counted[shape]
         if (counts and lacking <= 0) or (before[shape] and quota.reserves[shape]):
             toggle(contest, shape)
-        lacking, losses[shape] = lacking - counts, prices[shape] - gains[shape] + quota.doubts[shape]
+        lacking, losses[shape] = lacking - counts, prices[shape] - gains[shape] + quota.handicaps[shape]
     make_up(contest, gains, ranking(losses), quota, lacking)
     outcome = Selection(contest.kept, contest.savings.copy())
     for shape in range(len(gains)):
