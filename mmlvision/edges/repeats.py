@@ -19,7 +19,7 @@ def period_along(pixels: Mixed, rows: range, row: range, levels: Mixed) -> int:
             level = pixels[first + place * row.step]
             if level != pixels[first + (place - 1) * row.step]:
                 changes, levels[known], seen = True, level, 0
-                while levels[seen] != level:
+                while seen < known and levels[seen] != level:
                     seen += 1
                 known += seen == known < FEW_LEVELS
         if changes:
